@@ -1,0 +1,1 @@
+"""Exact, ranked full-text search inside PostgreSQL, as ordinary tables and generated SQL."""
