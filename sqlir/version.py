@@ -1,0 +1,3 @@
+"""The package's version. The build reads it from here."""
+
+VERSION = "0.1.0"
