@@ -10,18 +10,20 @@ from sqlir.quoting import dollar_quoted
 
 _CONNECT_TIMEOUT_SECONDS = "10"
 
+# Options of a SQLAlchemy URL that tune a driver and mean nothing to libpq.
+_DRIVER_OPTIONS = ["async_fallback", "prepare_threshold", "prepared_statement_cache_size", "statement_cache_size"]
+
+# A bare @ or / in a password puts a part of it in the host or the port, which errors and DNS queries would show.
+_SPILT_PASSWORD = re.compile(r"[\w+]+://([^@/]*@[^?]*@|[^@/?]*:[^@/?]*/[^?]*@)")
+
 
 def connect(url: str | None = None) -> sa.Engine:
-    """An engine on psycopg for `url`, else for SQLIR_URL, else for the embedded server."""
-    import psycopg
-
-    parameters = connection_parameters(url)
+    """An engine on psycopg for `url`, else for SQLIR_URL, else for the embedded server. It keeps no idle connection."""
+    defaults = {"fallback_application_name": "sqlir"}
     if "PGCONNECT_TIMEOUT" not in os.environ:
-        parameters.setdefault("connect_timeout", _CONNECT_TIMEOUT_SECONDS)
-    parameters.setdefault("fallback_application_name", "sqlir")
-    parameters["client_encoding"] = "UTF8"
-    conninfo = psycopg.conninfo.make_conninfo("", **parameters)
-    return sa.create_engine("postgresql+psycopg://", creator=lambda: psycopg.connect(conninfo), poolclass=sa.NullPool)
+        defaults["connect_timeout"] = _CONNECT_TIMEOUT_SECONDS
+    parameters = defaults | connection_parameters(url) | {"client_encoding": "UTF8"}
+    return sa.create_engine("postgresql+psycopg://", connect_args=parameters, poolclass=sa.NullPool)
 
 
 def connection_parameters(url: str | None = None) -> dict[str, str]:
@@ -33,23 +35,35 @@ def connection_parameters(url: str | None = None) -> dict[str, str]:
     if url is None:
         from sqlir.embedded import default_url
 
-        url = default_url()
-    if not url.strip():
+        # PGHOSTADDR would win over the socket, and lead to another server.
+        return connection_parameters(default_url()) | {"hostaddr": ""}
+    if not (url := url.strip()):
         # Most often an unset shell variable. Falling back would act on a database that the user did not mean.
         raise SqlirError("the database URL is empty: give one, or unset SQLIR_URL to use the embedded server")
     try:
-        parameters = psycopg.conninfo.conninfo_to_dict(_without_driver(url.strip()))
-    except (psycopg.ProgrammingError, ValueError):
-        # libpq's own message quotes the URL, password included.
+        conninfo = _sqlalchemy_conninfo(url) if re.match(r"postgres(ql)?\+", url) else url
+        parameters = {name: str(value) for name, value in psycopg.conninfo.conninfo_to_dict(conninfo).items()}
+    except (psycopg.ProgrammingError, sa.exc.ArgumentError, ValueError):
+        parameters = None
+    if parameters is None or _SPILT_PASSWORD.match(url):
+        # The parsers' own messages quote the URL, password included.
         raise SqlirError(
             "the database URL is malformed or has an option that libpq does not know: write "
             "postgresql://USER:PASSWORD@HOST:PORT/DATABASE, with special characters percent-encoded"
-        ) from None
-    return {name: str(value) for name, value in parameters.items()}
+        )
+    return parameters
 
 
-def _without_driver(url: str) -> str:
-    return re.sub(r"^postgres(ql)?\+\w+://", "postgresql://", url)
+def _sqlalchemy_conninfo(url: str) -> str:
+    from psycopg.conninfo import make_conninfo
+    from sqlalchemy.dialects.postgresql.psycopg import dialect
+
+    parsed = sa.make_url(url).difference_update_query(_DRIVER_OPTIONS)
+    _, parameters = dialect().create_connect_args(parsed)  # type: ignore[no-untyped-call]
+    if "ssl" in parameters:  # asyncpg's name for it
+        parameters["sslmode"] = parameters.pop("ssl")
+    parameters.pop("context", None)
+    return make_conninfo("", **parameters)
 
 
 def run_script(connection: sa.Connection, sql: str) -> None:

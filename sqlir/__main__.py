@@ -1,0 +1,5 @@
+"""`python -m sqlir`."""
+
+from sqlir.cli import main
+
+main()

@@ -1,0 +1,15 @@
+"""Options that several commands take: `url: UrlOption = None`, `as_json: JsonOption = False`."""
+
+from typing import Annotated
+
+import typer
+
+UrlOption = Annotated[
+    str | None,
+    typer.Option(
+        "--url", metavar="URL", help="A libpq or SQLAlchemy URL. Default: SQLIR_URL, else the embedded server."
+    ),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print a JSON list of objects.")]
+CsvOption = Annotated[bool, typer.Option("--csv", help="Print CSV that is safe to open in a spreadsheet.")]
+SqlOption = Annotated[bool, typer.Option("--sql", help="Print the SQL script and change nothing.")]
