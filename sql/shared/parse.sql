@@ -29,7 +29,16 @@ begin
       and octet_length(query) < {{ max_words // 2 }}) is not true then
     perform sqlir.check_query(query collate "C", syntax, operator, analyzer);
   end if;
-  -- A function's variables take the collation of its arguments, so "C" holds from here on.
+  -- A function's variables take the collation of its arguments, so "C" holds in all that this one calls.
+  if syntax = 'web' then
+    if starts_with(query collate "C", '"') then
+      if query collate "C" ~ '^"[a-zA-Z0-9]+(?: [a-zA-Z0-9]+)*"$' then
+        return sqlir.parse_one_phrase(btrim(query collate "C", '"'), analyzer, stop_words);
+      end if;
+    elsif query collate "C" ~ '^[-+]?[A-Z]?[a-z0-9]+(?: [-+]?[A-Z]?[a-z0-9]+)*$' then
+      return sqlir.parse_signed_words(query collate "C", operator, analyzer, stop_words);
+    end if;
+  end if;
   tokens := case
     when syntax = 'plain' then array[('plain', 1, array[query], 0, 0, 1, true, true)::sqlir.clause]
     else sqlir.lex(query collate "C", syntax = 'strict', fields)

@@ -17,6 +17,12 @@ language sql immutable parallel safe as $$
   select (kind, arity, null, 0, 0, 1, false, true)::sqlir.clause
 $$;
 
+-- The programs of `arity` operands as one. A single operand needs no operator.
+create or replace function sqlir.joined(operands sqlir.clause[], kind text, arity int) returns sqlir.clause[]
+language sql immutable parallel safe as $$
+  select operands || case when arity > 1 then array[sqlir.operator_step(kind, arity)] end
+$$;
+
 -- The program of the group that opens with tokens[i], or of the whole query for i = 0. `context` has the field,
 -- boost and `scores` that its operands inherit.
 create or replace function sqlir.parse_group(
@@ -131,22 +137,37 @@ begin
     has_plus := false;
   end loop;
 
-  if optional_count > 0 then
-    if optional_only_scores then
-      foreach step in array optional loop
-        continue when not step.scores;
-        step.matches := false;
-        required := required || step;
-      end loop;
-    else
-      if optional_count > 1 then
-        optional := optional || sqlir.operator_step('or', optional_count);
-      end if;
-      required := optional || required;
-      required_count := required_count + 1;
-    end if;
+  return sqlir.side_by_side(required, required_count, optional, optional_count, optional_only_scores);
+end
+$$;
+
+-- The program of clauses side by side: every row passes the required ones, and one optional one unless those only score.
+create or replace function sqlir.side_by_side(
+  required sqlir.clause[], required_count int, optional sqlir.clause[], optional_count int, optional_only_scores boolean
+) returns sqlir.clause[]
+language plpgsql immutable parallel safe as $$
+begin
+  if optional is null then
+    return sqlir.joined(required, 'and', required_count);
+  elsif optional_only_scores then
+    return sqlir.joined(required || sqlir.scoring_leaves(optional), 'and', required_count);
   end if;
-  return case when required_count > 1 then required || sqlir.operator_step('and', required_count) else required end;
+  return sqlir.joined(sqlir.joined(optional, 'or', optional_count) || required, 'and', required_count + 1);
+end
+$$;
+
+create or replace function sqlir.scoring_leaves(program sqlir.clause[]) returns sqlir.clause[]
+language plpgsql immutable parallel safe as $$
+declare
+  step sqlir.clause;
+  leaves sqlir.clause[];
+begin
+  foreach step in array program loop
+    continue when not step.scores;
+    step.matches := false;
+    leaves := leaves || step;
+  end loop;
+  return leaves;
 end
 $$;
 

@@ -60,7 +60,7 @@ begin
     token := sqlir.phrase_leaf(token, terms, case token.kind when 'phrase' then token.distance else 0 end, has_pairs);
     return case when token.kind is not null then array[token] end;
   end if;
-  return case when cardinality(leaves) > 1 then leaves || sqlir.operator_step(operator, cardinality(leaves)) else leaves end;
+  return sqlir.joined(leaves, operator, cardinality(leaves));
 end
 $$;
 
@@ -69,7 +69,7 @@ create or replace function sqlir.phrase_leaf(token sqlir.clause, terms text[], d
 returns sqlir.clause
 language plpgsql immutable parallel safe as $$
 begin
-  terms := string_to_array(btrim(array_to_string(terms, ' ')), ' ');
+  terms := string_to_array(btrim(array_to_string(terms, ' ', '')), ' ');
   if cardinality(terms) > 1 then
     return sqlir.leaf(token, 'phrase', terms, distance);
   elsif cardinality(terms) = 0 then
