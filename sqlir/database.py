@@ -70,7 +70,11 @@ def run_script(connection: sa.Connection, sql: str) -> None:
     """Run any number of statements as written, atomically. They cannot begin, end or configure a transaction."""
     # asyncpg prepares whatever it is given, and so takes one statement. PL/pgSQL's EXECUTE takes many.
     block = dollar_quoted(f"begin execute {dollar_quoted(sql)}; end")
-    connection.exec_driver_sql(f"do {block}", execution_options={"no_parameters": True})
+    try:
+        connection.exec_driver_sql(f"do {block}", execution_options={"no_parameters": True})
+    except sa.exc.DBAPIError as error:
+        error.statement = None  # The server's message shows the place; thousands more lines would bury it.
+        raise
 
 
 def sqlstate(error: BaseException) -> str | None:

@@ -29,6 +29,8 @@ def install(connection: sa.Connection) -> None:
     if _installed_checksum(connection) == _checksum(_functions()):
         return
     try:
+        # The script checks this too, but another encoding may be unable to even hold its text.
+        run_script(connection, f"do $$ begin {render('install/check_server.sql', refusal=_REFUSAL)} end $$")
         run_script(connection, install_script())
     except sa.exc.DBAPIError as error:
         if sqlstate(error) == _REFUSAL:
@@ -60,7 +62,7 @@ def _checksum(functions: dict[str, str]) -> str:
 
 
 def _installed_checksum(connection: sa.Connection) -> str | None:
-    """None where the schema is absent, or has a revision that this code lacks a file for."""
+    """None where the schema is absent, or at another revision than the newest file's."""
     if not connection.exec_driver_sql("select " + render("install/is_present.sql")).scalar():
         return None
     row = connection.exec_driver_sql(

@@ -12,13 +12,11 @@ declare
 begin
     perform pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
 
-    if current_setting('server_version_num')::int < 150000 then
-        raise exception 'sqlir needs PostgreSQL 15 or later, and this server runs %: upgrade it',
-            current_setting('server_version') using errcode = '{{ refusal }}';
-    end if;
-    if getdatabaseencoding() <> 'UTF8' then
-        raise exception 'sqlir needs a UTF8 database, and "%" is %: use one made with ENCODING ''UTF8''',
-            current_database(), getdatabaseencoding() using errcode = '{{ refusal }}';
+{% include "install/check_server.sql" %}
+    -- Read in another encoding, the analyzers' character tables would install without an error, and be wrong.
+    if 'é' <> chr(233) then
+        raise exception 'this script is UTF-8 but was read as another encoding: set client_encoding to UTF8'
+            using errcode = '{{ refusal }}';
     end if;
 
     -- Installers take turns. There may be no table to lock yet; the key is 'sqlir' in ASCII.

@@ -27,7 +27,9 @@ def install(url: UrlOption = None, sql: SqlOption = False) -> None:
     print(f"sqlir {VERSION} is installed.")
 
 
-@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+@app.command(
+    context_settings={"allow_extra_args": True, "ignore_unknown_options": True, "help_option_names": ["--help"]}
+)
 def psql(context: typer.Context, url: UrlOption = None) -> None:
     """Open psql on the database. Other arguments go to psql: sqlir psql -c 'select 1'."""
     from psycopg.conninfo import make_conninfo
