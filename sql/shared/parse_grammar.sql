@@ -141,7 +141,7 @@ begin
 end
 $$;
 
--- The program of clauses side by side: every row passes the required ones, and one optional one unless those only score.
+-- Clauses side by side: a row passes every required one, and an optional one unless those only score.
 create or replace function sqlir.side_by_side(
   required sqlir.clause[], required_count int, optional sqlir.clause[], optional_count int, optional_only_scores boolean
 ) returns sqlir.clause[]
