@@ -49,7 +49,8 @@ def is_separator(char: str) -> bool:
 
 
 def is_cjk(char: str) -> bool:
-    return ord(char) in IDEOGRAPH_PLANES or (is_word_part(char) and bool(CJK_NAME.match(unicodedata.name(char, ""))))
+    is_letter = is_word_part(char) and not is_mark(char)
+    return ord(char) in IDEOGRAPH_PLANES or (is_letter and bool(CJK_NAME.match(unicodedata.name(char, ""))))
 
 
 def is_reordered(char: str) -> bool:

@@ -217,11 +217,11 @@ $$;
 create or replace function sqlir.unicode_cjk() returns text
 language sql immutable parallel safe as $$
   select
-   E'\\u1100-\\u11ff\\u3005-\\u3007\\u302a-\\u302f\\u3031-\\u3035\\u303b\\u3041-\\u3096\\u309d-\\u309f\\u30a1-\\u30fa'
-    '\\u30fc-\\u30ff\\u3105-\\u312f\\u3131-\\u318e\\u3192-\\u3195\\u31a0-\\u31bf\\u31f0-\\u31ff\\u3400-\\u4dbf'
-    '\\u4e00-\\u9fff\\ua960-\\ua97c\\uac00-\\ud7a3\\ud7b0-\\ud7c6\\ud7cb-\\ud7fb\\uf900-\\ufa6d\\ufa70-\\ufad9'
-    '\\U0001aff0-\\U0001aff3\\U0001aff5-\\U0001affb\\U0001affd-\\U0001affe\\U0001b000-\\U0001b122\\U0001b150-\\U0001b152'
-    '\\U0001b164-\\U0001b167\\U0001d372-\\U0001d376\\U00020000-\\U0003ffff'::text
+   E'\\u1100-\\u11ff\\u3005-\\u3007\\u3031-\\u3035\\u303b\\u3041-\\u3096\\u309d-\\u309f\\u30a1-\\u30fa\\u30fc-\\u30ff'
+    '\\u3105-\\u312f\\u3131-\\u318e\\u3192-\\u3195\\u31a0-\\u31bf\\u31f0-\\u31ff\\u3400-\\u4dbf\\u4e00-\\u9fff'
+    '\\ua960-\\ua97c\\uac00-\\ud7a3\\ud7b0-\\ud7c6\\ud7cb-\\ud7fb\\uf900-\\ufa6d\\ufa70-\\ufad9\\U0001aff0-\\U0001aff3'
+    '\\U0001aff5-\\U0001affb\\U0001affd-\\U0001affe\\U0001b000-\\U0001b122\\U0001b150-\\U0001b152\\U0001b164-\\U0001b167'
+    '\\U0001d372-\\U0001d376\\U00020000-\\U0003ffff'::text
 $$;
 
 -- Latin and Greek letters.

@@ -89,9 +89,7 @@ begin
     if result ~ ('[' || sqlir.unicode_cjk() || ']') then
       -- Set each run apart, then double its inner characters: ABCD gives AB BC CD.
       result := regexp_replace(result, '[' || sqlir.unicode_cjk() || ']+', E' \\& ', 'g');
-      result := regexp_replace(
-        result, '(?<=[' || sqlir.unicode_cjk() || '])[' || sqlir.unicode_cjk() || '](?=[' || sqlir.unicode_cjk() || '])',
-        E'\\& \\&', 'g');
+      result := regexp_replace(result, '(?<=[^ ])[' || sqlir.unicode_cjk() || '](?=[^ ])', E'\\& \\&', 'g');
     end if;
     -- A mark with no letter before it belongs to no word.
     result := regexp_replace(' ' || result, '[ [:cntrl:][:punct:]][' || sqlir.unicode_marks() || ']+', ' ', 'g');
@@ -102,7 +100,13 @@ begin
     result := regexp_replace(' ' || result, '(?<=[ [:cntrl:][:punct:]])([a-z])[+][+]', E'\\1P ', 'g');
     result := regexp_replace(result, '(?<=[ [:cntrl:][:punct:]])([a-z])#(?![a-z])', E'\\1S ', 'g');
   end if;
-  result := regexp_replace(result, '[[:cntrl:][:punct:]]+', ' ', 'g');
+  result := regexp_replace(result, '[[:cntrl:][:punct:]][ [:cntrl:][:punct:]]*', ' ', 'g');
   return case when has_signs then replace(replace(result, 'P', '++'), 'S', '#') else result end;
 end
+$$;
+
+-- The same as an array; empty for NULL.
+create or replace function sqlir.word_array(content text, analyzer text) returns text[]
+language sql immutable parallel safe as $$
+  select array_remove(string_to_array(coalesce(sqlir.split_words(content, analyzer), '') collate "C", ' '), '')
 $$;

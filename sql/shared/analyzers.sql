@@ -1,30 +1,69 @@
 -- What the rest of sqlir calls to analyse text. The rules are in analyzer_words.sql and analyzer_terms.sql.
 
--- One row for each text. `terms` and `words` are joined by single spaces and aligned; a stop word is an empty
--- token in both, so that it holds its place. `length` counts the others.
-create or replace function sqlir.analyze(texts text[], analyzer text, stop_words text[] default null)
+-- sqlir.analyze for much text, where words repeat: a Memoize node works out each distinct word's term once.
+--
+-- The aggregates have no ORDER BY, which would cost more than all the rest. The lateral joins can only be nested
+-- loops, which keep the words in order, and with sorting and hashing off nothing else can come between.
+-- The generic plan expects 10 words, 10 times each, and so memoizes whatever the size of the arrays.
+create or replace function sqlir.analyze_batch(texts text[], analyzer text, stemmer regdictionary, stop_list text[])
 returns table (n int, terms text, words text, length int)
 language plpgsql stable parallel safe
 set plan_cache_mode = force_generic_plan
+set enable_sort = off
+set enable_hashagg = off
+set work_mem = '32MB'
 as $$
+begin
+  return query
+  select source.n::int,
+         string_agg(coalesce(term, ''), ' '),
+         string_agg(case when term is null then '' else sqlir.shorten(word) end, ' '),
+         count(term)::int
+  from unnest(texts) with ordinality source (content, n)
+  -- In a select list, unnest does not copy its rows to a store first.
+  left join lateral (
+    select unnest(string_to_array(sqlir.split_words(content, analyzer) collate "C", ' ')) as word
+  ) written on word <> ''
+  cross join lateral (select sqlir.term(word, analyzer, stemmer, stop_list) as term offset 0) analysed
+  group by source.n;
+end
+$$;
+
+-- One row for each text, in order. `terms` and `words` are joined by single spaces and aligned; a stop word is an
+-- empty token in both, so that it holds its place. `length` counts the others.
+create or replace function sqlir.analyze(texts text[], analyzer text, stop_words text[] default null)
+returns table (n int, terms text, words text, length int)
+language plpgsql stable parallel safe rows 10 as $$
 declare
   stemmer regdictionary := sqlir.stemmer(analyzer);
   stop_list text[] := sqlir.stop_list(stop_words, analyzer);
+  content text;
+  word text collate "C";
+  term text;
+  term_list text[];
+  word_list text[];
 begin
-  return query
-  select source.n::int, coalesce(joined.terms, ''), coalesce(joined.words, ''), joined.length::int
-  from unnest(texts) with ordinality source (content, n),
-  lateral (
-    select string_agg(coalesce(term, ''), ' ') as terms,
-           string_agg(case when term is null then '' else sqlir.shorten(word) end, ' ') as words,
-           count(term) as length
-    from (
-      select word, sqlir.term(word, analyzer, stemmer, stop_list) as term
-      from string_to_table(sqlir.split_words(content, analyzer) collate "C", ' ') word
-      where word <> ''
-      offset 0
-    ) tokens
-  ) joined;
+  -- Starting a query costs as much as analysing a short text, so a loop does those.
+  if pg_column_size(texts) > 1000 then
+    return query select * from sqlir.analyze_batch(texts, analyzer, stemmer, stop_list);
+    return;
+  end if;
+
+  n := 0;
+  foreach content in array coalesce(texts, '{}') loop
+    term_list := '{}';
+    word_list := '{}';
+    foreach word in array sqlir.word_array(content, analyzer) loop
+      term := sqlir.term(word, analyzer, stemmer, stop_list);
+      term_list := array_append(term_list, term);
+      word_list := array_append(word_list, case when term is not null then sqlir.shorten(word) end);
+    end loop;
+    n := n + 1;
+    terms := array_to_string(term_list, ' ', '');
+    words := array_to_string(word_list, ' ', '');
+    length := cardinality(array_remove(term_list, null));
+    return next;
+  end loop;
 end
 $$;
 
@@ -38,16 +77,9 @@ declare
   terms text[] := '{}';
   word text collate "C";
 begin
-  foreach word in array string_to_array(coalesce(sqlir.split_words(query, analyzer), '') collate "C", ' ') loop
-    continue when word = '';
+  foreach word in array sqlir.word_array(query, analyzer) loop
     terms := array_append(terms, sqlir.term(word, analyzer, stemmer, stop_list));
   end loop;
   return array_remove(terms, null);
 end
-$$;
-
-create or replace function sqlir.analyzer_fingerprint(analyzer text) returns text
-language sql stable parallel safe as $$
-  select left(encode(sha256(convert_to(terms, 'UTF8')), 'hex'), 16)
-  from sqlir.analyze(array['the added universal evening'], analyzer)
 $$;
