@@ -13,8 +13,9 @@ _CONNECT_TIMEOUT_SECONDS = "10"
 # Options of a SQLAlchemy URL that tune a driver and mean nothing to libpq.
 _DRIVER_OPTIONS = ["async_fallback", "prepare_threshold", "prepared_statement_cache_size", "statement_cache_size"]
 
-# A bare @ or / in a password puts a part of it in the host or the port, which errors and DNS queries would show.
-_SPILT_PASSWORD = re.compile(r"[\w+]+://([^@/]*@[^?]*@|[^@/?]*:[^@/?]*/[^?]*@)")
+# A bare @ in a password, or for libpq a bare /, puts a part of it in the host or the port, which errors and DNS
+# queries would show.
+_SPILT_PASSWORD = re.compile(r"[\w+]+://[^:/]*:[^@]*@[^?]*@|\w+://[^@/?]*(@[^@/?]*@|:[^@/?]*/[^?]*@)")
 
 
 def connect(url: str | None = None) -> sa.Engine:

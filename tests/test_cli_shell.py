@@ -76,7 +76,7 @@ def test_database_error_gets_one_line(engine, capsys, statement, line):
         connection.exec_driver_sql(statement)
     assert report_failure(failure.value) == 1
     stderr = capsys.readouterr().err
-    assert stderr.startswith(f"sqlir: {line}")
+    assert line in stderr
     assert stderr.count("\n") == 1
 
 

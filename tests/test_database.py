@@ -54,6 +54,7 @@ def test_failure_rolls_scripts_back_and_reads_the_same_on_every_driver(in_transa
         "postgresql+psycopg2://ann:p%40ss%2F@db.invalid:6000/shop?sslmode=require",
         "postgresql+psycopg://ann:p%40ss%2F@/shop?host=db.invalid:6000&sslmode=require",
         "postgresql+asyncpg://ann:p%40ss%2F@db.invalid:6000/shop?ssl=require&prepared_statement_cache_size=0",
+        "postgresql+pg8000://ann:p%40ss/@db.invalid:6000/shop?sslmode=require",
         "host=db.invalid port=6000 user=ann password=p@ss/ dbname=shop sslmode=require",
     ],
 )
@@ -71,6 +72,7 @@ def test_every_spelling_gives_the_same_parameters(url):
         "postgresql://ann:secret/x@db.invalid/shop",
         "postgresql+asyncpg://ann:secret@db.invalid:port/shop",
         "postgresql://ann:secret@db.invalid/shop?colour=red",
+        "postgresql+psycopg://ann:my@secret/x@db.invalid/shop",
         "password=my secret",
         "",
     ],

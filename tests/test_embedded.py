@@ -99,6 +99,13 @@ def test_refuses_a_socket_directory_that_it_did_not_make(server, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_leaves_alone_a_data_directory_that_is_not_postgresqls(tmp_path):
+    (tmp_path / "data").mkdir()
+    with pytest.raises(SqlirError, match="not a PostgreSQL data directory"):
+        Server(tmp_path).start()
+    assert (tmp_path / "data").stat().st_uid == os.geteuid()
+
+
 def test_base_backup_runs_as_a_standby(server, tmp_path):
     standby = Server(tmp_path, QUICK)
     backup = [server.bin_dir / "pg_basebackup", "--write-recovery-conf", "--no-sync", "--checkpoint=fast"]

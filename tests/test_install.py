@@ -177,7 +177,7 @@ def test_refuses_a_schema_that_it_did_not_make(empty_url, contents):
 
 def test_refuses_another_encoding(cluster, owner):
     options = "template template0 encoding 'LATIN1' locale 'C' locale_provider libc"
-    with cluster.database(owner, options) as name, pytest.raises(SqlirError, match=r"needs a UTF8 database.*LATIN1"):
+    with cluster.database(owner, options) as name, pytest.raises(SqlirError, match="is LATIN1, and sqlir needs UTF8"):
         install_at(cluster.url(name, owner))
 
 

@@ -39,13 +39,17 @@ class Account:
         if self.is_borrowed:
             os.chown(path, self.uid, self.gid)
 
-    def run(self, command: Sequence[str | Path], **options: Any) -> subprocess.CompletedProcess[str]:
+    def run(
+        self, command: Sequence[str | Path], data: Path | None = None, **options: Any
+    ) -> subprocess.CompletedProcess[str]:
         """Run a program, with its output and errors together in `stdout` unless that option is given."""
         if self.is_borrowed:
             options |= {"user": self.uid, "group": self.gid, "extra_groups": []}
         options.setdefault("stdout", subprocess.PIPE)
         # PGDATA, PGPORT and the like are meant for the user's other servers.
         environment = {name: value for name, value in os.environ.items() if not name.startswith("PG")}
+        if data:  # pg_ctl would put the argument of -D into a shell command, where $ and ` are not text.
+            environment["PGDATA"] = str(data)
         return subprocess.run(
             command,
             cwd="/",

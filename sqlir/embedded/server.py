@@ -72,7 +72,8 @@ class Server:
         with self._lock():
             if self.is_running and self._is_ready():
                 return
-            # It runs but cannot be reached: something cleaned /tmp, or an earlier start or stop was interrupted.
+            self._refuse_what_is_not_ours()
+            # It may run out of reach: something cleaned /tmp, or an earlier start or stop was interrupted.
             self._shut_down()
             account, bin_dir = Account.for_data(self.data), self.bin_dir
             try:
@@ -111,9 +112,15 @@ class Server:
             fcntl.flock(file, fcntl.LOCK_EX)
             yield
 
+    def _refuse_what_is_not_ours(self) -> None:
+        if self.data.exists() and not (self.data / "PG_VERSION").exists():
+            raise SqlirError(f"{self.data} is not a PostgreSQL data directory: set SQLIR_HOME to another directory")
+        if os.path.lexists(self._runtime) and not self._owns_runtime_directory():
+            raise SqlirError(
+                f"the socket directory {self._runtime} is another user's: run as that user, or set another SQLIR_HOME"
+            )
+
     def _make_runtime_directory(self, account: Account) -> None:
-        if os.path.lexists(self._runtime):
-            raise SqlirError(f"the embedded server's socket directory {self._runtime} is another user's: remove it")
         self._runtime.mkdir(mode=0o700)
         if account.is_borrowed:
             self._runtime.chmod(0o711)
@@ -164,7 +171,7 @@ class Server:
         try:
             with open(self.log, "a+", errors="replace", opener=lambda name, flags: os.open(name, flags, 0o600)) as log:
                 beginning = log.tell()
-                if account.run([*command, "-D", path], stdout=log, pass_fds=[descriptor]).returncode == 0:
+                if account.run(command, path, stdout=log, pass_fds=[descriptor]).returncode == 0:
                     return
                 log.seek(beginning)
                 reason = re.search(r"(?:FATAL|PANIC|error|pg_ctl): +(.*)", log.read())
