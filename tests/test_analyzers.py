@@ -175,7 +175,7 @@ def test_session_settings_change_nothing(db, module_db):
 
 
 def test_collation_of_the_arguments_changes_nothing(db):
-    if not db.execute("select from pg_collation where collprovider = 'i'").rowcount:
+    if not db.execute("select from pg_collation where collname = 'und-x-icu'").rowcount:
         pytest.skip("needs a server built with ICU")
     db.execute("create collation loose (provider = icu, locale = 'tr-u-ks-level1', deterministic = false)")
     query = """
