@@ -1,0 +1,43 @@
+"""Notes and progress of long commands. Both go to standard error, so that the output stays clean for pipes."""
+
+import contextlib
+import sys
+import time
+from collections.abc import Callable, Iterator
+
+from sqlir.cli.output import printable
+
+_REFRESH_SECONDS = 0.1
+
+
+def note(message: str) -> None:
+    print("note:", printable(message), file=sys.stderr)
+
+
+@contextlib.contextmanager
+def progress_bar() -> Iterator[Callable[[str, int, int | None], None]]:
+    """Gives a function of a stage, the work done and all the work, if known. Only a terminal shows the bar."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TextColumn("{task.fields[count]}")
+    console = Console(stderr=True)
+    with Progress(
+        *columns, TimeElapsedColumn(), console=console, transient=True, disable=not sys.stderr.isatty()
+    ) as bar:
+        shown, task, due = None, None, 0.0
+
+        def report(stage: str, done: int, total: int | None) -> None:
+            nonlocal shown, task, due
+            if stage == shown and time.monotonic() < due:
+                return
+            count = f"{done:,} of {total:,}" if total else f"{done:,}" if done else ""
+            if task is not None and stage == shown:
+                bar.update(task, completed=done, count=count)
+            else:
+                if task is not None:
+                    bar.remove_task(task)
+                task = bar.add_task(printable(stage), total=total, completed=done, count=count)
+            shown, due = stage, time.monotonic() + _REFRESH_SECONDS
+
+        yield report

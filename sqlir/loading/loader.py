@@ -1,0 +1,108 @@
+"""Makes a table and its index from files, in one transaction."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from sqlir import catalog, lifecycle
+from sqlir.definition import Field
+from sqlir.errors import SqlirError
+from sqlir.install import install
+from sqlir.loading.driver import raw_cursor
+from sqlir.loading.files import Note, ignore
+from sqlir.loading.names import column_name
+from sqlir.loading.plan import Plan, Wishes, make_plan
+from sqlir.loading.sources import PATH_COLUMN, FileOptions, Source
+from sqlir.loading.table import Progress, fill_table, survey_source
+from sqlir.quoting import ident
+from sqlir.segmenters import get_segmenter
+
+NOUN_INDEX_SUFFIX = "_nouns"
+
+
+def load(
+    engine: sa.Engine,
+    index: str,
+    paths: Sequence[str | Path],
+    *,
+    id_column: str | None = None,
+    fields: Sequence[str] = (),
+    weights: Mapping[str, float] | None = None,
+    filters: Sequence[str] = (),
+    analyzer: str | None = None,
+    table: str | None = None,
+    segmenter: str | None = None,
+    nouns: bool = False,
+    options: FileOptions | None = None,
+    note: Note = ignore,
+    progress: Progress = ignore,
+) -> Plan:
+    """The table is named like the index unless `table` is given. `nouns` adds an index INDEX_nouns, for keywords."""
+    analyzer = _analyzer(analyzer, segmenter, nouns)
+    wishes = Wishes(
+        table=index if table is None else table,
+        id_column=None if id_column is None else column_name(id_column),
+        fields=[column_name(name) for name in fields],
+        filters=[column_name(name) for name in filters],
+        words=segmenter is not None,
+        nouns=nouns,
+    )
+    weights = {column_name(name): weight for name, weight in (weights or {}).items()}
+    indexes = {index: False} | ({index + NOUN_INDEX_SUFFIX: True} if nouns else {})
+    source = Source([Path(path) for path in paths], options or FileOptions(), wishes.named_columns)
+
+    # Reading can take long, so the quick refusals come first, and no transaction stays open meanwhile.
+    with engine.connect() as connection:
+        _check_names(connection, wishes.table, list(indexes))
+        install(connection)
+        connection.execute(sa.select(sa.func.sqlir.query_terms("a", analyzer)))
+        connection.rollback()
+    survey = survey_source(source, note, progress)
+    if not survey.rows:
+        raise SqlirError(f"there are no rows in {', '.join(map(str, paths)) or 'no files'}: check the files")
+    plan = make_plan(survey, wishes, [PATH_COLUMN] if source.has_documents else [], note)
+    if unknown := weights.keys() - set(plan.fields):
+        raise SqlirError(f"{min(unknown)} has a weight but is no field: use one of {', '.join(plan.fields)}")
+
+    with engine.execution_options(isolation_level="READ COMMITTED").begin() as connection:
+        connection.exec_driver_sql("set local statement_timeout = 0")
+        with raw_cursor(connection) as cursor:
+            fill_table(cursor, source, plan, segmenter, progress)
+        progress("indexing", 0, None)
+        for name, of_nouns in indexes.items():
+            words = {column.source: ident(column.name) for column in plan.segmented if column.nouns == of_nouns}
+            request = catalog.Request(
+                name,
+                plan.table,
+                [Field(field, weights.get(field, 1.0), expression=words.get(field)) for field in plan.fields],
+                filters=wishes.filters,
+                analyzer=analyzer,
+                segmenter=segmenter,
+            )
+            lifecycle.create_in_transaction(connection, catalog.resolve(connection, request))
+    return plan
+
+
+def _analyzer(analyzer: str | None, segmenter: str | None, nouns: bool) -> str:
+    if segmenter is None:
+        if nouns:
+            raise SqlirError("only a segmenter can tell nouns: add --segmenter")
+        return analyzer or "english"
+    if analyzer not in (None, "whitespace"):
+        raise SqlirError(f"the analyzer {analyzer} would split the segmenter's words again: leave out --analyzer")
+    get_segmenter(segmenter)
+    return "whitespace"
+
+
+def _check_names(connection: sa.Connection, table: str, indexes: Sequence[str]) -> None:
+    for index in indexes:
+        if index in catalog.index_names(connection):
+            raise SqlirError(f"the index {index} exists: choose another name, or run `sqlir drop {index}`")
+        if connection.scalar(sa.select(sa.func.to_regnamespace(ident(index)))):
+            raise SqlirError(f"the schema {index} exists, and an index needs one of its own: choose another name")
+    if connection.scalar(sa.select(sa.func.to_regclass(ident(table)))):
+        raise SqlirError(
+            f"the table {table} exists, and is never overwritten: name another with --table, "
+            "index it with `sqlir create`, or drop it"
+        )

@@ -1,0 +1,236 @@
+"""Files as people save them give the rows of a clean one, or a message with file, line and cause."""
+
+import csv
+import gzip
+import io
+import json
+import random
+import tracemalloc
+from decimal import Decimal
+
+import pytest
+
+from sqlir.errors import SqlirError
+from sqlir.loading import FileOptions, delimited, files, json_records
+from sqlir.loading.columns import Survey
+from sqlir.loading.sources import Source
+
+CSV = 'id,title,body\n1,Café,"A storm, from the sun"\n2,Fox,"Say ""hi""\ntwice"\n'
+ROWS = [
+    {"id": "1", "title": "Café", "body": "A storm, from the sun"},
+    {"id": "2", "title": "Fox", "body": 'Say "hi"\ntwice'},
+]
+JSONL = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)
+
+
+def written(delimiter=",", end="\n", **options):
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter, lineterminator=end, **options).writerows([ROWS[0], *map(dict.values, ROWS)])
+    return text.getvalue()
+
+
+@pytest.fixture
+def source(tmp_path):
+    def source(name, content, expected=(), **options):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return Source([tmp_path / name], FileOptions(**options), expected)
+
+    return source
+
+
+def rows(source):
+    return [record.values for record in source.records()]
+
+
+SAME_ROWS = {
+    "clean.csv": CSV,
+    "bom.csv": "\ufeff" + CSV,
+    "crlf.csv": CSV.replace("\n", "\r\n"),
+    "cr.csv": CSV.replace("\n", "\r"),
+    "UPPER.CSV": CSV.replace("id,title,body", "ID ,Title, BODY"),
+    "semicolons.csv": written(";"),
+    "pipes.csv": written("|"),
+    "tabs.csv": written("\t"),
+    "tabs.tsv": written("\t"),
+    "all-quoted.csv": written(quoting=csv.QUOTE_ALL),
+    "spaces.csv": CSV.replace("1,Café,", "1, Café , "),
+    "empty-rows.csv": "\n" + CSV.replace("2,Fox", ",,\n  \n2,Fox") + ",,\n\n",
+    "trailing-separator.csv": written(end=",\n"),
+    "trailing-separator-below.csv": written(end=",\n").replace("body,", "body"),
+    "sep.csv": "sep=;\n" + written(";"),
+    "title.csv": "Storms of 2024\n" + CSV,
+    "one-word-title.csv": "Storms\n" + CSV,
+    "padded-title.csv": "Storms,,\n,,\n" + CSV,
+    "title-with-comma.csv": "Storms, 2024\n\n" + CSV,
+    "title-with-comma-above-semicolons.csv": "Storms, 2024\n" + written(";"),
+    "details.csv": "# Exported: today\n# By: me\n# From: there\n# For: you\n" + CSV,
+    "zipped.csv.gz": gzip.compress(CSV.encode()),
+    "clean.jsonl": JSONL,
+    "windows.jsonl": "\ufeff" + JSONL.replace("\n", "\r\n\r\n"),
+    "upper.ndjson": JSONL.replace('"title"', '"Title"', 1),
+    "lines.json": JSONL,
+    "array.jsonl": json.dumps(ROWS),
+    "indented.json": json.dumps(ROWS, indent=2),
+    "trailing-comma.json": json.dumps(ROWS)[:-1] + ",]",
+    "wrapped.json": json.dumps({"count": 2, "data": ROWS}),
+    "zipped.json.GZ": gzip.compress(json.dumps(ROWS).encode()),
+}
+
+
+@pytest.mark.parametrize("name", SAME_ROWS)
+def test_same_rows(source, name):
+    assert rows(source(name, SAME_ROWS[name])) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        (CSV.encode("cp1252"), {"encoding": "cp1252", "format": "csv"}),
+        (written("\t").encode("utf-16"), {"encoding": "utf-16", "format": "tsv"}),
+        (written("^"), {"delimiter": "^"}),
+        ("a,b,c\n" + CSV, {"header_line": 2}),
+        (CSV.partition("\n")[2], {"columns": ["id", "title", "body"]}),
+        ("Made,by,me\n" + CSV, {"format": "csv", "expected": ["title"]}),
+    ],
+)
+def test_options_settle_what_a_file_does_not_tell(source, content, options):
+    assert rows(source("export.txt", content, **options)) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "expected"),
+    [
+        ("one.csv", 'Text\na; b\n"c, d"\ne\nf\n', [{"text": "a; b"}, {"text": "c, d"}, {"text": "e"}, {"text": "f"}]),
+        ("pandas.csv", ",text\n0,a\n", [{"column_1": "0", "text": "a"}]),
+        ("twice.csv", "a,A,a_2,xmin\nw,x,y,z\n", [{"a": "w", "a_3": "x", "a_2": "y", "xmin_": "z"}]),
+        ("indent.csv", 'a,b\n"  x ", y \n', [{"a": "  x ", "b": "y"}]),
+        ("raw.tsv", 'a\tb\n1\t"Hi\n2\tsize 12"\n', [{"a": "1", "b": '"Hi'}, {"a": "2", "b": 'size 12"'}]),
+        ("gaps.tsv", "a\tb\tc\n\t\tz\n", [{"a": None, "b": None, "c": "z"}]),
+        (
+            "digits.jsonl",
+            '{"a": 0.10000000000000000001, "b": NaN}',
+            [{"a": Decimal("0.10000000000000000001"), "b": None}],
+        ),
+        ("one.jsonl", '{"a": "x", "b": [{"c": "y"}]}', [{"a": "x", "b": [{"c": "y"}]}]),
+    ],
+)
+def test_particular_files(source, name, content, expected):
+    assert rows(source(name, content)) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", CSV + "3,Owl,a, b\n", "a.csv, line 5: the row has 4 cells for 3 columns"),
+        ("a.csv", CSV + "3,Owl\n", "a.csv, line 5: the row has only 2 of the 3"),
+        ("a.csv", CSV + '3,Owl,"open\n4,Hen,x\n', "a.csv, line 5: a quoted cell does not end"),
+        ("a.csv", "text\nred, fox\nblue, owl\n", "a.csv, line 2: the row has 2 cells for 1 columns"),
+        ("a.tsv", "1\tred fox\n2\tblue owl\n", "a.tsv, line 1: '1' looks like data.*--columns"),
+        ("a.csv", CSV.encode("cp1252"), "a.csv, line 2: this is not utf-8.*--encoding"),
+        ("a.csv", CSV.encode("utf-16"), "a.csv, line 1: this is not utf-8.*--encoding"),
+        ("a.csv", CSV + "3,a\0,b\n", "a.csv, line 5: .*NUL"),
+        ("a.csv", ",".join(f"c{n}" for n in range(1001)), "line 1: .*limit is 1,000"),
+        ("a.csv.gz", gzip.compress(CSV.encode())[:-9], "not a whole gzip file"),
+        ("a.csv.gz", CSV, "not a whole gzip file"),
+        ("a.xlsx", "PK", "save it as CSV"),
+        ("a.jsonl", JSONL + '{"id": 3, oops}\n', "a.jsonl, line 3: this is not valid JSON"),
+        ("a.jsonl", '{"id": 3\n' + JSONL, "a.jsonl, line 2: .* starts on line 1"),
+        ("a.jsonl", JSONL + "[1]\n", "a.jsonl, line 3: '1' is not an object"),
+        ("a.jsonl", JSONL + '{"a": 1, "a": 2}', "line 3: .* key 'a' twice"),
+        ("a.jsonl", JSONL + '{"a": ["\\u0000"]}', "line 3: PostgreSQL cannot store"),
+        ("a.jsonl", JSONL + '{"a": "\\ud83d"}', "line 3: PostgreSQL cannot store"),
+        ("a.jsonl", '{"a": 1e99999999999999999999}', "line 1: .*exponent"),
+        ("a.jsonl", '{"a":' + "[" * 300 + "]" * 300 + "}", "line 1: .*limit of 200"),
+        ("a.jsonl", '{"a":' + "[" * 100_000, "line 1: .*limit of 200"),
+        ("a.json", json.dumps(ROWS, indent=1)[:-2], "a.json, line 11: the file ends inside its array"),
+        ("a.json", '{"d1": {"a": 1}, "d2": {"a": 2}}', "unclear what its rows are"),
+    ],
+    ids=lambda value: str(value)[:25],
+)
+def test_refusals(source, name, content, message):
+    with pytest.raises(SqlirError, match=message):
+        rows(source(name, content))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("a.csv", "a\n" + "x" * 200), ("a.csv", 'a\n"' + "x\n" * 200), ("a.json", '\n{"a": "' + "x" * 200)],
+)
+def test_a_record_past_the_limit_is_refused(source, monkeypatch, name, content):
+    for module in (files, delimited, json_records):
+        monkeypatch.setattr(module, "MAX_RECORD_CHARACTERS", 100)
+    with pytest.raises(SqlirError, match=r"line 2: .* limit of 100"):
+        rows(source(name, content))
+
+
+def test_json_does_not_depend_on_where_blocks_end(source, monkeypatch):
+    expected = [{"a": "😀\\u0000", "b": [True, None, Decimal("-1.5E+3")], "c": {"d": "x" * 50}}] * 3
+    content = (
+        "["
+        + ",\n".join([r'{"a": "\ud83d\ude00\\u0000", "b": [true, null, -1.5e3], "c": {"d": "' + "x" * 50 + '"}}'] * 3)
+        + "]"
+    )
+    blocks = files.TextFile.blocks
+    for size in range(1, 130):
+        monkeypatch.setattr(files.TextFile, "blocks", lambda file, size=size: blocks(file, size))
+        records = list(source("a.json", content).records())
+        assert [record.values for record in records] == expected
+        assert [record.place.line for record in records] == [1, 2, 3]
+
+
+@pytest.mark.parametrize("delimiter", ",;\t|")
+def test_whatever_a_csv_writer_writes_is_read_back(source, delimiter):
+    dice = random.Random(delimiter)
+    for _ in range(150):
+        header = [f"c{position}" for position in range(dice.randrange(2, 6))]
+        table = [
+            [
+                "".join(dice.choices(["a", "b c", ",", ";", "|", '"', "x\ny", "é"], k=dice.randrange(1, 5)))
+                for _ in header
+            ]
+            for _ in range(dice.randrange(1, 8))
+        ]
+        text = io.StringIO()
+        csv.writer(text, delimiter=delimiter).writerows([header, *table])
+        assert rows(source("a.csv", text.getvalue())) == [dict(zip(header, row, strict=True)) for row in table]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.json"])
+def test_memory_does_not_grow_with_the_file(source, name):
+    text = "some words " * 1000
+    large = source(name, "a\n" + f"{text}\n" * 2000 if name == "a.csv" else json.dumps([{"a": text}] * 2000))
+    survey = Survey()
+    tracemalloc.start()
+    for record in large.records():
+        survey.add(record)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert survey.rows == 2000
+    assert peak < 8_000_000  # The file has 22 MB.
+
+
+def test_a_folder_gives_a_row_for_each_text_file(tmp_path):
+    folder = tmp_path / "notes"
+    (folder / "deep").mkdir(parents=True)
+    (folder / "b.md").write_bytes(b"\xef\xbb\xbfred\r\nfox")
+    (folder / "deep" / "a.txt.gz").write_bytes(gzip.compress(b"owl"))
+    (folder / "README").write_text("")
+    (folder / ".hidden").write_text("no")
+    (folder / "photo.JPG").write_bytes(b"\xff\xd8\0")
+    (tmp_path / "secret.txt").write_text("no")
+    (folder / "link.txt").symlink_to(tmp_path / "secret.txt")
+    (folder / "loop").symlink_to(tmp_path)
+    notes = []
+    assert [record.values for record in Source([folder], FileOptions()).records(notes.append)] == [
+        {"path": "README", "text": ""},
+        {"path": "b.md", "text": "red\nfox"},
+        {"path": "deep/a.txt.gz", "text": "owl"},
+    ]
+    assert "(3, such as" in notes[0]
+
+
+def test_a_folder_of_tables_needs_a_format(tmp_path):
+    (tmp_path / "a.jsonl").write_text(JSONL, encoding="utf-8")
+    with pytest.raises(SqlirError, match="holds only CSV, TSV or JSON"):
+        rows(Source([tmp_path], FileOptions()))
+    assert rows(Source([tmp_path], FileOptions(format="jsonl"))) == ROWS
