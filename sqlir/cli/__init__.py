@@ -18,6 +18,9 @@ from sqlir.version import VERSION
 
 # In the order of --help.
 _COMMAND_MODULES = [
+    "indexes",
+    "load",
+    "evaluation",
     "server",
 ]
 
