@@ -21,6 +21,7 @@ create type sqlir.clause as (
     kind text, arity int, terms text[], field int, distance int, boost float8, scores boolean, matches boolean
 )"""
     )
+    op.execute("create type sqlir.partial_scores as (docs int[], gains float8[])")
     op.execute("grant usage on schema sqlir to public")
-    op.execute("grant usage on type sqlir.clause to public")
+    op.execute("grant usage on type sqlir.clause, sqlir.partial_scores to public")
     op.execute("grant select on sqlir.alembic_version, sqlir.installation to public")

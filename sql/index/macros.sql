@@ -1,0 +1,138 @@
+{# Fragments that several templates of an index share. #}
+
+{# `pattern` once for each item, which takes the place of @. #}
+{% macro each(items, pattern, separator=", ") -%}
+{% for item in items %}{{ pattern | replace("@", item) }}{{ separator if not loop.last else "" }}{% endfor %}
+{%- endmacro %}
+
+{% macro declare(columns) -%}
+{% for name, column in columns.items() %}{{ name }} {{ column.declaration }}{{ ", " if not loop.last else "" }}{% endfor %}
+{%- endmacro %}
+
+{# The columns that stored documents, pending entries and staged rows have in common. #}
+{% macro content(row="") -%}
+{% set of = row ~ "." if row else "" %}
+{{ each(carried, of ~ "@") }}, {{ each(fields, of ~ "length_@") }}, {{ of }}bytes, {{ of }}terms
+{%- endmacro %}
+
+{% macro declare_content() -%}
+{{ declare(carried) }},
+  {{ each(fields, "length_@ int") }},
+  bytes int,
+  terms text collate "C"
+{%- endmacro %}
+
+{% macro length(row) -%}
+({{ each(fields, row ~ ".length_@", " + ") }})
+{%- endmacro %}
+
+{% macro volume(row) -%}
+({{ length(row) }} + {{ document_volume }})
+{%- endmacro %}
+
+{% macro same_key(left, right) -%}
+{% for name, key in keys.items() %}{{ left }}.{{ name }} {{ key.equals }} {{ right }}.{{ name }}{{ " and " if not loop.last else "" }}{% endfor %}
+{%- endmacro %}
+
+{# Whether `row` has the key that a caller passed as `value`, which is of `key_type`. #}
+{% macro has_key(row, value) -%}
+{% for name, key in keys.items() %}{{ row }}.{{ name }} {{ key.equals }} {{ "(" ~ value ~ ")." ~ key_names[name] if composite_key else value }}{{ " and " if not loop.last else "" }}{% endfor %}
+{%- endmacro %}
+
+{% macro in_scope(row, value) -%}
+{{ row }}.scope {{ scope.equals }} {{ value }}
+{%- endmacro %}
+
+{# The key columns of `row` under their public names, after the scope where a view shows it. #}
+{% macro public_keys(row) -%}
+{% for name in keys %}{{ row }}.{{ name }} as {{ key_names[name] }}{{ ", " if not loop.last else "" }}{% endfor %}
+{%- endmacro %}
+
+{# What tells one version of a row from another. It is text because 1.0 = 1.00, and yet they are two keys to show. #}
+{% macro identity(row) -%}
+row({{ each(carried, row ~ ".@") }}, {{ row }}.bytes, {{ row }}.terms)::text collate "C"
+{%- endmacro %}
+
+{% macro first_id(segment) -%}
+({{ segment }}::bigint << {{ doc_bits }})
+{%- endmacro %}
+
+{% macro segment_of(id) -%}
+({{ id }} >> {{ doc_bits }})::int
+{%- endmacro %}
+
+{% macro doc_of(id) -%}
+({{ id }} & {{ 2 ** doc_bits - 1 }})::int
+{%- endmacro %}
+
+{% macro in_segment(row, segment) -%}
+{{ row }}.id >= {{ first_id(segment) }} and {{ row }}.id < {{ first_id("(" ~ segment ~ " + 1)") }}
+{%- endmacro %}
+
+{% macro max_tf(terms) -%}
+(select coalesce(max(c.tf), 0)::int
+ from (select count(*) as tf from (select unnest(sqlir.tokens({{ terms }})) as term) t group by t.term) c)
+{%- endmacro %}
+
+{# The part of a document's terms that is one field. #}
+{% macro field_terms(terms, field) -%}
+{{ terms if fields | length == 1 else "split_part(" ~ terms ~ ", E'\\t', " ~ field ~ ")" }}
+{%- endmacro %}
+
+{# What `entries` come to once opposite ones cancel, as rows (fate, id):
+   'added'      an entry that is a live document
+   'removed'    a stored document that an entry deletes
+   'unmatched'  a deletion that has arrived before its row, as when a user's trigger rewrites that row
+   `tables` is "_" for maintenance and "_open_" for searches. #}
+{% macro resolve(entries, tables) -%}
+select outcome.fate, outcome.id
+from (
+  select e.scope, {{ each(keys, "e.@") }}, {{ identity("e") }} as identity, sum(e.sign)::int as net,
+    array_agg(e.id) filter (where e.sign > 0) as additions, array_agg(e.id) filter (where e.sign < 0) as deletions
+  from {{ entries }} e
+  group by e.scope, {{ each(keys, "e.@") }}, identity
+  having sum(e.sign) <> 0
+) netted,
+lateral (
+  select array(
+    select d.id from {{ ix }}.{{ tables }}documents d
+    where netted.net < 0 and {{ same_key("d", "netted") }} and {{ identity("d") }} = netted.identity
+{% if index.scope %}
+      and (select {{ in_scope("s", "netted.scope") }} from {{ ix }}.{{ tables }}segments s where s.id = {{ segment_of("d.id") }})
+{% endif %}
+  ) as ids
+  offset 0
+) stored,
+lateral (
+  select 'added' as fate, unnest(netted.additions[:netted.net]) as id
+  union all
+  select 'removed', unnest(stored.ids[:-netted.net])
+  union all
+  select 'unmatched', unnest(netted.deletions[:-netted.net - cardinality(stored.ids)])
+) outcome
+{%- endmacro %}
+
+{# One plan per statement, which suits tables of any size: it may be cached while they are empty. #}
+{% macro steady_plans() -%}
+set plan_cache_mode = force_generic_plan set jit = off set max_parallel_workers_per_gather = 0
+set enable_seqscan = off set enable_bitmapscan = off set enable_material = off set enable_memoize = off
+{%- endmacro %}
+
+{# The parameters that every function with a query takes, after its own. #}
+{% macro search_parameters() -%}
+syntax text default 'web', operator text default 'or', filter jsonb default null,
+  among {{ key_type }}[] default null{{ scope_parameter() }}
+{%- endmacro %}
+
+{% macro scope_parameter() -%}
+{{ ", scope " ~ scope.argument_type ~ " default null" if index.scope else "" }}
+{%- endmacro %}
+
+{% macro scope_argument() -%}
+{{ "scope" if index.scope else "true" }}
+{%- endmacro %}
+
+{# The comment also marks an object as sqlir's, which `drop` may remove. #}
+{% macro describe(kind, name, text) -%}
+comment on {{ kind }} {{ ix }}.{{ name }} is {{ ("sqlir: " ~ text) | literal }};
+{%- endmacro %}

@@ -1,0 +1,98 @@
+{% import "index/macros.sql" as m with context %}
+{# Fragments of a model's functions. `scoring` has its formula. #}
+
+{# Adding and taking away `grain` rounds to a multiple of one power of two. Sums of such numbers are exact in any
+   order, so equal rows tie wherever they are stored and however they were found. #}
+{% macro rounded(value) -%}
+({{ value }} + grain - grain)
+{%- endmacro %}
+
+{# What a term adds to a row that lacks it. Null if that row has probability 0. #}
+{% macro absent(slot, row) -%}
+{{ scoring.score(slot, "0::float8", row, null_at_zero=true) }}
+{%- endmacro %}
+
+{# What a term adds by being in the row. #}
+{% macro gain(slot, tf, row) -%}
+{% if scoring.is_smoothed %}
+{{ rounded(scoring.score(slot, tf, row)) }} - coalesce({{ rounded(absent(slot, row)) }}, 0)
+{%- else %}
+{{ rounded(scoring.score(slot, tf, row)) }}
+{%- endif %}
+{%- endmacro %}
+
+{# The score of a row that lacks every term. #}
+{% macro background(row) -%}
+(select coalesce(sum({{ rounded(absent("known.slot", row)) }}), 0) from (select unnest(known_slots) as slot) known)
+{%- endmacro %}
+
+{% macro lookup(column, id) -%}
+{% set stored = "(select d." ~ column ~ " from " ~ ix ~ "._open_documents d where d.id = " ~ id ~ ")" %}
+{% set loose = m.max_tf("(loose[-" ~ id ~ "]).terms") if column == "max_tf" else "(loose[-" ~ id ~ "])." ~ column %}
+(case when {{ id }} > 0 then {{ stored }} else {{ loose }} end)::float8
+{%- endmacro %}
+
+{# The parts of the formula that depend on the row alone, as columns after a comma. #}
+{% macro row_columns(id, dl) -%}
+{% for name, sql in scoring.per_row({"dl": dl, "bytes": lookup("bytes", id), "max_tf": lookup("max_tf", id)}).items() %},
+{{ sql }} as {{ name }}{% endfor %}
+{%- endmacro %}
+
+{# Rows (id, score) from hits. Where `is_whole` is false, other terms are still to be added, and so is the background. #}
+{% macro sum_hits(hits, is_whole=true) -%}
+{% set row_names = scoring.per_row({"dl": "", "bytes": "", "max_tf": ""}) | list %}
+select r.id, r.gains{{ " + " ~ background("r") if scoring.is_smoothed and is_whole else "" }} as score
+from (
+  select h.id, coalesce(sum(case when h.tf > 0 then {{ gain("h.slot", "h.tf", "h") }} end), 0) as gains
+{%- if scoring.is_smoothed %}{% for name in row_names %},
+    min(h.{{ name }}) as {{ name }}{% endfor %}{% endif %}
+
+  from (
+    select h.id, h.slot, h.tf{{ row_columns("h.id", "h.dl") | indent(6) }}
+    from {{ ix }}.{{ hits }} h
+    offset 0
+  ) h
+  group by h.id
+{% if scoring.is_smoothed %}
+  having needed_slots = '{}' or count(*) filter (where h.slot = any (needed_slots)) = cardinality(needed_slots)
+{% endif %}
+) r
+{%- endmacro %}
+
+{# The declarations and statements that compute what the formula needs per query and per term. #}
+{% macro declare_factors() -%}
+{% for name, sql in (scoring.statistics | items | list) + (scoring.per_query() | items | list) %}
+{{ name }} constant {{ scoring.type_of(name) }} := {{ sql }};
+{% endfor %}
+{% for name in scoring.per_term("slot") %}
+{{ name }} {{ scoring.type_of(name) }}[] := '{}';
+{% endfor %}
+known_slots int[] := '{}';  -- those whose df is not 0
+{% if scoring.is_smoothed %}
+needed_slots int[] := '{}';  -- those without which a row has probability 0
+{% endif %}
+{% if scoring.lookups %}
+loose constant {{ ix }}._loose[] := q.loose;
+{% endif %}
+grain float8 := 0;
+{%- endmacro %}
+
+{% macro compute_factors() -%}
+{% set typical = {"dl": "greatest(q.weighted_tokens / q.documents, 1)", "bytes": "greatest(q.bytes / q.documents, 1)", "max_tf": "1::float8"} %}
+for slot in 1..cardinality(q.df) loop
+  continue when q.df[slot] <= 0;
+  known_slots := array_append(known_slots, slot);
+{% for name, sql in scoring.per_term("slot").items() %}
+  {{ name }}[slot] := {{ sql }};
+{% endfor %}
+  grain := grain + abs({{ scoring.score("slot", "1::float8", typical) }});
+{% if scoring.is_smoothed %}
+  grain := grain + coalesce(abs({{ absent("slot", typical) }}), 0);
+  if {{ absent("slot", typical) }} is null then
+    needed_slots := array_append(needed_slots, slot);
+  end if;
+{% endif %}
+end loop;
+-- Well above any likely score: see the sums below, which it makes exact.
+grain := 24 * power(2::float8, ceil(ln(greatest(grain, 1e-30)) / ln(2::float8)));
+{%- endmacro %}

@@ -1,0 +1,63 @@
+{% import "index/macros.sql" as m with context %}
+-- Boolean retrieval.
+
+-- A search whose masks and loose documents are exactly the matches.
+create function {{ ix }}._matches(query text, syntax text, operator text, filter jsonb, among {{ key_type }}[], the_scope {{ scope.argument_type }})
+returns {{ ix }}._search
+language plpgsql stable as {% filter body %}
+declare
+  q {{ ix }}._search := {{ ix }}._measure({{ ix }}._read_query({{ ix }}._start(the_scope), query, syntax, operator));
+  program sqlir.clause[] := '{}';
+begin
+  if q.program is null then
+    -- Any term makes a match. The terms of each field take one step.
+    select array_agg(row('term', 0, f.terms, f.field, 0, 1, true, true)::sqlir.clause) into program
+    from (
+      select q.fields[t.slot] as field, array_agg(t.term) as terms from unnest(q.terms, q.term_slots) t (term, slot) group by 1
+    ) f;
+    q.program := case
+      when program is null then array[row('term', 0, '{}', 0, 0, 1, true, true)::sqlir.clause]
+      else program || sqlir.operator_step('or', cardinality(program))
+    end;
+  end if;
+  return {{ ix }}._restrict(q, filter, among);
+end
+{% endfilter %};
+
+create or replace function {{ ix }}.match(
+  query text, {{ m.search_parameters() }}
+) returns setof {{ ix }}.key
+language plpgsql stable
+{{ m.steady_plans() }}
+as {% filter body %}
+declare
+  q constant {{ ix }}._search := {{ ix }}._matches(query, syntax, operator, filter, among, {{ m.scope_argument() }});
+begin
+  for place in 1..cardinality(q.segments) loop
+    return query
+    select {{ m.each(keys, "d.@") }}
+    from {{ ix }}._open_documents d
+    where d.id = any (array(select {{ m.first_id("q.segments[place]") }} + unnest(sqlir.to_docs(q.masks[place]))));
+  end loop;
+  return query select {{ m.each(keys, "l.@") }} from unnest(q.loose) l;
+end
+{% endfilter %};
+{{ m.describe("function", "match", "the keys of the rows that match a query") }}
+
+create or replace function {{ ix }}.count(
+  query text, {{ m.search_parameters() }}
+) returns bigint
+language plpgsql stable
+{{ m.steady_plans() }}
+as {% filter body %}
+declare
+  q constant {{ ix }}._search := {{ ix }}._matches(query, syntax, operator, filter, among, {{ m.scope_argument() }});
+  matches bigint := cardinality(q.loose);
+begin
+  for place in 1..cardinality(q.segments) loop
+    matches := matches + coalesce(bit_count(q.masks[place]), 0);
+  end loop;
+  return matches;
+end
+{% endfilter %};
+{{ m.describe("function", "count", "the number of rows that match a query") }}

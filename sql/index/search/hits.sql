@@ -1,0 +1,102 @@
+{% import "index/macros.sql" as m with context %}
+{% macro weighted(value, field) -%}
+{% if fields | length == 1 %}
+(q).weights[1] * {{ value | replace("@", "1") }}
+{%- else %}
+({{ m.each(fields, "case when " ~ field ~ " in (0, @) then (q).weights[@] * " ~ value ~ " else 0 end", "\n      + ") }})
+{%- endif %}
+{%- endmacro %}
+-- A hit is a slot's term in a document, with the weighted tf and length. These functions are inlined.
+
+-- In the given segments, as far as their masks allow, but for the slots in `skipped`.
+create function {{ ix }}._stored_hits(q {{ ix }}._search, segments int[], skipped int[])
+returns table (id bigint, slot int, tf float8, dl float8)
+language sql stable as {% filter body %}
+  select s.first_id + h.doc, t.slot,
+    coalesce({{ weighted("h.tf_@", "t.field") }}, s.once_tf),
+    {{ m.each(fields, "(q).weights[@] * s.lengths_@[width_bucket(h.doc, s.starts)]", "\n      + ") }}
+  from (
+    -- Concatenating fetches an array once, where each use of the column would fetch it again.
+    select s.id, {{ m.first_id("s.id") }} as first_id, s.main_field, (q).weights[s.main_field] as once_tf,
+      s.starts || '{}' as starts, {{ m.each(fields, "s.lengths_@ || '{}' as lengths_@") }},
+      (q).masks[array_position((q).segments, s.id)] as mask
+    from {{ ix }}._open_segments s
+    where s.id = any (segments)
+    offset 0
+  ) s,
+  lateral (
+    select t.term, t.slot, (q).fields[t.slot] as field
+    from (select unnest((q).terms) as term, unnest((q).term_slots) as slot, s.id) t
+    where t.slot <> all (skipped)
+    offset 0
+  ) t,
+  lateral (
+    select unnest(p.repeated || case when t.field in (0, s.main_field) then p.once end) as doc,
+      {{ m.each(fields, "unnest(p.tf_@) as tf_@") }}
+    from {{ ix }}._open_postings p
+    where p.segment = s.id and p.term = t.term
+  ) h
+  where (s.mask is null or get_bit(s.mask, h.doc) = 1)
+{% if fields | length > 1 %}
+    and (t.field = 0 or case t.field {{ m.each(fields, "when @ then h.tf_@", " ") }} end is distinct from 0)
+{% endif %}
+{% endfilter %};
+
+-- Each slot's occurrences in each field of the loose documents.
+create function {{ ix }}._loose_counts(q {{ ix }}._search)
+returns table (place int, sign int, slot int, {{ m.each(fields, "tf_@ int, length_@ int") }})
+language sql stable as {% filter body %}
+  select o.place::int, min(o.sign), t.slot,
+    {{ m.each(fields, "count(*) filter (where o.field = @)::int, min(o.length_@)", ",\n    ") }}
+  from (
+    select l.ordinality as place, l.sign, {{ m.each(fields, "l.length_@") }}, f.field,
+      unnest(string_to_array({{ m.field_terms("l.terms", "f.field") }}, ' ')) as term
+    from unnest((q).loose) with ordinality l, (values {{ m.each(fields, "(@)") }}) f (field)
+  ) o
+  join (select unnest((q).terms) as term, unnest((q).term_slots) as slot) t on t.term = o.term
+  group by o.place, t.slot
+{% endfilter %};
+
+create function {{ ix }}._loose_hits(q {{ ix }}._search) returns table (id bigint, slot int, tf float8, dl float8)
+language sql stable as {% filter body %}
+  select -c.place, c.slot,
+    {{ weighted("c.tf_@", "(q).fields[c.slot]") }},
+    {{ m.each(fields, "(q).weights[@] * c.length_@", " + ") }}
+  from {{ ix }}._loose_counts(q) c
+{% if fields | length > 1 %}
+  where case (q).fields[c.slot] {{ m.each(fields, "when @ then c.tf_@ > 0", " ") }} else true end
+{% endif %}
+{% endfilter %};
+
+-- Every document that may match, as a hit of no slot. Only then are those without any term listed.
+create function {{ ix }}._termless_hits(q {{ ix }}._search) returns table (id bigint, slot int, tf float8, dl float8)
+language sql stable as {% filter body %}
+  select s.first_id + d.doc, null::int, null::float8,
+    {{ m.each(fields, "(q).weights[@] * s.lengths_@[width_bucket(d.doc, s.starts)]", "\n      + ") }}
+  from (
+    select {{ m.first_id("s.id") }} as first_id, s.size, s.starts || '{}' as starts, {{ m.each(fields, "s.lengths_@ || '{}' as lengths_@") }},
+      (q).masks[array_position((q).segments, s.id)] as mask
+    from {{ ix }}._open_segments s
+    where s.id = any ((q).segments)
+    offset 0
+  ) s,
+  unnest(sqlir.to_docs(coalesce(s.mask, ~sqlir.no_bits(s.size)))) d (doc)
+  union all
+  select -l.ordinality, null, null, {{ m.each(fields, "(q).weights[@] * l.length_@", " + ") }}
+  from unnest((q).loose) with ordinality l
+{% endfilter %};
+
+-- The general case, for prefixes and for queries that rows without any term can match: one hit per document and slot.
+create function {{ ix }}._pooled_hits(q {{ ix }}._search, segments int[], skipped int[], with_loose boolean)
+returns table (id bigint, slot int, tf float8, dl float8)
+language sql stable as {% filter body %}
+  select h.id, h.slot, sum(h.tf), min(h.dl)
+  from (
+    select * from {{ ix }}._stored_hits(q, segments, skipped)
+    union all
+    select * from {{ ix }}._loose_hits(q) where with_loose
+    union all
+    select * from {{ ix }}._termless_hits(q) where (q).matches_termless
+  ) h
+  group by h.id, h.slot
+{% endfilter %};

@@ -1,0 +1,129 @@
+{% import "index/macros.sql" as m with context %}
+{% macro read_loose(view) -%}
+select q.documents + coalesce(sum(l.sign), 0), q.bytes + coalesce(sum(l.sign * l.bytes), 0),
+  {{ m.each(fields, "tokens_@ + coalesce(sum(l.sign * l.length_@), 0)") }},
+  coalesce(array_agg(row(l.id, l.sign, l.scope, {{ m.content("l") }})::{{ ix }}._loose)
+    filter (where l.terms like any (patterns)), '{}')
+into q.documents, q.bytes, {{ m.each(fields, "tokens_@") }}, q.loose
+from {{ ix }}.{{ view }} l
+where {{ m.in_scope("l", "q.scope") }}
+{%- endmacro %}
+-- Adds the collection to a search: its statistics, its segments, and the loose documents that bear on the query.
+create function {{ ix }}._measure(q {{ ix }}._search) returns {{ ix }}._search
+language plpgsql stable as {% filter body %}
+declare
+  patterns constant text[] := case when q.matches_termless then array['%'] else sqlir.term_patterns(q.terms) end;
+  {{ m.each(fields, "tokens_@ bigint := 0;", "\n  ") }}
+  df float8[] := array_fill(0::float8, array[cardinality(q.qtf)]);
+  cf float8[] := df;
+  counted record;
+  has_deletions boolean := false;
+  removed bigint[];
+  place int;
+  masks varbit[];
+begin
+  if q.sees_all then
+    select coalesce(sum(s.documents), 0), coalesce(sum(s.bytes), 0), {{ m.each(fields, "coalesce(sum(s.tokens_@), 0)") }},
+      coalesce(array_agg(s.id), '{}'), coalesce(array_agg(s.size), '{}'), coalesce(array_agg(s.live), '{}')
+    into q.documents, q.bytes, {{ m.each(fields, "tokens_@") }}, q.segments, q.sizes, q.masks
+    from {{ ix }}._open_segments s
+    where {{ m.in_scope("s", "q.scope") }};
+    {{ read_loose("_open_pending") | indent(4) }};
+
+    for counted in
+      select t.slot, sum(p.df) as df, sum(p.cf) as cf, count(distinct t.term) as terms
+      from (select unnest(q.terms) as term, unnest(q.term_slots) as slot) t,
+      lateral (select p.df, p.cf from {{ ix }}._open_postings p where p.segment = any (q.segments) and p.term = t.term offset 0) p
+      group by t.slot
+    loop
+      cf[counted.slot] := counted.cf;
+      df[counted.slot] := case when counted.terms = 1 then counted.df else {{ ix }}._count_holders(q, counted.slot) end;
+    end loop;
+  else
+    {{ read_loose("_visible_documents") | indent(4) }};
+  end if;
+  q.tokens := {{ m.each(fields, "tokens_@", " + ") }};
+  q.weighted_tokens := {{ m.each(fields, "q.weights[@] * tokens_@", " + ") }};
+
+  if cardinality(q.loose) > 0 then
+    for counted in
+      select c.slot, sum(c.sign) as df, sum(c.sign * ({{ m.each(fields, "c.tf_@", " + ") }})) as cf
+      from {{ ix }}._loose_counts(q) c
+      group by c.slot
+    loop
+      df[counted.slot] := df[counted.slot] + counted.df;
+      cf[counted.slot] := cf[counted.slot] + counted.cf;
+    end loop;
+    has_deletions := exists (select from unnest(q.loose) l where l.sign < 0);
+  end if;
+  q.df := df;
+  q.cf := cf;
+
+  if has_deletions then
+    with resolved as (
+      {{ m.resolve("unnest(q.loose)", "_open_") | indent(6) }}
+    )
+    select array(select l from unnest(q.loose) l where l.id in (select r.id from resolved r where r.fate = 'added')),
+      array(select r.id from resolved r where r.fate = 'removed')
+    into q.loose, removed;
+    masks := q.masks;
+    for counted in
+      select {{ m.segment_of("r.id") }} as segment, array_agg({{ m.doc_of("r.id") }}) as docs from unnest(removed) r (id) group by 1
+    loop
+      place := array_position(q.segments, counted.segment);
+      masks[place] := sqlir.without(masks[place], counted.docs, q.sizes[place]);
+    end loop;
+    q.masks := masks;
+  end if;
+  return q;
+end
+{% endfilter %};
+
+-- The live documents of all segments that hold any term of a slot.
+create function {{ ix }}._count_holders(q {{ ix }}._search, slot int) returns bigint
+language plpgsql stable as {% filter body %}
+declare
+  places constant int[] := array_positions(q.term_slots, slot);
+  terms constant text[] := q.terms[places[1]:places[cardinality(places)]];
+  holders bigint := 0;
+begin
+  for place in 1..cardinality(q.segments) loop
+    holders := holders + bit_count(sqlir.narrow(q.masks[place], {{ ix }}._term_bits(q.segments[place], q.sizes[place], terms, 0)));
+  end loop;
+  return holders;
+end
+{% endfilter %};
+
+-- The df of any terms in the caller's view, as rows to be summed.
+create function {{ ix }}._frequencies(q {{ ix }}._search, wanted text[]) returns table (term text, df bigint)
+language sql stable as {% filter body %}
+  select t.term, p.df
+  from unnest(wanted) t (term),
+  lateral (
+    select sum(p.df) as df from {{ ix }}._open_postings p where p.segment = any ((q).segments) and p.term = t.term collate "C"
+  ) p
+  where p.df is not null
+  union all
+  select v.term, v.df
+  from {{ ix }}._loose_vocabulary v
+  where {{ m.in_scope("v", "(q).scope") }} and v.term in (select unnest(wanted))
+{% endfilter %};
+
+create or replace function {{ ix }}._vocabulary_size(the_scope {{ scope.type }}) returns bigint
+language plpgsql stable
+{{ m.steady_plans() }}
+as {% filter body %}
+declare
+  segments int[];
+  stored bigint;
+begin
+  select array_agg(s.id), coalesce(sum(s.new_terms), 0) into segments, stored
+  from {{ ix }}._open_segments s
+  where {{ m.in_scope("s", "the_scope") }};
+  return stored + (
+    select coalesce(sum((p.df + v.df > 0)::int - (p.df > 0)::int), 0)
+    from {{ ix }}._loose_vocabulary v,
+    lateral (select coalesce(sum(p.df), 0) as df from {{ ix }}._open_postings p where p.segment = any (segments) and p.term = v.term) p
+    where {{ m.in_scope("v", "the_scope") }});
+end
+{% endfilter %};

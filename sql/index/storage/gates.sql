@@ -1,0 +1,36 @@
+{% import "index/macros.sql" as m with context %}
+{% set is_restricted = "row_security_active(" ~ index.source | literal ~ "::regclass)" %}
+{% set may_read = "not exists (select from " ~ ix ~ "._source where false)" %}
+-- Searches run as their caller and read only these views. Each raises an error unless the caller may read the
+-- source's indexed columns. The _open ones are empty under row-level security. Their conditions name no column, so
+-- they are decided before any row is read and need no security barrier, which would cost some key types their index.
+
+create view {{ ix }}._open_state as
+select s.*, {{ index.source | literal }}::regclass as source, not {{ is_restricted }} as sees_all
+from {{ ix }}._state s
+where {{ may_read }};
+{% for table in gated_tables %}
+
+create view {{ ix }}._open_{{ table }} as
+select t.* from {{ ix }}._{{ table }} t
+where not {{ is_restricted }} and {{ may_read }};
+{% endfor %}
+
+-- Under row-level security: the current version of each row that the caller sees. The index is read only by the
+-- keys of those rows, so not even a plan's row counts depend on the others.
+create view {{ ix }}._visible_documents with (security_barrier) as
+select 0::bigint as id, 1::smallint as sign, s.scope, {{ m.content("d") }}
+from {{ ix }}._source s,
+lateral (
+  select {{ m.content("e") }}, count(*) over () as versions
+  from (
+    select 1 as sign, {{ m.content("d") }} from {{ ix }}._documents d where {{ m.same_key("d", "s") }}
+    union all
+    select p.sign, {{ m.content("p") }} from {{ ix }}._pending p where {{ m.same_key("p", "s") }}
+  ) e
+  group by {{ m.content("e") }}, {{ m.identity("e") }}
+  having sum(e.sign) > 0
+  offset 0
+) d
+-- Until a deferred key is checked, a caller's row can share it with a hidden one.
+where {{ is_restricted }} and d.versions = 1{{ " and s.scope is not null" if index.scope else "" }};

@@ -1,0 +1,5 @@
+select sqlir.drop_private_functions({{ index.name | literal }}, array[{{ kept | map("literal") | join(", ") }}]);
+
+{{ functions }}
+{{ privileges }}
+update {{ ix }}._state set functions = {{ checksum | literal }} where true;

@@ -1,0 +1,61 @@
+{% import "index/macros.sql" as m with context %}
+{% macro value(field) -%}
+{% set given = "(" ~ field.expression ~ "\n)" if field.expression else field.name | ident %}
+{% if field.kind == "array" %}
+array_to_string({{ given }}, sqlir.value_separator())
+{%- elif field.kind == "json" %}
+sqlir.json_strings({{ given }}::jsonb)
+{%- else %}
+{{ given }}::text
+{%- endif %}
+{%- endmacro %}
+{% set read_columns %}
+{{ index.scope.name | ident if index.scope else "true" }} as scope,
+{% for name, column in carried.items() %}
+{{ column.name | ident }} as {{ name }},
+{% endfor %}
+{% for field in index.fields %}
+{{ value(field) }} collate "C" as field_{{ loop.index }}{{ "," if not loop.last else "" }}
+{% endfor %}
+{% endset %}
+-- The only objects that name the source's columns. PostgreSQL tracks what they use: renaming a column keeps them
+-- right, and dropping or retyping one is refused.
+
+-- As the caller sees it.
+create view {{ ix }}._source with (security_invoker) as
+select
+  {{ read_columns | trim | indent(2) }}
+from {{ index.source }};
+
+-- As the owner sees it. A row whose scope is null is in no scope, and so in no search.
+create view {{ ix }}._source_versions as
+select
+  1::smallint as sign,
+  xmin as version,
+  {{ read_columns | trim | indent(2) }}
+from {{ index.source }}{{ "\nwhere " ~ index.scope.name | ident ~ " is not null" if index.scope else "" }};
+
+-- One written row. It is inlined, so other columns are never fetched.
+create function {{ ix }}._read(sign int, written {{ index.source }}) returns setof {{ ix }}._source_versions
+language sql stable
+begin atomic
+  select
+    $1::smallint,
+    null::xid,
+    {{ read_columns | trim | indent(4) }}
+  from (select {% for name in index.columns %}($2).{{ name | ident }}{{ ", " if not loop.last else "" }}{% endfor %}) as source{{ "\n  where " ~ index.scope.name | ident ~ " is not null" if index.scope else "" }};
+end;
+
+create view {{ ix }}._source_table as select {{ index.source | literal }}::regclass as source;
+{% for field in index.fields if field.expression %}
+{% if loop.first %}
+
+-- PostgreSQL refuses an index on an expression that is not immutable, and so must we: it would go stale.
+create table {{ ix }}._trial as select {{ index.columns | map("ident") | join(", ") }} from {{ index.source }} with no data;
+{% endif %}
+create index on {{ ix }}._trial ((({{ field.expression }}
+)::text));
+{% if loop.last %}
+drop table {{ ix }}._trial;
+{% endif %}
+{% endfor %}

@@ -1,0 +1,42 @@
+{% import "index/macros.sql" as m with context %}
+-- What functions pass to each other. Nothing stored has these types, so they are replaced along with the functions.
+
+-- A document outside any segment: a pending entry, or any row under row-level security.
+create type {{ ix }}._loose as (
+  id bigint,
+  sign smallint,
+  scope {{ scope.declaration }},
+  {{ m.declare_content() }}
+);
+
+-- A search under way. A slot is what scores as one term: a term, or all the terms of a prefix.
+create type {{ ix }}._search as (
+  scope {{ scope.declaration }},
+  sees_all boolean,
+  -- The query.
+  terms text[] collate "C",
+  term_slots int[],  -- for each term
+  labels text[] collate "C",  -- for each slot, as are the next five
+  fields int[],  -- 0 for any
+  qtf float8[],
+  boosts float8[],
+  df float8[],
+  cf float8[],
+  is_pooled boolean,  -- some slot has several terms
+  program sqlir.clause[],  -- null where any term makes a match
+  matches_termless boolean,  -- a row with none of `terms` can match
+  -- The collection.
+  weights float8[],
+  documents float8,
+  tokens float8,
+  weighted_tokens float8,
+  bytes float8,
+  -- What may match.
+  segments int[],
+  sizes int[],
+  masks varbit[],  -- for each segment; null for all its documents
+  loose {{ ix }}._loose[]  -- a score names these by their negated position
+);
+
+-- A term's `repeated` list. As fields of a record, arrays stay flat; width_bucket would copy a variable's every time.
+create type {{ ix }}._repeated as (docs int[], {{ m.each(fields, "tf_@ int[]") }});

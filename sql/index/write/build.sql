@@ -1,0 +1,102 @@
+{% import "index/macros.sql" as m with context %}
+{% import "index/write/macros.sql" as w with context %}
+-- Building the index from its source, beside writers. With row_security off, a policy is an error and not a gap.
+
+-- Replaces all segments by those of the source as it is now.
+create function {{ ix }}._build() returns void
+language plpgsql
+{{ w.bulk_settings() }} set row_security = off
+as {% filter body %}
+declare
+  source refcursor;
+  batch {{ ix }}._source_versions[];
+  analysed bigint := 0;
+  stored bigint := 0;
+  part record;
+  new_segment int;
+begin
+  perform {{ ix }}._become_merger();
+  truncate {{ ix }}._staged;
+  open source no scroll for select * from {{ ix }}._source_versions;
+  loop
+    batch := {{ ix }}._next_batch(source);
+    exit when cardinality(batch) = 0;
+    insert into {{ ix }}._staged select a.version, a.scope, {{ m.content("a") }}, a.words from {{ ix }}._analyze(batch) a;
+    analysed := analysed + cardinality(batch);
+    raise notice 'sqlir: analysed % rows', analysed;
+  end loop;
+  close source;
+
+  -- TRUNCATE would stop searches until the transaction ends.
+{% for table in gated_tables if table != "pending" %}
+  delete from {{ ix }}._{{ table }} where true;
+{% endfor %}
+  for part in
+    select r.scope, array_agg(r.place) as places
+    from (
+      select r.ctid as place, r.scope,
+        sum({{ m.volume("r") }}) over (partition by r.scope rows unbounded preceding) / {{ max_segment_volume }} as number
+      from {{ ix }}._staged r
+    ) r
+    group by r.scope, r.number
+  loop
+{% set rows = "(select * from " ~ ix ~ "._staged r where r.ctid = any (part.places))" %}
+    new_segment := {{ w.next_segment() }};
+    {{ w.number_documents(rows) | indent(4) }};
+    perform {{ ix }}._write_segment(new_segment, part.scope);
+    {{ w.write_words("select " ~ w.words_of("r", 1) ~ " from " ~ rows ~ " r") | indent(4) }};
+    stored := stored + cardinality(part.places);
+    raise notice 'sqlir: stored % rows', stored;
+  end loop;
+
+  update {{ ix }}._segments s
+  set new_terms = (select count(distinct p.term) from {{ ix }}._postings p where p.segment = any (scoped.ids))
+  from (select array_agg(s.id) as ids from {{ ix }}._segments s group by s.scope) scoped
+  where s.id = scoped.ids[1];
+end
+{% endfilter %};
+
+-- Replaces the pending entries by the difference between what was built and the source as it is now. It is one
+-- statement, so each write is either in its snapshot, or leaves entries that it does not see and so keeps.
+create function {{ ix }}._catch_up() returns void
+language plpgsql
+set search_path = pg_catalog, pg_temp set row_security = off set work_mem = '32MB' set jit = off set enable_nestloop = off
+as {% filter body %}
+begin
+  with discarded as (delete from {{ ix }}._pending where true),
+  differing as materialized (
+    select r.ctid as old_place, {{ m.each(keys, "s.@") }}, s.version
+    from {{ ix }}._staged r
+    full join {{ ix }}._source_versions s on {{ m.same_key("r", "s") }} and r.version = s.version
+    where r.version is null or s.version is null
+  ),
+  batches as (
+    select array_agg(n.entry) as batch
+    from (
+      select s as entry, row_number() over () / 100 as number
+      from differing d join {{ ix }}._source_versions s on {{ m.same_key("d", "s") }} and d.version = s.version
+    ) n
+    group by n.number
+  )
+  insert into {{ ix }}._pending (sign, scope, {{ m.content() }}, words)
+  select -1, r.scope, {{ m.content("r") }}, r.words
+  from {{ ix }}._staged r
+  where r.ctid = any (array(select d.old_place from differing d where d.old_place is not null))
+  union all
+  select 1, a.scope, {{ m.content("a") }}, a.words from batches b, {{ ix }}._analyze(b.batch) a;
+end
+{% endfilter %};
+
+-- Opens the index to searches and to merges.
+create function {{ ix }}._finish() returns void
+language plpgsql set search_path = pg_catalog, pg_temp as {% filter body %}
+begin
+  truncate {{ ix }}._staged;
+  insert into {{ ix }}._merger default values on conflict do nothing;
+  update {{ ix }}._state
+  set is_ready = true, analyzer_fingerprint = sqlir.analyzer_fingerprint({{ analyzer }}),
+    server_version = current_setting('server_version_num')::int / 10000
+  where true;
+  perform {{ ix }}._merge_inline(array(select distinct p.scope from {{ ix }}._pending p), {{ max_segment_volume }});
+end
+{% endfilter %};

@@ -1,0 +1,34 @@
+{% import "index/macros.sql" as m with context %}
+{# Stores `rows` as the documents of `new_segment`, numbered shortest first. #}
+{% macro number_documents(rows, max_tf=none) -%}
+insert into {{ ix }}._documents (id, max_tf, {{ m.content() }})
+select {{ m.first_id("new_segment") }} - 1 + row_number() over (order by {{ m.length("r") }}{% for field in fields[1:] %}, r.length_{{ field }}{% endfor %}),
+  {{ max_tf or m.max_tf("r.terms") | indent(2) }},
+  {{ m.content("r") }}
+from {{ rows }} r
+{%- endmacro %}
+
+{# Stores the sums of `counts`, which has rows (word, term, count), as the words of `new_segment`. #}
+{% macro write_words(counts) -%}
+perform {{ ix }}._write_words(new_segment, array_agg(summed.word), array_agg(summed.term), array_agg(summed.count))
+from (
+  select w.word, w.term, sum(w.count) as count
+  from ({{ counts }}) w
+  group by w.word, w.term
+  having sum(w.count) <> 0
+) summed
+{%- endmacro %}
+
+{% macro words_of(row, sign) -%}
+unnest(sqlir.tokens({{ row }}.words)) as word, unnest(sqlir.tokens({{ row }}.terms)) as term, {{ sign }} as count
+{%- endmacro %}
+
+{% macro next_segment() -%}
+nextval(pg_get_serial_sequence({{ (ix ~ "._segments") | literal }}, 'id'))
+{%- endmacro %}
+
+{# Merges sort and group whole segments. #}
+{% macro bulk_settings() -%}
+set search_path = pg_catalog, pg_temp set work_mem = '32MB' set extra_float_digits = 1
+{{ m.steady_plans() }}
+{%- endmacro %}

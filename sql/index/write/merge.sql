@@ -1,0 +1,221 @@
+{% import "index/macros.sql" as m with context %}
+{% import "index/write/macros.sql" as w with context %}
+{# Adds `changes`, which has rows (term, df, cf), to the counts of `new_segment`. #}
+{% macro correct_counts(changes) -%}
+with corrected as (
+  insert into {{ ix }}._postings as p (segment, term, df, cf)
+  select new_segment, c.term, sum(c.df), sum(c.cf)
+  from (
+    {{ changes | indent(4) }}
+  ) c
+  group by c.term
+  having sum(c.df) <> 0 or sum(c.cf) <> 0
+  on conflict (segment, term) do update set df = p.df + excluded.df, cf = p.cf + excluded.cf
+  returning 1
+)
+update {{ ix }}._segments s
+set volume = s.volume + c.terms, has_corrections = c.terms > 0
+from (select count(*) as terms from corrected) c
+where s.id = new_segment
+{%- endmacro %}
+-- Turning pending entries into segments, and small segments into larger ones. The caller holds the merger's lock.
+
+create function {{ ix }}._remove_documents(new_segment int, ids bigint[]) returns void
+language plpgsql as {% filter body %}
+begin
+  {{ correct_counts("select t.term, -1 as df, -count(*) as cf\nfrom (select d.id, unnest(sqlir.tokens(d.terms)) as term from " ~ ix ~ "._documents d where d.id = any (ids)) t\ngroup by t.id, t.term") | indent(2) }};
+
+  with removed as (delete from {{ ix }}._documents d where d.id = any (ids) returning d.id, {{ m.each(fields, "d.length_@") }}, d.bytes),
+  losses as (
+    select {{ m.segment_of("r.id") }} as segment, array_agg({{ m.doc_of("r.id") }}) as docs, sum(r.bytes) as bytes,
+      sum({{ m.volume("r") }}) as volume, {{ m.each(fields, "sum(r.length_@) as tokens_@") }}
+    from removed r
+    group by 1
+  )
+  update {{ ix }}._segments s
+  set live = sqlir.without(s.live, l.docs, s.size), documents = s.documents - cardinality(l.docs),
+    bytes = s.bytes - l.bytes, volume = s.volume - l.volume, {{ m.each(fields, "tokens_@ = s.tokens_@ - l.tokens_@") }}
+  from losses l
+  where s.id = l.segment;
+end
+{% endfilter %};
+
+-- Makes segments of the scope's pending entries, up to a volume of `budget`.
+create function {{ ix }}._flush(the_scope {{ scope.type }}, budget bigint) returns void
+language plpgsql as {% filter body %}
+declare
+  entries bigint[];
+  has_deletions boolean;
+  is_cut boolean;
+  added bigint[];
+  removed bigint[];
+  unmatched bigint[];
+  new_segment int;
+  others int[];
+begin
+  loop
+    -- The ids pin what this round works on, since each statement may see more.
+    select array_agg(p.id) filter (where p.fits), bool_or(p.sign < 0), not bool_and(p.fits)
+    into entries, has_deletions, is_cut
+    from (
+      select p.id, p.sign, sum({{ m.volume("p") }}) over (order by p.id) - {{ m.volume("p") }} < least(budget, {{ max_segment_volume }}) as fits
+      from {{ ix }}._pending p
+      where {{ m.in_scope("p", "the_scope") }}
+    ) p;
+{% set chosen = "(select * from " ~ ix ~ "._pending p where " ~ m.in_scope("p", "the_scope") ~ " and p.id = any (%s))" %}
+    added := entries;
+    removed := null;
+    if has_deletions then
+      select array_agg(r.id) filter (where r.fate = 'added'), array_agg(r.id) filter (where r.fate = 'removed'),
+        array_agg(r.id) filter (where r.fate = 'unmatched')
+      into added, removed, unmatched
+      from (
+        {{ m.resolve(chosen | replace("any (%s)", "any (entries)"), "_") | indent(8) }}
+      ) r;
+      entries := array(select unnest(entries) except select unnest(unmatched));
+    end if;
+    exit when coalesce(cardinality(entries), 0) = 0;
+
+    others := array(select s.id from {{ ix }}._segments s where {{ m.in_scope("s", "the_scope") }} order by s.size desc);
+    new_segment := {{ w.next_segment() }};
+    {{ w.number_documents(chosen | replace("any (%s)", "any (added)")) | indent(4) }};
+    perform {{ ix }}._write_segment(new_segment, the_scope);
+    if removed is not null then
+      perform {{ ix }}._remove_documents(new_segment, removed);
+    end if;
+    {{ w.write_words("select " ~ w.words_of("e", "e.sign") ~ " from " ~ chosen | replace("any (%s)", "any (entries)") ~ " e") | indent(4) }};
+    delete from {{ ix }}._pending p where {{ m.in_scope("p", "the_scope") }} and p.id = any (entries);
+
+    update {{ ix }}._segments s set new_terms = (
+      select coalesce(sum((earlier.df + p.df > 0)::int - (earlier.df > 0)::int), 0)
+      from {{ ix }}._postings p,
+      lateral (select coalesce(sum(o.df), 0) as df from {{ ix }}._postings o where o.segment = any (others) and o.term = p.term) earlier
+      where p.segment = new_segment)
+    where s.id = new_segment;
+
+    budget := budget - {{ max_segment_volume }};
+    exit when not is_cut or budget <= 0;
+  end loop;
+end
+{% endfilter %};
+
+create function {{ ix }}._merge(the_scope {{ scope.type }}, merged int[]) returns void
+language plpgsql as {% filter body %}
+declare
+  new_segment constant int := {{ w.next_segment() }};
+  old_segment int;
+begin
+  {{ w.number_documents("(select d.* from unnest(merged) s (id), lateral (select * from " ~ ix ~ "._documents d where " ~ m.in_segment("d", "s.id") ~ " offset 0) d)", "r.max_tf") | indent(2) }};
+  perform {{ ix }}._write_segment(new_segment, the_scope);
+
+  -- The counts of all segments must keep their sum, though deleted documents and their corrections may lie apart.
+  if exists (select from {{ ix }}._segments s where s.id = any (merged) and (s.live is not null or s.has_corrections)) then
+    {{ correct_counts("select o.term, o.df, o.cf from " ~ ix ~ "._postings o where o.segment = any (merged)\nunion all\nselect n.term, -n.df, -n.cf from " ~ ix ~ "._postings n where n.segment = new_segment") | indent(4) }};
+  end if;
+  {{ w.write_words("select unnest(string_to_array(b.words, ' ')) as word, unnest(string_to_array(b.terms, ' ')) as term, unnest(b.counts) as count\n    from " ~ ix ~ "._words b where b.segment = any (merged)") | indent(2) }};
+
+  foreach old_segment in array merged loop
+    delete from {{ ix }}._documents d where {{ m.in_segment("d", "old_segment") }};
+  end loop;
+{% for table in segment_tables %}
+  delete from {{ ix }}._{{ table }} t where t.segment = any (merged);
+{% endfor %}
+  with gone as (delete from {{ ix }}._segments s where s.id = any (merged) returning s.new_terms)
+  update {{ ix }}._segments s set new_terms = (select sum(gone.new_terms) from gone) where s.id = new_segment;
+end
+{% endfilter %};
+
+-- What a writer does when entries have piled up. It never waits, and never fails for another's sake.
+create function {{ ix }}._merge_inline(scopes {{ scope.type }}[], written bigint) returns void
+language plpgsql
+{{ w.bulk_settings() }}
+as {% filter body %}
+declare
+  timeout_ms constant bigint := extract(epoch from current_setting('statement_timeout')::interval) * 1000;
+  -- A large statement can afford a large merge. One that outran statement_timeout would fail every later writer too.
+  budget constant bigint := greatest(2 * written, least(greatest({{ inline_merge_volume }}, 32 * written), nullif(timeout_ms, 0) * 50));
+  the_scope {{ scope.type }};
+  merged int[];
+begin
+  foreach the_scope in array scopes loop
+    continue when not (
+      select count(*) >= {{ flush_entries }} or coalesce(sum(oldest.volume), 0) >= {{ flush_volume }}
+      from (
+        select {{ m.volume("p") }} as volume from {{ ix }}._pending p where {{ m.in_scope("p", "the_scope") }} limit {{ flush_entries }}
+      ) oldest);
+    begin
+      -- The update makes a REPEATABLE READ merger fail here if another has merged since its snapshot.
+      update {{ ix }}._merger set merges = merges + 1
+      where id = (select free.id from {{ ix }}._merger free where free.id for update skip locked);
+      exit when not found;
+      perform {{ ix }}._flush(the_scope, budget);
+      loop
+        -- The smallest level that is full, else a segment that is mostly deleted.
+        with leveled as (
+          select s.id, s.volume, s.documents < s.size / 2 as is_hollow,
+            floor(ln(greatest(s.volume / 4096.0::float8, 1)) / ln({{ merge_fan_in }}::float8)) as level
+          from {{ ix }}._segments s
+          where {{ m.in_scope("s", "the_scope") }}
+        ),
+        affordable as (
+          select l.*, count(*) over (partition by l.level) as peers,
+            sum(l.volume) over (partition by l.level order by l.volume, l.id) <= least(budget, {{ max_segment_volume }}) as fits
+          from leveled l
+        )
+        select array_agg(a.id) into merged
+        from affordable a
+        where a.fits and (a.peers >= {{ merge_fan_in }} or a.is_hollow)
+        group by a.level
+        having count(*) > 1 or bool_or(a.is_hollow)
+        order by a.level
+        limit 1;
+        exit when not found;
+        perform {{ ix }}._merge(the_scope, merged);
+      end loop;
+    exception when serialization_failure then
+      exit;
+    end;
+  end loop;
+end
+{% endfilter %};
+
+-- Waits for the merger's lock. The source is locked first, as by TRUNCATE, so that the two cannot deadlock.
+create function {{ ix }}._become_merger() returns void
+language plpgsql as {% filter body %}
+begin
+  perform from {{ ix }}._source_versions where false;
+  update {{ ix }}._merger set merges = merges + 1 where id;
+end
+{% endfilter %};
+
+create or replace function {{ ix }}.optimize() returns void
+language plpgsql
+{{ w.bulk_settings() }}
+as {% filter body %}
+declare
+  the_scope {{ scope.type }};
+  merged int[];
+begin
+  perform {{ ix }}._verify();
+  perform {{ ix }}._become_merger();
+  for the_scope in select p.scope from {{ ix }}._pending p union select s.scope from {{ ix }}._segments s loop
+    perform {{ ix }}._flush(the_scope, {{ 2 ** 62 }});
+    loop
+      -- The smallest segments that fit into one, else one that has deleted documents.
+      select array_agg(s.id) filter (where s.fits) into merged
+      from (
+        select s.id, sum(s.volume) over (order by s.volume, s.id) <= {{ max_segment_volume }} as fits
+        from {{ ix }}._segments s
+        where {{ m.in_scope("s", "the_scope") }}
+      ) s;
+      if coalesce(cardinality(merged), 0) < 2 then
+        merged := array(
+          select s.id from {{ ix }}._segments s where {{ m.in_scope("s", "the_scope") }} and s.live is not null limit 1);
+      end if;
+      exit when merged = '{}';
+      perform {{ ix }}._merge(the_scope, merged);
+    end loop;
+  end loop;
+end
+{% endfilter %};
+{{ m.describe("function", "optimize", "merges pending writes and segments, beside writers and searches") }}

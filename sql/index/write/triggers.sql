@@ -1,0 +1,80 @@
+{% import "index/macros.sql" as m with context %}
+{# Of old and new versions, those that differ in what the index reads. #}
+{% macro changed(versions) -%}
+select c.sign, c.version, c.scope, {{ m.each(carried, "c.@") }}, {{ m.each(fields, "c.field_@") }}
+from (
+  select e.*, sum(e.sign) over (
+    partition by row({{ m.each(carried, "e.@") }}, e.scope, {{ m.each(fields, "e.field_@") }})::text collate "C"
+  ) as net
+  from (
+    {{ versions | indent(4) }}
+  ) e
+) c
+where c.net <> 0
+{%- endmacro %}
+-- A writer only appends. It reads neither the index nor the source to do so, and so never waits for another.
+
+create or replace function {{ ix }}._on_write() returns trigger
+language plpgsql security definer
+set search_path = pg_catalog, pg_temp set plan_cache_mode = force_generic_plan set jit = off set extra_float_digits = 1
+as {% filter body %}
+declare
+  changes refcursor;
+  batch {{ ix }}._source_versions[];
+  written record;
+  scopes {{ scope.type }}[] := '{}';
+  volume bigint := 0;
+begin
+  if tg_op = 'TRUNCATE' then
+    -- DELETE would miss rows that the transaction's snapshot does not see.
+    truncate {{ ix }}._staged{% for table in gated_tables %}, {{ ix }}._{{ table }}{% endfor %};
+    return null;
+  elsif tg_level = 'ROW' then
+    open changes no scroll for
+      {{ changed("select * from " ~ ix ~ "._read(-1, old) where tg_op <> 'INSERT'\nunion all\nselect * from " ~ ix ~ "._read(1, new) where tg_op <> 'DELETE'") | indent(6) }};
+  elsif tg_op = 'INSERT' then
+    open changes no scroll for select e.* from new_rows r, {{ ix }}._read(1, r.*) e;
+  elsif tg_op = 'DELETE' then
+    open changes no scroll for select e.* from old_rows r, {{ ix }}._read(-1, r.*) e;
+  else
+    open changes no scroll for
+      {{ changed("select e.* from old_rows r, " ~ ix ~ "._read(-1, r.*) e\nunion all\nselect e.* from new_rows r, " ~ ix ~ "._read(1, r.*) e") | indent(6) }};
+  end if;
+
+  loop
+    batch := {{ ix }}._next_batch(changes);
+    exit when cardinality(batch) = 0;
+    for written in
+      insert into {{ ix }}._pending as p (sign, scope, {{ m.content() }}, words)
+      select a.sign, a.scope, {{ m.content("a") }}, a.words from {{ ix }}._analyze(batch) a
+      returning p.id, p.scope, {{ m.volume("p") }} as volume
+    loop
+      volume := volume + written.volume;
+      -- One entry in eight, and every large one, looks whether it is time to merge. Hashing breaks up patterns.
+      if hashint8(written.id) & 7 = 0 or written.volume > {{ flush_volume // 16 }} then
+        if array_position(scopes, written.scope) is null then
+          scopes := array_append(scopes, written.scope);
+        end if;
+      end if;
+    end loop;
+  end loop;
+  close changes;
+
+  -- Under SERIALIZABLE, reading the index would abort writers of unrelated rows.
+  if cardinality(scopes) > 0 and current_setting('transaction_isolation') <> 'serializable' then
+    perform {{ ix }}._merge_inline(scopes, volume);
+  end if;
+  return null;
+end
+{% endfilter %};
+
+-- Adds the triggers, or puts them back. From here until the transaction ends, writers wait.
+create function {{ ix }}._watch() returns void
+language plpgsql set search_path = pg_catalog, pg_temp as {% filter body %}
+declare
+  source constant regclass := (select t.source from {{ ix }}._source_table t);
+begin
+  perform sqlir.add_triggers(source, {{ trigger_prefix | literal }}, {{ (ix ~ "._on_write()") | literal }});
+  update {{ ix }}._state set partitions = sqlir.partitions(source) where true;
+end
+{% endfilter %};

@@ -1,0 +1,114 @@
+{% from "index/macros.sql" import each %}
+-- Sets of a segment's documents, as bitmaps and as lists of numbers.
+
+create or replace function sqlir.no_bits(size int) returns varbit
+language sql immutable parallel safe as $$
+  select case when size > 0 then pg_catalog."bit"(0, size)::varbit else ''::varbit end
+$$;
+
+-- `docs` may be null, in any order and with repeats.
+create or replace function sqlir.to_bits(docs int[], size int) returns varbit
+language plpgsql immutable parallel safe as $$
+declare
+  bits varbit;
+  doc int;
+begin
+  -- set_bit copies the whole bitmap, so it pays only for few documents or short bitmaps.
+  if docs is null or cardinality(docs) <= 50 or size <= 8192 then
+    bits := sqlir.no_bits(size);
+    foreach doc in array coalesce(docs, '{}') loop
+      bits := set_bit(bits, doc, 1);
+    end loop;
+    return bits;
+  end if;
+  -- Hexadecimal is the quickest way into a bitmap. The cast to bit(size) pads or cuts the end.
+  return (
+    select pg_catalog."bit"(('x' || string_agg(lpad(to_hex(word), gap * 16, '0'), ''))::varbit, size, true)
+    from (
+      select word, place - lag(place, 1, -1) over (order by place) as gap
+      from (
+        select d >> 6 as place, bit_or(1::bigint << (63 - (d & 63))) as word from (select unnest(docs) as d) listed group by 1
+      ) words
+    ) spaced);
+end
+$$;
+
+-- The set bits, in order.
+create or replace function sqlir.to_docs(bits varbit) returns int[]
+language plpgsql immutable strict parallel safe as $$
+declare
+  docs int[] := '{}';
+  chunk varbit;
+  zeros text;
+  doc int;
+begin
+  for start in 0..length(bits) - 1 by 2048 loop
+    chunk := substring(bits from start + 1 for 2048);
+    continue when bit_count(chunk) = 0;
+    doc := start - 1;
+    foreach zeros in array trim_array(string_to_array(chunk::text collate "C", '1'), 1) loop
+      doc := doc + octet_length(zeros) + 1;
+      docs := array_append(docs, doc);
+    end loop;
+  end loop;
+  return docs;
+end
+$$;
+
+-- A mask that is null allows every document.
+create or replace function sqlir.narrow(mask varbit, bits varbit) returns varbit
+language plpgsql immutable parallel safe as $$
+begin
+  return coalesce(mask & bits, mask, bits);
+end
+$$;
+
+create or replace function sqlir.without(mask varbit, docs int[], size int) returns varbit
+language plpgsql immutable parallel safe as $$
+declare
+  doc int;
+begin
+  if mask is null or cardinality(docs) > 20 then
+    return sqlir.narrow(mask, ~sqlir.to_bits(docs, size));
+  end if;
+  foreach doc in array docs loop
+    mask := set_bit(mask, doc, 0);
+  end loop;
+  return mask;
+end
+$$;
+
+-- It copies what it has for each list, so it suits few long lists and not many short ones.
+create or replace aggregate sqlir.concatenate(anycompatiblearray) (
+  sfunc = pg_catalog.array_cat, stype = anycompatiblearray, parallel = safe
+);
+
+{% set probes = range(1, 17) %}
+-- The walk of MaxScore: those of `docs` whose bounds, summed over the first `terms` bitmaps, reach `need`. It is
+-- where long queries spend their time, so each number of terms has a statement with nothing else in it.
+create or replace function sqlir.survivors(
+  docs int[], mask varbit, need int, terms int, bounds int[],
+  {{ each(probes, "bits_@ varbit") }}
+) returns int[]
+language plpgsql immutable parallel safe as $$
+declare
+  {{ each(probes, "bound_@ constant int := bounds[@];", "\n  ") }}
+begin
+  if mask is not null then
+    docs := array(select d from (select unnest(docs) as d) list where get_bit(mask, d) = 1);
+  end if;
+  if need <= 0 then
+    return docs;
+  elsif terms = 0 then
+    return '{}';
+  end if;
+  case terms
+{% for count in probes %}
+  when {{ count }} then
+    return array(
+      select d from (select unnest(docs) as d) list
+      where {{ each(range(1, count + 1), "get_bit(bits_@, d) * bound_@", " + ") }} >= need);
+{% endfor %}
+  end case;
+end
+$$;

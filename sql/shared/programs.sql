@@ -1,0 +1,60 @@
+-- Running a parsed query. sqlir.parse describes the program.
+
+-- Applies an operator to the top `step.arity` of the first `depth` sets. Its result takes the place of the lowest.
+create or replace function sqlir.combine(step sqlir.clause, stack varbit[], depth int) returns varbit
+language plpgsql immutable parallel safe as $$
+declare
+  bits varbit := stack[depth];
+begin
+  for i in depth - step.arity + 1..depth - 1 loop
+    bits := case step.kind when 'and' then bits & stack[i] else bits | stack[i] end;
+  end loop;
+  return case step.kind when 'not' then ~bits else bits end;
+end
+$$;
+
+-- Whether a row without any of the query's terms matches, as under NOT.
+create or replace function sqlir.matches_termless(program sqlir.clause[]) returns boolean
+language plpgsql immutable parallel safe as $$
+declare
+  step sqlir.clause;
+  stack boolean[] := '{}';
+  depth int := 0;
+begin
+  foreach step in array program loop
+    stack[depth - step.arity + 1] := case step.kind
+      when 'and' then true = all (stack[depth - step.arity + 1:depth])
+      when 'or' then true = any (stack[depth - step.arity + 1:depth])
+      when 'not' then not stack[depth]
+      else step.kind = 'all'
+    end;
+    depth := depth - step.arity + 1;
+  end loop;
+  return stack[1];
+end
+$$;
+
+-- Such a character is stored as part of a pair, unless it stood alone.
+create or replace function sqlir.is_lone_character(term text) returns boolean
+language sql immutable parallel safe as $$
+  select octet_length(term) > 1 and length(term) = 1 and sqlir.is_cjk(term)
+$$;
+
+-- A phrase as a document stores it. A lone character at either end may be half of a pair there.
+create or replace function sqlir.written_out(phrase text[]) returns text
+language sql stable parallel safe as $$
+  select case when sqlir.is_lone_character(phrase[1]) then '' else ' ' end
+    || array_to_string(phrase, ' ')
+    || case when sqlir.is_lone_character(phrase[cardinality(phrase)]) then '' else ' ' end
+$$;
+
+-- LIKE patterns, one of which a document matches if it holds one of `terms`. For many terms, looking costs more
+-- than it saves, and every document matches.
+create or replace function sqlir.term_patterns(terms text[]) returns text[]
+language sql stable parallel safe as $$
+  select case
+    when cardinality(terms) = 0 then '{}'
+    when cardinality(terms) > 40 then array['%']
+    else string_to_array('% ' || translate(array_to_string(terms, E' \t\n\t '), E'%\\\t', '__%') || ' %', E'\n')
+  end
+$$;

@@ -1,0 +1,80 @@
+"""The names and sizes that every template of an index shares."""
+
+import hashlib
+from typing import Any
+
+from sqlir.definition import Column, Definition
+from sqlir.models import FieldWeights
+from sqlir.quoting import ident, literal
+
+FORMAT = 1
+"""The version of an index's tables. Its functions need none, since `sqlir install` replaces them."""
+
+# An index without a scope has one all the same, in which every row is. That keeps the templates free of cases.
+_ONE_SCOPE = Column("scope", "boolean")
+
+TUNING = {
+    # A document's id is its segment's, shifted by this, plus its number in that segment.
+    "doc_bits": 24,
+    # Work is measured in volume: a document's terms, plus this much for the document itself.
+    "document_volume": 16,
+    "max_segment_volume": 2**25,
+    # Pending entries become a segment once they are this many, or this large.
+    "flush_entries": 128,
+    "flush_volume": 2**14,
+    # A writer merges this many segments of like size, but no more volume than this.
+    "merge_fan_in": 6,
+    "inline_merge_volume": 2**21,
+    # Text is analysed in batches of at most this many rows and bytes.
+    "batch_rows": 4000,
+    "batch_bytes": 2**22,
+    # A term of more documents than this, in a segment of more than this, gets a bitmap and bounds.
+    "frequent_df": 128,
+    "large_segment": 2048,
+    "champions": 20,
+    # Pruning probes the bitmaps of at most this many terms. It reads the lists of any others in full.
+    "max_probes": 16,
+}
+
+
+def context(definition: Definition) -> dict[str, Any]:
+    """Private tables name their columns by position (key_1, filter_1), so that no user's name can clash with ours."""
+    ix = ident(definition.name)
+    keys = {f"key_{n}": key for n, key in enumerate(definition.keys, 1)}
+    filters = {f"filter_{n}": column for n, column in enumerate(definition.filters, 1)}
+    # An array of arrays is no list of keys, so such a key travels as a composite too.
+    composite_key = len(keys) > 1 or definition.keys[0].is_array
+    stop_words = ", ".join(map(literal, definition.stop_words))
+    segment_tables = ["postings", "words"]  # those with a column `segment`, whose rows go with their segment
+    return TUNING | {
+        "format": FORMAT,
+        "index": definition,
+        "ix": ix,
+        "keys": keys,
+        "filters": filters,
+        "carried": keys | filters,
+        "fields": range(1, len(definition.fields) + 1),
+        "scope": definition.scope or _ONE_SCOPE,
+        "key_names": dict(zip(keys, map(ident, definition.key_names()), strict=True)),
+        "scope_name": definition.scope and ident(_scope_name(definition.scope.name)),
+        "weight_range": FieldWeights.weight,
+        "composite_key": composite_key,
+        "key_type": f"{ix}.key" if composite_key else definition.keys[0].argument_type,
+        "analyzer": literal(definition.analyzer),
+        "stop_words": f"array[{stop_words}]" if stop_words else "null::text[]",
+        "gated_tables": ["pending", "segments", "documents", *segment_tables],
+        "segment_tables": segment_tables,
+        "trigger_prefix": _trigger_prefix(definition.name),
+    }
+
+
+def _trigger_prefix(name: str) -> str:
+    """Short enough for a suffix, and different for each index of a table."""
+    if len(name.encode()) > 40:
+        name = name.encode()[:31].decode(errors="ignore") + "_" + hashlib.sha256(name.encode()).hexdigest()[:8]
+    return f"sqlir_{name}_"
+
+
+def _scope_name(name: str) -> str:
+    outputs = ("term", "tf", "df", "cf", "length", "documents", "tokens", "terms", "avg_length")
+    return f"{name}_key" if name in outputs else name

@@ -1,0 +1,118 @@
+"""The scripts that make, refresh and drop an index. Each runs in its caller's transaction."""
+
+import functools
+import hashlib
+import inspect
+import re
+
+from sqlir.compiler.layout import context
+from sqlir.compiler.scoring import Scoring
+from sqlir.definition import Definition
+from sqlir.errors import SqlirError
+from sqlir.models import MODELS, Model
+from sqlir.quoting import dollar_quoted, ident, literal
+from sqlir.templates import render
+
+# Made once. These name the source or hold data.
+_STORAGE = ["storage/public_types", "storage/tables", "storage/source", "storage/gates"]
+
+# Made again whenever sqlir changes, in this order. These name no column of the source, which may have been renamed.
+_FUNCTIONS = [
+    "storage/types",
+    "write/append",
+    "write/segment",
+    "write/merge",
+    "write/build",
+    "write/triggers",
+    "reports/documents",
+    "search/verify",
+    "search/words",
+    "search/query",
+    "search/hits",
+    "search/measure",
+    "search/filter",
+    "search/among",
+    "search/matching",
+    "search/boolean",
+    "rank/best",
+    "reports/views",
+    "reports/check",
+]
+
+# Private functions that a view or a trigger uses, and that are therefore replaced in place and never dropped.
+_KEPT = ["_read", "_on_write", "_verify", "_vocabulary_size"]
+_OWNERS_VIEWS = ["_source_versions", "_source_table"]
+
+_RESERVED_PARAMETERS = {"query", "top", "syntax", "operator", "filter", "among", "scope", "key", "model"}
+
+
+def schema_script(definition: Definition) -> str:
+    """An empty index that is not ready and has no triggers yet."""
+    parts = [render(f"index/{name}.sql", **context(definition)) for name in ["storage/schema", *_STORAGE]]
+    return "\n".join([*parts, functions_script(definition)])
+
+
+def create_script(definition: Definition) -> str:
+    """A whole index. Writers of the source wait until the transaction ends."""
+    return schema_script(definition) + "\n" + render("index/write/build_now.sql", **context(definition))
+
+
+def as_one_statement(script: str) -> str:
+    """So that it happens entirely or not at all, whether or not its runner opens a transaction or stops at errors."""
+    block = f"\nbegin execute {dollar_quoted(chr(10) + script)};\nend\n"
+    return f"do {dollar_quoted(block)};\n"
+
+
+def drop_script(name: str) -> str:
+    return f"select sqlir.drop_index({literal(name)});\n"
+
+
+def grant_script(name: str, role: str) -> str:
+    return f"grant usage on schema {ident(name)} to {'public' if role.lower() == 'public' else ident(role)};\n"
+
+
+def functions_script(definition: Definition) -> str:
+    """Every function and public view. Running it again keeps grants, and users' views on them."""
+    return render(
+        "index/storage/refresh.sql",
+        **context(definition),
+        functions=_functions(definition),
+        checksum=functions_checksum(definition),
+        kept=_KEPT,
+        privileges=_privileges(definition),
+    )
+
+
+def functions_checksum(definition: Definition) -> str:
+    return hashlib.sha256(_functions(definition).encode()).hexdigest()
+
+
+def model_script(definition: Definition, model: type[Model]) -> str:
+    """Adds a model of the user's own to an index, or replaces it."""
+    name = getattr(model, "name", "")
+    if not re.fullmatch("[a-z][a-z0-9_]{0,49}", name):
+        raise SqlirError(f"the model {model.__name__} needs a `name` of up to 50 lower-case letters, digits and _")
+    if f"function {ident(definition.name)}.{name}(" in _functions(definition) or name in MODELS:
+        raise SqlirError(f"{name} is a function of every index: give the model another name")
+    for parameter in model.parameters():
+        if parameter in _RESERVED_PARAMETERS or not re.fullmatch("[a-z][a-z0-9_]{0,49}", parameter):
+            raise SqlirError(f"{parameter} cannot be a parameter of {name}: choose another lower-case name")
+    return _model(definition, model) + _privileges(definition)
+
+
+@functools.lru_cache(maxsize=16)
+def _functions(definition: Definition) -> str:
+    parts = [render(f"index/{name}.sql", **context(definition)) for name in _FUNCTIONS]
+    return "\n".join([*parts, *(_model(definition, model) for model in MODELS.values())])
+
+
+def _model(definition: Definition, model: type[Model]) -> str:
+    summary = inspect.cleandoc(model.__doc__ or "A ranking model.").splitlines()[0]
+    scoring = Scoring(model, ident(definition.name))
+    return render("index/rank/model.sql", **context(definition), scoring=scoring, summary=summary)
+
+
+def _privileges(definition: Definition) -> str:
+    return (
+        f"select sqlir.set_privileges({literal(definition.name)}, array[{', '.join(map(literal, _OWNERS_VIEWS))}]);\n"
+    )

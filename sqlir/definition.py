@@ -1,0 +1,123 @@
+"""What an index is: all that the compiler needs, with no connection. It is stored with the index as JSON."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, Self
+
+from sqlir.errors import SqlirError
+from sqlir.models import FieldWeights
+from sqlir.quoting import ident
+
+MAX_FIELDS = 32
+MAX_FILTERS = 32
+
+FieldKind = Literal["text", "array", "json"]
+
+
+@dataclass(frozen=True)
+class Column:
+    """A key, filter or scope column of the source. All but its name is SQL."""
+
+    name: str
+    type: str  # as format_type writes it, with the schema unless that is pg_catalog
+    collation: str | None = None  # where it is not the type's own
+    equals: str = "="  # `operator(schema.=)` for a type that brings its own
+
+    @property
+    def is_array(self) -> bool:
+        return self.type.endswith("]")
+
+    @property
+    def declaration(self) -> str:
+        return f"{self.type} collate {self.collation}" if self.collation else self.type
+
+    @property
+    def argument_type(self) -> str:
+        """The type of a parameter that takes such a value. Drivers send integers in a width of their own choice."""
+        return "bigint" if self.type.lower() in ("smallint", "integer") else self.type
+
+
+@dataclass(frozen=True)
+class Field:
+    """A column that holds text, or a named expression over `columns`."""
+
+    name: str
+    weight: float = 1.0
+    kind: FieldKind = "text"
+    expression: str | None = None
+    columns: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Definition:
+    name: str
+    table: str
+    keys: tuple[Column, ...]
+    fields: tuple[Field, ...]
+    schema: str | None = None  # of the table; None leaves it to the search_path
+    filters: tuple[Column, ...] = ()
+    scope: Column | None = None
+    analyzer: str = "english"
+    stop_words: tuple[str, ...] = ()
+    segmenter: str | None = None  # which segmented the source's text, so that clients treat queries alike
+
+    def __post_init__(self) -> None:
+        ident(self.name)
+        if not self.keys:
+            raise SqlirError(f"the table {self.table} has no primary key: add one, or name unique columns as the key")
+        if not self.fields:
+            raise SqlirError(f"the index {self.name} has no field: name a column that holds text")
+        for role, members, limit in (
+            ("key", self.keys, None),
+            ("field", self.fields, MAX_FIELDS),
+            ("filter", self.filters, MAX_FILTERS),
+        ):
+            names = [member.name for member in members]
+            if limit and len(names) > limit:
+                raise SqlirError(f"the index {self.name} has {len(names)} {role}s: the limit is {limit}")
+            if repeated := [name for name in names if names.count(name) > 1]:
+                raise SqlirError(f"the {role} {repeated[0]} is given twice: name it once")
+        allowed = FieldWeights.weight
+        for field in self.fields:
+            if not allowed.low <= field.weight <= allowed.high:
+                raise SqlirError(f"the weight of {field.name} is {field.weight:g}: it must be {allowed.allowed}")
+
+    @property
+    def source(self) -> str:
+        """The table, as SQL."""
+        return ".".join(ident(part) for part in (self.schema, self.table) if part is not None)
+
+    @property
+    def columns(self) -> list[str]:
+        """The source's columns that the index reads."""
+        names = [column.name for column in (*self.keys, *self.filters, self.scope) if column]
+        for field in self.fields:
+            names += field.columns if field.expression else [field.name]
+        return list(dict.fromkeys(names))
+
+    def key_names(self, *outputs: str) -> list[str]:
+        """The key columns as a function returns them: with `_key` added where the name is that of an output."""
+        reserved = {"score", "term", "tf", "length", *outputs}
+        taken = reserved | {key.name for key in self.keys}
+        names = []
+        for key in self.keys:
+            name = key.name
+            while key.name in reserved and name in taken:
+                name += "_key"
+            names.append(name)
+        return names
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), ensure_ascii=False)
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        stored = json.loads(text)
+        parts: dict[str, Any] = {
+            "keys": tuple(Column(**key) for key in stored["keys"]),
+            "fields": tuple(Field(**field | {"columns": tuple(field["columns"])}) for field in stored["fields"]),
+            "filters": tuple(Column(**column) for column in stored["filters"]),
+            "scope": stored["scope"] and Column(**stored["scope"]),
+            "stop_words": tuple(stored["stop_words"]),
+        }
+        return cls(**stored | parts)
