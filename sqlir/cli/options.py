@@ -13,3 +13,4 @@ UrlOption = Annotated[
 JsonOption = Annotated[bool, typer.Option("--json", help="Print a JSON list of objects.")]
 CsvOption = Annotated[bool, typer.Option("--csv", help="Print CSV that is safe to open in a spreadsheet.")]
 SqlOption = Annotated[bool, typer.Option("--sql", help="Print the SQL script and change nothing.")]
+IndexArgument = Annotated[str, typer.Argument(metavar="INDEX", help="The index's name.")]

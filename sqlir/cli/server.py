@@ -8,6 +8,7 @@ import sys
 import typer
 
 from sqlir.cli.options import SqlOption, UrlOption
+from sqlir.cli.output import printable
 from sqlir.version import VERSION
 
 app = typer.Typer()
@@ -15,16 +16,19 @@ app = typer.Typer()
 
 @app.command()
 def install(url: UrlOption = None, sql: SqlOption = False) -> None:
-    """Create or upgrade the sqlir schema."""
+    """Create or upgrade the sqlir schema, and bring every index's functions up to date."""
     from sqlir.database import connect
-    from sqlir.install import install, install_script
+    from sqlir.install import install_script
+    from sqlir.lifecycle import upgrade
 
     if sql:
         sys.stdout.write(install_script())
         return
     with connect(url).begin() as connection:
-        install(connection)
+        left = upgrade(connection)
     print(f"sqlir {VERSION} is installed.")
+    if left:
+        print(printable(f"Other roles own these indexes, and must run `sqlir install` too: {', '.join(left)}."))
 
 
 @app.command(

@@ -1,0 +1,154 @@
+"""Reads the database's catalog: what a source's columns are, and which indexes exist."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import sqlalchemy as sa
+
+from sqlir.compiler import FORMAT
+from sqlir.database import error_message, run_script, sqlstate
+from sqlir.definition import Column, Definition, Field
+from sqlir.errors import SqlirError
+from sqlir.quoting import ident
+from sqlir.templates import render
+
+
+@dataclass(frozen=True)
+class Request:
+    """An index as a user asks for it, by names. `resolve` finds the rest of its definition."""
+
+    name: str
+    table: str  # as in SQL: articles, app.articles, "My Table"; a name that exists as written needs no quotes
+    fields: Sequence[Field]  # their kinds and columns are looked up
+    keys: Sequence[str] = ()  # none: the primary key
+    filters: Sequence[str] = ()
+    scope: str | None = None
+    analyzer: str = "english"
+    stop_words: Sequence[str] = ()
+    segmenter: str | None = None
+
+
+def resolve(connection: sa.Connection, request: Request) -> Definition:
+    oid, schema, table = _find_table(connection, request.table)
+    columns = _columns(connection, oid)
+
+    def find(name: str) -> sa.Row[Any]:
+        for spelling in (name, name[1:-1].replace('""', '"') if name.startswith('"') else name.lower()):
+            if spelling in columns:
+                return columns[spelling]
+        raise SqlirError(f"the table {table} has no column {name}: use one of {', '.join(columns)}")
+
+    def column(name: str) -> Column:
+        found = find(name)
+        return Column(found.name, found.type, found.collation, found.equals or "=")
+
+    def field(asked: Field) -> Field:
+        if asked.expression is None:
+            found = find(asked.name)
+            asked = replace(asked, name=found.name)
+        else:
+            found, used = _try_expression(connection, asked, f"{ident(schema)}.{ident(table)}")
+            asked = replace(asked, columns=used)
+        if found.kind is None:
+            raise SqlirError(
+                f"the field {asked.name} is {found.type}, which holds no text: "
+                "use a text, text[] or jsonb column, or an expression such as 'NAME=COLUMN::text'"
+            )
+        return replace(asked, kind=found.kind)
+
+    in_key = sorted((each for each in columns.values() if each.key_position is not None), key=lambda c: c.key_position)
+    return Definition(
+        name=request.name,
+        schema=schema,
+        table=table,
+        keys=tuple(map(column, request.keys or [each.name for each in in_key])),
+        fields=tuple(map(field, request.fields)),
+        filters=tuple(map(column, request.filters)),
+        scope=column(request.scope) if request.scope else None,
+        analyzer=request.analyzer,
+        stop_words=tuple(request.stop_words),
+        segmenter=request.segmenter,
+    )
+
+
+def index_names(connection: sa.Connection) -> list[str]:
+    query = """
+        select nspname from pg_catalog.pg_namespace
+        where pg_catalog.obj_description(oid, 'pg_namespace') = 'sqlir: a full-text index' order by nspname collate "C"
+    """
+    return list(connection.exec_driver_sql(query).scalars())
+
+
+def read_definition(connection: sa.Connection, name: str) -> Definition:
+    """The definition that the index was made with. Its source and columns may have been renamed since."""
+    if name not in (names := index_names(connection)):
+        known = f"use one of {', '.join(names)}" if names else "make one with `sqlir create`"
+        raise SqlirError(f"there is no index {name}: {known}")
+    may_use = sa.text("select has_schema_privilege(:name, 'usage'), current_user")
+    allowed, role = connection.execute(may_use, {"name": name}).one()
+    if not allowed:
+        raise SqlirError(f"role {role} may not use the index {name}: ask its owner to run `sqlir grant {name} {role}`")
+    state = sa.table("_open_state", sa.column("format"), sa.column("definition"), schema=sa.quoted_name(name, True))
+    stored = connection.execute(sa.select(state.c.format, sa.cast(state.c.definition, sa.Text))).one()
+    if stored.format > FORMAT:
+        raise SqlirError(
+            f"the index {name} has format {stored.format}, which is newer than this sqlir's format {FORMAT}: "
+            "upgrade the sqlir-pg package"
+        )
+    return Definition.from_json(stored[1])
+
+
+def _find_table(connection: sa.Connection, name: str) -> tuple[int, str, str]:
+    query = sa.text("""
+        select c.oid, n.nspname, c.relname from pg_catalog.pg_class c
+        join pg_catalog.pg_namespace n on n.oid = c.relnamespace where c.oid = to_regclass(:name)
+    """)
+    schema, dot, rest = name.partition(".")
+    spellings = [ident(part) for part in [name] if len(name.encode()) <= 63]
+    if re.fullmatch(r'(?:"(?:[^"]|"")+"|[^\s".]+)(?:\.(?:"(?:[^"]|"")+"|[^\s".]+))?', name):
+        spellings.append(name)
+    if dot and schema and rest:
+        spellings.append(f"{ident(schema)}.{ident(rest)}")
+    for spelling in spellings:
+        if found := connection.execute(query, {"name": spelling}).first():
+            return found.oid, found.nspname, found.relname
+    raise SqlirError(f"there is no table {name}: check its name, and give its schema if that is not in the search_path")
+
+
+def _columns(connection: sa.Connection, oid: int) -> dict[str, sa.Row[Any]]:
+    with _rolled_back(connection):
+        connection.exec_driver_sql("set local search_path = pg_catalog, pg_temp")
+        return {row.name: row for row in connection.execute(sa.text(render("catalog/columns.sql")), {"relation": oid})}
+
+
+def _try_expression(connection: sa.Connection, field: Field, source: str) -> tuple[sa.Row[Any], tuple[str, ...]]:
+    """The expression's type and the columns that it reads, as PostgreSQL finds them for a view."""
+    used = sa.text("""
+        select distinct a.attname from pg_catalog.pg_rewrite r
+        join pg_catalog.pg_depend d on d.classid = r.tableoid and d.objid = r.oid and d.refobjid = to_regclass(:source)
+        join pg_catalog.pg_attribute a on a.attrelid = d.refobjid and a.attnum = d.refobjsubid
+        where r.ev_class = cast(:view as oid) order by 1
+    """)
+    with _rolled_back(connection):
+        try:
+            view = f"create view sqlir_trial.field as select ({field.expression}\n) from {source}"
+            run_script(connection, f"create schema sqlir_trial; {view}")
+        except sa.exc.DBAPIError as error:
+            if sqlstate(error) == "42501":
+                raise
+            raise SqlirError(f"the expression of the field {field.name} is wrong: {error_message(error)}") from None
+        oid = connection.exec_driver_sql("select 'sqlir_trial.field'::regclass::oid").scalar_one()
+        names = tuple(connection.execute(used, {"source": source, "view": oid}).scalars())
+        return next(iter(_columns(connection, oid).values())), names
+
+
+@contextmanager
+def _rolled_back(connection: sa.Connection) -> Iterator[None]:
+    savepoint = connection.begin_nested()
+    try:
+        yield
+    finally:
+        savepoint.rollback()

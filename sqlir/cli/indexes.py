@@ -1,0 +1,114 @@
+"""Commands that make, maintain and remove indexes."""
+
+import re
+import sys
+from typing import Annotated
+
+import typer
+
+from sqlir.cli.options import IndexArgument, SqlOption, UrlOption
+from sqlir.cli.output import printable
+from sqlir.cli.progress import build_progress
+from sqlir.definition import Field
+
+app = typer.Typer()
+
+_FIELD = re.compile(r"(?P<name>[^=]*?)(?::(?P<weight>[-+]?[\d.]+(?:e[-+]?\d+)?))?(?:=(?P<expression>.*))?", re.DOTALL)
+
+
+def parse_field(text: str) -> Field:
+    """COLUMN, COLUMN:WEIGHT, NAME=EXPRESSION or NAME:WEIGHT=EXPRESSION."""
+    parts = _FIELD.fullmatch(text)
+    assert parts, "every text matches"
+    try:
+        return Field(parts["name"], float(parts["weight"] or 1), expression=parts["expression"])
+    except ValueError:
+        raise typer.BadParameter(f"the weight in {text} is no number: write it like title:2") from None
+
+
+@app.command()
+def create(
+    index: Annotated[str, typer.Argument(help="The new index's name, which becomes a schema.")],
+    table: Annotated[str, typer.Option(help="The table to index, with its schema where needed.")],
+    field: Annotated[
+        list[str], typer.Option(metavar="COL[:WEIGHT]", help="A text, text[] or jsonb column, or NAME[:WEIGHT]=SQL.")
+    ],
+    key: Annotated[list[str] | None, typer.Option(metavar="COL", help="Default: the primary key.")] = None,
+    analyzer: Annotated[str, typer.Option(help="simple, whitespace or a language.")] = "english",
+    filter: Annotated[list[str] | None, typer.Option(metavar="COL", help="A column to filter by before top.")] = None,
+    scope: Annotated[str | None, typer.Option(metavar="COL", help="Each value gets its own statistics.")] = None,
+    stop_word: Annotated[list[str] | None, typer.Option(metavar="WORD", help="A further word to leave out.")] = None,
+    sql: SqlOption = False,
+    url: UrlOption = None,
+) -> None:
+    """Index a table. Triggers keep the index exact from then on."""
+    from sqlir import catalog, compiler, lifecycle
+    from sqlir.database import connect
+    from sqlir.install import install_script
+
+    request = catalog.Request(
+        index, table, [parse_field(each) for each in field], key or (), filter or (), scope, analyzer, stop_word or ()
+    )
+    if sql:
+        with connect(url).connect() as connection:
+            definition = catalog.resolve(connection, request)
+        sys.stdout.write(f"{install_script()}\n{compiler.as_one_statement(compiler.create_script(definition))}")
+        return
+    with build_progress() as progress:
+        definition = lifecycle.create(connect(url), request, progress)
+    print(printable(f"Created the index {index} on {definition.table}."))
+
+
+@app.command()
+def check(index: IndexArgument, url: UrlOption = None) -> None:
+    """Compare an index with its table. Exits with 1 if they differ."""
+    from sqlir import lifecycle
+    from sqlir.database import connect
+
+    if problems := lifecycle.check(connect(url), index):
+        print(printable(f"The index {index} is damaged: {'; '.join(problems)}. Run `sqlir rebuild {index}`."))
+        raise typer.Exit(1)
+    print(printable(f"The index {index} equals its table."))
+
+
+@app.command()
+def optimize(index: IndexArgument, url: UrlOption = None) -> None:
+    """Merge an index into as few segments as possible, beside writers and searches."""
+    from sqlir import lifecycle
+    from sqlir.database import connect
+
+    lifecycle.optimize(connect(url), index)
+    print(printable(f"Optimized the index {index}."))
+
+
+@app.command()
+def rebuild(index: IndexArgument, url: UrlOption = None) -> None:
+    """Read an index's whole table again, beside writers and searches."""
+    from sqlir import lifecycle
+    from sqlir.database import connect
+
+    with build_progress() as progress:
+        lifecycle.rebuild(connect(url), index, progress)
+    print(printable(f"Rebuilt the index {index}."))
+
+
+@app.command()
+def grant(index: IndexArgument, role: str, url: UrlOption = None) -> None:
+    """Let a role search an index. It finds only what it may read in the table."""
+    from sqlir import lifecycle
+    from sqlir.database import connect
+
+    with connect(url).begin() as connection:
+        lifecycle.grant(connection, index, role)
+    print(printable(f"{role} may search {index}, as far as it may read the indexed columns of the table."))
+
+
+@app.command()
+def drop(index: IndexArgument, url: UrlOption = None) -> None:
+    """Remove an index and its triggers. The table stays."""
+    from sqlir import lifecycle
+    from sqlir.database import connect
+
+    with connect(url).begin() as connection:
+        lifecycle.drop(connection, index)
+    print(printable(f"Dropped the index {index}."))

@@ -1,0 +1,204 @@
+"""Creating, maintaining and dropping indexes.
+
+A function that takes a Connection works inside the caller's transaction. One that takes an Engine needs transactions
+of its own, in order to run beside writers.
+"""
+
+import contextlib
+import re
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import sqlalchemy as sa
+
+from sqlir import catalog, compiler
+from sqlir.database import error_message, run_script, sqlstate
+from sqlir.definition import Definition
+from sqlir.errors import SqlirError
+from sqlir.install import install
+from sqlir.models import Model
+from sqlir.quoting import ident
+
+Progress = Callable[[str, int], None]
+"""Takes a stage of a build, "analysed" or "stored", and the number of rows that have passed it."""
+
+# While we wait for a lock on the source, later writers queue behind us, so we wait briefly and often.
+_LOCK_TIMEOUT = "400ms"
+_LOCK_PAUSE_SECONDS = 0.3
+_LOCK_PATIENCE_SECONDS = 600
+
+
+def create(engine: sa.Engine, request: catalog.Request, progress: Progress | None = None) -> Definition:
+    """Build an index beside writers. Until the last seconds it is one transaction, which leaves nothing if it fails."""
+    with _session(engine, progress) as connection:
+        with _transaction(connection):
+            definition = catalog.resolve(connection, request)
+            install(connection)
+            _run(connection, compiler.schema_script(definition))
+            _call(connection, definition.name, "_build")
+            _watch(connection, definition.name)
+        try:
+            with _transaction(connection):
+                _call(connection, definition.name, "_catch_up", "_finish")
+        except BaseException:
+            connection.invalidate()
+            with contextlib.suppress(sa.exc.DBAPIError), engine.begin() as another:
+                run_script(another, compiler.drop_script(definition.name))
+            raise
+    return definition
+
+
+def create_in_transaction(connection: sa.Connection, definition: Definition) -> None:
+    """Build an index. Writers of its source wait until the caller's transaction ends."""
+    install(connection)
+    _run(connection, compiler.create_script(definition))
+
+
+def rebuild(engine: sa.Engine, name: str, progress: Progress | None = None) -> None:
+    """Read the whole source again, beside writers and searches. It also puts missing triggers back."""
+    with _session(engine, progress) as connection:
+        with _transaction(connection):
+            definition = _owned(connection, name)
+            install(connection)
+            _refresh(connection, definition)
+        with _transaction(connection):
+            _watch(connection, name)
+        with _transaction(connection):
+            _call(connection, name, "_build", "_catch_up", "_finish")
+        _vacuum(connection, name)
+
+
+def optimize(engine: sa.Engine, name: str) -> None:
+    with _session(engine) as connection:
+        with _transaction(connection):
+            _owned(connection, name)
+            _call(connection, name, "optimize")
+        _vacuum(connection, name)
+
+
+def check(engine: sa.Engine, name: str) -> list[str]:
+    """The ways in which the index differs from its source."""
+    with _session(engine) as connection, _transaction(connection):
+        _owned(connection, name)
+        problems = _execute(connection, f"select * from {ident(name)}._check()")
+        return [row.problem if row.times in (None, 1) else f"{row.problem} ({row.times})" for row in problems]
+
+
+def drop(connection: sa.Connection, name: str) -> None:
+    _owned(connection, name)
+    _run(connection, compiler.drop_script(name))
+
+
+def grant(connection: sa.Connection, name: str, role: str) -> None:
+    """Let a role search. It still learns nothing that it could not read from the source."""
+    _owned(connection, name)
+    _run(connection, compiler.grant_script(name, role))
+
+
+def add_model(connection: sa.Connection, name: str, model: type[Model]) -> None:
+    """Make a model of the user's own a function of the index, in place of any that has its name."""
+    _run(connection, compiler.model_script(_owned(connection, name), model))
+
+
+def upgrade(connection: sa.Connection) -> list[str]:
+    """Install sqlir and bring the indexes' functions up to date. Gives the indexes that another role must upgrade."""
+    install(connection)
+    names = catalog.index_names(connection)
+    others = [name for name in names if not _owns(connection, name)]
+    for name in names:
+        if name not in others:
+            _refresh(connection, catalog.read_definition(connection, name))
+    return others
+
+
+def _refresh(connection: sa.Connection, definition: Definition) -> None:
+    stored = _execute(connection, f"select functions from {ident(definition.name)}._state").scalar()
+    if stored != compiler.functions_checksum(definition):
+        _run(connection, compiler.functions_script(definition))
+
+
+def _owns(connection: sa.Connection, name: str) -> bool:
+    query = sa.text("select pg_has_role(nspowner, 'usage') from pg_catalog.pg_namespace where nspname = :name")
+    return connection.execute(query, {"name": name}).scalar() is not False
+
+
+def _owned(connection: sa.Connection, name: str) -> Definition:
+    if name in catalog.index_names(connection) and not _owns(connection, name):
+        raise SqlirError(f"permission denied: only the owner of the index {name} may do that, so connect as that role")
+    return catalog.read_definition(connection, name)
+
+
+def _watch(connection: sa.Connection, name: str) -> None:
+    deadline = time.monotonic() + _LOCK_PATIENCE_SECONDS
+    while True:
+        try:
+            with connection.begin_nested():
+                connection.exec_driver_sql(f"set local lock_timeout = '{_LOCK_TIMEOUT}'")
+                _call(connection, name, "_watch")
+            return
+        except sa.exc.DBAPIError as error:
+            if sqlstate(error) not in ("55P03", "40P01"):  # lock timeout, deadlock
+                raise
+        if time.monotonic() > deadline:
+            raise SqlirError(f"a transaction keeps the table of {name} locked: end it, and try again")
+        time.sleep(_LOCK_PAUSE_SECONDS)
+
+
+def _vacuum(connection: sa.Connection, name: str) -> None:
+    """Let later writes use the space of the segments that were replaced."""
+    query = sa.text(
+        "select oid::regclass::text from pg_catalog.pg_class where relkind = 'r' and relnamespace = to_regnamespace(:n)"
+    )
+    connection.execution_options(isolation_level="AUTOCOMMIT")
+    tables = connection.execute(query, {"n": ident(name)}).scalars()
+    # Giving pages back would take a lock that stops searches.
+    _execute(connection, f"vacuum (truncate false, skip_locked) {', '.join(tables)}")
+
+
+def _call(connection: sa.Connection, name: str, *functions: str) -> None:
+    for function in functions:
+        _execute(connection, f"select {ident(name)}.{function}()")
+
+
+def _execute(connection: sa.Connection, sql: str) -> sa.CursorResult[Any]:
+    return connection.exec_driver_sql(sql, execution_options={"no_parameters": True})
+
+
+def _run(connection: sa.Connection, script: str) -> None:
+    """The whole script would otherwise be part of an error's message."""
+    try:
+        run_script(connection, script)
+    except sa.exc.DBAPIError as error:
+        if error.connection_invalidated or (sqlstate(error) or "").startswith("40"):
+            raise
+        raise SqlirError(error_message(error)) from error.orig
+
+
+@contextlib.contextmanager
+def _session(engine: sa.Engine, progress: Progress | None = None) -> Iterator[sa.Connection]:
+    with engine.connect() as connection:
+        # A build at an older snapshot would miss rows.
+        connection.execution_options(isolation_level="READ COMMITTED")
+        driver: Any = connection.connection.driver_connection
+        if progress is None:
+            yield connection
+            return
+
+        def report(notice: Any) -> None:
+            if found := re.fullmatch(r"sqlir: (\w+) (\d+) rows", notice.message_primary):
+                progress(found[1], int(found[2]))
+
+        driver.add_notice_handler(report)
+        try:
+            yield connection
+        finally:
+            driver.remove_notice_handler(report)
+
+
+@contextlib.contextmanager
+def _transaction(connection: sa.Connection) -> Iterator[None]:
+    with connection.begin():
+        connection.exec_driver_sql("set local statement_timeout = 0")
+        connection.exec_driver_sql("set local client_min_messages = notice")
+        yield
