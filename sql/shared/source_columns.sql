@@ -1,0 +1,41 @@
+-- Reading columns of a source that its index does not hold, by names that a caller gives.
+
+-- The type of a column of `source`, without domains. `parameter` is what the caller gave the name as.
+create or replace function sqlir.column_type(source regclass, name text, parameter text) returns regtype
+language plpgsql stable set search_path = pg_catalog, pg_temp as $$
+declare
+  type pg_type;
+begin
+  select t.* into type
+  from pg_attribute a join pg_type t on t.oid = a.atttypid
+  where a.attrelid = source and a.attname::text = name collate "C" and a.attnum > 0 and not a.attisdropped;
+  if not found then
+    perform sqlir.refuse_parameter(parameter, quote_literal(name), format('a column of %s: %s', source, (
+      select string_agg(a.attname, ', ' order by a.attnum) from pg_attribute a
+      where a.attrelid = source and a.attnum > 0 and not a.attisdropped)));
+  end if;
+  while type.typbasetype <> 0 loop
+    select t.* into type from pg_type t where t.oid = type.typbasetype;
+  end loop;
+  return type.oid;
+end
+$$;
+
+-- The query of an index's `_source` view (scope, key_1, ..., field_1, ...) with further columns of the source, for
+-- EXECUTE as the caller. `columns` maps each new column's name, which is also the parameter that an error names, to
+-- the source's. PostgreSQL writes the query out with the names that the table and its columns have today.
+create or replace function sqlir.source_query(index_name text, source regclass, columns jsonb) returns text
+language plpgsql stable as $$
+declare
+  added text := '';
+  alias text;
+  name text;
+begin
+  for alias, name in select * from jsonb_each_text(columns) loop
+    perform sqlir.column_type(source, name, alias);
+    added := added || format('%I as %I, ', name, alias);
+  end loop;
+  return 'select ' || added
+    || substring(pg_get_viewdef(format('%I._source', index_name)::regclass) from '^ *SELECT (.*);$');
+end
+$$;
