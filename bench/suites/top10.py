@@ -1,0 +1,29 @@
+"""BM25 rankings of each depth, and what it took to build each index."""
+
+from bench.harness import Bench
+from bench.systems import GIN, PG_TEXTSEARCH
+from bench.timing import compare, table
+
+
+def run(bench: Bench) -> None:
+    built = {system: bench.indexed(system) for system in bench.systems}
+    gin = built[GIN]
+    table(
+        "Build",
+        ["", "seconds", "over GIN", "MB", "over GIN"],
+        [
+            [
+                name,
+                b.build_seconds,
+                b.build_seconds / gin.build_seconds,
+                b.index_bytes >> 20,
+                b.index_bytes / gin.index_bytes,
+            ]
+            for name, b in built.items()
+        ],
+    )
+    compare("Top 10", {system: bench.ranking(system) for system in bench.systems}, bench.queries)
+    compare("Top 100", {s: bench.ranking(s, 100) for s in bench.systems if s != GIN}, bench.queries)
+    # pg_textsearch ranks only under a LIMIT.
+    some = {label: queries[: len(queries) // 4] for label, queries in bench.queries.items()}
+    compare("All matches", {s: bench.ranking(s, None) for s in bench.systems if s != PG_TEXTSEARCH}, some)
