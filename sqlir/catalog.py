@@ -82,6 +82,17 @@ def index_names(connection: sa.Connection) -> list[str]:
     return list(connection.exec_driver_sql(query).scalars())
 
 
+def status(connection: sa.Connection) -> list[dict[str, Any]]:
+    """The rows of the view sqlir.status. It changes nothing, also where sqlir is not installed."""
+    if not index_names(connection):
+        return []
+    query = """
+        select index, source::text, owner, rows, bytes, segments, pending, health
+        from sqlir.status order by index collate "C"
+    """
+    return [dict(row) for row in connection.exec_driver_sql(query).mappings()]
+
+
 def read_definition(connection: sa.Connection, name: str) -> Definition:
     """The definition that the index was made with. Its source and columns may have been renamed since."""
     if name not in (names := index_names(connection)):

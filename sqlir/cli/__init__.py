@@ -19,6 +19,7 @@ from sqlir.version import VERSION
 # In the order of --help.
 _COMMAND_MODULES = [
     "indexes",
+    "listing",
     "load",
     "evaluation",
     "server",
