@@ -3,6 +3,7 @@
 from sqlir.errors import SqlirError
 from sqlir.models import (
     BM25,
+    BM25RM3,
     TFIDF,
     LMAdditive,
     LMDirichlet,
@@ -14,6 +15,7 @@ from sqlir.models import (
 
 __all__ = [
     "BM25",
+    "BM25RM3",
     "TFIDF",
     "LMAdditive",
     "LMDirichlet",

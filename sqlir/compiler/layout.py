@@ -4,7 +4,7 @@ import hashlib
 from typing import Any
 
 from sqlir.definition import Column, Definition
-from sqlir.models import FieldWeights
+from sqlir.models import MODELS, FieldWeights
 from sqlir.quoting import ident, literal
 
 FORMAT = 1
@@ -57,6 +57,7 @@ def context(definition: Definition) -> dict[str, Any]:
         "scope": definition.scope or _ONE_SCOPE,
         "key_names": dict(zip(keys, map(ident, definition.key_names()), strict=True)),
         "scope_name": definition.scope and ident(_scope_name(definition.scope.name)),
+        "built_in_parameters": {name: p for model in MODELS.values() for name, p in model.parameters().items()},
         "weight_range": FieldWeights.weight,
         "composite_key": composite_key,
         "key_type": f"{ix}.key" if composite_key else definition.keys[0].argument_type,

@@ -9,7 +9,7 @@ from sqlir.compiler.layout import context
 from sqlir.compiler.scoring import Scoring
 from sqlir.definition import Definition
 from sqlir.errors import SqlirError
-from sqlir.models import MODELS, Model
+from sqlir.models import BM25, BM25RM3, MODELS, FeedbackModel, Model
 from sqlir.quoting import dollar_quoted, ident, literal
 from sqlir.templates import render
 
@@ -35,6 +35,9 @@ _FUNCTIONS = [
     "search/matching",
     "search/boolean",
     "rank/best",
+    "rank/documents",
+    "rank/feedback",
+    "rank/explain",
     "reports/views",
     "reports/check",
 ]
@@ -108,8 +111,10 @@ def _functions(definition: Definition) -> str:
 
 def _model(definition: Definition, model: type[Model]) -> str:
     summary = inspect.cleandoc(model.__doc__ or "A ranking model.").splitlines()[0]
-    scoring = Scoring(model, ident(definition.name))
-    return render("index/rank/model.sql", **context(definition), scoring=scoring, summary=summary)
+    scoring = Scoring(BM25 if model is BM25RM3 else model, ident(definition.name))
+    has_feedback = issubclass(model, FeedbackModel)
+    names = context(definition) | {"model": model, "scoring": scoring, "summary": summary, "has_feedback": has_feedback}
+    return render("index/rank/model.sql", **names)
 
 
 def _privileges(definition: Definition) -> str:

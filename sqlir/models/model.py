@@ -4,7 +4,7 @@ from typing import Any, ClassVar, Self
 
 from sqlir.errors import SqlirError
 from sqlir.models.formula import Formula, variable
-from sqlir.models.parameters import Flag, Parameter
+from sqlir.models.parameters import Flag, Integer, Number, Parameter
 
 
 class Statistics:
@@ -83,6 +83,14 @@ class SmoothedModel(Model):
     """
 
     all_rows = Flag()
+
+
+class FeedbackModel(Model):
+    """The query is first widened by the terms of its best rows, each row counting by its score if that is positive."""
+
+    docs = Integer(10, high=1000)
+    terms = Integer(10, high=1000)
+    original_weight = Number(0.5, high=1)
 
 
 class VectorModel(Model):

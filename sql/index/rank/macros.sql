@@ -96,3 +96,19 @@ end loop;
 -- Well above any likely score: see the sums below, which it makes exact.
 grain := 24 * power(2::float8, ceil(ln(greatest(grain, 1e-30)) / ln(2::float8)));
 {%- endmacro %}
+
+{% macro query_norm() -%}
+(select sqrt(sum(power({{ scoring.sql(scoring.vector.query_weight, "known.slot") }}, 2)))
+  from (select unnest(known_slots) as slot) known)
+{%- endmacro %}
+
+{# Rows (id, norm). A row's norm moves with N and with the df of each of its terms, so it is computed now.
+   Summing in order makes equal rows tie. #}
+{% macro norms(ids) -%}
+select w.id, sqrt(sum(w.weight * w.weight order by w.weight)) as norm
+from (
+  select c.id, {{ scoring.sql(scoring.vector.row_weight, tf="c.tf", df="c.df", max_tf="1::float8") }} as weight
+  from {{ ix }}._vectors(q, {{ ids }}) c
+) w
+group by w.id
+{%- endmacro %}

@@ -1,62 +1,40 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/rank/macros.sql" as r with context %}
-{% set model = scoring.model %}
 {% set parameters = model.parameters() %}
-{% macro add_scores(hits) -%}
-select ids || array_agg(s.id), scores || array_agg(s.score) into ids, scores
-from (
-  {{ r.sum_hits(hits) | indent(2) }}
-  offset 0
-) s
-where s.score >= threshold
+{# Takes `q` from its start to a measured search. `prefix` stands before the names of the parameters' variables. #}
+{% macro prepare(q, prefix) -%}
+{% for name, p in parameters.items() %}
+if ({{ p.sql_condition((prefix ~ name) | ident) }}) is not true then
+  perform sqlir.refuse_parameter({{ name | literal }}, {{ (prefix ~ name) | ident }}::text, {{ p.allowed | literal }});
+end if;
+{% endfor %}
+{% if scoring.weights %}
+{{ q }}.weights := {{ ix }}._field_weights({{ (prefix ~ scoring.weights) | ident }});
+{% endif %}
+{% set read = ix ~ "._read_query(" ~ q ~ ", query, syntax, operator" ~ (", " ~ prefix ~ "all_rows" if scoring.is_smoothed else "") ~ ")" %}
+{% if has_feedback %}
+declare
+  _asked constant {{ ix }}._search := {{ read }};
+  _first record;
+begin
+  -- Feedback comes from all matches, so that `filter` and `among` change no score.
+  {{ q }} := {{ ix }}._restrict({{ ix }}._measure(_asked), null, null);
+  _first := {{ score(q, prefix ~ "docs", prefix) }};
+  {{ q }} := {{ ix }}._measure({{ ix }}._widen(
+    _asked, {{ q }}, _first.ids, _first.scores, {{ prefix }}docs, {{ prefix }}terms, {{ prefix }}original_weight, query, syntax, operator));
+end;
+{%- else %}
+{{ q }} := {{ ix }}._measure({{ read }});
+{%- endif %}
+{%- endmacro %}
+{% macro score(q, top, prefix) -%}
+{{ ix }}._score_{{ scoring.model.name }}({{ q }}, {{ top }}{% for name in scoring.model.parameters() %}, {{ (prefix ~ name) | ident }}{% endfor %})
 {%- endmacro %}
 -- {{ model.name }}: {{ summary }}
+{% if scoring.model == model %}
 
--- Documents and their scores, in no order: at least the best `top` and all that tie with the last of them.
-create or replace function {{ ix }}._score_{{ model.name }}(
-  q {{ ix }}._search, top bigint{% for name, p in parameters.items() %}, param_{{ name }} {{ p.sql_type }}{% endfor %},
-  out ids bigint[], out scores float8[]
-)
-language plpgsql stable as {% filter body %}
-declare
-  {{ r.declare_factors() | indent(2) }}
-  threshold float8 := '-infinity';  -- the score that `top` documents are known to reach
-  unpruned int[] := q.segments;
-begin
-  ids := '{}';
-  scores := '{}';
-  {{ r.compute_factors() | indent(2) }}
-  if top = 0 or known_slots = '{}' and not q.matches_termless then
-    return;
-  end if;
-{% if model.monotone %}
-
-  if top < q.documents and not q.matches_termless
-{%- if scoring.is_smoothed %} and needed_slots = '{}'{% endif %}
-{%- if scoring.vector %} and not {{ scoring.sql(scoring.vector.is_cosine) }}{% endif %} then
-    {% filter indent(4) %}{% include "index/rank/prune.sql" %}{% endfilter %}
-  end if;
+{% include "index/rank/score.sql" %}
 {% endif %}
-
-  -- Whatever was not pruned is scored in full.
-  if q.is_pooled or q.matches_termless then
-    {{ add_scores("_pooled_hits(q, unpruned, '{}', true)") | indent(4) }};
-  else
-    if unpruned <> '{}' then
-      {{ add_scores("_stored_hits(q, unpruned, '{}')") | indent(6) }};
-    end if;
-    if cardinality(q.loose) > 0 then
-      {{ add_scores("_loose_hits(q)") | indent(6) }};
-    end if;
-  end if;
-{% if scoring.vector %}
-
-  if {{ scoring.sql(scoring.vector.is_cosine) }} then
-    {% filter indent(4) %}{% include "index/rank/cosine.sql" %}{% endfilter %}
-  end if;
-{% endif %}
-end
-{% endfilter %};
 
 create or replace function {{ ix }}.{{ model.name | ident }}(
   query text, top bigint default null,
@@ -75,18 +53,26 @@ begin
   if top < 0 then
     perform sqlir.refuse_parameter('top', top::text, '0 or more, or null for all');
   end if;
-{% for name, p in parameters.items() %}
-  if ({{ p.sql_condition(name | ident) }}) is not true then
-    perform sqlir.refuse_parameter({{ name | literal }}, {{ name | ident }}::text, {{ p.allowed | literal }});
-  end if;
-{% endfor %}
-{% if scoring.weights %}
-  _q.weights := {{ ix }}._field_weights({{ scoring.weights | ident }});
-{% endif %}
-  _q := {{ ix }}._measure({{ ix }}._read_query(_q, query, syntax, operator{{ ", all_rows" if scoring.is_smoothed else "" }}));
+  {{ prepare("_q", "") | indent(2) }}
   _q := {{ ix }}._restrict(_q, filter, among);
-  _scored := {{ ix }}._score_{{ model.name }}(_q, top{% for name in parameters %}, {{ name | ident }}{% endfor %});
+  _scored := {{ score("_q", "top", "") }};
   return query select * from {{ ix }}._best(_q, _scored.ids, _scored.scores, top);
 end
 {% endfilter %};
 {{ m.describe("function", model.name | ident, summary) }}
+
+create or replace function {{ ix }}._explain_{{ model.name }}(
+  q {{ ix }}._search, documents {{ ix }}._loose[], query text, syntax text, operator text, parameters jsonb
+) returns table (place int, occurrences float8, query_weight float8, holders float8, row_length float8, share float8, label text, field_number int)
+language plpgsql stable as {% filter body %}
+declare
+{% for name, p in parameters.items() %}
+  param_{{ name }} constant {{ p.sql_type }} := coalesce((parameters ->> {{ name | literal }})::{{ p.sql_type }}, {{ p.sql_literal(p.default) }});
+{% endfor %}
+begin
+  perform sqlir.refuse_other_parameters({{ model.name | literal }}, parameters, array[{{ parameters | map("literal") | join(", ") }}]::text[]);
+  {{ prepare("q", "param_") | indent(2) }}
+  q := {{ ix }}._only(q, documents);
+  {% filter indent(2) %}{% include "index/rank/shares.sql" %}{% endfilter %}
+end
+{% endfilter %};

@@ -1,25 +1,31 @@
 {% import "index/macros.sql" as m with context %}
 -- Boolean retrieval.
 
+-- The program under which any term makes a match. The terms of each field take one step.
+create function {{ ix }}._any_term(q {{ ix }}._search) returns sqlir.clause[]
+language plpgsql stable as {% filter body %}
+declare
+  program sqlir.clause[];
+begin
+  select array_agg(row('term', 0, f.terms, f.field, 0, 1, true, true)::sqlir.clause) into program
+  from (
+    select q.fields[t.slot] as field, array_agg(t.term) as terms from unnest(q.terms, q.term_slots) t (term, slot) group by 1
+  ) f;
+  return case
+    when program is null then array[row('term', 0, '{}', 0, 0, 1, true, true)::sqlir.clause]
+    else program || sqlir.operator_step('or', cardinality(program))
+  end;
+end
+{% endfilter %};
+
 -- A search whose masks and loose documents are exactly the matches.
 create function {{ ix }}._matches(query text, syntax text, operator text, filter jsonb, among {{ key_type }}[], the_scope {{ scope.argument_type }})
 returns {{ ix }}._search
 language plpgsql stable as {% filter body %}
 declare
   q {{ ix }}._search := {{ ix }}._measure({{ ix }}._read_query({{ ix }}._start(the_scope), query, syntax, operator));
-  program sqlir.clause[] := '{}';
 begin
-  if q.program is null then
-    -- Any term makes a match. The terms of each field take one step.
-    select array_agg(row('term', 0, f.terms, f.field, 0, 1, true, true)::sqlir.clause) into program
-    from (
-      select q.fields[t.slot] as field, array_agg(t.term) as terms from unnest(q.terms, q.term_slots) t (term, slot) group by 1
-    ) f;
-    q.program := case
-      when program is null then array[row('term', 0, '{}', 0, 0, 1, true, true)::sqlir.clause]
-      else program || sqlir.operator_step('or', cardinality(program))
-    end;
-  end if;
+  q.program := coalesce(q.program, {{ ix }}._any_term(q));
   return {{ ix }}._restrict(q, filter, among);
 end
 {% endfilter %};

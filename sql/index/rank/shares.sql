@@ -1,0 +1,44 @@
+{% import "index/macros.sql" as m with context %}
+{% import "index/rank/macros.sql" as r with context %}
+-- The summands of the search's one document, rounded as a ranking rounds them.
+declare
+  {{ r.declare_factors() | indent(2) }}
+  tfs float8[];
+  divisor float8 := 1;
+begin
+  {{ r.compute_factors() | indent(2) }}
+  tfs := array(
+    select coalesce(h.tf, 0)
+    from generate_series(1, cardinality(q.df)) s (slot) left join {{ ix }}._loose_hits(q) h on h.slot = s.slot
+    order by s.slot);
+  if cardinality(q.loose) = 0 or q.program is null and not exists (select from {{ ix }}._loose_hits(q))
+{%- if scoring.is_smoothed %}
+
+    or exists (select from unnest(needed_slots) s (slot) where tfs[s.slot] = 0)
+{%- endif %} then
+    return;
+  end if;
+{% if scoring.vector %}
+  if {{ scoring.sql(scoring.vector.is_cosine) }} then
+    divisor := {{ r.query_norm() | indent(4) }} * (
+      select n.norm from ({{ r.norms("array[-1::bigint]") | indent(8) }}) n);
+  end if;
+{% endif %}
+  return query
+  select h.slot, h.tf, q.qtf[h.slot] * q.boosts[h.slot], q.df[h.slot], h.dl,
+    coalesce(case
+      when q.df[h.slot] <= 0 then 0
+      when h.tf > 0 then {{ r.rounded(scoring.score("h.slot", "h.tf", "h")) }}
+{% if scoring.is_smoothed %}
+      else {{ r.rounded(r.absent("h.slot", "h")) }}
+{% endif %}
+    end / nullif(divisor, 0), 0),
+    q.labels[h.slot], q.fields[h.slot]
+  from (
+    select h.*{{ r.row_columns("h.id", "h.dl") | indent(6) }}
+    from (
+      select -1::bigint as id, t.slot::int, t.tf, {{ m.each(fields, "q.weights[@] * (q.loose[1]).length_@", " + ") }} as dl
+      from unnest(tfs) with ordinality t (tf, slot)
+    ) h
+  ) h;
+end;
