@@ -122,6 +122,7 @@ def test_particular_files(source, name, content, expected):
     ("name", "content", "message"),
     [
         ("a.csv", CSV + "3,Owl,a, b\n", "a.csv, line 5: the row has 4 cells for 3 columns"),
+        ("a.csv", CSV + "Total,,12\n\n", "a.csv, line 5: the last row looks like totals"),
         ("a.csv", CSV + "3,Owl\n", "a.csv, line 5: the row has only 2 of the 3"),
         ("a.csv", CSV + '3,Owl,"open\n4,Hen,x\n', "a.csv, line 5: a quoted cell does not end"),
         ("a.csv", "text\nred, fox\nblue, owl\n", "a.csv, line 2: the row has 2 cells for 1 columns"),
@@ -161,6 +162,11 @@ def test_a_record_past_the_limit_is_refused(source, monkeypatch, name, content):
         monkeypatch.setattr(module, "MAX_RECORD_CHARACTERS", 100)
     with pytest.raises(SqlirError, match=r"line 2: .* limit of 100"):
         rows(source(name, content))
+
+
+def test_a_long_cell_does_not_decide_the_delimiter(source):
+    program = "a = 1;\n" * 200_000
+    assert rows(source("a.csv", f'id,code,n\n1,"{program}",2\n')) == [{"id": "1", "code": program, "n": "2"}]
 
 
 def test_json_does_not_depend_on_where_blocks_end(source, monkeypatch):

@@ -6,6 +6,6 @@ create table {{ plan.table | ident }} (
   {{ name | ident }} {{ kind }}{{ "," if not loop.last or plan.segmented else "" }}
 {% endfor %}
 {% for column in plan.segmented %}
-  {{ column.name | ident }} {{ plan.columns[column.source] }}{{ "," if not loop.last else "" }}
+  {{ column.name | ident }} {{ "text" if plan.columns[column.source] == "text" else "jsonb" }}{{ "," if not loop.last else "" }}
 {% endfor %}
 );

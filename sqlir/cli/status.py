@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from sqlir.cli.output import printable
 
 _REFRESH_SECONDS = 0.1
+_ROWS_WORTH_A_LINE = 50_000
 
 
 def note(message: str) -> None:
@@ -16,19 +17,21 @@ def note(message: str) -> None:
 
 @contextlib.contextmanager
 def progress_bar() -> Iterator[Callable[[str, int, int | None], None]]:
-    """Gives a function of a stage, the work done and all the work, if known. Only a terminal shows the bar."""
+    """Gives a function of a stage, the work done and all the work, if known. A log gets a line now and then."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TextColumn("{task.fields[count]}")
     console = Console(stderr=True)
     with Progress(
-        *columns, TimeElapsedColumn(), console=console, transient=True, disable=not sys.stderr.isatty()
+        *columns, TimeElapsedColumn(), console=console, transient=True, disable=not console.is_terminal
     ) as bar:
         shown, task, due = None, None, 0.0
 
         def report(stage: str, done: int, total: int | None) -> None:
             nonlocal shown, task, due
+            if not console.is_terminal and done and done % _ROWS_WORTH_A_LINE == 0:
+                print(printable(f"{stage}: {done:,}"), file=sys.stderr)
             if stage == shown and time.monotonic() < due:
                 return
             count = f"{done:,} of {total:,}" if total else f"{done:,}" if done else ""

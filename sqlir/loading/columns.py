@@ -14,6 +14,8 @@ _WORD = re.compile(r"(?<!\S)[^\w\s]*+[^\W\d_][^\s\d_/@\\]*+(?!\S)|[\u3040-\u9fff
 _ID_NAME = re.compile(r"(.*[-_ ])?(id|uuid|url|docno|docid)")
 # A number or a date in some local spelling: 1.234,5  $12  3 kg  31/01/2024  31 Jan 2024.
 _LOCAL_SPELLING = re.compile(r"(?!0[0-9]*$)[-$€£¥ ]*\d[\d\s.,'/:-]*(\D{1,4}|[^\W\d]{3,9}\.?,? \d{4})?")
+_DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]{0,999})([.,])[0-9]{1,1000}")
+_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _WORD_SEARCH_CHARACTERS = 200
 
 
@@ -25,11 +27,18 @@ class Column:
     """Where each kind first occurs, and the value there."""
     with_words: int = 0
     spelt_locally: int = 0
+    decimal_marks: set[str] = field(default_factory=set)
+    """In files with semicolons, where either mark may be the decimal one and the other may group thousands."""
+    has_sure_decimal: bool = False
 
     def add(self, value: Any, record: Record) -> None:
         if value is None or (isinstance(value, str) and (not value or value.isspace())):
             return
         kind = kind_of(value, record.typed)
+        if record.allows_decimal_comma and (decimal := _DECIMAL.fullmatch(value.strip())):
+            kind = Kind.NUMBER
+            self.decimal_marks.add(decimal[1])
+            self.has_sure_decimal |= not _THOUSANDS.fullmatch(decimal[0])
         self.kinds[kind] += 1
         if kind not in self.first:
             self.first[kind] = record.place, excerpt(as_text(value))
@@ -43,6 +52,8 @@ class Column:
     @property
     def kind(self) -> Kind:
         kinds = set(self.kinds)
+        if len(self.decimal_marks) > 1 or (self.decimal_marks and not self.has_sure_decimal):
+            kinds.add(Kind.TEXT)
         if len(kinds) == 1:
             return kinds.pop()
         if kinds == {Kind.INTEGER, Kind.NUMBER}:
@@ -58,18 +69,25 @@ class Column:
         others = self.kinds.total() - self.kinds[Kind.TEXT] + self.spelt_locally
         if self.kind is not Kind.TEXT or 2 * others <= self.kinds.total():
             return None
-        culprit = Kind.TEXT if Kind.TEXT in self.first else min(self.kinds, key=self.kinds.__getitem__)
-        place, value = self.first[culprit]
-        return f"{place}: {self.name} stays text because of {value} (write numbers as 1234.5 and dates as 2024-01-31)"
+        if is_id_name(self.name) and len(self.kinds) == 1:
+            return None
+        rarest = Kind.NUMBER if self.decimal_marks else min(self.kinds, key=self.kinds.__getitem__)
+        place, value = self.first.get(Kind.TEXT) or self.first[rarest]
+        return (
+            f"{place}: {self.name} stays text because of {value}, which is not surely a number like 1234.5 "
+            "or a date like 2024-01-31"
+        )
 
 
 class Survey:
     def __init__(self) -> None:
         self.columns: dict[str, Column] = {}
         self.rows = 0
+        self._first: Record | None = None
 
     def add(self, record: Record) -> None:
         self.rows += 1
+        self._first = self._first or record
         for name, value in record.values.items():
             if name not in self.columns:
                 if len(self.columns) == MAX_COLUMNS:
@@ -79,6 +97,21 @@ class Survey:
                     )
                 self.columns[name] = Column(name)
             self.columns[name].add(value, record)
+
+    def refuse_units_row(self) -> None:
+        """A first row that holds nothing but text in columns of numbers belongs to the header."""
+        if self._first is None or self._first.typed:
+            return
+        filled = [self.columns[name] for name, value in self._first.values.items() if value and value.strip()]
+        if all(
+            column.kinds[Kind.TEXT] == 1
+            and column.first[Kind.TEXT][0] == self._first.place
+            and column.kinds[Kind.INTEGER] + column.kinds[Kind.NUMBER] > 1
+            for column in filled
+        ):
+            raise self._first.place.error(
+                "the row looks like the units of the numbers below, not a document: remove it"
+            )
 
 
 def is_id_name(name: str) -> bool:
@@ -93,4 +126,5 @@ def copy_value(value: Any, kind: Kind) -> str | list[str] | None:
         return as_text(value)
     if kind is Kind.JSON:
         return as_json(value)
-    return value if isinstance(value, list) else as_text(value).strip() or None
+    # A comma can only be a number's decimal mark by now.
+    return value if isinstance(value, list) else as_text(value).strip().replace(",", ".") or None

@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 
 from sqlir.loading.files import MAX_RECORD_CHARACTERS, Note, Place, Record, TextFile, ignore
@@ -9,6 +10,9 @@ from sqlir.loading.layout import Layout
 from sqlir.loading.names import column_name, column_names
 
 MAX_COLUMNS = 1000
+
+_TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|合計|tổng( cộng)?):?", re.IGNORECASE)
+_FIGURE = re.compile(r"[-$€£¥]*\d[\d\s.,]*[%€]?")
 
 
 def read_delimited(
@@ -30,6 +34,7 @@ def read_delimited(
         if written.strip() and name != column_name(written):
             note(f"{file.path}: a second column {column_name(written)} is named {name}")
 
+    last = None
     for place, cells in rows:
         if len(cells) < width:
             raise place.error(
@@ -45,7 +50,15 @@ def read_delimited(
         for name in unnamed:
             if values.get(name) is None:
                 values.pop(name, None)
-        yield Record(place, values, False)
+        yield Record(place, values, typed=False, allows_decimal_comma=layout.delimiter == ";")
+        last = place, cells
+    if last and _is_totals_row(last[1]):
+        raise last[0].error("the last row looks like totals, not a document: remove it, or move it up if it is one")
+
+
+def _is_totals_row(cells: list[str]) -> bool:
+    label, *figures = filter(None, cells)
+    return "" in cells and bool(figures) and bool(_TOTAL.fullmatch(label)) and all(map(_FIGURE.fullmatch, figures))
 
 
 def _rows(file: TextFile, layout: Layout) -> Iterator[tuple[Place, list[str]]]:

@@ -45,6 +45,7 @@ class Record(NamedTuple):
     """By column name. A missing value is absent or None."""
     typed: bool
     """Whether the format tells numbers from text, so that "12" is text."""
+    allows_decimal_comma: bool = False
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,11 @@ from sqlir.loading.names import column_name
 from sqlir.loading.values import Kind, kind_of
 from sqlir.quoting import MAX_NAME_BYTES
 
-_SAMPLE_LINES = 200
+_SAMPLE_ROWS = 200
 _SAMPLE_CHARACTERS = 1_000_000
 _EXCEL_SEPARATOR = re.compile(r"sep=(.)\s*", re.IGNORECASE)
 _DETAIL = re.compile(r"(#|[^:,;|\t]{1,30}: )[^,;|\t]*$")
-_QUOTED = re.compile(r'"(?:[^"]++|"")*+"')
+QUOTED_CELL = re.compile(r'"(?:[^"]++|"")*+"')
 
 
 class Layout(NamedTuple):
@@ -51,7 +51,7 @@ def find_layout(
 
 def _sample(file: TextFile, start: int) -> list[str]:
     sample, size = [], 0
-    for _, line in itertools.islice(file.lines(), start - 1, start - 1 + _SAMPLE_LINES):
+    for _, line in itertools.islice(file.lines(), start - 1, None):
         sample.append(line)
         size += len(line)
         if size > _SAMPLE_CHARACTERS:
@@ -63,10 +63,12 @@ def _rows(sample: list[str], delimiter: str, start: int = 1) -> list[_Row]:
     """The rows that hold anything, from below an export's details."""
     reader = csv.reader(sample, delimiter=delimiter, skipinitialspace=True)
     rows, line = [], start
-    for cells in reader:
+    for cells in itertools.islice(reader, _SAMPLE_ROWS):
         if any(stripped := [cell.strip() for cell in cells]):
             rows.append(_Row(line, stripped))
         line = start + reader.line_num
+    if len(rows) > 1 and sum(map(len, sample)) > _SAMPLE_CHARACTERS:
+        rows.pop()  # The sample may end inside it.
     return list(itertools.dropwhile(lambda row: len(row.cells) == 1 and _DETAIL.match(row.cells[0]), rows)) or rows
 
 
@@ -81,7 +83,8 @@ def _delimiter(sample: list[str], candidates: str) -> str:
             return ()  # It is punctuation in some rows' text.
         table = list(itertools.dropwhile(lambda row: len(row.cells) != width, rows))
         # Any row fits itself, so the first does not count.
-        return (count - 1) / max(len(table) - 1, 1), -table[0].line, width
+        evenness = 1 if len(rows) == 1 else (count - 1) / max(len(table) - 1, 1)
+        return evenness, -table[0].line, delimiter == "\t", width
 
     return max(candidates, key=evidence)
 
@@ -134,5 +137,5 @@ def _quotes_are_text(file: TextFile, start: int) -> bool:
             return False
         if not has_stray_quote and '"' in line:
             cells = (cell.lstrip(" ") for cell in line.rstrip("\n").split("\t"))
-            has_stray_quote = any(cell.startswith('"') and not _QUOTED.fullmatch(cell) for cell in cells)
+            has_stray_quote = any(cell.startswith('"') and not QUOTED_CELL.fullmatch(cell) for cell in cells)
     return has_stray_quote

@@ -2,6 +2,7 @@
 
 import mimetypes
 import os
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,8 +17,25 @@ FORMATS = ("csv", "tsv", "json", "jsonl", "text")
 PATH_COLUMN = "path"
 
 _FORMAT_OF_SUFFIX = {f".{name}": name for name in FORMATS} | {".tab": "tsv", ".ndjson": "jsonl"}
-_OFFICE_AND_ARCHIVES = {".7z", ".bz2", ".docx", ".ods", ".odt", ".parquet", ".pptx", ".webp", ".xlsx", ".xz", ".zst"}
-_TEXT_TYPES = ("text/", "message/", "json", "xml", "script", "tex", "troff", "sh")
+_OFFICE_AND_ARCHIVES = {
+    ".7z",
+    ".bz2",
+    ".docx",
+    ".epub",
+    ".gpg",
+    ".ods",
+    ".odt",
+    ".parquet",
+    ".pptx",
+    ".webp",
+    ".xlsm",
+    ".xlsx",
+    ".xz",
+    ".zst",
+}
+_TEXT_TYPE = re.compile(
+    r"(text|message)/.*|application/(.*[-+])?(json|xml|javascript|(la)?tex|troff.*|c?sh|yaml|toml|sql)"
+)
 # Python's own table, without the machine's, so that every machine loads the same files.
 _MIME_TYPES = mimetypes.MimeTypes().types_map[True]
 
@@ -122,7 +140,4 @@ def _walk(folder: Path) -> Iterator[Path]:
 
 
 def _is_binary(file: TextFile) -> bool:
-    mime_type = _MIME_TYPES.get(file.suffix, "text/")
-    return file.suffix in _OFFICE_AND_ARCHIVES or not (
-        mime_type.startswith(_TEXT_TYPES) or mime_type.endswith(_TEXT_TYPES)
-    )
+    return file.suffix in _OFFICE_AND_ARCHIVES or not _TEXT_TYPE.fullmatch(_MIME_TYPES.get(file.suffix, "text/"))

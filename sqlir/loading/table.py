@@ -10,7 +10,7 @@ from sqlir.loading.columns import Survey, copy_value
 from sqlir.loading.files import Note, Record, excerpt
 from sqlir.loading.plan import Plan
 from sqlir.loading.sources import Source
-from sqlir.loading.values import as_text
+from sqlir.loading.values import as_json, as_text
 from sqlir.quoting import ident
 from sqlir.segmenters import segment
 from sqlir.templates import render
@@ -27,6 +27,7 @@ def survey_source(source: Source, note: Note, progress: Progress) -> Survey:
     for record in source.records(note):
         survey.add(record)
         progress("reading", survey.rows, None)
+    survey.refuse_units_row()
     return survey
 
 
@@ -63,7 +64,7 @@ def _row(record: Record, plan: Plan, segmenter: str | None) -> Iterator[object]:
             case str(text):
                 yield segment(segmenter, text, nouns=column.nouns)
             case list(texts):
-                yield [segment(segmenter, text, nouns=column.nouns) for text in texts]
+                yield as_json([segment(segmenter, text, nouns=column.nouns) for text in texts])
             case None:
                 yield None
 

@@ -1,0 +1,216 @@
+"""`sqlir load`, from files to a searchable table."""
+
+import datetime
+import json
+from decimal import Decimal
+
+import pytest
+
+from sqlir.errors import SqlirError
+from sqlir.loading import load
+
+D = "id,body\n1,red fox\n2,red red hen\n3,blue owl sings loudly\n"
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, content):
+        (tmp_path / name).write_text(content, encoding="utf-8")
+        return tmp_path / name
+
+    return write
+
+
+def types(db, table="ix"):
+    query = "select attname, format_type(atttypid, null) from pg_attribute where attrelid = %s::regclass and attnum > 0"
+    return dict(db.execute(query + " order by attnum", [table]))
+
+
+def ranking(db, query, options=""):
+    return [(key, round(score, 4)) for key, score in db.execute(f"select * from ix.bm25(%s{options})", [query])]
+
+
+def objects(db):
+    return db.execute("select (select count(*) from pg_class), (select count(*) from pg_namespace)").fetchone()
+
+
+def test_a_loaded_table_is_searchable_and_outlives_its_index(cli, db, write):
+    outcome = cli("load", "ix", write("d.csv", D), "--id", "ID")
+    assert (outcome.exit_code, outcome.stderr) == (0, "")
+    assert "Loaded 3 rows" in outcome.stdout
+    assert ranking(db, "red") == [(2, 0.6463), (1, 0.5442)]
+    db.execute("delete from ix where id = 3")
+    assert ranking(db, "red") == [(2, 0.2373), (1, 0.1986)]
+    assert cli("drop", "ix").exit_code == 0
+    assert db.execute("select count(*) from ix").fetchone() == (2,)
+
+
+def test_load_installs_sqlir(cli, empty_url, write):
+    assert cli("load", "ix", write("d.csv", D), "--url", empty_url).exit_code == 0
+
+
+def test_a_type_is_chosen_only_where_it_loses_nothing(engine, db, write):
+    columns = {
+        "whole": ("bigint", "-5", "9223372036854775807"),
+        "huge": ("numeric", "1", "9223372036854775808"),
+        "price": ("numeric", "1.50", "0.1000000000000000000000001"),
+        "sparse": ("bigint", "", "0"),
+        "flag": ("boolean", "true", "false"),
+        "day": ("date", "2024-02-29", "0001-01-01"),
+        "moment": ("timestamp without time zone", "2024-03-10 02:30:00", "2024-03-10 02:30:00.123456"),
+        "zeros": ("text", "7", "007"),
+        "phone": ("text", "1", "+49"),
+        "minus": ("text", "1", "-0"),
+        "gene": ("text", "1", "2E10"),
+        "wide": ("text", "1", "１２"),
+        "answer": ("text", "no", "t"),
+        "no_day": ("text", "2024-02-29", "2023-02-29"),
+        "local_day": ("text", "01/02/2024", "02/03/2024"),
+        "mixed": ("text", "2024-02-29", "2024-02-29 10:00"),
+        "zoned": ("text", "2024-03-10T02:30:00+09:00", "2024-03-10T02:30:00+01:00"),
+        "marker": ("text", "\\N", "\\."),
+        "empty": ("text", "", ""),
+    }
+    lines = [list(columns), *([column[row] for column in columns.values()] for row in (1, 2))]
+    load(engine, "ix", [write("t.csv", "\n".join(map(",".join, lines)))])
+    assert types(db) == {"id": "bigint"} | {name: column[0] for name, column in columns.items()}
+    as_text = ", ".join(f"coalesce({name}::text, '')" for name in columns)
+    assert list(map(list, db.execute(f"select {as_text} from ix order by id"))) == lines[1:]
+
+
+def test_the_last_row_can_change_a_type(cli, db, write):
+    outcome = cli("load", "ix", write("t.csv", "n,body\n" + "1,fox\n" * 3000 + "n/a,hen\n"))
+    assert types(db)["n"] == "text"
+    assert "t.csv, line 3002: n stays text because of 'n/a'" in outcome.stderr
+
+
+def test_decimal_commas_between_semicolons(cli, db, write):
+    content = "body;comma;point;unsure;both\nfox;1234,50;0.125;1,234;1,5\nhen;2,125;7;12;1.5\n"
+    outcome = cli("load", "ix", write("t.csv", content))
+    assert db.execute('select comma, point, unsure, "both" from ix order by id').fetchall() == [
+        (Decimal("1234.50"), Decimal("0.125"), "1,234", "1,5"),
+        (Decimal("2.125"), 7, "12", "1.5"),
+    ]
+    assert "line 2: unsure stays text because of '1,234'" in outcome.stderr
+
+
+def test_json_keeps_its_values(engine, db, write):
+    content = (
+        '{"_id": "7", "text": "red fox", "metadata": {"n": 0.10000000000000000001}, "n": 1, '
+        '"tags": ["a,b", "\\"c\\""]}\n'
+        '{"_id": "8", "text": "", "metadata": "odd", "tags": [], "n": 2.5, "ok": true, "at": "2024-01-31T10:00:00Z"}\n'
+    )
+    load(engine, "ix", [write("t.jsonl", content)], id_column="_id")
+    assert db.execute("select _id, text, metadata::text, tags, n, ok, at from ix order by 1").fetchall() == [
+        ("7", "red fox", '{"n": 0.10000000000000000001}', ["a,b", '"c"'], 1, None, None),
+        ("8", "", '"odd"', [], Decimal("2.5"), True, datetime.datetime(2024, 1, 31, 10, tzinfo=datetime.UTC)),
+    ]
+
+
+def test_default_fields_are_the_columns_of_words(engine, write):
+    row = {
+        "_id": "fox",
+        "title": "Fox",
+        "text": "A red fox.",
+        "ja": "赤い狐",
+        "tags": ["wild life"],
+        "url": "https://example.com/fox",
+        "sku": "AB-12",
+        "kind": "news",
+        "year": 2020,
+        "metadata": {"by": "some one"},
+    }
+    plan = load(engine, "ix", [write("t.jsonl", json.dumps(row))], filters=["kind"])
+    assert plan.fields == ["title", "text", "ja", "tags"]
+
+
+def test_rows_are_numbered_across_files_and_later_inserts(cli, db, write):
+    assert cli("load", "ix", write("a.csv", D), write("b.jsonl", '{"Body": "red kite", "n": 4}')).exit_code == 0
+    db.execute("insert into ix (body) values ('kite')")
+    assert db.execute("select row_number, id, n from ix where row_number > 2 order by 1").fetchall() == [
+        (3, 3, None),
+        (4, None, 4),
+        (5, None, None),
+    ]
+    assert [key for key, _ in ranking(db, "kite")] == [5, 4]
+
+
+def test_weights_filters_and_analyzer_reach_the_index(cli, db, write):
+    path = write("t.csv", "Title,Body,Year\nfoxes,a,2019\na,foxes,2020\nfoxes,a,2021\n")
+    options = ["--field", "Title", "--field", "BODY:3", "--filter", "year", "--analyzer", "simple"]
+    assert cli("load", "ix", path, *options).exit_code == 0
+    assert [key for key, _ in ranking(db, "foxes", """, filter => '{"year": {"gte": 2020}}'""")] == [2, 3]
+    assert ranking(db, "fox") == []
+
+
+def test_a_folder(cli, db, write, tmp_path):
+    write("fox.txt", "red hen")
+    write("b.md", "red fox")
+    assert cli("load", "ix", tmp_path, "--id", "path").exit_code == 0
+    assert [key for key, _ in ranking(db, "fox")] == ["b.md"]
+
+
+def test_names_stay_names(cli, db, write):
+    name = 'a"; drop table x; --%s :b $1'
+    path = write("t.jsonl", json.dumps({name: "red fox", "é" * 40: 1, "": 2, "select": 3}))
+    assert cli("load", "My %s: Index", path).exit_code == 0
+    assert list(types(db, '"My %s: Index"')) == ["id", name, "é" * 31, "column_3", "select"]
+    assert db.execute("""select id from "My %s: Index".bm25('fox')""").fetchall() == [(1,)]
+
+
+def test_ids_that_are_equal_as_numbers_stay_apart(engine, db, write):
+    load(engine, "ix", [write("t.csv", "id,body\n1.1,fox\n1.10,fox\n")], id_column="id")
+    assert [key for key, _ in ranking(db, "fox")] == ["1.1", "1.10"]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        (D + "2,owl\n", ["--id", "id"], "t.csv, line 5: id '2' is also at "),
+        (D + ",owl\n", ["--id", "id"], "t.csv, line 5: the row has no id"),
+        (D + "x" * 3000 + ",owl\n", ["--id", "id"], "line 5: id is longer than the limit of 2,000 bytes"),
+        (D + '4,"owl\n', [], "t.csv, line 5: a quoted cell"),
+        ("body,kg\n,kg\nfox,5\nhen,2\n", [], "t.csv, line 2: the row looks like the units"),
+        ("id,body\n", [], "there are no rows in"),
+        ("", [], "there are no rows in"),
+        ("a,b\n1,2\n", [], "none of the columns a, b holds text"),
+        (D, ["--field", "title"], "no column title: use one of id, body"),
+        (D, ["--field", "body:-1"], "the weight of body is -1"),
+        (D, ["--analyzer", "klingon"], "klingon"),
+        (D, ["--encoding", "klingon"], "there is no encoding klingon"),
+        (D, ["--format", "xml"], "the format is xml"),
+        (D, ["--delimiter", "ab"], "must be one character"),
+        (D, ["--nouns"], "add --segmenter"),
+        (D, ["missing.csv"], "missing.csv does not exist"),
+    ],
+    ids=lambda value: str(value)[-20:],
+)
+def test_a_failed_load_says_why_and_changes_nothing(cli, db, write, content, options, message):
+    before = objects(db)
+    outcome = cli("load", "ix", write("t.csv", content), *options)
+    assert (outcome.exit_code, outcome.stdout, outcome.stderr.count("\n")) == (1, "", 1)
+    assert message in outcome.stderr
+    assert objects(db) == before
+
+
+def test_nothing_is_overwritten(cli, db, write):
+    db.execute("create table ix as select 1 as precious; create schema taken")
+    path = write("d.csv", D)
+    assert "the table ix exists" in cli("load", "ix", path).stderr
+    assert "the schema taken exists" in cli("load", "taken", path).stderr
+    assert cli("load", "ix", path, "--table", "other").exit_code == 0
+    assert "the index ix exists" in cli("load", "ix", path, "--table", "third").stderr
+    assert db.execute("select * from ix").fetchall() == [(1,)]
+
+
+def test_a_file_that_grows_meanwhile_is_refused(engine, db, write):
+    path = write("d.csv", D)
+
+    def grow(stage, done, total):
+        if (stage, done) == ("copying", 1):
+            with path.open("a") as file:
+                file.write("4,late\n")
+
+    with pytest.raises(SqlirError, match="changed while"):
+        load(engine, "ix", [path], progress=grow)
+    assert db.execute("select to_regclass('ix')").fetchone() == (None,)
