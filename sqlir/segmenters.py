@@ -88,17 +88,19 @@ class Vietnamese(Segmenter):
         self._library = self._import("underthesea")
 
     def _words(self, sentence: str) -> Iterator[str]:
-        # In lower case, so that a query gives the same words however it is typed.
-        for word in self._library.word_tokenize(self._spaced(sentence)):
+        for word in self._library.word_tokenize(self._prepared(sentence)):
             yield from self._forms(word)
 
     def _tagged_words(self, sentence: str) -> Iterator[Word]:
-        for word, tag in self._library.pos_tag(self._spaced(sentence)):
+        for word, tag in self._library.pos_tag(self._prepared(sentence)):
             yield from (Word(form, tag in ("N", "Np", "Ny")) for form in self._forms(word))
 
     @staticmethod
-    def _spaced(sentence: str) -> str:
-        """The signs of C++ and C# travel as letters that no normalised text holds."""
+    def _prepared(sentence: str) -> str:
+        """In lower case, so that a query gives the same words however it is typed.
+
+        The signs of C++ and C# travel as full-width letters, which no normalised text holds.
+        """
         return re.sub(_SIGNED_LETTER, lambda name: name[0].replace("++", "ｐ").replace("#", "ｓ"), sentence.lower())
 
     @staticmethod
@@ -161,7 +163,7 @@ def segment_query(name: str | None, query: str, syntax: str = "web", fields: Col
     if syntax == "plain":
         return segment(name, query)
     segmenter = get_segmenter(name)
-    pieces = _query_pieces(segmenter, query, fields if syntax == "web" else None)
+    pieces = _query_pieces(segmenter, query, syntax == "strict", fields)
     rewritten = []
     for before, piece, after in zip(["", *pieces], pieces, [*pieces[1:], ""], strict=False):
         is_operand = before in ("AND", "OR", "NOT") or after in ("AND", "OR")
@@ -169,8 +171,10 @@ def segment_query(name: str | None, query: str, syntax: str = "web", fields: Col
     return " ".join(filter(None, rewritten))
 
 
-def _query_pieces(segmenter: Segmenter, query: str, fields: Collection[str] | None) -> Sequence[str | _Text]:
-    known = None if fields is None else {field.casefold().replace(" ", "_") for field in fields}
+def _query_pieces(
+    segmenter: Segmenter, query: str, is_strict: bool, fields: Collection[str] | None
+) -> Sequence[str | _Text]:
+    known = None if is_strict or fields is None else {field.casefold().replace(" ", "_") for field in fields}
     pieces: list[str | _Text] = []
     for token in _TOKEN.finditer(query.translate(_QUOTES)):
         lead, field = token["lead"], token["field"]
@@ -181,8 +185,12 @@ def _query_pieces(segmenter: Segmenter, query: str, fields: Collection[str] | No
             pieces.append(lead + "(")
         elif token["phrase"] is not None:
             pieces.append(f'{lead}"{segment(segmenter.name, token["phrase"])}"{token["phrase_suffix"] or ""}')
-        elif token["text"] is None or not _WORD.search(token["text"]):
+        elif token["text"] is None:
             pieces.append(token[0])
+        elif not _WORD.search(token["text"]):
+            # The analyzer would take punctuation for a term. What is a syntax error stays, to be reported.
+            if is_strict and (re.search("[*^]", token[0]) or (token[0] in "+-:" and not query[token.end() :].strip())):
+                pieces.append(token[0])
         else:
             parts = _SUFFIX.fullmatch(token["text"])
             text, expansion, boost = parts.groups("") if parts else (token["text"], "", "")
