@@ -4,6 +4,7 @@ import pytest
 
 from sqlir.errors import SqlirError
 from sqlir.evaluation import read_judgments, read_topics
+from sqlir.evaluation.files import with_judged_ids
 
 TOPICS = {"51": "red fox, or hen?", "52": '"blue" owl & kite'}
 JUDGMENTS = {"51": {"007": 2, "d2": 0}, "52": {"d2": -1}}
@@ -14,7 +15,7 @@ BEIR_TOPICS = (
 TREC_TOPICS = """
 <top>
 <head> Tipster Topic Description
-<num> Number: 051
+<num> Number: 51
 <title> Topic: red fox,
    or hen?
 
@@ -31,6 +32,7 @@ TOPIC_FORMS = {
     '<topic number="52" type="x">\n<query>"blue" owl &amp; kite</query>\n'
     '<subtopic number="1">no</subtopic></topic></topics>',
     "bare.tsv": '51\tred fox, or hen?\n\n52\t"blue" owl & kite\n',
+    "quoted.csv": '# May\n"51","red fox, or hen?"\n"52","""blue"" owl & kite"\n',
     "colons.txt": '51:red fox, or hen?\n52:"blue" owl & kite',
     "header.tsv": 'qid\tquery\n51\tred fox, or hen?\n52\t"blue" owl & kite\n',
     "excel.csv": 'My topics;\n;\nQuery;Query ID\nred fox, or hen?;51\n"""blue"" owl & kite";52\n',
@@ -68,6 +70,11 @@ def test_topics(write, name):
 
 def test_another_part_of_a_trec_topic(write):
     assert read_topics(write("topics", TREC_TOPICS), "desc") == {"51": "Foxes.", "52": "Birds."}
+
+
+def test_topic_numbers_follow_the_judgments():
+    topics = {"051": "a", "2": "b", "03": "c", "3": "d"}
+    assert with_judged_ids(topics, {"51": {}, "002": {}, "3": {}}) == {"51": "a", "002": "b", "03": "c", "3": "d"}
 
 
 @pytest.mark.parametrize("name", JUDGMENT_FORMS)

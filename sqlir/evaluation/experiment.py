@@ -14,7 +14,7 @@ from sqlir.database import error_message
 from sqlir.definition import Definition
 from sqlir.errors import SqlirError
 from sqlir.evaluation.documents import current_source, find_id_column, id_expression
-from sqlir.evaluation.files import Judgments, Topics
+from sqlir.evaluation.files import Judgments, Topics, with_judged_ids
 from sqlir.evaluation.outputs import RunFile, run_file, run_paths
 from sqlir.evaluation.rankers import Ranker, plan_rankers, ranking_functions
 from sqlir.loading.driver import raw_cursor
@@ -63,8 +63,10 @@ def evaluate(
         raise SqlirError(f"the depth is {depth}: it must be from 1 to {MAX_DEPTH:,}")
     if not models or not measures:
         raise SqlirError("there is nothing to evaluate: give at least one model and one measure")
+    topics = with_judged_ids(topics, judgments)
     judgments = {topic: judgments[topic] for topic in (*topics, *judgments) if judgments.get(topic)}
-    _check_overlap(topics, judgments, note)
+    notes: list[str] = []  # They wait until nothing is left to refuse.
+    _check_overlap(topics, judgments, notes.append)
     measures = list(dict.fromkeys(measures))
 
     snapshot = engine.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)
@@ -75,10 +77,12 @@ def evaluate(
         with _explained("--measure"):
             cursor.execute("select sqlir.measure_topic(null, null, null, null, $1::text[])", [measures])
         source = current_source(cursor, definition)
-        column = find_id_column(cursor, definition, source, judgments, id_column, note)
+        column = find_id_column(cursor, definition, source, judgments, id_column, notes.append)
         experiment = _Experiment(cursor, definition, source, column, depth, measures, keeps_results=runs is not None)
         searches = [experiment.prepare(ranker, functions[ranker.function], scope) for ranker in rankers]
         paths = {} if runs is None else run_paths(Path(runs), [ranker.label for ranker in rankers])
+        for message in notes:
+            note(message)
 
         values: list[list[list[float]]] = []  # by model, topic and measure
         for search in searches:
@@ -154,8 +158,8 @@ class _Experiment:
             query = self._segment(query, search.settings.get("syntax", "plain"))
         parameters = [query, self.depth, list(grades), list(grades.values()), self.measures, *search.settings.values()]
         with _explained(f"{search.label}, topic {topic}" if topic else search.label):
-            # Binary floats arrive exact, whatever extra_float_digits says.
-            [(values, documents, scores)] = self.cursor.execute(search.sql, parameters, binary=True)
+            # Binary floats arrive exact, whatever extra_float_digits says. A pooler may not carry prepared statements.
+            [(values, documents, scores)] = self.cursor.execute(search.sql, parameters, binary=True, prepare=False)
         if file:
             file.write(topic, documents, scores)
         return list(values)

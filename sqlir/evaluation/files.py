@@ -1,5 +1,6 @@
 """Reads topics and judgments in BEIR's and TREC's forms."""
 
+import functools
 import html
 import itertools
 import re
@@ -10,7 +11,7 @@ from sqlir.errors import SqlirError
 from sqlir.loading.delimited import read_delimited
 from sqlir.loading.files import Place, Record, TextFile, excerpt
 from sqlir.loading.json_records import read_json
-from sqlir.loading.layout import find_layout
+from sqlir.loading.layout import QUOTED_CELL, find_layout
 from sqlir.loading.values import as_text
 
 Topics = dict[str, str]
@@ -20,17 +21,19 @@ Judgments = dict[str, dict[str, int]]
 
 TOPIC_PARTS = ("title", "desc", "narr")
 
-# The names that each column goes by, best first and without punctuation.
-_TOPIC_ID = ("queryid", "qid", "topicid", "id", "num", "number")
-_TOPIC_COLUMNS = {"id": (*_TOPIC_ID, "topic"), "text": ("text", "query", "question", "title")}
+# The names that each column goes by, best first. Letter case and punctuation do not count.
+_TOPIC_COLUMNS = {
+    "id": ("query-id", "qid", "_id", "topic-id", "num", "number", "topic"),
+    "text": ("text", "query", "question", "title"),
+}
 _JUDGMENT_COLUMNS = {
-    "topic": ("queryid", "qid", "topicid", "topic", "query"),
-    "document": ("corpusid", "docid", "docno", "documentid", "document", "doc", "pid"),
-    "grade": ("score", "relevance", "rel", "grade", "label"),
+    "topic": ("query-id", "qid", "topic", "topic-id", "query"),
+    "document": ("corpus-id", "doc-id", "docno", "document-id", "document", "doc", "pid"),
+    "grade": ("score", "relevance", "grade", "rel", "label"),
 }
 _HEAD_LINES = 30
-_GRADE = re.compile(r"([-+]?[0-9]{1,9})(?:[.,]0*)?")
-_TOPIC_LINE = re.compile(r"([^\t]+)\t(.*)|([\w.-]*\d[\w.-]*)[:;,](.*)|(\d+) (.*)")
+_GRADE = re.compile(r"([-+]?[0-9]{1,9})(?:[.,]0*)?(?:[eE][-+]?0+)?")
+_TOPIC_LINE = re.compile(r'([^\t]+)\t(.*)|("?(?=[\w.-]*\d)[\w.-]+"?)[:;,](.*)|(\d+) (.*)')
 _TREC_TAG = re.compile(r"<(/?\w+)([^<>]*)>")
 _TREC_LABEL = re.compile(r"^(number|topic|description|narrative):\s*", re.IGNORECASE)
 _TREC_SYNONYMS = {"topic": "top", "query": "title", "description": "desc", "narrative": "narr"}
@@ -67,6 +70,15 @@ def read_judgments(path: str | Path, encoding: str = "utf-8") -> Judgments:
     return judgments
 
 
+def with_judged_ids(topics: Topics, judgments: Judgments) -> Topics:
+    """The topics, numbered as the judgments write them: TREC's topic 051 is 51 in its qrels."""
+    unmatched = {topic.lstrip("0"): topic for topic in judgments if topic.isdigit() and topic not in topics}
+    return {
+        topic if topic in judgments else unmatched.pop(topic.lstrip("0"), topic): query
+        for topic, query in topics.items()
+    }
+
+
 _Rows = Iterator[tuple[Place, list[str]]]
 
 
@@ -75,7 +87,9 @@ def _head(file: TextFile) -> list[tuple[Place, str]]:
 
 
 def _lines(file: TextFile) -> Iterator[tuple[Place, str]]:
-    return ((place, line.strip()) for place, line in file.lines() if line.strip().strip(",;"))
+    """Without empty rows and comments."""
+    stripped = ((place, line.strip()) for place, line in file.lines())
+    return ((place, line) for place, line in stripped if line.strip(",;") and not line.startswith("# "))
 
 
 def _named_rows(file: TextFile, columns: Mapping[str, tuple[str, ...]]) -> _Rows | None:
@@ -85,11 +99,12 @@ def _named_rows(file: TextFile, columns: Mapping[str, tuple[str, ...]]) -> _Rows
         return (_pick(record, columns) for record in read_json(file))
     for place, line in head:
         names = {_bare(name) for name in re.split(r"[\t,;|]", line)}
-        if all(names.intersection(spellings) for spellings in columns.values()):
+        if all(names.intersection(map(_bare, spellings)) for spellings in columns.values()):
             return (_pick(record, columns) for record in read_delimited(file, find_layout(file, None, place.line)))
     return None
 
 
+@functools.lru_cache(maxsize=256)
 def _bare(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower())
 
@@ -98,7 +113,7 @@ def _pick(record: Record, columns: Mapping[str, tuple[str, ...]]) -> tuple[Place
     values = {_bare(name): value for name, value in record.values.items()}
     cells = []
     for role, spellings in columns.items():
-        value = next((values[spelling] for spelling in spellings if spelling in values), None)
+        value = next((values[name] for name in map(_bare, spellings) if name in values), None)
         if value is None or isinstance(value, list | dict) or not (cell := as_text(value).strip()):
             raise record.place.error(f"the {role} is missing: give it in a column named {' or '.join(spellings[:3])}")
         cells.append(cell)
@@ -111,18 +126,21 @@ def _topic_lines(file: TextFile) -> _Rows:
             raise place.error(
                 f"{excerpt(line)} is no topic: write an id, a tab and the query, or use BEIR's or TREC's form"
             )
-        yield place, [part.strip() for part in parts.groups() if part is not None]
+        yield place, [_unquoted(part.strip()) for part in parts.groups() if part is not None]
+
+
+def _unquoted(cell: str) -> str:
+    """A spreadsheet's quotes. A query that is just one phrase loses them too, which a plain query does not notice."""
+    return cell[1:-1].replace('""', '"') if QUOTED_CELL.fullmatch(cell) else cell
 
 
 def _judgment_lines(file: TextFile) -> _Rows:
     """TREC's four columns, or three without the iteration."""
     width = None
     for place, line in _lines(file):
-        if line.startswith("#"):
-            continue
-        cells = line.split()
+        cells = [_unquoted(cell) for cell in line.split()]
         if len(cells) not in (3, 4) or cells[0].endswith((",", ";")):
-            cells = [cell.strip(' "') for cell in re.split("\t" if "\t" in line else "[,;]", line.rstrip(",;"))]
+            cells = [_unquoted(cell.strip()) for cell in re.split("\t" if "\t" in line else "[,;]", line.rstrip(",;"))]
         if width is None and len(cells) > 2 and _bare(cells[-1]) in _JUDGMENT_COLUMNS["grade"]:
             continue
         if len(cells) not in ((width,) if width else (3, 4)):
@@ -157,5 +175,4 @@ def _trec_text(start: Place, elements: dict[str, list[str]], name: str) -> str:
     text = _TREC_LABEL.sub("", " ".join(html.unescape("".join(elements.get(name, []))).split()))
     if not text:
         raise start.error(f"this topic has no <{name}>: add one, or choose another element with --topic-part")
-    # TREC's topic 051 is 51 in its judgments.
-    return text.lstrip("0") or "0" if name == "num" and text.isdigit() else text
+    return text

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 from sqlir.errors import SqlirError
-from sqlir.evaluation.files import Judgments, Topics
+from sqlir.evaluation.files import Judgments, Topics, with_judged_ids
 from sqlir.loading.driver import raw_cursor
 from sqlir.quoting import ident
 from sqlir.templates import render
@@ -22,7 +22,7 @@ def save_topics(connection: sa.Connection, name: str, topics: Topics, judgments:
     with raw_cursor(connection) as cursor:
         cursor.execute(render("evaluation/tables.sql", topics=topics_table, judgments=judgments_table))
         with cursor.copy(f"copy {ident(topics_table)} from stdin") as copy:
-            for row in topics.items():
+            for row in with_judged_ids(topics, judgments).items():
                 copy.write_row(row)
         with cursor.copy(f"copy {ident(judgments_table)} from stdin") as copy:
             for topic, grades in judgments.items():
