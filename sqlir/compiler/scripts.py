@@ -34,6 +34,7 @@ _FUNCTIONS = [
     "search/among",
     "search/matching",
     "search/boolean",
+    "search/snippet",
     "rank/best",
     "rank/documents",
     "rank/feedback",

@@ -1,0 +1,191 @@
+-- Where the analyzer's words stand in the text that it read. Offsets count characters from 1, and an end is the
+-- offset after the last one.
+--
+-- The analyzer keeps no offsets. But it gives the same words once the separators are blanked out, and the pieces
+-- between blanks have known places.
+{% set max_sought = 40 %}
+
+-- A text of the same length, with a space for each separator other than + and #, which can belong to a word.
+create or replace function sqlir.blank_unicode(content text, analyzer text) returns text
+language plpgsql immutable strict parallel safe as $$
+begin
+  if analyzer = 'whitespace' then
+    return regexp_replace(content collate "C", '[' || sqlir.unicode_spaces() || ']', ' ', 'g');
+  end if;
+  -- Some invisible characters count as separators too, but U+034F does not.
+  return regexp_replace(
+    regexp_replace(content collate "C", '[' || sqlir.unicode_invisibles() || ']', E'\u034f', 'g'),
+    '[' || sqlir.unicode_separators() || ']', ' ', 'g');
+end
+$$;
+
+create or replace function sqlir.blank_separators(content text, analyzer text) returns text
+language sql immutable parallel safe as $$
+  select regexp_replace(
+    case when sqlir.is_ascii(content) then content else sqlir.blank_unicode(content, analyzer) end collate "C",
+    case analyzer when 'whitespace' then '[[:cntrl:]]' else E'[^ #+0-9A-Za-z\u0080-\U0010ffff]' end, ' ', 'g')
+$$;
+
+-- The characters of a text's compatibility form, and the offsets that each comes from: ½ gives three, and ｶﾞ one.
+create or replace function sqlir.letter_spans(content text, out letters text[], out starts int[], out ends int[])
+language plpgsql immutable parallel safe as $$
+declare
+  typed text collate "C";
+  letter text;
+  previous text := '';
+  grown text;
+  start int := 0;
+begin
+  foreach typed in array string_to_array(content, null) loop
+    start := start + 1;
+    continue when typed = E'\u034f';
+    grown := normalize(previous || typed, nfkc);
+    foreach letter in array string_to_array(substr(grown, length(previous) + 1), null) loop
+      letters := letters || letter;
+      starts := starts || start;
+    end loop;
+    for i in cardinality(letters) - greatest(length(grown) - length(previous), 1) + 1..cardinality(letters) loop
+      ends[i] := start + 1;
+    end loop;
+    previous := right(grown, 3);
+  end loop;
+end
+$$;
+
+-- The offsets of several words within the one piece that gave them, such as a+b or a run of Chinese. If their
+-- lengths do not add up to the piece's, each word gets all of it.
+create or replace function sqlir.spans_in_piece(piece text, words text[], out starts int[], out ends int[])
+language plpgsql immutable parallel safe as $$
+declare
+  gaps constant text[] := array[' ', '+', '#'];
+  spans record := sqlir.letter_spans(piece);
+  letters text[] collate "C" := string_to_array(sqlir.blank_separators(array_to_string(spans.letters, ''), 'simple'), null);
+  word text collate "C";
+  place int := 1;
+  follows_pair boolean := false;
+  is_pair boolean;
+begin
+  foreach word in array words loop
+    is_pair := length(word) = 2 and sqlir.is_cjk(word);
+    if is_pair and follows_pair and letters[place] <> all (gaps) then
+      place := place - 1;
+    end if;
+    while letters[place] = any (gaps) loop
+      place := place + 1;
+    end loop;
+    starts := starts || spans.starts[place];
+    place := place + length(word);
+    ends := ends || spans.ends[place - 1];
+    follows_pair := is_pair;
+  end loop;
+  if letters[place - 1] is null or not letters[place:] <@ gaps then
+    starts := array_fill(1, array[cardinality(words)]);
+    ends := array_fill(length(piece) + 1, array[cardinality(words)]);
+  end if;
+end
+$$;
+
+-- The offsets of each of sqlir.word_array's words.
+create or replace function sqlir.word_spans(content text, analyzer text, out starts int[], out ends int[])
+language plpgsql immutable parallel safe as $$
+declare
+  blanked constant text collate "C" := sqlir.blank_separators(content, analyzer);
+  -- A word that the text lacks goes between the pieces, so that one analysis tells what each of them gives.
+  divider constant text := ' q' || to_hex(hashtext(blanked)) || ' ';
+  given text[] collate "C" := string_to_array(sqlir.split_words(replace(blanked, ' ', divider), analyzer) collate "C", divider);
+  piece text collate "C";
+  n int := 0;
+  start int := 1;
+  words text[];
+  within record;
+  bound int;
+begin
+  starts := '{}';
+  ends := '{}';
+  foreach piece in array coalesce(string_to_array(blanked, ' '), '{}') loop
+    n := n + 1;
+    words := array_remove(string_to_array(given[n], ' '), '');
+    if cardinality(words) = 1
+      and (length(words[1]) = length(piece) or piece = btrim(piece, E'+#\u034f') or analyzer = 'whitespace')
+    then
+      starts := starts || start;
+      ends := ends || start + length(piece);
+    elsif cardinality(words) > 0 then
+      within := sqlir.spans_in_piece(piece, words);
+      foreach bound in array within.starts loop
+        starts := starts || start + bound - 1;
+      end loop;
+      foreach bound in array within.ends loop
+        ends := ends || start + bound - 1;
+      end loop;
+    end if;
+    start := start + length(piece) + 1;
+  end loop;
+end
+$$;
+
+-- How every ASCII word with this term begins. The English stemmer rewrites at most a term's last two letters.
+create or replace function sqlir.term_beginning(term text, analyzer text) returns text
+language sql immutable parallel safe as $$
+  select case
+    when starts_with(term, '#') then ''
+    when analyzer = 'english' then left(term, greatest(length(term) - 2, 1))
+    when analyzer in ('simple', 'whitespace') then term
+    else ''
+  end
+$$;
+
+-- The words of a text that have one of the `sought` terms, in order; NULL arrays if there are none. With NULL
+-- sought, all but the stop words. A place is a word's number among all words.
+create or replace function sqlir.find_terms(
+  content text, sought text[], analyzer text, stop_words text[],
+  out starts int[], out ends int[], out terms text[], out places int[]
+)
+language plpgsql stable parallel safe as $$
+declare
+  blanked constant text collate "C" := sqlir.blank_separators(content, analyzer);
+  words text collate "C" := ' ' || sqlir.split_words(blanked, analyzer);
+  -- Usually the words stand just where they stood in the text.
+  is_in_place constant boolean := words = ' ' || lower(blanked);
+  stemmer constant regdictionary := sqlir.stemmer(analyzer);
+  stop_list constant text[] := sqlir.stop_list(stop_words, analyzer);
+  run text collate "C";
+  word text collate "C";
+  term text collate "C";
+  start int := 0;
+  place int := 1;
+  spans record;
+begin
+  -- A line break goes before each word that is worth stemming. The loop below passes over the others.
+  if cardinality(sought) <= {{ max_sought }} and (stemmer is null or sqlir.is_ascii(words)) then
+    foreach term in array sought loop
+      words := replace(words, ' ' || sqlir.term_beginning(term, analyzer), E'\n' || sqlir.term_beginning(term, analyzer));
+    end loop;
+  else
+    words := replace(words, ' ', E'\n');
+  end if;
+
+  foreach run in array coalesce(string_to_array(words, E'\n'), '{}') loop
+    word := split_part(run, ' ', 1);
+    if word <> '' then
+      term := sqlir.term(word, analyzer, stemmer, stop_list);
+      if coalesce(term = any (sought), term is not null) then
+        starts := starts || start;
+        ends := ends || start + length(word);
+        terms := terms || term;
+        places := places || place;
+      end if;
+    end if;
+    start := start + length(run) + 1;
+    place := place + cardinality(array_remove(string_to_array(run, ' '), ''));
+  end loop;
+
+  if not is_in_place and places is not null then
+    spans := sqlir.word_spans(content, analyzer);
+    for i in 1..cardinality(places) loop
+      starts[i] := spans.starts[places[i]];
+      ends[i] := spans.ends[places[i]];
+    end loop;
+  end if;
+end
+$$;

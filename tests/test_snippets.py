@@ -1,0 +1,157 @@
+"""Excerpts and offsets of what a query matched."""
+
+import html
+import random
+import re
+
+import psycopg
+import pytest
+from indexing import create_index
+
+
+@pytest.fixture(scope="module")
+def notes(module_url):
+    """Sets the one row of an index with a title, a body and tags, and gives a function to call on it."""
+    with psycopg.connect(module_url, autocommit=True) as db:
+        db.execute("create table notes (id int primary key, title text, body text, tags text[])")
+        create_index(module_url, table="notes", fields=["title", "body", "tags"])
+
+        def write(body, title=None, tags=None):
+            db.execute("truncate notes")
+            db.execute("insert into notes values (1, %s, %s, %s)", [title, body, tags])
+            return db
+
+        yield write
+
+
+def snippet(db, query, key=1, **options):
+    named = "".join(f", {name} => %({name})s" for name in options)
+    return db.execute(
+        f"select ix.snippet(%(key)s, %(query)s{named})", {"key": key, "query": query, **options}
+    ).fetchone()[0]
+
+
+def marked(db, query, **options):
+    return snippet(db, query, start_mark="[", end_mark="]", escape=False, **options)
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("storms", "A [Storm], (two [storms]) and a stormy story."),
+        ("the fox", "The [fox]"),
+        ("die sky", "[Dying] [skies]"),
+        ("cafe", "“[CAFÉ]”, [café], [cafe\u0301] — cafeteria"),
+        ("office", "½ ﬁne [oﬃce] and [of\u00adfice] ❤\ufe0f [office]"),
+        ("c++", "[C++], C#, C and [c++]11"),
+        ("tag b", "#[tag] a+[b]"),
+        ("XR-9", "[XR-9] is no XR or 9"),
+        ('"solar storm"', "A storm, solar wind, [solar storms]."),
+        ('"bank of england"', "The [Bank in England], a bank England"),
+        ('"red fox"~1', "[red] old [fox], red very old fox"),
+        ('+hen "red fox"', "[hen], red, [red fox]"),
+        ("runni*", "[running] [runs] runner"),
+        ("fox -hen", "[fox] hen"),
+        ("fox NOT (hen OR owl)", "[fox] hen owl"),
+        ("title:fox body:hen", "fox [hen]"),
+        ("東京都", "私は[東京都]に、[京都]にも"),
+        ('"東京都"', "私は[東京都]に、京都にも"),
+        ("京", "東[京]都と[京]、北[京]"),
+        ("iphone 手机", "买[iPhone]和[手机]壳"),
+        ('"B型"', "是[B型]血"),
+        ("ガイド", "旅の[ｶﾞｲﾄﾞ]です"),
+        ("привет", "«[Привет]», мир"),
+        ("owl", "nothing to mark"),
+        ("", "nothing to mark"),
+        (None, "nothing to mark"),
+    ],
+)
+def test_marks_what_the_query_matched(notes, query, expected):
+    text = re.sub(r"[][]", "", expected)
+    db = notes(text)
+    assert marked(db, query) == expected
+    spans = db.execute("select start, length from ix.highlights(1, %s)", [query]).fetchall()
+    assert [text[start - 1 :][:length] for start, length in spans] == re.findall(r"\[(.*?)\]", expected)
+
+
+def test_is_escaped_html(notes):
+    db = notes("""<b x="1">fox</b> & 'amp'""")
+    assert snippet(db, "fox amp") == (
+        "&lt;b x=&quot;1&quot;&gt;<mark>fox</mark>&lt;/b&gt; &amp; &#39;<mark>amp</mark>&#39;"
+    )
+
+
+def test_picks_the_passage_with_most_of_the_query(notes):
+    filler = "Nothing much happens here. " * 20
+    db = notes(f"Storm, storm, storm. {filler}Then a solar storm came over the hills. {filler}")
+    assert marked(db, "solar storm", length=45) == "…Then a [solar] [storm] came over the hills.…"
+    assert marked(db, "owl", length=16, ellipsis=" ...") == "Storm, storm, ..."
+
+
+def test_picks_the_field(notes):
+    db = notes("a fox in the yard", title="Red fox", tags=["old red", "hen", "owl"])
+    assert marked(db, "fox") == "a [fox] in the yard"
+    assert marked(db, "red fox") == "[Red] [fox]"
+    assert marked(db, "fox", field="title") == "Red [fox]"
+    assert marked(db, '"red hen" owl') == "old red · hen · [owl]"
+    assert db.execute("select * from ix.highlights(1, 'fox')").fetchall() == [("title", 5, 3), ("body", 3, 3)]
+
+
+def test_unknown_key_and_empty_row(notes):
+    db = notes(None)
+    assert snippet(db, "fox") == ""
+    assert snippet(db, "fox", key=2) is None
+    assert snippet(db, "fox", key=None) is None
+    assert db.execute("select * from ix.highlights(2, 'fox')").fetchall() == []
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"length": 0}, "length is 0: it must be from 1 to 10000"),
+        ({"field": "colour"}, "field is colour: it must be one of title, body, tags"),
+        ({"syntax": "sql"}, "syntax is 'sql'"),
+        ({"operator": "xor"}, "operator is 'xor'"),
+        ({"end_mark": None}, "is null"),
+    ],
+)
+def test_refuses_bad_options(notes, options, message):
+    with pytest.raises(psycopg.errors.InvalidParameterValue, match=message):
+        snippet(notes("fox"), "fox", **options)
+
+
+def test_any_excerpt_is_a_short_piece_of_the_text_with_a_match(notes):
+    rng = random.Random(7)
+    for _ in range(40):
+        words = rng.choices(["fox", "hen", "a", "<i>", "long" * 6, "end.", "é", "東京", "\n"], k=rng.randint(1, 40))
+        text = rng.choice([" ", ","]).join(words)
+        db, length = notes(text), rng.randint(3, 60)
+        excerpt = snippet(db, "fox", length=length, ellipsis="")
+        plain = html.unescape(re.sub("</?mark>", "", excerpt))
+        assert plain in text
+        assert 0 < len(plain) <= length
+        assert excerpt.count("<mark>fox</mark>") == plain.count("fox") >= ("fox" in words)
+
+
+PIECES = [
+    *["fox", "Running", "I", "c", "C", "9", "İ", "ΟΔΟΣ", "é", "e\u0301", "\u0301", "ﬁ", "½", "㍿", "Привет", "हिन्दी"],
+    *["東", "京都", "한국", "\u1112\u1161\u11ab", "ｶﾞ", "Ａ", "＋＋", "\u00ad", "\u200d", "\ufe0f"],
+    *["+", "++", "#", " ", " ", " ", "-", "'", "_", "\n", "\x1f", "\u00a0", "’", "。", "😀"],
+]
+
+
+@pytest.mark.parametrize("analyzer", ["english", "simple", "whitespace", "turkish", "german"])
+def test_found_words_are_the_analyzers_and_lie_at_their_offsets(notes, analyzer):
+    db, rng = notes(None), random.Random(analyzer)
+    for _ in range(80):
+        text = "".join(rng.choices(PIECES, k=rng.randint(1, 12)))
+        starts, ends, terms, places, expected = db.execute(
+            "select f.*, a.terms"
+            " from sqlir.find_terms(%(t)s, null, %(a)s, null) f, sqlir.analyze(array[%(t)s], %(a)s) a",
+            {"t": text, "a": analyzer},
+        ).fetchone()
+        analysed = [(place, term) for place, term in enumerate(expected.split(" "), 1) if term]
+        assert list(zip(places or [], terms or [], strict=True)) == analysed, ascii(text)
+        for start, end, term in zip(starts or [], ends or [], terms or [], strict=True):
+            there = db.execute("select sqlir.query_terms(%s, %s)", [text[start - 1 : end - 1], analyzer]).fetchone()[0]
+            assert term in there, ascii(text)
