@@ -34,7 +34,7 @@ _JUDGMENT_COLUMNS = {
 _HEAD_LINES = 30
 _GRADE = re.compile(r"([-+]?[0-9]{1,9})(?:[.,]0*)?(?:[eE][-+]?0+)?")
 _TOPIC_LINE = re.compile(r'([^\t]+)\t(.*)|("?(?=[\w.-]*\d)[\w.-]+"?)[:;,](.*)|(\d+) (.*)')
-_TREC_TAG = re.compile(r"<(/?\w+)([^<>]*)>")
+_TREC_TAG = re.compile(r"<(/?\w++)([^<>]*+)>")
 _TREC_LABEL = re.compile(r"^(number|topic|description|narrative):\s*", re.IGNORECASE)
 _TREC_SYNONYMS = {"topic": "top", "query": "title", "description": "desc", "narrative": "narr"}
 
