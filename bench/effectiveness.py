@@ -39,6 +39,8 @@ class Collection(NamedTuple):
     analyzer: str
     references: tuple[Reference, ...]
     segmenter: str | None = None
+    every: int = 1
+    """The table of all models takes one query in so many. The other tables take all."""
 
 
 COLLECTIONS = {
@@ -63,7 +65,11 @@ COLLECTIONS = {
         ("title", "text"), "english", (Reference("bm25:k1=0.9,b=0.4", "nDCG@10", 0.6789, "Anserini"),)
     ),
     "jsquad": Collection(
-        ("title", "text"), "simple", (Reference("bm25", "nDCG@10", 0.944, "a plain BM25 in Python"),), "japanese"
+        ("title", "text"),
+        "simple",
+        (Reference("bm25", "nDCG@10", 0.944, "a plain BM25 in Python"),),
+        "japanese",
+        every=10,
     ),
     "xquad-vi": Collection(("text",), "simple", (Reference("bm25", "nDCG@10", 0.9579, "MTEB"),), "vietnamese"),
 }
@@ -78,8 +84,9 @@ def load_collection(engine: sa.Engine, folder: Path, segmented: bool = False) ->
     return index
 
 
-def measure(engine: sa.Engine, index: str, folder: Path, models: Sequence[str]) -> Results:
+def measure(engine: sa.Engine, index: str, folder: Path, models: Sequence[str], every: int = 1) -> Results:
     topics, judgments = read_topics(folder / "queries.jsonl"), read_judgments(folder / "qrels.tsv")
+    judgments = dict(list(judgments.items())[::every])
     with progress_bar() as progress:
         return evaluate(
             engine,
@@ -104,17 +111,21 @@ def report(engine: sa.Engine, folders: Sequence[Path], only_models: Sequence[str
             offered = ranking_functions(connection, index)
         models = list(dict.fromkeys(["bm25", *(only_models or offered)]))
         checked = [each for each in collection.references if each.model.partition(":")[0] in models]
-        results[name] = measure(engine, index, folder, [*models, *(each.model for each in checked)])
+        results[name] = measure(engine, index, folder, models, collection.every)
+        complete = measure(engine, index, folder, [each.model for each in checked])
         for model, figure, value, source in checked:
-            ours = results[name][model][figure].mean
+            ours = complete[model][figure].mean
             is_reached &= ours >= value - TOLERANCE
             references.append([name, f"`{model}`", figure, f"{ours:.4f}", f"{value:g}", f"{ours - value:+.4f}", source])
         if collection.segmenter:
-            segmenters += _segmenter_rows(engine, folder, index, results[name])
+            segmenters += _segmenter_rows(engine, folder, index, complete)
 
     _print_table(
         "nDCG@10 / MAP",
-        ["model", *results],
+        [
+            "model",
+            *(name + f" (1 query in {COLLECTIONS[name].every})" * (COLLECTIONS[name].every > 1) for name in results),
+        ],
         ([f"`{model}`", *(_cell(scores, model) for scores in results.values())] for model in models),
     )
     _print_table("References", ["collection", "model", "measure", "sqlir", "reference", "difference", "by"], references)

@@ -23,7 +23,7 @@ declare
   argument text collate "C" := nullif(substr(name, length(kind) + 1), '');
   relevant float8 := cardinality(ideal);
   cutoff float8;
-  found float8;
+  hits float8;
 begin
   if (kind in ('map', 'ap', 'ndcg', 'mrr', 'rr', 'rprec') and argument is null
       or kind in ('map', 'ap', 'ndcg', 'mrr', 'rr', 'p', 'r', 'recall', 'success') and argument ~ '^@[1-9][0-9]{0,8}$'
@@ -36,15 +36,15 @@ begin
   end if;
 
   cutoff := case kind when 'rprec' then relevant else coalesce(substr(argument, 2)::float8, 'infinity') end;
-  found := width_bucket(cutoff, ranks::float8[]);  -- a binary search: how many ranks are within the cutoff
+  hits := width_bucket(cutoff, ranks::float8[]);  -- a binary search: how many ranks are within the cutoff
   if kind in ('p', 'rprec') then
-    return found / cutoff;
+    return hits / cutoff;
   elsif kind in ('r', 'recall') then
-    return found / relevant;
+    return hits / relevant;
   elsif kind = 'success' then
-    return sign(found);
+    return sign(hits);
   elsif kind in ('mrr', 'rr') then
-    return sign(found) / ranks[1];
+    return sign(hits) / ranks[1];
   elsif kind in ('map', 'ap') then
     return (select coalesce(sum(nth / rank::float8), 0) / relevant
             from unnest(ranks) with ordinality hit (rank, nth) where rank <= cutoff);
