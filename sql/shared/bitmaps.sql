@@ -12,14 +12,30 @@ language plpgsql immutable parallel safe as $$
 declare
   bits varbit;
   doc int;
+  chunks varbit[];
+  width int := 1;
 begin
   -- set_bit copies the whole bitmap, so it pays only for few documents or short bitmaps.
-  if docs is null or cardinality(docs) <= 50 or size <= 8192 then
+  if docs is null or cardinality(docs) <= 30 or size <= 8192 then
     bits := sqlir.no_bits(size);
     foreach doc in array coalesce(docs, '{}') loop
       bits := set_bit(bits, doc, 1);
     end loop;
     return bits;
+  end if;
+  if cardinality(docs) < size / 100 then
+    chunks := array_fill(sqlir.no_bits(4096), array[size / 4096 + 1], '{0}');
+    foreach doc in array docs loop
+      chunks[doc >> 12] := set_bit(chunks[doc >> 12], doc & 4095, 1);
+    end loop;
+    -- Each concatenation copies all that it has, so the chunks are joined in pairs, then the pairs, and so on.
+    while width * 4096 < size loop
+      for place in 0..size / 4096 - width by 2 * width loop
+        chunks[place] := chunks[place] || chunks[place + width];
+      end loop;
+      width := 2 * width;
+    end loop;
+    return substring(chunks[0] for size);
   end if;
   -- Hexadecimal is the quickest way into a bitmap. The cast to bit(size) pads or cuts the end.
   return (
@@ -60,6 +76,21 @@ create or replace function sqlir.narrow(mask varbit, bits varbit) returns varbit
 language plpgsql immutable parallel safe as $$
 begin
   return coalesce(mask & bits, mask, bits);
+end
+$$;
+
+-- Here a null is no document. substring fetches a stored bitmap once, where a variable would at each use.
+create or replace function sqlir.unite(one varbit, other varbit) returns varbit
+language plpgsql immutable parallel safe as $$
+begin
+  return coalesce(one | other, substring(coalesce(one, other) from 1));
+end
+$$;
+
+create or replace function sqlir.differ(one varbit, other varbit) returns varbit
+language plpgsql immutable parallel safe as $$
+begin
+  return coalesce(one # other, one, other);
 end
 $$;
 

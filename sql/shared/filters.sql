@@ -10,13 +10,29 @@ $$;
 
 create or replace function sqlir.column_values(given anyarray) returns setof anyelement
 language sql immutable parallel safe as $$
-  select distinct unnest(coalesce(given, '{null}'))
+  select distinct unnest(coalesce(given, array[given[1]]))
 $$;
 
 create or replace function sqlir.column_values(given jsonb) returns setof jsonb
 language sql immutable parallel safe as $$
   select distinct nullif(
     jsonb_array_elements(case jsonb_typeof(given) when 'array' then given else jsonb_build_array(given) end), 'null')
+$$;
+
+create or replace function sqlir.value_text(given anyelement) returns text
+language sql stable parallel safe as $$
+  select given::text
+$$;
+
+create or replace function sqlir.value_text(given jsonb) returns text
+language sql immutable parallel safe as $$
+  select given #>> '{}'
+$$;
+
+-- `given` with the collation of `model`, if its type has collations at all.
+create or replace function sqlir.collated(given anyelement, model text) returns anyelement
+language sql immutable parallel safe as $$
+  select given
 $$;
 
 -- The operands of one operator, in the type of `sample`. A parameter's type has no length or precision, so
@@ -81,7 +97,8 @@ $$;
 create or replace function sqlir.read_condition(
   name text, condition jsonb, sample anyarray,
   out wanted anyarray, out unwanted anyarray,
-  out low anyarray, out includes_low boolean, out high anyarray, out includes_high boolean, out passes_null boolean
+  out low anyarray, out includes_low boolean, out high anyarray, out includes_high boolean, out passes_null boolean,
+  out can_seek boolean
 )
 language plpgsql stable as $$
 declare
@@ -121,6 +138,63 @@ begin
       includes_high := operator = 'lte';
     end if;
   end loop;
+  can_seek := sqlir.is_in_stored_order(sample, wanted is null and coalesce(low, high) is not null);
+end
+$$;
+
+-- Whether a search by halves in stored values finds what the column's own comparison would: equal values, or also a range.
+-- Other types, such as citext and jsonb, sort by a locale, which may have changed since their values were stored.
+create or replace function sqlir.is_in_stored_order(sample anyarray, for_range boolean) returns boolean
+language plpgsql stable as $$
+declare
+  type constant regtype := pg_typeof(sample[1]);
+begin
+  if type <> all ('{text,varchar,bpchar}'::regtype[]) then
+    return type = any ('{int2,int4,int8,uuid,bytea}'::regtype[])
+      or (select t.typcategory in ('B', 'D', 'E', 'I', 'N', 'T', 'V') from pg_catalog.pg_type t where t.oid = type);
+  elsif pg_collation_for(sample) <> '"default"' collate "C" then
+    return (
+      select c.collisdeterministic and (not for_range or c.collprovider = 'c' and c.collcollate in ('C', 'POSIX'))
+      from pg_catalog.pg_collation c
+      where c.oid = pg_collation_for(sample)::regcollation);
+  elsif for_range then
+    return (
+      select d.datlocprovider = 'c' and d.datcollate in ('C', 'POSIX') from pg_catalog.pg_database d where d.datname = current_database());
+  end if;
+  return true;
+end
+$$;
+
+-- The bins whose values a condition must look at, given the first value of each. Where the segment has steps, those
+-- stand for a run of bins that lie wholly within the range; it is empty if it ends before it starts.
+create or replace function sqlir.choose_bins(
+  firsts anyarray, has_steps boolean, can_seek boolean, wanted anyarray, unwanted anyarray, low anyarray, high anyarray,
+  passes_null boolean, out examined int[], out run_first int, out run_last int, out runs_to_end boolean
+)
+language plpgsql immutable parallel safe as $$
+declare
+  first_bin int := 0;
+  last_bin int := cardinality(firsts);
+begin
+  run_first := 1;
+  run_last := 0;
+  if can_seek then
+    if wanted is not null then
+      examined := array(select width_bucket(unnest(wanted), firsts)) || case when passes_null then 0 end;
+      return;
+    end if;
+    first_bin := coalesce(width_bucket(low[1], firsts), 0);
+    last_bin := coalesce(width_bucket(high[1], firsts), last_bin);
+    if has_steps and last_bin - first_bin > 2 then
+      run_first := first_bin + 1;
+      runs_to_end := high is null;
+      run_last := case when runs_to_end then last_bin else last_bin - 1 end;
+      examined := array[case when low is not null then first_bin end, case when high is not null then last_bin end]
+        || array(select width_bucket(unnest(unwanted), firsts));
+      return;
+    end if;
+  end if;
+  examined := array(select generate_series(first_bin, last_bin));
 end
 $$;
 
@@ -136,5 +210,15 @@ begin
   raise exception '"%" is no filter column of the index "%": use %',
     (select min(k) from jsonb_object_keys(filter - columns) k), index, array_to_string(columns, ', ')
     using errcode = 'invalid_parameter_value';
+end
+$$;
+
+create or replace function sqlir.check_filter_column(source regclass, name text) returns void
+language plpgsql set search_path = pg_catalog, pg_temp as $$
+begin
+  execute format('select from %s where false order by %I', source, name);
+exception when undefined_function then
+  raise exception 'the filter column "%" is %, which has no order: filter by a generated column of another type, or use among',
+    name, sqlir.column_type(source, name, 'filter') using errcode = 'datatype_mismatch';
 end
 $$;

@@ -46,6 +46,7 @@ def context(definition: Definition) -> dict[str, Any]:
     composite_key = len(keys) > 1 or definition.keys[0].is_array
     stop_words = ", ".join(map(literal, definition.stop_words))
     segment_tables = ["postings", "words"]  # those with a column `segment`, whose rows go with their segment
+    segment_tables += ["filter_summaries", "filter_bins", "filter_steps"] if filters else []
     return TUNING | {
         "format": FORMAT,
         "index": definition,

@@ -4,6 +4,33 @@
 (select coalesce(v.value, null) as value from sqlir.column_values({{ row }}.{{ name }}) v (value))
 {%- endmacro %}
 
+{# An array that has the type and collation of a filter column's values. #}
+{% macro sample(name) -%}
+array(select v.value from {{ values_of("(null::" ~ ix ~ "._documents)", name) }} v)
+{%- endmacro %}
+
+{# Stored values are in this order, which a restore under another locale cannot change. #}
+{% macro bytewise(value) -%}
+sqlir.collated({{ value }}, '' collate "C")
+{%- endmacro %}
+
+{# The values of the bin `b`, each with its place in `docs`. #}
+{% macro bin_values(name) -%}
+(select unnest(b.{{ name }}) as value, unnest(0 || trim_array(b.ends, 1)) + 1 as first, unnest(b.ends) as last)
+{%- endmacro %}
+
+{# The bins of a segment's filter column. Concatenating fetches a list once, and not again for each value. #}
+{% macro bins(tables, segment, name, number, condition="true") -%}
+(select b.bin, b.{{ name }}, b.ends, b.bits, case when b.bits is null then b.docs || '{}' end as docs
+ from {{ ix }}.{{ tables }}filter_bins b
+ where b.segment = {{ segment }} and b.filter = {{ number }}{{ " and " ~ condition if condition != "true" else "" }}
+ offset 0)
+{%- endmacro %}
+
+{% macro code_of(codes, doc) -%}
+get_byte({{ codes }}, 2 * {{ doc }}) * 256 + get_byte({{ codes }}, 2 * {{ doc }} + 1)
+{%- endmacro %}
+
 {# Whether `value` passes the condition `c`, which sqlir.read_condition made. #}
 {% macro passes(value) -%}
 case when {{ value }} is null then c.passes_null else

@@ -49,12 +49,27 @@ as {% filter body %}
 declare
   _q {{ ix }}._search := {{ ix }}._start({{ m.scope_argument() }});
   _scored record;
+  _depths bigint[];
+  _hits {{ ix }}.hit[];
 begin
   if top < 0 then
     perform sqlir.refuse_parameter('top', top::text, '0 or more, or null for all');
   end if;
   {{ prepare("_q", "") | indent(2) }}
-  _q := {{ ix }}._restrict(_q, filter, among);
+  _depths := case when among is not null then {{ ix }}._trial_depths(_q, cardinality(among), top) end;
+  _q := {{ ix }}._restrict(_q, filter, case when _depths is null then among end);
+  if _depths is not null then
+    for _trial in 1..cardinality(_depths) loop
+      _scored := {{ score("_q", "_depths[_trial]", "") }};
+      _hits := {{ ix }}._best_among(
+        array(select row(_b.*)::{{ ix }}.hit from {{ ix }}._best(_q, _scored.ids, _scored.scores, _depths[_trial]) _b),
+        _depths[_trial], among, top);
+      continue when _hits is null;
+      return query select * from unnest(_hits);
+      return;
+    end loop;
+    _q := {{ ix }}._apply_among(_q, among);
+  end if;
   _scored := {{ score("_q", "top", "") }};
   return query select * from {{ ix }}._best(_q, _scored.ids, _scored.scores, top);
 end

@@ -113,6 +113,11 @@ begin
       is distinct from {{ ix }}._summarize(s, p.once, p.repeated, {{ m.each(fields, "p.tf_@") }})
   having count(*) > 0;
 
+{% if filters %}
+  {{ report("filter columns disagree with the documents",
+    "select sum(" ~ ix ~ "._filter_faults(s.id, s.size, s.live))::bigint from " ~ ix ~ "._segments s") }};
+
+{% endif %}
   return query
   with counted as (
     select c.scope, c.term, sum(c.df) filter (where c.is_stored) as stored_df,

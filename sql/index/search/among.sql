@@ -1,30 +1,100 @@
 {% import "index/macros.sql" as m with context %}
+{% set equals = "=" if composite_key else keys.key_1.equals %}
+{# Without coalesce, the parser would compare a row with a subquery column by column. #}
+{% macro key_of(row) -%}
+{{ "coalesce(row(" ~ m.each(keys, row ~ ".@") ~ ")::" ~ key_type ~ ")" if composite_key else row ~ ".key_1" }}
+{%- endmacro %}
+{# Those of `rows`, which must have the alias `r`, whose key is in `among`. Only their keys are hashed, and `among`
+   is read once. "is true" keeps each test a hashed subplan: as a join it could become a nested loop. #}
+{% macro listed(rows) -%}
+{{ rows }}
+where ({{ key_of("r") }} {{ equals }} any (
+  select k.key from (select unnest(among) as key) k
+  where (k.key {{ equals }} any (select {{ key_of("r") }} from {{ rows }})) is true)) is true
+{%- endmacro %}
 -- Narrows a search to the rows whose keys the caller lists.
+
 create function {{ ix }}._apply_among(q {{ ix }}._search, among {{ key_type }}[]) returns {{ ix }}._search
 language plpgsql stable as {% filter body %}
 declare
-  masks varbit[] := '{}';
-  listed record;
-  place int;
+  hits float8 := 0;
+  df float8;
+  ids bigint[];
+  kept record;
+  untouched int[] := q.segments;
+  the_segment int;
 begin
-  for place in 1..cardinality(q.segments) loop
-    masks[place] := sqlir.no_bits(q.sizes[place]);
-  end loop;
-  for listed in
-    select {{ m.segment_of("d.id") }} as segment, array_agg({{ m.doc_of("d.id") }}) as docs
-    from (select unnest(among) as key) k,
-    lateral (select d.id from {{ ix }}._open_documents d where {{ m.has_key("d", "k.key") }} offset 0) d
-    group by 1
-  loop
-    place := array_position(q.segments, listed.segment);
-    continue when place is null;
-    masks[place] := sqlir.narrow(q.masks[place], sqlir.to_bits(listed.docs, q.sizes[place]));
-  end loop;
-  q.masks := masks;
   if cardinality(q.loose) > 0 then
     q.loose := array(
-      select l from unnest(q.loose) l where exists (select from (select unnest(among) as key) k where {{ m.has_key("l", "k.key") }}));
+      select r from {{ listed("unnest(q.loose) r") | indent(6) }});
   end if;
+
+  foreach df in array q.df loop
+    hits := hits + df;
+  end loop;
+  if q.matches_termless or cardinality(among) < 1000 + hits then
+    ids := array(
+{% if composite_key or equals != "=" %}
+      select d.id from (select unnest(among) as key) k,
+      lateral (select d.id from {{ ix }}._open_documents d where {{ m.has_key("d", "k.key") }} offset 0) d);
+{% else %}
+      select d.id from {{ ix }}._open_documents d where d.key_1 = any (among));
+{% endif %}
+  else
+    -- Fewer documents hold a term of the query than there are keys, so those are looked up instead.
+    for place in 1..cardinality(q.segments) loop
+      ids := ids || array(
+        with holders as (
+          select d.id, {{ m.each(keys, "d.@") }}
+          from {{ ix }}._open_documents d
+          where d.id = any (array(
+            select {{ m.first_id("q.segments[place]") }} + unnest(sqlir.to_docs(
+              sqlir.narrow(q.masks[place], {{ ix }}._term_bits(q.segments[place], q.sizes[place], q.terms, 0))))))
+        )
+        select r.id from {{ listed("holders r") | indent(8) }});
+    end loop;
+  end if;
+
+  for kept in
+    select {{ m.segment_of("i.id") }} as segment, array_agg({{ m.doc_of("i.id") }}) as docs from (select unnest(ids) as id) i group by 1
+  loop
+    continue when kept.segment <> all (untouched);  -- It is of another scope.
+    untouched := array_remove(untouched, kept.segment);
+    q := {{ ix }}._narrow(q, array_position(q.segments, kept.segment), null, kept.docs);
+  end loop;
+  foreach the_segment in array untouched loop
+    q := {{ ix }}._narrow(q, array_position(q.segments, the_segment), null, null);
+  end loop;
   return q;
+end
+{% endfilter %};
+
+-- Where `among` holds much of the table, it is quicker to rank without it, somewhat deeper than `top`, and to check
+-- the keys of those few rows. These are the depths to try; null if there are none that could pay.
+create function {{ ix }}._trial_depths(q {{ ix }}._search, keys int, top bigint) returns bigint[]
+language plpgsql stable as {% filter body %}
+declare
+  depth float8 := (2 * top::float8 + 20) * greatest(q.documents / greatest(keys, 1), 1);
+  depths bigint[];
+begin
+  -- A place in a ranking costs about as much as looking up 20 keys.
+  while depth * 20 < keys loop
+    depths := array_append(depths, depth::bigint);
+    depth := depth * 8;
+  end loop;
+  return depths;
+end
+{% endfilter %};
+
+-- The best `top` of `among`, given a ranking that was cut at `depth`. Null if they may lie beyond the cut.
+create function {{ ix }}._best_among(ranking {{ ix }}.hit[], depth bigint, among {{ key_type }}[], top bigint) returns {{ ix }}.hit[]
+language plpgsql stable as {% filter body %}
+declare
+  best constant {{ ix }}.hit[] := array(
+    select row({{ m.each(keys, "r.@") }}, r.score)::{{ ix }}.hit
+    from {{ listed("unnest(ranking) r (" ~ m.each(keys, "@") ~ ", score)") | indent(4) }}
+    limit top);
+begin
+  return case when cardinality(best) = top or cardinality(ranking) < depth then best end;
 end
 {% endfilter %};

@@ -1,25 +1,96 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/filters/macros.sql" as f with context %}
 -- Narrows a search to the rows whose filter columns pass the caller's conditions.
+{% if filters %}
+
+-- The documents in the bins before `bin`, digit by digit from the right. Null if there are none.
+create function {{ ix }}._bins_before(the_segment int, the_filter int, bin int) returns varbit
+language plpgsql stable as {% filter body %}
+declare
+  unit int := 1;
+  digit int;
+  lesser int[] := '{}';  -- steps whose documents are in, whatever the digits to the right say
+  equal int[] := '{}';  -- steps outside which no document is in
+  part record;
+  bits varbit;
+begin
+  while unit <= 1000 loop  -- A column with steps has fewer than 2,000 bins.
+    digit := bin / unit % 10;
+    if digit < 9 and lesser <> '{}' then
+      equal := array_append(equal, (digit + 1) * unit);
+    end if;
+    if digit > 0 then
+      lesser := array_append(lesser, digit * unit);
+    end if;
+    unit := unit * 10;
+  end loop;
+  for part in
+    select s.step, s.bits from {{ ix }}._open_filter_steps s
+    where s.segment = the_segment and s.filter = the_filter and s.step = any (lesser || equal)
+    order by s.step
+  loop
+    bits := case when part.step = any (equal) then bits & part.bits else sqlir.unite(bits, part.bits) end;
+  end loop;
+  return bits;
+end
+{% endfilter %};
+{% endif %}
 {% for name, column in filters.items() %}
 
 create function {{ ix }}._apply_{{ name }}(q {{ ix }}._search, condition jsonb) returns {{ ix }}._search
 language plpgsql stable as {% filter body %}
 declare
   c record;
-  masks varbit[] := q.masks;
+  the_segment int;
+  bins record;
+  part record;
+  bits varbit;
+  docs int[];
 begin
-  select * into c from sqlir.read_condition({{ column.name | literal }}, condition,
-    array(select v.value from {{ ix }}._open_pending l, lateral {{ f.values_of("l", name) }} v where false));
+  select * into c from sqlir.read_condition({{ column.name | literal }}, condition, {{ f.sample(name) }});
+  if cardinality(q.loose) > 0 then
+    q.loose := array(
+      select l from unnest(q.loose) l
+      where exists (
+        select from {{ f.values_of("l", name) }} v
+        where {{ f.passes("v.value") | indent(8) }}));
+  end if;
+
   for place in 1..cardinality(q.segments) loop
-    masks[place] := sqlir.narrow(masks[place], sqlir.to_bits(array(
-      select {{ m.doc_of("d.id") }} from {{ ix }}._open_documents d, lateral {{ f.values_of("d", name) }} v
-      where {{ m.in_segment("d", "q.segments[place]") }} and {{ f.passes("v.value") | indent(6) }}), q.sizes[place]));
+    continue when q.sizes[place] = 0 or bit_count(q.masks[place]) = 0;
+    the_segment := q.segments[place];
+    select b.* into bins
+    from {{ ix }}._open_filter_summaries s, sqlir.choose_bins(
+      {{ f.bytewise("s." ~ name) }}, s.has_steps, c.can_seek, c.wanted, c.unwanted, c.low, c.high, c.passes_null) b
+    where s.segment = the_segment and s.filter = {{ loop.index }};
+
+    -- Within the run of bins that steps stand for, this finds the values that fail.
+    bits := null;
+    docs := null;
+    for part in
+      select b.bits, array(
+        select unnest(coalesce(b.docs[v.first:v.last], '{0}'))
+        from {{ f.bin_values(name) }} v
+        where (b.bin between bins.run_first and bins.run_last) <> {{ f.passes("v.value") | indent(8) }}) as docs
+      from {{ f.bins("_open_", "the_segment", name, loop.index, "b.bin = any (bins.examined)") | indent(6) }} b
+    loop
+      if part.bits is null then
+        docs := array_cat(docs, part.docs);
+      elsif part.docs <> '{}' then
+        bits := sqlir.unite(bits, part.bits);
+      end if;
+    end loop;
+
+    if bins.run_first <= bins.run_last then
+      bits := sqlir.differ(
+        sqlir.differ(
+          {{ ix }}._bins_before(the_segment, {{ loop.index }}, bins.run_first),
+          case when bins.runs_to_end then ~sqlir.no_bits(q.sizes[place]) else {{ ix }}._bins_before(the_segment, {{ loop.index }}, bins.run_last + 1) end),
+        sqlir.unite(bits, case when docs <> '{}' then sqlir.to_bits(docs, q.sizes[place]) end));
+      docs := null;
+    end if;
+    q := {{ ix }}._narrow(q, place, bits, docs);
   end loop;
-  q.masks := masks;
-  q.loose := array(
-    select l from unnest(q.loose) l
-    where exists (select from {{ f.values_of("l", name) }} v where {{ f.passes("v.value") | indent(4) }}));
   return q;
 end
 {% endfilter %};

@@ -21,7 +21,7 @@ language sql stable as {% filter body %}
       s.starts || '{}' as starts, {{ m.each(fields, "s.lengths_@ || '{}' as lengths_@") }},
       (q).masks[array_position((q).segments, s.id)] as mask
     from {{ ix }}._open_segments s
-    where s.id = any (segments)
+    where s.id = any (segments) and bit_count((q).masks[array_position((q).segments, s.id)]) is distinct from 0
     offset 0
   ) s,
   lateral (

@@ -98,4 +98,8 @@ create table {{ ix }}._words (
   primary key (segment, last, first, block)
 );
 
+{% if filters %}
+{% include "index/filters/tables.sql" %}
+
+{% endif %}
 select sqlir.tune_tables({{ index.name | literal }});

@@ -118,6 +118,9 @@ begin
 
   seg.volume := seg.volume + term_count;
   insert into {{ ix }}._segments select (seg).*;
+{% if filters %}
+  perform {{ ix }}._write_filters(new_segment, seg.size);
+{% endif %}
 end
 {% endfilter %};
 

@@ -1,0 +1,248 @@
+"""Values in `filter` compare as their column does, and one that does not fit is refused."""
+
+import psycopg
+import pytest
+import sqlalchemy
+from indexing import TABLE_D, call, create_index, found, problems
+from psycopg.types.json import Jsonb
+
+# A column's type, and its values in rows 1 to 3. Row 4 has null.
+COLUMNS = {
+    "year": ("smallint", "2019", "2020", "2021"),
+    "price": ("numeric(5, 2)", "1.5", "1.51", "10"),
+    "ratio": ("real", "0.1", "0.2", "NaN"),
+    "lang": ("varchar(2)", "de", "en", "EN"),
+    "code": ("char(3)", "a", "ab", "abc"),
+    "is_new": ("boolean", "false", "true", "true"),
+    "day": ("date", "2020-01-01", "2020-01-02", "infinity"),
+    "at": ("timestamptz(0)", "2020-01-01 12:00Z", "2020-01-01 12:00:01Z", "2020-01-01 15:00+02"),
+    "local": ("timestamp", "2020-01-01", "2020-01-02", "2020-01-03"),
+    "uid": ("uuid", *(f"00000000-0000-0000-0000-00000000000{n}" for n in "12a")),
+    "mood": ("app.mood", "sad", "ok", "happy"),
+    "moods": ("app.mood[]", "{sad,happy}", "{}", "{ok,null}"),
+    "rank": ("app.rank", "1.1", "2.2", "3.3"),
+    "labels": ("app.labels", "{a,b}", "{b,b}", "{{c},{d}}"),
+    "meta": ("jsonb", '"a"', '["a", 1]', '{"k": 1}'),
+    "cost": ("money", "1", "1.01", "2"),
+    'My "50%" Column': ("text", "it's", "a,b", "NULL"),
+}
+ODD = 'My "50%" Column'
+PASSING = [
+    ({}, [1, 2, 3, 4]),
+    ({"year": 2020.0}, [2]),
+    ({"year": "2020"}, [2]),
+    ({"year": []}, []),
+    ({"year": None}, [4]),
+    ({"year": [2019, None]}, [1, 4]),
+    ({"year": {"ne": None}}, [1, 2, 3]),
+    ({"year": {"ne": 2020}}, [1, 3]),
+    ({"year": {"gt": 2020, "gte": 2020}}, [3]),
+    ({"year": {"lt": 2021, "lte": 2019}}, [1]),
+    ({"year": {"gte": 2021, "lte": 2019}}, []),
+    ({"price": 1.504}, []),
+    ({"price": {"gt": 1.505, "lt": 100000}}, [2, 3]),
+    ({"ratio": 0.1}, [1]),
+    ({"lang": "eng"}, []),
+    ({"lang": "en", "year": {"gte": 2020}}, [2]),
+    ({"code": ["a", "abcd"]}, [1]),
+    ({"is_new": False}, [1]),
+    ({"day": {"gt": "2020-01-01T00:00"}}, [2, 3]),
+    ({"at": {"gte": "2020-01-01T12:00:00.4Z"}}, [2, 3]),
+    ({"at": "2020-01-01T13:00Z"}, [3]),
+    ({"local": {"lt": "2020-01-02T00:00:01"}}, [1, 2]),
+    ({"uid": "00000000-0000-0000-0000-00000000000A"}, [3]),
+    ({"mood": {"gt": "sad"}}, [2, 3]),
+    ({"moods": "happy"}, [1]),
+    ({"moods": {"gt": "sad", "lt": "happy"}}, [3]),
+    ({"moods": None}, [3, 4]),
+    ({"rank": {"gt": -1, "lte": 2.16}}, [1]),
+    ({"labels": ["b", "d"]}, [1, 2, 3]),
+    ({"labels": {"ne": "b"}}, [1, 3]),
+    ({"meta": "a"}, [1, 2]),
+    ({"meta": "1"}, []),
+    ({"meta": {"eq": {"k": 1.0}}}, [3]),
+    ({"cost": {"gt": 1}}, [2, 3]),
+    ({ODD: ["it's", "a,b", "NULL"]}, [1, 2, 3]),
+]
+
+
+def fill(db, columns):
+    for key in range(1, 5):
+        values = [values[key] if key < 4 else None for values in columns.values()]
+        db.execute(f"insert into d values (%s, 'red', {', '.join(['%s'] * len(values))})", [key, *values])
+
+
+def make_table(db, columns):
+    quoted = [psycopg.sql.Identifier(name).as_string() + " " + type for name, (type, *_) in columns.items()]
+    db.execute(f"create table d (id int primary key, body text, {', '.join(quoted)})")
+
+
+@pytest.fixture(scope="module")
+def typed(module_db, module_url):
+    """The index `pending` has every row as a pending entry, and `ix` has them in a segment."""
+    module_db.execute("""
+        create schema app;
+        create type app.mood as enum ('sad', 'ok', 'happy');
+        create domain app.rank as numeric(2, 1) check (value > 0);
+        create domain app.labels as text[];
+    """)
+    make_table(module_db, COLUMNS)
+    create_index(module_url, "pending", filters=list(COLUMNS))
+    fill(module_db, COLUMNS)
+    create_index(module_url, "ix", filters=list(COLUMNS))
+    create_index(module_url, "bare")
+    return module_db
+
+
+@pytest.mark.parametrize(("filter", "expected"), PASSING, ids=str)
+def test_values_compare_as_their_column_does(typed, filter, expected):
+    assert found(typed, "red", filter=filter) == expected
+    assert found(typed, "red", "pending", filter=filter) == expected
+
+
+def test_check_passes_on_every_type(typed, module_url):
+    assert problems(module_url) == []
+
+
+@pytest.mark.parametrize(
+    ("filter", "message"),
+    [
+        ({"years": 1}, '"years" is no filter column of the index "ix": use year, price, ratio'),
+        ({"year": {"like": 1}}, 'the filter on "year" has the unknown operator "like": use eq, ne, gt, gte, lt, lte'),
+        ({"year": {}}, 'the filter on "year" has no operator: use eq'),
+        ({"year": {"gt": None}}, 'gt in the filter on "year" is null: it must be one value'),
+        ({"year": {"gt": [1]}}, "it must be one value"),
+        ({"year": {"gte": 2020.5}}, 'the filter on "year" needs values of type smallint: .*2020.5'),
+        ({"year": 100000}, "out of range"),
+        ({"lang": [["en"]]}, "is no single value"),
+        ({"lang": {"eq": {"a": 1}}}, "is no single value"),
+        ({"day": {"lt": "2020-01-01T12:00"}}, "has a time of day"),
+        ({"day": "2020-02-30"}, "needs values of type date"),
+        ({"local": "2020-01-01T00:00+13:17"}, "has a time zone"),
+        ({"at": {"gt": "2020-01-01T11:59:59.9999999Z"}}, "finer than a microsecond"),
+        ({"cost": 1.004}, "too many decimals"),
+        ({"mood": "glad"}, "needs values of type app.mood"),
+        ({"meta": {"gt": 1}}, "jsonb values have no useful order"),
+        (Jsonb(["year"]), "it must be a JSON object"),
+    ],
+    ids=str,
+)
+def test_a_mistake_is_refused_even_where_nothing_matches(typed, filter, message):
+    for function, query in (("bm25", "red"), ("bm25", ""), ("count", None)):
+        with pytest.raises(psycopg.errors.InvalidParameterValue, match=message):
+            call(typed, function, query, filter=filter)
+
+
+def test_an_index_without_filter_columns_says_so(typed):
+    assert found(typed, "red", "bare", filter={}) == found(typed, "red", "bare", filter=Jsonb(None)) == [1, 2, 3, 4]
+    with pytest.raises(psycopg.errors.InvalidParameterValue, match="has no filter columns"):
+        found(typed, "red", "bare", filter={"year": 1})
+
+
+@pytest.mark.parametrize(
+    ("column", "expected"),
+    [
+        ("is_new", [("true", 2), ("false", 1), (None, 1)]),
+        ("price", [("1.50", 1), ("1.51", 1), ("10.00", 1), (None, 1)]),
+        ("moods", [(None, 2), ("sad", 1), ("ok", 1), ("happy", 1)]),
+        ("labels", [("b", 2), ("a", 1), ("c", 1), ("d", 1), (None, 1)]),
+        ("meta", [("a", 2), ("1", 1), ('{"k": 1}', 1), (None, 1)]),
+    ],
+)
+def test_facets_are_alike_from_a_segment_from_pending_entries_and_from_the_source(typed, column, expected):
+    for index in ("ix", "pending", "bare"):
+        assert call(typed, "facets", "red", index, by=column) == expected
+
+
+def test_every_value_of_a_facet_works_as_a_filter(typed):
+    for column in COLUMNS.keys() - {"meta"}:
+        facets = call(typed, "facets", "red", by=column)
+        assert facets == call(typed, "facets", "red", "bare", by=column)
+        assert [(value, len(found(typed, "red", filter={column: value}))) for value, _ in facets] == facets
+
+
+@pytest.mark.parametrize("column", ["missing", "year from d; --", "", None])
+def test_facets_of_an_unknown_column_list_the_known_ones(typed, column):
+    with pytest.raises(psycopg.errors.InvalidParameterValue, match=r"by is .*: it must be a column of .*d: id, body"):
+        call(typed, "facets", "", by=column)
+
+
+def test_text_compares_by_its_collation_or_its_own_type(db, url):
+    if not db.execute("select from pg_collation where collname = 'und-x-icu'").rowcount:
+        pytest.skip("the server lacks ICU")
+    if not db.execute("select from pg_available_extensions where name = 'citext'").rowcount:
+        pytest.skip("the server lacks citext")
+    db.execute("""
+        create schema hidden;
+        create extension citext schema hidden;
+        create collation caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+        create table d (
+          id int primary key, body text, icu text collate "und-x-icu", caseless text collate caseless, ci hidden.citext
+        );
+        insert into d select i, 'red', v, v, v from generate_series(1, 3000) i,
+          lateral (select (array['a', 'A', 'b', 'B', 'c', 'C'])[i % 6 + 1]) l (v);
+    """)
+    create_index(url, filters=["icu", "caseless", "ci"])
+    db.execute("insert into d values (0, 'red', 'A', 'A', 'A')")
+    counts = {"icu": (500, 1001), "caseless": (1001, 1001), "ci": (1001, 1001)}
+    for column, (equal, less) in counts.items():
+        assert call(db, "count", "red", filter={column: "a"}) == [(equal,)]
+        assert call(db, "count", "red", filter={column: {"lt": "b"}}) == [(less,)]
+    for column in ("caseless", "ci"):
+        facets = call(db, "facets", "red", by=column)
+        assert [(value.lower(), count) for value, count in facets] == [("a", 1001), ("b", 1000), ("c", 1000)]
+    assert problems(url) == []
+
+
+@pytest.mark.parametrize("type", ["json", "point", "xid"])
+def test_a_column_without_an_order_is_no_filter(db, url, type):
+    db.execute(f"{TABLE_D}; alter table d add shape {type}")
+    with pytest.raises(sqlalchemy.exc.DBAPIError, match=f'the filter column "shape" is {type}, which has no order'):
+        create_index(url, filters=["shape"])
+
+
+def test_long_values_and_domains_that_forbid_null(db, url):
+    db.execute("""
+        create domain label as text not null;
+        create table d (id int primary key, body text, one label, many label[]);
+        insert into d select i, 'red', string_agg(md5(i || '-' || n), ''), case i when 1 then '{a}'::label[] end
+        from generate_series(1, 2) i, generate_series(1, 1000) n group by i;
+    """)
+    create_index(url, filters=["one", "many"])
+    db.execute("insert into d values (3, 'red', 'x', null)")
+    assert found(db, "red", filter={"one": db.execute("select one from d where id = 2").fetchone()[0]}) == [2]
+    assert found(db, "red", filter={"many": None}) == [2, 3]
+
+
+def test_scope_composite_key_renames_and_row_level_security(db, url, make_role):
+    db.execute("""
+        create table d (a int, b text, tenant int, body text, kind int, other json, secret text, primary key (a, b));
+        insert into d select i, 'k', i % 2, 'red ' || repeat('pad ', i % 5), i % 3, to_json(i % 4 < 2)
+        from generate_series(1, 6000) i;
+    """)
+    create_index(url, scope="tenant", filters=["kind"])
+    db.execute("alter table d rename to e; alter table e rename a to c; alter table e rename other to flag")
+    among = "array(select row(i, 'k')::ix.key from generate_series(%s, 6000) i)"
+
+    def best(connection, first_key):
+        query = f"select a from ix.bm25('red', 2, scope => 1, filter => '{{\"kind\": 0}}', among => {among})"
+        return [key for (key,) in connection.execute(query, [first_key])]
+
+    assert (best(db, 20), best(db, 5960)) == ([45, 75], [5985, 5961])
+    assert db.execute(f"select ix.count('red', scope => 1, among => {among})", [20]).fetchone() == (2990,)
+    assert call(db, "facets", "red", by="kind", scope=1) == [("0", 1000), ("1", 1000), ("2", 1000)]
+    assert call(db, "facets", "red", by="flag", scope=1) == [("false", 1500), ("true", 1500)]
+
+    reader = make_role()
+    db.execute(f"""
+        grant usage on schema ix to {reader.name};
+        grant select (c, b, tenant, body, kind, flag) on e to {reader.name};
+        alter table e enable row level security;
+        create policy few on e using (c between 50 and 57);
+    """)
+    with psycopg.connect(reader.url, autocommit=True) as restricted:
+        assert best(restricted, 20) == [51, 57]
+        assert call(restricted, "facets", "red", by="kind", scope=1) == [("0", 2), ("1", 1), ("2", 1)]
+        assert call(restricted, "facets", "red", by="flag", scope=1) == [("false", 2), ("true", 2)]
+        with pytest.raises(psycopg.errors.InsufficientPrivilege):
+            call(restricted, "facets", "red", by="secret", scope=1)

@@ -1,0 +1,175 @@
+"""`filter`, `among` and `facets` against plain SQL over the source, through writes and merges."""
+
+import bisect
+import random
+
+import pytest
+from indexing import call, create_index, problems
+
+from sqlir import lifecycle
+from sqlir.database import connect
+
+ROWS = """
+    select i,
+      concat_ws(' ', 'w' || i % 2, 'x' || i % 7, 'y' || i % 97, repeat('x3 ', i % 3), repeat('pad ', i % 11)),
+      case when i % 1000 = 7 then 'rare' when i % 13 > 0 then 'kind' || i % 3 end,
+      case when i % 5 = 0 then 500 when i % 17 > 0 then i * 31 % 1000 end,
+      timestamptz '2020-01-01Z' + i * 7919 % 20011 * interval '1 minute',
+      case when i % 19 = 0 then '{{}}' when i % 23 > 0 then array[i % 4, i % 600, i % 4, nullif(i % 50, 0)] end,
+      i % 6
+    from generate_series({}, {}) i
+"""
+QUERIES = ["w1", "x3 y5", "y8 y9 y10", "+w0 -x3", "NOT x3", '"w1 x2"', "y1*", "nothing", ""]
+OPERATORS = {"gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
+TYPES = {"kind": "text", "n": "int", "at": "timestamptz", "tags": "int"}
+
+
+@pytest.fixture(scope="module")
+def _table(module_db, module_url):
+    module_db.execute(
+        "create table d (id int primary key, body text, kind text, n int, at timestamptz, tags int[], other int)"
+    )
+    module_db.execute("insert into d " + ROWS.format(1, 9000))
+    create_index(module_url, filters=list(TYPES), analyzer="whitespace")
+
+
+@pytest.fixture(scope="module", params=["fresh", "written", "optimized"])
+def db(request, _table, module_db, module_url):
+    if request.param == "written":
+        for start in range(9001, 10200, 150):
+            module_db.execute("insert into d " + ROWS.format(start, start + 149))
+        for step in (29, 997):
+            module_db.execute(f"update d set n = n + 1, kind = 'moved', tags = tags || 7 where id % {step} = 1")
+            module_db.execute(f"delete from d where id % {step} = 2")
+        module_db.execute("insert into d " + ROWS.format(20001, 20020))
+        assert module_db.execute("select count(*) from ix._pending where sign < 0").fetchone()[0] > 0
+    elif request.param == "optimized":
+        lifecycle.optimize(connect(module_url), "ix")
+    return module_db
+
+
+def random_value(rng, column):
+    return {
+        "kind": rng.choice(["kind0", "kind1", "kind2", "rare", "moved", "a", "z"]),
+        "n": rng.choice([500, rng.randrange(-20, 1020), rng.randrange(1000)]),
+        "at": f"2020-01-{rng.randint(1, 14):02}T{rng.randrange(24):02}:{rng.randrange(60):02}Z",
+        "tags": rng.choice([rng.randrange(4), rng.randrange(620)]),
+    }[column]
+
+
+def random_condition(rng, column):
+    def values():
+        return [None if rng.random() < 0.1 else random_value(rng, column) for _ in range(rng.choice([0, 1, 2, 30]))]
+
+    if rng.random() < 0.3:
+        return rng.choice([None, values(), random_value(rng, column), random_value(rng, column)])
+    names = rng.sample(["eq", "ne", "ne", *OPERATORS, *OPERATORS], rng.choice([1, 1, 2, 3]))
+    return {name: random_value(rng, column) if name in OPERATORS else values() for name in names}
+
+
+def as_sql(column, condition):
+    tests = []
+    for name, operand in (condition if isinstance(condition, dict) else {"eq": condition}).items():
+        listed = operand if isinstance(operand, list) else [operand]
+        values = f"array{[str(value) for value in listed if value is not None]}::{TYPES[column]}[]"
+        if name == "eq":
+            tests.append(f"(v = any ({values}) or v is null and {None in listed})")
+        else:
+            tests.append(
+                f"v is not null and v <> all ({values})" if name == "ne" else f"v {OPERATORS[name]} '{operand}'"
+            )
+    elements = "coalesce(tags, '{null}')" if column == "tags" else f"array[{column}]"
+    return f"exists (select from unnest({elements}) v where {' and '.join(tests)})"
+
+
+def keys_where(db, condition):
+    return {key for (key,) in db.execute(f"select id from d where {condition}")}
+
+
+def grouped(db, column, keys):
+    elements = "coalesce(tags, '{null}')" if column == "tags" else f"array[{column}]"
+    return db.execute(
+        f"""select u.v::text, count(distinct id) from d, unnest({elements}) u (v) where id = any (%s::int[])
+            group by u.v order by 2 desc, u.v""",
+        [list(keys)],
+    ).fetchall()
+
+
+def test_check_passes(db, module_url):
+    assert problems(module_url) == []
+
+
+def test_any_filter_keeps_the_rows_that_sql_keeps(db):
+    rng = random.Random(1)
+    rankings = {query: call(db, "bm25", query) for query in [*QUERIES, "w0 w1"]}
+    for _ in range(100):
+        filter = {column: random_condition(rng, column) for column in rng.sample(list(TYPES), rng.choice([1, 1, 2]))}
+        passing = keys_where(db, " and ".join(as_sql(*each) for each in filter.items()))
+        assert call(db, "count", "w0 w1", filter=filter) == [(len(passing),)], filter
+        query, top = rng.choice(QUERIES), rng.choice([10, 10, 300, None])
+        expected = [hit for hit in rankings[query] if hit[0] in passing][:top]
+        assert call(db, "bm25", query, filter=filter, top=top) == expected, (query, filter)
+
+
+def test_a_range_may_end_in_any_bin(db):
+    times = [time for (time,) in db.execute("select at from d order by at")]
+    for time in times[::127]:
+        before = bisect.bisect_left(times, time)
+        assert call(db, "count", "w0 w1", filter={"at": {"lt": time.isoformat()}}) == [(before,)]
+        assert call(db, "count", "w0 w1", filter={"at": {"gte": time.isoformat()}}) == [(len(times) - before,)]
+
+
+@pytest.mark.parametrize("model", ["bm25", "tfidf", "lm_dirichlet", "bm25_rm3"])
+@pytest.mark.parametrize("filter", [{"kind": "rare"}, {"n": 217}])
+def test_a_filter_that_keeps_one_row_in_a_thousand_gives_the_best_of_them(db, model, filter):
+    passing = keys_where(db, as_sql(*next(iter(filter.items()))))
+    query = "y7 y8 y37 y68 w1" if model == "tfidf" else "w0 w1 x3"
+    expected = [hit for hit in call(db, model, query) if hit[0] in passing]
+    assert len(expected) >= 8
+    assert call(db, model, query, filter=filter, top=10) == expected[:10]
+
+
+@pytest.mark.parametrize(
+    "condition", ["false", "id % 3000 = 1", "id % 100 = 1", "id % 10 < 7", "true", "id % 3 <> 2 and id % 7 <> 3"]
+)
+def test_among_gives_the_best_of_its_keys(db, condition):
+    """The last leaves out the best rows for x3, so that ranking a little deeper is not enough."""
+    keys = keys_where(db, condition)
+    among = [*keys, *list(keys)[:5], None, -1]
+    kinds = keys_where(db, "kind = 'kind1'")
+    for query in ["x3", "y8 y9", "+w0 -x3", "NOT x3", "nothing"]:
+        expected = [hit for hit in call(db, "bm25", query) if hit[0] in keys]
+        for top in (1, 10, None):
+            assert call(db, "bm25", query, among=among, top=top) == expected[:top], (query, top)
+        both = [hit for hit in expected if hit[0] in kinds]
+        assert call(db, "bm25", query, among=among, filter={"kind": "kind1"}, top=10) == both[:10]
+        assert call(db, "count", query, among=among) == [(len(expected),)]
+
+
+@pytest.mark.parametrize("column", [*TYPES, "other"])
+def test_facets_equal_group_by(db, column):
+    for query in ["w1", "y8", "+y8 +x1", "y8 y9 y10 y11", "NOT x3", "nothing", None]:
+        expected = grouped(db, column, [key for (key,) in call(db, "match", query)])
+        assert call(db, "facets", query, by=column) == expected, query
+    options = {"filter": {"n": {"lt": 700}}, "among": list(range(0, 30000, 3)), "operator": "and", "syntax": "strict"}
+    expected = grouped(db, column, [key for (key,) in call(db, "match", "w1 x3", **options)])
+    assert expected and call(db, "facets", "w1 x3", by=column, top=3, **options) == expected[:3]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "delete from ix._filter_bins where filter = 1 and bin = 1",
+        "update ix._filter_bins set bits = ~bits where filter = 1",
+        "update ix._filter_bins set docs[1] = docs[1] + 1 where filter = 3 and bin = 2",
+        "update ix._filter_summaries set filter_2[3] = filter_2[3] + 1 where filter = 2",
+        "update ix._filter_summaries set codes = decode(repeat('00', length(codes)), 'hex')",
+        "update ix._filter_steps set bits = ~bits where step = 10",
+    ],
+)
+@pytest.mark.parametrize("db", ["optimized"], indirect=True)
+def test_check_finds_damage(db, damage):
+    with db.transaction(force_rollback=True):
+        db.execute(damage)
+        faults = "select sum(ix._filter_faults(id, size, live)) from ix._segments"
+        assert db.execute(faults).fetchone()[0] > 0
