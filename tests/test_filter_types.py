@@ -2,9 +2,10 @@
 
 import psycopg
 import pytest
-import sqlalchemy
 from indexing import TABLE_D, call, create_index, found, problems
 from psycopg.types.json import Jsonb
+
+from sqlir.errors import SqlirError
 
 # A column's type, and its values in rows 1 to 3. Row 4 has null.
 COLUMNS = {
@@ -197,7 +198,7 @@ def test_text_compares_by_its_collation_or_its_own_type(db, url):
 @pytest.mark.parametrize("type", ["json", "point", "xid"])
 def test_a_column_without_an_order_is_no_filter(db, url, type):
     db.execute(f"{TABLE_D}; alter table d add shape {type}")
-    with pytest.raises(sqlalchemy.exc.DBAPIError, match=f'the filter column "shape" is {type}, which has no order'):
+    with pytest.raises(SqlirError, match=f'the filter column "shape" is {type}, which has no order'):
         create_index(url, filters=["shape"])
 
 
