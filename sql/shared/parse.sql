@@ -1,14 +1,15 @@
 -- The query parser's entry points. docs/query-language.md describes the language.
 --
--- parse_lexer.sql cuts a query into tokens, parse_grammar.sql arranges them, and parse_words.sql analyses their
--- text. They use plain PL/pgSQL expressions throughout: one statement with a FROM would cost as much as all of them.
+-- parse_lexer.sql cuts a query into tokens, parse_synonyms.sql adds to them, parse_grammar.sql arranges them, and
+-- parse_words.sql analyses their text. They use plain PL/pgSQL expressions wherever most queries pass: one statement
+-- with a FROM would cost as much as all of them.
 {% set max_characters = 100000 %}
 {% set max_words = 10000 %}
 
 -- A query as a postfix program over sets of rows. It is empty (no rows), or leaves one set on the stack.
 --
 --   kind       terms                                       distance
---   term       the term
+--   term       the term, then any synonyms of it
 --   phrase     its terms, '' for an inner stop word        further words allowed between them, in all
 --   prefix     the folded prefix
 --   fuzzy      the folded word, then its term or ''        edits allowed
@@ -19,18 +20,21 @@
 -- The first five are leaves, of arity 0. `field` is a position in `fields`, or 0 for any. A leaf that is excluded has
 -- `scores` false. One that only scores, like b in `+a b`, has `matches` false and stays off the stack.
 create or replace function sqlir.parse(
-  query text, syntax text, operator text, analyzer text, stop_words text[], fields text[]
+  query text, syntax text, operator text, analyzer text, stop_words text[], fields text[], synonyms jsonb default null
 ) returns sqlir.clause[]
 language plpgsql stable parallel safe as $$
 declare
   tokens sqlir.clause[];
+  program sqlir.clause[];
+  step sqlir.clause;
+  lookups int := 0;
 begin
   if (syntax collate "C" in ('web', 'strict', 'plain') and operator collate "C" in ('or', 'and')
       and octet_length(query) < {{ max_words // 2 }}) is not true then
     perform sqlir.check_query(query collate "C", syntax, operator, analyzer);
   end if;
   -- A function's variables take the collation of its arguments, so "C" holds in all that this one calls.
-  if syntax = 'web' then
+  if syntax = 'web' and synonyms is null then
     if starts_with(query collate "C", '"') then
       if query collate "C" ~ '^"[a-zA-Z0-9]+(?: [a-zA-Z0-9]+)*"$' then
         return sqlir.parse_one_phrase(btrim(query collate "C", '"'), analyzer, stop_words);
@@ -43,9 +47,19 @@ begin
     when syntax = 'plain' then array[('plain', 1, array[query], 0, 0, 1, true, true)::sqlir.clause]
     else sqlir.lex(query collate "C", syntax = 'strict', fields)
   end;
-  return sqlir.flatten(sqlir.parse_group(
+  if synonyms is not null and tokens is not null then
+    tokens := sqlir.add_synonyms(tokens, synonyms, analyzer, stop_words);
+  end if;
+  program := sqlir.flatten(sqlir.parse_group(
     tokens, 0, 0, '(query,,,0,,1,t,t)', operator collate "C", analyzer, sqlir.stemmer(analyzer),
     sqlir.stop_list(stop_words, analyzer)));
+  if strpos(query collate "C", '~') > 0 then
+    foreach step in array program loop
+      continue when step.kind <> 'fuzzy';
+      lookups := sqlir.count_typo_lookup(lookups);
+    end loop;
+  end if;
+  return program;
 end
 $$;
 

@@ -245,7 +245,7 @@ begin
       perform sqlir.syntax_error(place, 'a word takes ~1 or ~2');
     end if;
     token.kind := 'fuzzy';
-    token.distance := least(coalesce(distance, case when length(word) < 6 then 1 end), 2);
+    token.distance := least(coalesce(distance, sqlir.usual_edits(word)), 2);
   end if;
   return token;
 end

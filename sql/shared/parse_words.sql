@@ -24,7 +24,9 @@ declare
   leaves sqlir.clause[];
   has_pairs boolean;
 begin
-  if words is null or cardinality(words) = 0 then
+  if token.kind = 'pool' then
+    return array[sqlir.leaf(token, 'term', token.terms, 0)];
+  elsif words is null or cardinality(words) = 0 then
     return null;
   end if;
   foreach word in array words loop

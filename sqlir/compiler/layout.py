@@ -34,6 +34,9 @@ TUNING = {
     "champions": 20,
     # Pruning probes the bitmaps of at most this many terms. It reads the lists of any others in full.
     "max_probes": 16,
+    # Written words are stored in blocks of this many. A segment with more than this also lists them for quick look-ups.
+    "block_words": 48,
+    "large_vocabulary": 2048,
 }
 
 
@@ -45,7 +48,8 @@ def context(definition: Definition) -> dict[str, Any]:
     # An array of arrays is no list of keys, so such a key travels as a composite too.
     composite_key = len(keys) > 1 or definition.keys[0].is_array
     stop_words = ", ".join(map(literal, definition.stop_words))
-    segment_tables = ["postings", "words"]  # those with a column `segment`, whose rows go with their segment
+    # Those with a column `segment`, whose rows go with their segment.
+    segment_tables = ["postings", "words", "frequent_words", "spellings"]
     segment_tables += ["filter_summaries", "filter_bins", "filter_steps"] if filters else []
     return TUNING | {
         "format": FORMAT,

@@ -14,7 +14,7 @@ from sqlir.quoting import dollar_quoted, ident, literal
 from sqlir.templates import render
 
 # Made once. These name the source or hold data.
-_STORAGE = ["storage/public_types", "storage/tables", "storage/source", "storage/gates"]
+_STORAGE = ["storage/public_types", "storage/tables", "storage/source", "storage/gates", "storage/synonyms"]
 
 # Made again whenever sqlir changes, in this order. These name no column of the source, which may have been renamed.
 _FUNCTIONS = [
@@ -22,12 +22,15 @@ _FUNCTIONS = [
     "write/append",
     "filters/write",
     "write/segment",
+    "write/words",
     "write/merge",
     "write/build",
     "write/triggers",
     "reports/documents",
     "search/verify",
     "search/words",
+    "search/typos",
+    "search/synonyms",
     "search/query",
     "search/hits",
     "search/measure",
@@ -37,6 +40,7 @@ _FUNCTIONS = [
     "search/matching",
     "search/boolean",
     "search/snippet",
+    "search/suggest",
     "filters/facets",
     "filters/check",
     "rank/best",

@@ -56,6 +56,7 @@ begin
     select {{ w.words_of("p", "p.sign") }} from {{ ix }}._pending p
   ) w
   having coalesce(sum({{ digest("w.word || ' ' || w.term") }}::numeric * w.count), 0) <> word_sum;
+  {{ report("segments have wrong lists for suggestions or typos", "select " ~ ix ~ "._count_wrong_word_lists()") }};
 
   return query
   select 'pending deletions name no row', count(*)

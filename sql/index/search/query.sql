@@ -1,4 +1,5 @@
 {% import "index/macros.sql" as m with context %}
+{% import "index/search/word_macros.sql" as v with context %}
 {% set max_terms = 500000 %}
 -- From the text of a query to the slots that score and the program that matches.
 
@@ -19,11 +20,33 @@ begin
 end
 {% endfilter %};
 
+-- The slots that a phrase, prefix, fuzzy word or lone character adds to, each with its label as the kind. But for a
+-- phrase, the last slot's terms are those that match.
+create function {{ ix }}._slots(the_scope {{ scope.type }}, step sqlir.clause) returns sqlir.clause[]
+language plpgsql stable as {% filter body %}
+declare
+  term text collate "C";
+  slots sqlir.clause[];
+begin
+  if step.kind = 'fuzzy' then
+    return {{ ix }}._fuzzy_slots(the_scope, step);
+  elsif step.kind = 'prefix' then
+    return array[sqlir.leaf(step, step.terms[1] || '*', {{ ix }}._expand(the_scope, 'prefix', step.terms[1]), 0)];
+  end if;
+  foreach term in array array_remove(step.terms, '') loop
+    slots := slots || sqlir.leaf(
+      step, term, case when sqlir.is_lone_character(term) then {{ ix }}._expand(the_scope, 'character', term) else array[term] end, 0);
+  end loop;
+  return slots;
+end
+{% endfilter %};
+
 -- With `all_rows`, only what the query excludes is no match.
 create function {{ ix }}._read_query(q {{ ix }}._search, query text, syntax text, operator text, all_rows boolean default false)
 returns {{ ix }}._search
 language plpgsql stable as {% filter body %}
 declare
+  synonyms constant jsonb := {{ ix }}._synonyms_in(query, syntax, operator);
   steps sqlir.clause[];
   step sqlir.clause;
   program sqlir.clause[] := '{}';
@@ -40,7 +63,7 @@ declare
   qtf float8[] := '{}';
   boosts float8[] := '{}';
 begin
-  if operator = 'or' and not all_rows and sqlir.is_bare(query, syntax) then
+  if operator = 'or' and not all_rows and synonyms is null and sqlir.is_bare(query, syntax) then
     foreach term in array sqlir.query_terms(query, {{ analyzer }}, {{ stop_words }}) loop
       slot := coalesce(array_position(terms, term), cardinality(terms) + 1);
       terms[slot] := term;
@@ -51,23 +74,15 @@ begin
     fields := array_fill(0, array[cardinality(terms)]);
     boosts := array_fill(1::float8, array[cardinality(terms)]);
   else
-    steps := sqlir.parse(
-      query, syntax, operator, {{ analyzer }}, {{ stop_words }}, array[{{ index.fields | map(attribute="name") | map("literal") | join(", ") }}]);
+    steps := sqlir.parse(query, syntax, operator, {{ analyzer }}, {{ stop_words }}, {{ v.field_names() }}, synonyms);
     foreach step in array steps loop
-      -- `scored` gets a clause for each slot that this step adds to: its label as the kind, and its terms.
-      scored := '{}';
-      if step.kind in ('term', 'phrase') then
-        foreach term in array array_remove(step.terms, '') loop
-          scored := scored || case
-            when step.kind = 'phrase' and sqlir.is_lone_character(term)
-            then sqlir.leaf(step, term, {{ ix }}._expand(q.scope, 'character', term), 0)
-            else sqlir.leaf(step, term, array[term], 0)
-          end;
-        end loop;
+      if step.kind = 'term' then
+        scored := array[sqlir.leaf(step, array_to_string(step.terms, '|'), step.terms, 0)];
       elsif step.arity = 0 then
-        term := step.terms[1] || case step.kind when 'prefix' then '*' else '' end;
-        step := sqlir.leaf(step, 'term', {{ ix }}._expand(q.scope, step.kind, step.terms[1]), 0);
-        scored := array[sqlir.leaf(step, term, step.terms, 0)];
+        scored := {{ ix }}._slots(q.scope, step);
+        if step.kind <> 'phrase' then
+          step := sqlir.leaf(step, 'term', scored[cardinality(scored)].terms, 0);
+        end if;
       end if;
 
       if step.scores then
@@ -122,7 +137,7 @@ end
 create function {{ ix }}._field_weights(given jsonb) returns float8[]
 language plpgsql stable as {% filter body %}
 declare
-  names constant text[] := array[{{ index.fields | map(attribute="name") | map("literal") | join(", ") }}];
+  names constant text[] := {{ v.field_names() }};
   weights float8[] := array[{{ index.fields | map(attribute="weight") | join(", ") }}];
   field text;
   weight jsonb;

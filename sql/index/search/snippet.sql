@@ -1,6 +1,7 @@
 {% import "index/macros.sql" as m with context %}
+{% import "index/search/word_macros.sql" as v with context %}
 {% set max_length = 10000 %}
-{% set names = "array[" ~ index.fields | map(attribute="name") | map("literal") | join(", ") ~ "]" %}
+{% set names = v.field_names() %}
 {% set kinds = "array[" ~ index.fields | map(attribute="kind") | map("literal") | join(", ") ~ "]" %}
 {% set options = "syntax text default 'web', operator text default 'or'" ~ m.scope_parameter() %}
 -- Showing what a query matched in a row. The text comes from the source, as the caller sees it.
@@ -37,13 +38,16 @@ language plpgsql stable
 as {% filter body %}
 declare
   q constant {{ ix }}._search := {{ ix }}._start(the_scope);
+  synonyms constant jsonb := {{ ix }}._synonyms_in(query, syntax, operator);
   step sqlir.clause;
+  slots sqlir.clause[];
   leaves sqlir.clause[] := '{}';
 begin
-  foreach step in array sqlir.parse(query, syntax, operator, {{ analyzer }}, {{ stop_words }}, {{ names }}) loop
+  foreach step in array sqlir.parse(query, syntax, operator, {{ analyzer }}, {{ stop_words }}, {{ names }}, synonyms) loop
     continue when not step.scores;
     if step.kind in ('prefix', 'fuzzy') then
-      step := sqlir.leaf(step, 'term', {{ ix }}._expand(q.scope, step.kind, step.terms[1]), 0);
+      slots := {{ ix }}._slots(q.scope, step);
+      step := sqlir.leaf(step, 'term', slots[cardinality(slots)].terms, 0);
     end if;
     leaves := leaves || step;
   end loop;
@@ -78,7 +82,7 @@ begin
   elsif num_nulls(start_mark, end_mark, ellipsis, escape) > 0 then
     perform sqlir.refuse_parameter('start_mark, end_mark, ellipsis or escape', null, 'given, or left out');
   end if;
-  if operator collate "C" in ('or', 'and') and sqlir.is_bare(query, syntax) then
+  if operator collate "C" in ('or', 'and') and sqlir.is_bare(query, syntax) and {{ ix }}._synonyms_in(query, syntax, operator) is null then
     terms := sqlir.query_terms(query, {{ analyzer }}, {{ stop_words }});
   else
     leaves := {{ ix }}._marked_leaves(query, syntax, operator, {{ m.scope_argument() }});

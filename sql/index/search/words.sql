@@ -1,31 +1,54 @@
 {% import "index/macros.sql" as m with context %}
+{% import "index/search/word_macros.sql" as v with context %}
 {% set max_expansion = 200000 %}
--- From words as they were written to terms.
+-- From words as they were written to terms. A word may have a row in each segment and loose document, and their
+-- signed counts add up. All but the last of these functions are inlined.
 
--- The scope's words whose folded form is at least `low` and below `high`. A word may have several rows, whose
--- counts add up. `holding`, if given, is text that the word must contain.
+-- A segment's words whose folded form is at least `low`, below `high`, and contains `holding`.
+create function {{ ix }}._stored_words(the_segment int, low text, high text, holding text default '')
+returns table (folded text, word text, term text, count int)
+language sql stable as {% filter body %}
+  select w.*
+  from (
+    select {{ v.entries("b") | indent(4) }}
+    from {{ v.blocks("_open_words", "b.segment = the_segment", "low", "high") | indent(4) }} b
+    where strpos(b.folded, holding) > 0
+  ) w
+  where w.folded >= low collate "C" and w.folded < high collate "C" and strpos(w.folded, holding) > 0
+{% endfilter %};
+
+-- A segment's words that have one folded form.
+create function {{ ix }}._stored_forms(the_segment int, form text) returns table (word text, term text, count int)
+language sql stable as {% filter body %}
+  select split_part(b.words, ' ', b.place), split_part(b.terms, ' ', b.place), b.counts[b.place]
+  from (
+    select b.words, b.terms, b.counts, unnest(array_positions(string_to_array(b.folded, ' '), form collate "C")) as place
+    from (select * from {{ ix }}._open_words b where b.segment = the_segment and b.last >= form collate "C" order by b.last limit 1) b
+  ) b
+{% endfilter %};
+
+-- The words of the scope's loose documents, from those that may have a folded word that contains `holding`.
+create function {{ ix }}._unstored_words(the_scope {{ scope.type }}, holding text)
+returns table (folded text, word text, term text, count int)
+language sql stable as {% filter body %}
+  select sqlir.fold(l.word, {{ analyzer }}) collate "C", l.word, l.term, l.sign
+  from (
+    select unnest(sqlir.tokens(l.words)) as word, unnest(sqlir.tokens(l.terms)) as term, l.sign
+    from {{ ix }}._loose_words l
+    where {{ m.in_scope("l", "the_scope") }} and (strpos(l.words, holding) > 0 or not sqlir.is_ascii(l.words))
+  ) l
+{% endfilter %};
+
+-- The same as _stored_words, for all of a scope.
 create function {{ ix }}._words_between(the_scope {{ scope.type }}, low text, high text, holding text default '')
 returns table (folded text, word text, term text, count int)
 language sql stable as {% filter body %}
-  select w.folded, w.word, w.term, w.count
-  from (
-    select b.*
-    from {{ ix }}._open_segments s,
-    lateral (
-      select unnest(string_to_array(b.folded, ' ')) as folded, unnest(string_to_array(b.words, ' ')) as word,
-        unnest(string_to_array(b.terms, ' ')) as term, unnest(b.counts) as count
-      from {{ ix }}._open_words b
-      where b.segment = s.id and b.last >= low collate "C" and b.first < high collate "C" and strpos(b.folded, holding) > 0
-    ) b
-    where {{ m.in_scope("s", "the_scope") }}
-    union all
-    select sqlir.fold(l.word, {{ analyzer }}) collate "C", l.word, l.term, l.sign
-    from (
-      select unnest(sqlir.tokens(l.words)) as word, unnest(sqlir.tokens(l.terms)) as term, l.sign
-      from {{ ix }}._loose_words l
-      where {{ m.in_scope("l", "the_scope") }}
-    ) l
-  ) w
+  select w.*
+  from {{ ix }}._open_segments s, lateral (select * from {{ ix }}._stored_words(s.id, low, high, holding) offset 0) w
+  where {{ m.in_scope("s", "the_scope") }}
+  union all
+  select w.*
+  from {{ ix }}._unstored_words(the_scope, holding) w
   where w.folded >= low collate "C" and w.folded < high collate "C" and strpos(w.folded, holding) > 0
 {% endfilter %};
 
@@ -33,16 +56,14 @@ language sql stable as {% filter body %}
 create function {{ ix }}._expand(the_scope {{ scope.type }}, kind text, pattern text) returns text[]
 language plpgsql stable as {% filter body %}
 declare
-  last_character constant text := E'\U0010ffff';
+  low constant text := case kind when 'prefix' then pattern else E'\u1100' end;
+  high constant text := sqlir.past(case kind when 'prefix' then pattern else '' end);
   expansion text[];
 begin
   expansion := array(
     select distinct w.term
-    from {{ ix }}._words_between(
-      the_scope,
-      case kind when 'prefix' then pattern else E'\u1100' end,
-      case kind when 'prefix' then pattern || last_character else last_character end,
-      case kind when 'prefix' then '' else pattern end) w
+    from {{ ix }}._words_between(the_scope, low, high, pattern) w
+    where not sqlir.is_hashed(w.word)
     group by w.word, w.term
     having sum(w.count) > 0
     limit {{ max_expansion + 1 }});

@@ -88,14 +88,33 @@ alter table {{ ix }}._postings
 -- Words as they were written, in blocks in the order of their folded forms. Counts are signed, like df.
 create table {{ ix }}._words (
   segment int,
-  block int,
-  first text collate "C",
   last text collate "C",
   folded text collate "C",  -- these three are aligned lists with spaces between
   words text collate "C",
   terms text collate "C",
   counts int[],
-  primary key (segment, last, first, block)
+  primary key (segment, last)
+);
+
+-- The next two tables repeat some of _words, for segments with a large vocabulary. This one is for suggestions.
+create table {{ ix }}._frequent_words (
+  segment int,
+  initial int,  -- the code point that `folded` begins with
+  place int,  -- commonest first
+  count int,
+  folded text collate "C",
+  word text collate "C",
+  primary key (segment, initial, place, folded)
+);
+
+-- For typos: the folded words of each length in blocks, three times over, sorted as if each began with that third.
+create table {{ ix }}._spellings (
+  segment int,
+  letters smallint,
+  third smallint,
+  last text collate "C",
+  folded text collate "C",
+  primary key (segment, letters, third, last)
 );
 
 {% if filters %}

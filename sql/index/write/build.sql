@@ -92,6 +92,9 @@ create function {{ ix }}._finish() returns void
 language plpgsql set search_path = pg_catalog, pg_temp as {% filter body %}
 begin
   truncate {{ ix }}._staged;
+  if (select s.analyzer_fingerprint <> sqlir.analyzer_fingerprint({{ analyzer }}) from {{ ix }}._state s) then
+    reindex table {{ ix }}.synonyms;
+  end if;
   insert into {{ ix }}._merger default values on conflict do nothing;
   update {{ ix }}._state
   set is_ready = true, analyzer_fingerprint = sqlir.analyzer_fingerprint({{ analyzer }}),

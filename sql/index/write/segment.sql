@@ -123,20 +123,3 @@ begin
 {% endif %}
 end
 {% endfilter %};
-
-create function {{ ix }}._write_words(new_segment int, spellings text[], stems text[], totals bigint[]) returns void
-language plpgsql as {% filter body %}
-begin
-  insert into {{ ix }}._words
-  select new_segment, w.block, min(w.folded), max(w.folded),
-    string_agg(w.folded, ' '), string_agg(w.word, ' '), string_agg(w.term, ' '), array_agg(w.total::int)
-  from (
-    select f.*, (row_number() over (order by f.folded) - 1) / 128 as block
-    from (
-      select sqlir.fold(u.word, {{ analyzer }}) collate "C" as folded, u.*
-      from (select unnest(spellings) as word, unnest(stems) as term, unnest(totals) as total) u
-    ) f
-  ) w
-  group by w.block;
-end
-{% endfilter %};

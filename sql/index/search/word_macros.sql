@@ -1,0 +1,20 @@
+{% import "index/macros.sql" as m with context %}
+{# Fragments for reading words as they were written. #}
+
+{% macro entries(block) -%}
+unnest(string_to_array({{ block }}.folded, ' ')) as folded, unnest(string_to_array({{ block }}.words, ' ')) as word,
+  unnest(string_to_array({{ block }}.terms, ' ')) as term, unnest({{ block }}.counts) as count
+{%- endmacro %}
+
+{# The blocks of one sorted list that may hold something from `low` up to `high`. #}
+{% macro blocks(view, list, low, high) -%}
+(
+  select b.* from {{ ix }}.{{ view }} b where {{ list }} and b.last >= {{ low }} collate "C" and b.last < {{ high }} collate "C"
+  union all
+  (select b.* from {{ ix }}.{{ view }} b where {{ list }} and b.last >= {{ high }} collate "C" order by b.last limit 1)
+)
+{%- endmacro %}
+
+{% macro field_names() -%}
+array[{{ index.fields | map(attribute="name") | map("literal") | join(", ") }}]
+{%- endmacro %}

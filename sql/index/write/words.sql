@@ -1,0 +1,76 @@
+{% import "index/macros.sql" as m with context %}
+{% import "index/search/word_macros.sql" as v with context %}
+-- Writing a segment's words, and for a large vocabulary the lists that spare searches from reading all of it.
+
+-- The commonest sixteenth of a segment's words.
+create function {{ ix }}._rank_words(the_segment int) returns setof {{ ix }}._frequent_words
+language sql stable as {% filter body %}
+  select the_segment, ascii(w.folded), w.place, w.count, w.folded, w.word
+  from (
+    select w.*, row_number() over (order by w.count desc, w.word)::int as place
+    from (select {{ v.entries("b") }} from {{ ix }}._words b where b.segment = the_segment) w
+    where w.count > 0 and not sqlir.is_hashed(w.word)
+    order by w.count desc, w.word
+    limit (select sum(cardinality(b.counts)) / 16 from {{ ix }}._words b where b.segment = the_segment)
+  ) w
+{% endfilter %};
+
+create function {{ ix }}._shelve_spellings(the_segment int) returns setof {{ ix }}._spellings
+language sql stable as {% filter body %}
+  with spellings as materialized (
+    select w.folded, length(w.folded) as letters
+    from (
+      select distinct unnest(string_to_array(b.folded, ' ')) as folded from {{ ix }}._words b where b.segment = the_segment
+    ) w
+    where sqlir.has_spelling(w.folded, {{ analyzer }})
+  )
+  select the_segment, b.letters::smallint, t.third::smallint, b.last, b.folded
+  from generate_series(0, 2) t (third),
+  lateral (
+    select n.letters, max(n.turned) as last, string_agg(n.folded, ' ') as folded
+    from (
+      select s.*, row_number() over (order by s.letters, s.turned) / {{ block_words }} as block
+      from (
+        select s.*, substr(s.folded, sqlir.third_offset(s.letters, t.third) + 1) || left(s.folded, sqlir.third_offset(s.letters, t.third)) as turned
+        from spellings s
+      ) s
+    ) n
+    group by n.letters, n.block
+  ) b
+{% endfilter %};
+
+create function {{ ix }}._write_words(new_segment int, spellings text[], stems text[], totals bigint[]) returns void
+language plpgsql as {% filter body %}
+begin
+  insert into {{ ix }}._words
+  select new_segment, max(w.folded), string_agg(w.folded, ' '), string_agg(w.word, ' '), string_agg(w.term, ' '), array_agg(w.total::int)
+  from (
+    -- Words that fold alike have one rank, and so share a block.
+    select f.*, rank() over (order by f.folded) / {{ block_words }} as block
+    from (
+      select sqlir.fold(u.word, {{ analyzer }}) collate "C" as folded, u.*
+      from (select unnest(spellings) as word, unnest(stems) as term, unnest(totals) as total) u
+    ) f
+  ) w
+  group by w.block
+  order by w.block;
+
+  if cardinality(spellings) > {{ large_vocabulary }} then
+    insert into {{ ix }}._frequent_words select * from {{ ix }}._rank_words(new_segment) order by 2, 3;
+    insert into {{ ix }}._spellings select * from {{ ix }}._shelve_spellings(new_segment) order by 2, 3, 4;
+  end if;
+end
+{% endfilter %};
+
+-- The segments whose lists are not those of their words.
+create function {{ ix }}._count_wrong_word_lists() returns bigint
+language sql stable as {% filter body %}
+{% macro differs(table, function) -%}
+(select sum(hashtextextended(l::text, 0)) from {{ ix }}.{{ table }} l where l.segment = s.segment)
+      is distinct from (select sum(hashtextextended(l::text, 0)) from {{ ix }}.{{ function }}(s.segment) l where s.is_large)
+{%- endmacro %}
+  select count(*)
+  from (select b.segment, sum(cardinality(b.counts)) > {{ large_vocabulary }} as is_large from {{ ix }}._words b group by b.segment) s
+  where {{ differs("_frequent_words", "_rank_words") }}
+    or {{ differs("_spellings", "_shelve_spellings") }}
+{% endfilter %};

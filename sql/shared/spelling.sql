@@ -1,0 +1,109 @@
+-- Comparing words as they are written.
+
+-- Whether a word is what sqlir.shorten makes of an overlong one.
+create or replace function sqlir.is_hashed(word text) returns boolean
+language sql immutable parallel safe as $$
+  select octet_length(word) = 33 and word collate "C" ~ '^#[0-9a-f]+$'
+$$;
+
+-- Whether a word can be meant by a typo.
+create or replace function sqlir.has_spelling(word text, analyzer text) returns boolean
+language sql immutable parallel safe as $$
+  select not sqlir.is_hashed(word) and (analyzer = 'whitespace' or not sqlir.is_cjk(word))
+$$;
+
+-- Sorts after every word that begins with `prefix`, and before all later ones.
+create or replace function sqlir.past(prefix text) returns text
+language sql immutable parallel safe as $$
+  select prefix || E'\U0010ffff'
+$$;
+
+-- How many letters must be added, removed, replaced or swapped with a neighbour to turn one word into the other.
+-- NULL if that is more than `most`.
+create or replace function sqlir.edits(one text, other text, most int) returns int
+language plpgsql immutable strict parallel safe as $$
+declare
+  place int := 1;
+begin
+  if one = other then
+    return 0;
+  elsif most = 0 or abs(length(one) - length(other)) > most then
+    return null;
+  end if;
+  while substr(one, place, 1) = substr(other, place, 1) loop
+    place := place + 1;
+  end loop;
+{% set is_swap = "substr(one, place, 2) = reverse(substr(other, place, 2))" %}
+  if substr(one, place + 1) in (substr(other, place + 1), substr(other, place)) or substr(one, place) = substr(other, place + 1)
+    or {{ is_swap }} and substr(one, place + 2) = substr(other, place + 2)
+  then
+    return 1;
+  elsif most = 1 then
+    return null;
+  end if;
+  return 1 + least(
+    sqlir.edits(substr(one, place + 1), substr(other, place + 1), most - 1),
+    sqlir.edits(substr(one, place + 1), substr(other, place), most - 1),
+    sqlir.edits(substr(one, place), substr(other, place + 1), most - 1),
+    case when {{ is_swap }} then sqlir.edits(substr(one, place + 2), substr(other, place + 2), most - 1) end);
+end
+$$;
+
+-- A quick test that most distant words fail: each letter that one word lacks takes an edit.
+create or replace function sqlir.may_be_near(candidate text, word text, most int) returns boolean
+language sql immutable parallel safe as $$
+  select abs(length(candidate) - length(word)) <= most
+    and length(translate(candidate, word, '')) + greatest(length(word) - length(candidate), 0) <= most
+    and length(translate(word, candidate, '')) + greatest(length(candidate) - length(word), 0) <= most
+$$;
+
+-- The letters before a word's third 0, 1 or 2.
+create or replace function sqlir.third_offset(letters int, third int) returns int
+language sql immutable parallel safe as $$
+  select case when letters < 3 or third = 0 then 0 when third = 1 then (letters + 1) / 3 else letters - (letters + 1) / 3 end
+$$;
+
+-- Two edits leave one third of a word as it was. So each word within `most` edits of `word`, 1 or 2, has the length
+-- `letters` of one of these rows, and `part` as that third.
+create or replace function sqlir.intact_thirds(word text, most int) returns table (letters int, third int, part text)
+language sql immutable parallel safe as $$
+  select l.letters, t.third, t.part
+  from (
+    select letters, sqlir.third_offset(letters, 1) as side, length(word) - letters as surplus
+    from generate_series(greatest(length(word) - most, 1), length(word) + most) letters
+  ) l,
+  lateral (
+    select 0, left(word, l.side)
+    union all
+    select 2, right(word, l.side) where l.side > 0
+    union all
+    select 1, substr(word, l.side + 1 + shift, l.letters - 2 * l.side)
+    from generate_series(-1, 1) shift
+    where most = 2 and l.side > 0 and abs(l.surplus - shift) <= 1
+    union all
+    -- But a swap across a border spoils two thirds, and the other edit may spoil the last.
+    select * from (values
+      (0, left(word, l.side - 1) || substr(word, l.side + 1, 1)),
+      (2, left(right(word, l.side + 1), 1) || right(word, l.side - 1))) swapped
+    where most = 2 and l.side > 0 and abs(l.surplus) <= 1
+  ) t (third, part)
+  where length(t.part) = case t.third when 1 then l.letters - 2 * l.side else l.side end
+$$;
+
+-- The edits that a word is allowed where nobody says how many.
+create or replace function sqlir.usual_edits(word text) returns int
+language sql immutable parallel safe as $$
+  select case when length(word) < 6 then 1 else 2 end
+$$;
+
+{% set max_lookups = 200 %}
+-- One more than `lookups`, unless that passes the limit.
+create or replace function sqlir.count_typo_lookup(lookups int) returns int
+language plpgsql immutable parallel safe as $$
+begin
+  if lookups >= {{ max_lookups }} then
+    raise exception 'the query has more words to check for typos than the limit of {{ max_lookups }}: shorten it' using errcode = '54000';
+  end if;
+  return lookups + 1;
+end
+$$;
