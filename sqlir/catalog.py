@@ -93,23 +93,62 @@ def status(connection: sa.Connection) -> list[dict[str, Any]]:
     return [dict(row) for row in connection.exec_driver_sql(query).mappings()]
 
 
-def read_definition(connection: sa.Connection, name: str) -> Definition:
-    """The definition that the index was made with. Its source and columns may have been renamed since."""
+def require_index(connection: sa.Connection, name: str) -> None:
     if name not in (names := index_names(connection)):
         known = f"use one of {', '.join(names)}" if names else "make one with `sqlir create`"
         raise SqlirError(f"there is no index {name}: {known}")
+
+
+def wreckage(connection: sa.Connection, name: str) -> str | None:
+    """What is wrong with an index that can only be dropped."""
+    return connection.execute(sa.text("select sqlir.wreckage(:name)"), {"name": name}).scalar()
+
+
+def read_definition(connection: sa.Connection, name: str) -> Definition:
+    """The definition that the index was made with, but with today's names for itself, its table and its types."""
+    require_index(connection, name)
     may_use = sa.text("select has_schema_privilege(:name, 'usage'), current_user")
     allowed, role = connection.execute(may_use, {"name": name}).one()
     if not allowed:
         raise SqlirError(f"role {role} may not use the index {name}: ask its owner to run `sqlir grant {name} {role}`")
-    state = sa.table("_open_state", sa.column("format"), sa.column("definition"), schema=sa.quoted_name(name, True))
-    stored = connection.execute(sa.select(state.c.format, sa.cast(state.c.definition, sa.Text))).one()
+    if problem := wreckage(connection, name):
+        raise SqlirError(problem)
+    stored = connection.exec_driver_sql(
+        "select s.format, s.definition::text, c.oid, n.nspname, c.relname "
+        f"from {ident(name)}._open_state s, pg_catalog.pg_class c, pg_catalog.pg_namespace n "
+        "where c.oid = s.source and n.oid = c.relnamespace",
+        execution_options={"no_parameters": True},
+    ).first()
+    if stored is None:
+        raise SqlirError(f"the index {name} was restored without its data: run `sqlir rebuild {name}`")
     if stored.format > FORMAT:
         raise SqlirError(
             f"the index {name} has format {stored.format}, which is newer than this sqlir's format {FORMAT}: "
             "upgrade the sqlir-pg package"
         )
-    return Definition.from_json(stored[1])
+    definition = replace(Definition.from_json(stored.definition), name=name, table=stored.relname)
+    if definition.schema is not None:
+        definition = replace(definition, schema=stored.nspname)
+    return _with_present_types(connection, definition)
+
+
+def _with_present_types(connection: sa.Connection, definition: Definition) -> Definition:
+    """A type may have been renamed or moved, as with its schema. The index's own columns have followed it."""
+
+    def present(column: Column, own_name: str) -> Column:
+        if "." not in column.declaration:
+            return column
+        own_table = sa.text("select to_regclass(:name)::oid")
+        oid = connection.execute(own_table, {"name": f"{ident(definition.name)}._pending"}).scalar_one()
+        found = _columns(connection, oid)[own_name]
+        return Column(column.name, found.type, found.collation, found.equals or "=")
+
+    return replace(
+        definition,
+        keys=tuple(present(key, f"key_{n}") for n, key in enumerate(definition.keys, 1)),
+        filters=tuple(present(column, f"filter_{n}") for n, column in enumerate(definition.filters, 1)),
+        scope=definition.scope and present(definition.scope, "scope"),
+    )
 
 
 def _find_table(connection: sa.Connection, name: str) -> tuple[int, str, str]:

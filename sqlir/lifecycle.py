@@ -18,33 +18,42 @@ from sqlir.definition import Definition
 from sqlir.errors import SqlirError
 from sqlir.install import install
 from sqlir.models import Model
-from sqlir.quoting import ident
+from sqlir.quoting import ident, literal
 
 Progress = Callable[[str, int], None]
 """Takes a stage of a build, "analysed" or "stored", and the number of rows that have passed it."""
 
 # While we wait for a lock on the source, later writers queue behind us, so we wait briefly and often.
-_LOCK_TIMEOUT = "400ms"
+_LOCK_TIMEOUT_MS = 400
 _LOCK_PAUSE_SECONDS = 0.3
 _LOCK_PATIENCE_SECONDS = 600
 
 
 def create(engine: sa.Engine, request: catalog.Request, progress: Progress | None = None) -> Definition:
     """Build an index beside writers. Until the last seconds it is one transaction, which leaves nothing if it fails."""
+    name = request.name
     with _session(engine, progress) as connection:
         with _transaction(connection):
             definition = catalog.resolve(connection, request)
+            _drop_unfinished(connection, name)
+        with _transaction(connection):
             install(connection)
             _run(connection, compiler.schema_script(definition))
-            _call(connection, definition.name, "_build")
-            _watch(connection, definition.name)
+            _call(connection, name, "_build")
+            _watch(connection, name)
+            ours = _schema_id(connection, name)
         try:
             with _transaction(connection):
-                _call(connection, definition.name, "_catch_up", "_finish")
+                _hold(connection, name)
+                if _schema_id(connection, name) != ours:
+                    raise SqlirError(f"another session replaced the index {name} meanwhile: see `sqlir list`")
+                if _is_unfinished(connection, name):  # Else a rebuild came first.
+                    _call(connection, name, "_catch_up", "_finish")
         except BaseException:
             connection.invalidate()
-            with contextlib.suppress(sa.exc.DBAPIError), engine.begin() as another:
-                run_script(another, compiler.drop_script(definition.name))
+            with contextlib.suppress(sa.exc.DBAPIError, SqlirError), engine.begin() as another:
+                if _schema_id(another, name) == ours:
+                    _drop_unfinished(another, name)
             raise
     return definition
 
@@ -59,12 +68,14 @@ def rebuild(engine: sa.Engine, name: str, progress: Progress | None = None) -> N
     """Read the whole source again, beside writers and searches. It also puts missing triggers back."""
     with _session(engine, progress) as connection:
         with _transaction(connection):
-            definition = _owned(connection, name)
+            _require_owner(connection, name)
             install(connection)
-            _refresh(connection, definition)
+            _refresh(connection, name)
         with _transaction(connection):
+            _hold(connection, name)
             _watch(connection, name)
         with _transaction(connection):
+            _hold(connection, name)
             _call(connection, name, "_build", "_catch_up", "_finish")
         _vacuum(connection, name)
 
@@ -73,6 +84,7 @@ def optimize(engine: sa.Engine, name: str) -> None:
     with _session(engine) as connection:
         with _transaction(connection):
             _owned(connection, name)
+            _hold(connection, name)
             _call(connection, name, "optimize")
         _vacuum(connection, name)
 
@@ -86,8 +98,9 @@ def check(engine: sa.Engine, name: str) -> list[str]:
 
 
 def drop(connection: sa.Connection, name: str) -> None:
-    _owned(connection, name)
-    _run(connection, compiler.drop_script(name))
+    _require_owner(connection, name)
+    _hold(connection, name)
+    _run_patiently(connection, name, compiler.drop_script(name))
 
 
 def grant(connection: sa.Connection, name: str, role: str) -> None:
@@ -104,38 +117,88 @@ def add_model(connection: sa.Connection, name: str, model: type[Model]) -> None:
 def upgrade(connection: sa.Connection) -> list[str]:
     """Install sqlir and bring the indexes' functions up to date. Gives the indexes that another role must upgrade."""
     install(connection)
-    names = catalog.index_names(connection)
-    others = [name for name in names if not _owns(connection, name)]
+    names = [name for name in catalog.index_names(connection) if not catalog.wreckage(connection, name)]
+    others = [name for name in names if not _owns(connection, name, with_source=True)]
     for name in names:
         if name not in others:
-            _refresh(connection, catalog.read_definition(connection, name))
+            _refresh(connection, name)
     return others
 
 
-def _refresh(connection: sa.Connection, definition: Definition) -> None:
-    stored = _execute(connection, f"select functions from {ident(definition.name)}._state").scalar()
-    if stored != compiler.functions_checksum(definition):
-        _run(connection, compiler.functions_script(definition))
+def _refresh(connection: sa.Connection, name: str) -> None:
+    state = f"{ident(name)}._state"
+    # A dump of the schema alone leaves the row out.
+    _execute(connection, f"insert into {state} select where not exists (select from {state}) on conflict do nothing")
+    definition = catalog.read_definition(connection, name)
+    checksum = compiler.functions_checksum(definition)
+    if _execute(connection, f"select functions from {state}").scalar() == checksum:
+        _run_patiently(connection, name, f"select sqlir.hand_over({literal(name)})")
+    else:
+        _hold(connection, name)
+        _run_patiently(connection, name, compiler.functions_script(definition))
 
 
-def _owns(connection: sa.Connection, name: str) -> bool:
-    query = sa.text("select pg_has_role(nspowner, 'usage') from pg_catalog.pg_namespace where nspname = :name")
-    return connection.execute(query, {"name": name}).scalar() is not False
+def _schema_id(connection: sa.Connection, name: str) -> int | None:
+    query = sa.text("select oid from pg_catalog.pg_namespace where nspname = :name")
+    return connection.execute(query, {"name": name}).scalar()
+
+
+def _is_unfinished(connection: sa.Connection, name: str) -> bool:
+    """Whether the index has never been ready, as after a client died between the two transactions of `create`."""
+    query = f"select analyzer_fingerprint is null and trigger_modes is not null from {ident(name)}._state"
+    return bool(_execute(connection, query).scalar())
+
+
+def _drop_unfinished(connection: sa.Connection, name: str) -> None:
+    if name in catalog.index_names(connection) and _owns(connection, name) and _is_unfinished(connection, name):
+        _hold(connection, name)
+        if _is_unfinished(connection, name):  # Its maker may have been alive.
+            _run_patiently(connection, name, compiler.drop_script(name))
+
+
+def _owns(connection: sa.Connection, name: str, with_source: bool = False) -> bool:
+    query = sa.text("""
+        select pg_has_role(n.nspowner, 'usage') and (not :with_source or pg_has_role(c.relowner, 'usage'))
+        from pg_catalog.pg_namespace n left join pg_catalog.pg_class c on c.oid = sqlir.source_of(n.nspname)
+        where n.nspname = :name
+    """)
+    return connection.execute(query, {"name": name, "with_source": with_source}).scalar() is not False
+
+
+def _require_owner(connection: sa.Connection, name: str) -> None:
+    catalog.require_index(connection, name)
+    if not _owns(connection, name):
+        raise SqlirError(f"permission denied: only the owner of the index {name} may do that, so connect as that role")
 
 
 def _owned(connection: sa.Connection, name: str) -> Definition:
-    if name in catalog.index_names(connection) and not _owns(connection, name):
-        raise SqlirError(f"permission denied: only the owner of the index {name} may do that, so connect as that role")
+    _require_owner(connection, name)
     return catalog.read_definition(connection, name)
 
 
+def _hold(connection: sa.Connection, name: str) -> None:
+    """Wait until no other session rebuilds, optimizes, upgrades or drops the index."""
+    _execute(connection, f"select sqlir.hold_index({literal(name)})")
+
+
 def _watch(connection: sa.Connection, name: str) -> None:
-    deadline = time.monotonic() + _LOCK_PATIENCE_SECONDS
+    _run_patiently(connection, name, f"select {ident(name)}._watch()")
+
+
+def _run_patiently(connection: sa.Connection, name: str, script: str) -> None:
+    """For a script that locks the source. A lock_timeout of the caller's own limits the whole wait."""
+    callers_timeout = int(
+        _execute(connection, "select setting from pg_settings where name = 'lock_timeout'").scalar_one()
+    )
+    deadline = time.monotonic() + (callers_timeout / 1000 or _LOCK_PATIENCE_SECONDS)
     while True:
         try:
             with connection.begin_nested():
-                connection.exec_driver_sql(f"set local lock_timeout = '{_LOCK_TIMEOUT}'")
-                _call(connection, name, "_watch")
+                _execute(
+                    connection, f"set local lock_timeout = {min(_LOCK_TIMEOUT_MS, callers_timeout or _LOCK_TIMEOUT_MS)}"
+                )
+                _run(connection, script)
+                _execute(connection, f"set local lock_timeout = {callers_timeout}")
             return
         except sa.exc.DBAPIError as error:
             if sqlstate(error) not in ("55P03", "40P01"):  # lock timeout, deadlock
@@ -170,7 +233,7 @@ def _run(connection: sa.Connection, script: str) -> None:
     try:
         run_script(connection, script)
     except sa.exc.DBAPIError as error:
-        if error.connection_invalidated or (sqlstate(error) or "").startswith("40"):
+        if error.connection_invalidated or (sqlstate(error) or "").startswith(("40", "55P03")):
             raise
         raise SqlirError(error_message(error)) from error.orig
 

@@ -136,3 +136,10 @@ syntax text default 'web', operator text default 'or', filter jsonb default null
 {% macro describe(kind, name, text) -%}
 comment on {{ kind }} {{ ix }}.{{ name }} is {{ ("sqlir: " ~ text) | literal }};
 {%- endmacro %}
+
+{# When each of the index's triggers on `source` fires. #}
+{% macro trigger_modes(source) -%}
+array(
+  select t.tgenabled from pg_catalog.pg_trigger t
+  where t.tgrelid = {{ source }} and t.tgfoid = {{ (ix ~ "._on_write") | literal }}::regproc order by t.tgname)
+{%- endmacro %}

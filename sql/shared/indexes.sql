@@ -8,37 +8,6 @@ language sql stable as $$
     where n.nspname = name and pg_catalog.obj_description(n.oid, 'pg_namespace') = 'sqlir: a full-text index')
 $$;
 
-create or replace function sqlir.check_source(source regclass, key_columns text[]) returns void
-language plpgsql stable set search_path = pg_catalog, pg_temp as $$
-declare
-  relation pg_class := (select c from pg_class c where c.oid = source);
-begin
-  if relation.relkind not in ('r', 'p') then
-    raise exception '% is not a table: index the table that it reads', source using errcode = 'wrong_object_type';
-  elsif relation.relpersistence <> 'p' then
-    raise exception '% is temporary or unlogged, and its index would outlive its rows: make it a logged table', source
-      using errcode = 'wrong_object_type';
-  elsif not pg_has_role(relation.relowner, 'usage') then
-    raise exception 'role "%" does not own %, and so may not add triggers to it: connect as its owner "%"',
-      current_user, source, pg_get_userbyid(relation.relowner) using errcode = 'insufficient_privilege';
-  elsif relation.relkind = 'r' and exists (select from pg_inherits where inhparent = source) then
-    raise exception '% has inheritance children, whose writes fire none of its triggers: index each child', source
-      using errcode = 'wrong_object_type';
-  end if;
-  -- Any unique index on some of the key's columns makes the key unique.
-  if exists (select from pg_attribute where attrelid = source and attname = any (key_columns) and not attnotnull)
-    or not exists (
-      select from pg_index i
-      where i.indrelid = source and i.indisunique and i.indisvalid and i.indpred is null
-        and (i.indkey::int2[])[:i.indnkeyatts - 1]
-          <@ array(select attnum from pg_attribute where attrelid = source and attname = any (key_columns)))
-  then
-    raise exception '(%) is no key of %: name columns that are NOT NULL and have a unique index',
-      array_to_string(key_columns, ', '), source using errcode = 'invalid_table_definition';
-  end if;
-end
-$$;
-
 create or replace function sqlir.create_index_schema(name text) returns void
 language plpgsql set search_path = pg_catalog, pg_temp as $$
 begin
@@ -74,6 +43,21 @@ begin
       execute format('alter table %s alter %I set compression lz4', a.relation, a.attname);
     end if;
   end loop;
+  -- pg_read_all_data gives its members every table, but no row that a policy hides. With no policy, that is all rows.
+  for a in
+    select oid::regclass as relation from pg_class
+    where relnamespace = quote_ident(name)::regnamespace and relkind = 'r' and starts_with(relname, '_')
+  loop
+    execute format('alter table %s enable row level security', a.relation);
+  end loop;
+end
+$$;
+
+-- Rebuilds, upgrades and drops of one index take turns. This lock stops neither searches nor writers.
+create or replace function sqlir.hold_index(name text) returns void
+language plpgsql set search_path = pg_catalog, pg_temp as $$
+begin
+  execute format('lock table %I._state in share update exclusive mode', name);
 end
 $$;
 
@@ -91,40 +75,6 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
     and d.deptype = 'n'
 $$;
 
--- USAGE on the schema is the one privilege that a searcher needs. Whatever default privileges gave is taken back:
--- tables are the owner's alone, and so is every function that is not STABLE, which is to say that could write.
-create or replace function sqlir.set_privileges(name text, owners_views text[]) returns void
-language plpgsql set search_path = pg_catalog, pg_temp as $$
-declare
-  o record;
-  grantee text;
-begin
-  for o in
-    select 'table' as kind, c.oid::regclass::text as identity, c.relowner as owner, c.relacl as acl,
-      case when c.relkind = 'v' and c.relname <> all (owners_views) then 'select' end as open_to_all
-    from pg_class c
-    where c.relnamespace = quote_ident(name)::regnamespace and c.relkind in ('r', 'v', 'S')
-      and (starts_with(c.relname, '_') or c.relkind = 'v' and starts_with(obj_description(c.oid, 'pg_class'), 'sqlir: '))
-    union all
-    select 'routine', p.oid::regprocedure::text, p.proowner, coalesce(p.proacl, acldefault('f', p.proowner)),
-      case when p.provolatile <> 'v' and not p.prosecdef then 'execute' end
-    from sqlir.index_objects(name) i join pg_proc p on i.catalog = p.tableoid and i.id = p.oid
-    where i.is_ours
-  loop
-    for grantee in
-      select distinct case a.grantee when 0 then 'public' else a.grantee::regrole::text end
-      from aclexplode(o.acl) a
-      where a.grantee <> o.owner and lower(a.privilege_type) is distinct from o.open_to_all
-    loop
-      execute format('revoke all on %s %s from %s cascade', o.kind, o.identity, grantee);
-    end loop;
-    if o.open_to_all is not null then
-      execute format('grant %s on %s %s to public', o.open_to_all, o.kind, o.identity);
-    end if;
-  end loop;
-end
-$$;
-
 -- Drops the index and its triggers, but nothing that a user put in its schema or built on it.
 create or replace function sqlir.drop_index(name text) returns void
 language plpgsql set search_path = pg_catalog, pg_temp set client_min_messages = warning as $$
@@ -138,9 +88,10 @@ begin
     raise exception 'role "%" does not own the index "%": connect as its owner', current_user, name
       using errcode = 'insufficient_privilege';
   end if;
+  perform sqlir.hold_index(name);
   -- Writers and searches lock the source before the index, so this must too.
-  if to_regclass(format('%I._source_table', name)) is not null then
-    execute format('select source from %I._source_table', name) into source;
+  source := sqlir.source_of(name);
+  if source is not null then
     execute format('lock table %s in access exclusive mode', source);
   end if;
 
@@ -179,6 +130,11 @@ language plpgsql set search_path = pg_catalog, pg_temp set client_min_messages =
 declare
   o record;
 begin
+  perform sqlir.hold_index(name);
+  -- A writer inside the trigger would fail when the functions that it is running vanish.
+  if exists (select from pg_trigger where tgfoid = to_regproc(format('%I._on_write', name))) then
+    execute format('lock table %s in share mode', sqlir.source_of(name));
+  end if;
   for o in
     select kind, identity from sqlir.index_objects(name)
     where kind in ('function', 'type') and starts_with(object_name, '_') and object_name <> all (kept)
@@ -187,17 +143,6 @@ begin
     execute format('drop %s %s', o.kind, o.identity);
   end loop;
 end
-$$;
-
--- The tables whose rows show through `source`, in a stable order.
-create or replace function sqlir.partitions(source regclass) returns regclass[]
-language sql stable set search_path = pg_catalog, pg_temp as $$
-  with recursive below (id) as (
-    select inhrelid from pg_inherits where inhparent = source
-    union all
-    select inhrelid from below join pg_inherits on inhparent = below.id
-  )
-  select array(select id::regclass from below order by id)
 $$;
 
 create or replace function sqlir.refuse_parameter(name text, value text, allowed text) returns void
@@ -212,18 +157,5 @@ language plpgsql stable as $$
 begin
   raise exception 'the index "%" cannot be searched, because %: run `sqlir rebuild %`', name, cause, name
     using errcode = 'object_not_in_prerequisite_state';
-end
-$$;
-
--- A snapshot that is older than the triggers could miss rows, unless the table is new in this transaction.
-create or replace function sqlir.check_snapshot(source regclass) returns void
-language plpgsql set search_path = pg_catalog, pg_temp as $$
-begin
-  if current_setting('transaction_isolation') in ('repeatable read', 'serializable')
-    and (select age(xmin) > 0 from pg_type where typrelid = source)
-  then
-    raise exception 'an index cannot be built in a % transaction, which may miss rows: use READ COMMITTED',
-      upper(current_setting('transaction_isolation')) using errcode = 'invalid_transaction_state';
-  end if;
 end
 $$;

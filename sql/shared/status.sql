@@ -1,26 +1,39 @@
 -- What an administrator watches. It reads catalogs first, so it also shows an index whose table is gone.
 
--- Null once the table has been dropped.
-create or replace function sqlir.source_of(name text) returns regclass
+-- Why none of an index's functions can run, with the remedy. Null if they can.
+create or replace function sqlir.wreckage(name text) returns text
 language sql stable set search_path = pg_catalog, pg_temp as $$
-  select d.refobjid::regclass
-  from pg_namespace n
-  join pg_class v on v.relnamespace = n.oid and v.relname = '_source_table'
-  join pg_rewrite r on r.ev_class = v.oid
-  join pg_depend d on d.classid = r.tableoid and d.objid = r.oid and d.refclassid = v.tableoid and d.refobjid <> v.oid
-  where n.nspname = name
+  select format('the table of the index "%s", or a column that it reads, was dropped: run `sqlir drop %1$s`', name)
+  where not exists (
+    select from pg_class c join pg_namespace n on n.oid = c.relnamespace where n.nspname = name and c.relname = '_source_versions')
 $$;
 
--- Why searches are refused, with the remedy. Null if they are not.
-create or replace function sqlir.refusal(name text) returns text
-language plpgsql stable set search_path = pg_catalog, pg_temp as $$
+-- 'ok', or what is wrong and its remedy. Whatever stops searches comes first.
+create or replace function sqlir.health(name text) returns text
+language plpgsql stable set search_path = pg_catalog, pg_temp set client_min_messages = error as $$
+declare
+  source constant regclass := sqlir.source_of(name);
+  answer text := sqlir.wreckage(name);
 begin
-  if to_regclass(format('%I._source_versions', name)) is null then
-    return format('the table of the index "%s", or a column that it reads, was dropped: run `sqlir drop %1$s`', name);
+  if answer is not null then
+    return answer;
+  elsif (select relowner from pg_class where oid = source) <> (select nspowner from pg_namespace where nspname = name) then
+    return 'its table has a new owner: run `sqlir install` as a member of both roles, to hand the index over';
+  end if;
+  execute format('select definition ->> ''name'' from %I._state', name) into answer;
+  if answer <> name then
+    return format('it was renamed from "%s", and writes to its table fail: run `sqlir install`', answer);
   end if;
   execute format('select %I._verify()', name);
-  return null;
-exception when object_not_in_prerequisite_state then
+  perform sqlir.check_source(source, sqlir.key_columns(name));
+  execute format('select ''many pending writes'' from %I._pending group by scope having count(*) > 10000', name) into answer;
+  if answer is null and (select relkind = 'p' from pg_class where oid = source) then
+    execute format(
+      'select ''partitions that were restored or rewritten'' from %I._compare_partitions(8 << 20) where seal is null', name)
+    into answer;
+  end if;
+  return coalesce('searches are slowed by ' || answer || format(': run `sqlir optimize %s`', name), 'ok');
+exception when object_not_in_prerequisite_state or invalid_table_definition then
   return sqlerrm;
 end
 $$;
@@ -32,20 +45,23 @@ begin
   if not (select pg_has_role(nspowner, 'usage') from pg_namespace where nspname = name) then
     return;
   end if;
-  health := coalesce(sqlir.refusal(name), 'ok');
+  health := sqlir.health(name);
   execute format(
     'select s.documents + p.documents, s.segments, p.entries
      from (select coalesce(sum(documents), 0) as documents, count(*) as segments from %1$I._segments) s,
        (select coalesce(sum(sign), 0) as documents, count(*) as entries from %1$I._pending) p', name)
   into rows, segments, pending;
-exception when insufficient_privilege or invalid_schema_name or undefined_table or undefined_function then
+exception when syntax_error_or_access_rule_violation or invalid_schema_name then
+  -- One broken index must not hide the others.
   health := sqlerrm;
 end
 $$;
 
+-- The size leaves out a build's scratch table, which is locked while a build runs.
 create or replace view sqlir.status with (security_invoker) as
 select n.nspname::text as index, sqlir.source_of(n.nspname) as source, pg_get_userbyid(n.nspowner)::text as owner, s.rows,
-  (select sum(pg_total_relation_size(c.oid))::bigint from pg_class c where c.relnamespace = n.oid and c.relkind = 'r') as bytes,
+  (select sum(pg_total_relation_size(c.oid))::bigint from pg_class c
+   where c.relnamespace = n.oid and c.relkind = 'r' and c.relpersistence = 'p') as bytes,
   s.segments, s.pending, s.health
 from pg_namespace n, sqlir.index_status(n.nspname) s
 where obj_description(n.oid, 'pg_namespace') = 'sqlir: a full-text index';

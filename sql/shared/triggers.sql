@@ -1,50 +1,63 @@
 -- The triggers through which an index sees every write to its source.
+--
+-- None has the ordinary mode, which is the one that ENABLE TRIGGER gives. So a trigger that was disabled and enabled
+-- again shows it, also after a dump and restore, and searches refuse an index that may have missed writes.
 
 create or replace function sqlir.wanted_triggers(source regclass)
-returns table (relation regclass, suffix text, fires "char", definition text)
+returns table (suffix text, mode "char", event text, condition text, arguments text)
 language sql stable set search_path = pg_catalog, pg_temp as $$
   -- Statement triggers analyse in batches, but miss writes that are aimed at another table of a hierarchy.
-  with kind as (
-    select c.relkind = 'r' and not exists (select from pg_inherits where inhrelid = source) as stands_alone
-    from pg_class c where c.oid = source
+  with kind (name) as (
+    select case
+      when relkind = 'p' then 'partitioned' when exists (select from pg_inherits where inhrelid = source) then 'child' else 'plain'
+    end
+    from pg_class where oid = source
+  ),
+  conditions (is_local, is_replica) as (
+    values ('current_setting(''session_replication_role'') <> ''replica''', 'current_setting(''session_replication_role'') = ''replica''')
   )
-  select source, t.suffix, t.fires::"char", t.definition
-  from kind, (values
-    (true, 'insert', 'O', 'after insert on %s referencing new table as new_rows'),
-    (true, 'update', 'O', 'after update on %s referencing old table as old_rows new table as new_rows'),
-    (true, 'delete', 'O', 'after delete on %s referencing old table as old_rows'),
-    -- Logical replication fires row triggers only. The condition holds even after ENABLE TRIGGER ALL.
-    (true, 'replica', 'R', 'after insert or update or delete on %s for each row '
-      'when (current_setting(''session_replication_role'') = ''replica'')'),
+  select t.suffix, t.mode::"char", t.event, t.condition, t.arguments
+  from kind, conditions, lateral (values
+    ('plain', 'insert', 'A', 'insert on %s referencing new table as new_rows', is_local, ''),
+    ('plain', 'update', 'A', 'update on %s referencing old table as old_rows new table as new_rows', is_local, ''),
+    ('plain', 'delete', 'A', 'delete on %s referencing old table as old_rows', is_local, ''),
+    -- Logical replication fires row triggers only.
+    ('plain', 'replica', 'R', 'insert or update or delete on %s for each row', is_replica, ''),
     -- It never fires, but PostgreSQL refuses to make a table that has it a partition or a child.
-    (true, 'alone', 'O', 'after delete on %s referencing old table as old_rows for each row when (false)'),
-    (false, 'row', 'A', 'after insert or update or delete on %s for each row')
-  ) t (stands_alone, suffix, fires, definition)
-  where t.stands_alone = kind.stands_alone
-  union all
-  select source, 'truncate', 'A', 'after truncate on %s'
+    ('plain', 'alone', 'R', 'delete on %s referencing old table as old_rows for each row', 'false', ''),
+    ('child', 'row', 'A', 'insert or update or delete on %s for each row', 'true', ''),
+    ('partitioned', 'row', 'A', 'insert or update or delete on %s for each row', 'true', 'partitioned'),
+    (kind.name, 'truncate', 'A', 'truncate on %s', 'true', '')
+  ) t (kind, suffix, mode, event, condition, arguments)
+  where t.kind = kind.name
 $$;
 
-create or replace function sqlir.add_triggers(source regclass, prefix text, handler regprocedure) returns void
+-- Gives the source exactly the triggers that the index needs.
+create or replace function sqlir.set_triggers(name text, prefix text) returns void
 language plpgsql set search_path = pg_catalog, pg_temp as $$
 declare
-  wanted record;
+  source constant regclass := sqlir.source_of(name);
+  handler constant regproc := format('%I._on_write', name);
+  t record;
 begin
-  for wanted in select * from sqlir.missing_triggers(source, prefix, handler) loop
-    execute format('create or replace trigger %I %s execute function %s',
-      prefix || wanted.suffix, format(wanted.definition, wanted.relation), handler);
-    execute format('alter table %s enable %s trigger %I',
-      wanted.relation, case wanted.fires when 'A' then 'always' when 'R' then 'replica' end, prefix || wanted.suffix);
+  for t in
+    select tgname from pg_trigger
+    where tgrelid = source and tgfoid = handler and tgname not in (select prefix || w.suffix from sqlir.wanted_triggers(source) w)
+  loop
+    execute format('drop trigger %I on %s', t.tgname, source);
+  end loop;
+  for t in
+    select w.*, prefix || w.suffix as name, own.oid is not null as is_there
+    from sqlir.wanted_triggers(source) w
+    left join pg_trigger own on own.tgrelid = source and own.tgfoid = handler and own.tgname = prefix || w.suffix
+    where own.oid is null or exists (select from pg_trigger c where c.tgfoid = handler and c.tgname = own.tgname and c.tgenabled <> w.mode)
+  loop
+    if not t.is_there then
+      -- Naming the view makes DROP COLUMN ... CASCADE take the trigger along with it, so that writes go on.
+      execute format('create trigger %I after %s when (%s and %L::regclass is not null) execute function %s(%s)',
+        t.name, format(t.event, source), t.condition, format('%I._source_versions', name), handler, t.arguments);
+    end if;
+    execute format('alter table %s enable %s trigger %I', source, case t.mode when 'A' then 'always' else 'replica' end, t.name);
   end loop;
 end
-$$;
-
--- Those that are absent, disabled or set to fire at other times.
-create or replace function sqlir.missing_triggers(source regclass, prefix text, handler regprocedure)
-returns table (relation regclass, suffix text, fires "char", definition text)
-language sql stable set search_path = pg_catalog, pg_temp as $$
-  select * from sqlir.wanted_triggers(source) w
-  where not exists (
-    select from pg_trigger t
-    where t.tgrelid = w.relation and t.tgname = prefix || w.suffix and t.tgfoid = handler and t.tgenabled = w.fires)
 $$;

@@ -25,6 +25,8 @@ TUNING = {
     # A writer merges this many segments of like size, but no more volume than this.
     "merge_fan_in": 6,
     "inline_merge_volume": 2**21,
+    # A row is analysed in memory, at many times its size.
+    "max_row_bytes": 2**25,
     # Text is analysed in batches of at most this many rows and bytes.
     "batch_rows": 4000,
     "batch_bytes": 2**22,

@@ -25,7 +25,9 @@ _FUNCTIONS = [
     "write/words",
     "write/merge",
     "write/build",
+    "write/partitions",
     "write/triggers",
+    "write/watch",
     "reports/documents",
     "search/verify",
     "search/words",
@@ -52,8 +54,9 @@ _FUNCTIONS = [
 ]
 
 # Private functions that a view or a trigger uses, and that are therefore replaced in place and never dropped.
-_KEPT = ["_read", "_on_write", "_verify", "_vocabulary_size"]
-_OWNERS_VIEWS = ["_source_versions", "_source_table"]
+_KEPT = ["_read", "_on_write", "_on_commit", "_verify", "_vocabulary_size"]
+# Views and STABLE functions that searchers do not get.
+_OWNERS_ONLY = ["_source_versions", "_source_table", "_source_key", "_check", "_compare_partitions"]
 
 _RESERVED_PARAMETERS = {"query", "top", "syntax", "operator", "filter", "among", "scope", "key", "model"}
 
@@ -127,6 +130,4 @@ def _model(definition: Definition, model: type[Model]) -> str:
 
 
 def _privileges(definition: Definition) -> str:
-    return (
-        f"select sqlir.set_privileges({literal(definition.name)}, array[{', '.join(map(literal, _OWNERS_VIEWS))}]);\n"
-    )
+    return f"select sqlir.set_privileges({literal(definition.name)}, array[{', '.join(map(literal, _OWNERS_ONLY))}]);\n"

@@ -1,30 +1,26 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/write/macros.sql" as w with context %}
 {% macro digest(value) %}hashtextextended({{ value }}, 0){% endmacro %}
-{% macro report(problem, count) -%}
-return query select {{ problem | literal }}, found.count from ({{ count }}) found (count) where found.count > 0
-{%- endmacro %}
 -- Compares the index with its source, and its parts with each other, in one snapshot. No rows: all is well.
 -- Large sets are compared through sums of hashes, which takes little memory.
 create function {{ ix }}._check() returns table (problem text, times bigint)
-language plpgsql stable security definer
+language plpgsql stable
 set search_path = pg_catalog, pg_temp set row_security = off set work_mem = '32MB' set jit = off set extra_float_digits = 1
 as {% filter body %}
 declare
-  state record;
+  fault text;
   source refcursor;
   batch {{ ix }}._source_versions[];
   source_rows bigint := 0;
   source_sum numeric := 0;
   word_sum numeric := 0;
 begin
-  select * into state from {{ ix }}._open_state;
-  {{ report("the build has not finished", "select (not state.is_ready)::int::bigint") }};
-  {{ report("this server stems words differently from the one that built the index",
-    "select (state.analyzer_fingerprint <> sqlir.analyzer_fingerprint(" ~ analyzer ~ "))::int::bigint") }};
-  {{ report("the table's partitions have changed", "select (state.partitions <> sqlir.partitions(state.source))::int::bigint") }};
-  {{ report("triggers are missing or disabled",
-    "select count(*) from sqlir.missing_triggers(state.source, " ~ trigger_prefix | literal ~ ", " ~ (ix ~ "._on_write()") | literal ~ ")") }};
+  -- Unlike a search, this does not trust the server's version: a minor release may change stems too.
+  fault := coalesce(
+    {{ ix }}._fault(),
+    (select 'this server stems words differently from the one that built it' from {{ ix }}._state s
+     where s.analyzer_fingerprint <> sqlir.analyzer_fingerprint({{ analyzer }})));
+  return query select fault, null::bigint where fault is not null;
 
   open source no scroll for select * from {{ ix }}._source_versions;
   loop

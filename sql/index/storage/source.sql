@@ -27,8 +27,8 @@ select
   {{ read_columns | trim | indent(2) }}
 from {{ index.source }};
 
--- As the owner sees it. A row whose scope is null is in no scope, and so in no search.
-create view {{ ix }}._source_versions as
+-- As builds and triggers read it. A row whose scope is null is in no scope, and so in no search.
+create view {{ ix }}._source_versions with (security_invoker) as
 select
   1::smallint as sign,
   xmin as version,
@@ -47,6 +47,7 @@ begin atomic
 end;
 
 create view {{ ix }}._source_table as select {{ index.source | literal }}::regclass as source;
+create view {{ ix }}._source_key with (security_invoker) as select {{ index.keys | map(attribute="name") | map("ident") | join(", ") }} from {{ index.source }};
 {% for field in index.fields if field.expression %}
 {% if loop.first %}
 

@@ -1,17 +1,28 @@
 {% import "index/macros.sql" as m with context %}
 -- The index's tables. docs/architecture.md says how they work together.
 
--- One row.
+-- One row. Its defaults survive a dump of the schema alone, from which `sqlir rebuild` can then make it again.
 create table {{ ix }}._state (
-  format int primary key,
-  definition jsonb not null,
+  format int primary key default {{ format }},
+  definition jsonb not null default {{ index.to_json() | literal }},
   functions text,  -- a checksum, by which `sqlir install` finds those that are out of date
   is_ready boolean not null default false,
   analyzer_fingerprint text,
   server_version int,  -- the major version that gave the fingerprint
-  partitions regclass[]  -- those of the source when the index last read it
+  trigger_modes "char"[],  -- when each trigger fires, as they were set up
+  partitions_seal bigint,  -- of all partitions together, if all are known to agree with the index
+  settled_at timestamptz  -- the start of the last transaction that looked after _partitions
 );
-insert into {{ ix }}._state (format, definition) values ({{ format }}, {{ index.to_json() | literal }});
+insert into {{ ix }}._state default values;
+
+-- For a partitioned source: sums of hashes of the rows that have reached the index from each partition.
+create table {{ ix }}._partitions (relation regclass primary key, digest numeric not null, seal bigint);
+create table {{ ix }}._partition_writes (
+  relation regclass,
+  id bigint generated always as identity,
+  digest numeric not null,
+  primary key (relation, id)
+);
 
 -- One row once the index is ready. Whoever holds its lock may change segments; nobody else does.
 create table {{ ix }}._merger (id boolean primary key default true, merges bigint not null default 0);
@@ -25,7 +36,8 @@ create table {{ ix }}._pending (
   scope {{ scope.declaration }},
   {{ m.declare_content() }},
   words text collate "C",
-  primary key (scope, id)
+  primary key (scope, id),
+  constraint "sqlir needs a key that is not null" check (sign < 0 or num_nulls({{ m.each(keys, "@") }}) = 0)
 );
 create index on {{ ix }}._pending ({{ m.each(keys, "@") }});
 

@@ -31,12 +31,18 @@ declare
   batch {{ ix }}._source_versions[] := '{}';
   entry {{ ix }}._source_versions;
   bytes bigint := 0;
+  row_bytes bigint;
 begin
   for i in 1..{{ batch_rows }} loop
     fetch source into entry;
     exit when not found;
     batch[i] := entry;
-    bytes := bytes + {{ m.each(fields, "coalesce(octet_length(entry.field_@), 0)", " + ") }};
+    row_bytes := {{ m.each(fields, "coalesce(octet_length(entry.field_@), 0)", " + ") }};
+    if row_bytes > {{ max_row_bytes }} and entry.sign > 0 then
+      raise exception 'the row % has % bytes of text, and the index "%" takes up to {{ max_row_bytes }}: split it, or index left(...) of it',
+        row({{ m.each(keys, "entry.@") }}), row_bytes, {{ index.name | literal }} using errcode = 'program_limit_exceeded';
+    end if;
+    bytes := bytes + row_bytes;
     exit when bytes > {{ batch_bytes }};
   end loop;
   return batch;

@@ -63,6 +63,7 @@ language plpgsql
 set search_path = pg_catalog, pg_temp set row_security = off set work_mem = '32MB' set jit = off set enable_nestloop = off
 as {% filter body %}
 begin
+  perform {{ ix }}._count_partitions();
   with discarded as (delete from {{ ix }}._pending where true),
   differing as materialized (
     select r.ctid as old_place, {{ m.each(keys, "s.@") }}, s.version
@@ -100,6 +101,7 @@ begin
   set is_ready = true, analyzer_fingerprint = sqlir.analyzer_fingerprint({{ analyzer }}),
     server_version = current_setting('server_version_num')::int / 10000
   where true;
+  perform {{ ix }}._settle_partitions(null);
   perform {{ ix }}._merge_inline(array(select distinct p.scope from {{ ix }}._pending p), {{ max_segment_volume }});
 end
 {% endfilter %};

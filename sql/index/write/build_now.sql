@@ -2,4 +2,5 @@
 select {{ ix }}._watch();
 select sqlir.check_snapshot((select source from {{ ix }}._source_table));
 select {{ ix }}._build();
+select {{ ix }}._count_partitions();
 select {{ ix }}._finish();

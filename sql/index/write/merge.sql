@@ -128,7 +128,7 @@ end
 -- What a writer does when entries have piled up. It never waits, and never fails for another's sake.
 create function {{ ix }}._merge_inline(scopes {{ scope.type }}[], written bigint) returns void
 language plpgsql
-{{ w.bulk_settings() }}
+{{ w.bulk_settings() }} set lock_timeout = '100ms'
 as {% filter body %}
 declare
   timeout_ms constant bigint := extract(epoch from current_setting('statement_timeout')::interval) * 1000;
@@ -172,7 +172,7 @@ begin
         exit when not found;
         perform {{ ix }}._merge(the_scope, merged);
       end loop;
-    exception when serialization_failure then
+    exception when serialization_failure or lock_not_available or deadlock_detected then
       exit;
     end;
   end loop;
@@ -196,6 +196,7 @@ declare
   the_scope {{ scope.type }};
   merged int[];
 begin
+  perform {{ ix }}._settle_partitions(null);
   perform {{ ix }}._verify();
   perform {{ ix }}._become_merger();
   for the_scope in select p.scope from {{ ix }}._pending p union select s.scope from {{ ix }}._segments s loop

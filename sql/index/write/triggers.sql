@@ -25,9 +25,21 @@ declare
   scopes {{ scope.type }}[] := '{}';
   volume bigint := 0;
 begin
+  if current_setting('session_replication_role') = 'replica' then
+    if sqlir.is_subscribed({{ (ix ~ "._pending") | literal }}) then
+      return null;
+    end if;
+  end if;
+  if tg_op in ('UPDATE', 'DELETE') and tg_level = 'STATEMENT' then
+    -- The transition tables hold the children's rows too, and nothing would tell once the children are gone.
+    if exists (select from pg_inherits i where i.inhparent = tg_relid) then
+      update {{ ix }}._state set is_ready = false where is_ready;
+    end if;
+  end if;
+
   if tg_op = 'TRUNCATE' then
     -- DELETE would miss rows that the transaction's snapshot does not see.
-    truncate {{ ix }}._staged{% for table in gated_tables %}, {{ ix }}._{{ table }}{% endfor %};
+    truncate {{ ix }}._staged, {{ ix }}._partitions, {{ ix }}._partition_writes{% for table in gated_tables %}, {{ ix }}._{{ table }}{% endfor %};
     return null;
   elsif tg_level = 'ROW' then
     open changes no scroll for
@@ -44,6 +56,9 @@ begin
   loop
     batch := {{ ix }}._next_batch(changes);
     exit when cardinality(batch) = 0;
+    if tg_nargs > 0 then
+      perform {{ ix }}._note_partition_write(tg_relid, batch);
+    end if;
     for written in
       insert into {{ ix }}._pending as p (sign, scope, {{ m.content() }}, words)
       select a.sign, a.scope, {{ m.content("a") }}, a.words from {{ ix }}._analyze(batch) a
@@ -65,16 +80,5 @@ begin
     perform {{ ix }}._merge_inline(scopes, volume);
   end if;
   return null;
-end
-{% endfilter %};
-
--- Adds the triggers, or puts them back. From here until the transaction ends, writers wait.
-create function {{ ix }}._watch() returns void
-language plpgsql set search_path = pg_catalog, pg_temp as {% filter body %}
-declare
-  source constant regclass := (select t.source from {{ ix }}._source_table t);
-begin
-  perform sqlir.add_triggers(source, {{ trigger_prefix | literal }}, {{ (ix ~ "._on_write()") | literal }});
-  update {{ ix }}._state set partitions = sqlir.partitions(source) where true;
 end
 {% endfilter %};

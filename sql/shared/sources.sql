@@ -1,0 +1,72 @@
+-- What a table must be, and stay, for an index of it to be right.
+
+-- Null once the table has been dropped.
+create or replace function sqlir.source_of(name text) returns regclass
+language sql stable set search_path = pg_catalog, pg_temp as $$
+  select d.refobjid::regclass
+  from pg_namespace n
+  join pg_class v on v.relnamespace = n.oid and v.relname = '_source_table'
+  join pg_rewrite r on r.ev_class = v.oid
+  join pg_depend d on d.classid = r.tableoid and d.objid = r.oid and d.refclassid = v.tableoid and d.refobjid <> v.oid
+  where n.nspname = name
+$$;
+
+-- By the names that they have today.
+create or replace function sqlir.key_columns(name text) returns text[]
+language sql stable set search_path = pg_catalog, pg_temp as $$
+  select array_agg(a.attname::text order by a.attnum)
+  from pg_rewrite r
+  join pg_depend d on d.classid = r.tableoid and d.objid = r.oid and d.refobjid = sqlir.source_of(name)
+  join pg_attribute a on a.attrelid = d.refobjid and a.attnum = d.refobjsubid
+  where r.ev_class = to_regclass(format('%I._source_key', name))
+$$;
+
+create or replace function sqlir.check_source(source regclass, key_columns text[]) returns void
+language plpgsql stable set search_path = pg_catalog, pg_temp as $$
+declare
+  relation pg_class := (select c from pg_class c where c.oid = source);
+begin
+  if relation.relkind not in ('r', 'p') then
+    raise exception '% is not a table: index the table that it reads', source using errcode = 'wrong_object_type';
+  elsif relation.relpersistence <> 'p' then
+    raise exception '% is temporary or unlogged, and its index would outlive its rows: make it a logged table', source
+      using errcode = 'wrong_object_type';
+  elsif not pg_has_role(relation.relowner, 'usage') then
+    raise exception 'role "%" does not own %, and so may not add triggers to it: connect as its owner "%"',
+      current_user, source, pg_get_userbyid(relation.relowner) using errcode = 'insufficient_privilege';
+  elsif relation.relkind = 'r' and exists (select from pg_inherits where inhparent = source) then
+    raise exception '% has inheritance children, whose writes fire none of its triggers: index each child', source
+      using errcode = 'wrong_object_type';
+  end if;
+  -- Any unique index on some of the key's columns makes the key unique.
+  if exists (select from pg_attribute where attrelid = source and attname = any (key_columns) and not attnotnull)
+    or not exists (
+      select from pg_index i
+      where i.indrelid = source and i.indisunique and i.indisvalid and i.indpred is null
+        and (i.indkey::int2[])[:i.indnkeyatts - 1]
+          <@ array(select attnum from pg_attribute where attrelid = source and attname = any (key_columns)))
+  then
+    raise exception '(%) is no key of %: name columns that are NOT NULL and have a unique index',
+      array_to_string(key_columns, ', '), source using errcode = 'invalid_table_definition';
+  end if;
+end
+$$;
+
+-- A snapshot that is older than the triggers could miss rows, unless the table is new in this transaction.
+create or replace function sqlir.check_snapshot(source regclass) returns void
+language plpgsql set search_path = pg_catalog, pg_temp as $$
+begin
+  if current_setting('transaction_isolation') in ('repeatable read', 'serializable')
+    and (select age(xmin) > 0 from pg_type where typrelid = source)
+  then
+    raise exception 'an index cannot be built in a % transaction, which may miss rows: use READ COMMITTED',
+      upper(current_setting('transaction_isolation')) using errcode = 'invalid_transaction_state';
+  end if;
+end
+$$;
+
+-- A subscriber that receives an index's own tables must not index the rows as well.
+create or replace function sqlir.is_subscribed(relation regclass) returns boolean
+language sql stable as $$
+  select exists (select from pg_catalog.pg_subscription_rel s where s.srrelid = relation)
+$$;

@@ -1,0 +1,67 @@
+"""What the tests of running an index share."""
+
+import contextlib
+import time
+
+import psycopg
+import pytest
+from indexing import TABLE_D, create_index, problems, search
+
+from sqlir import lifecycle
+from sqlir.database import connect
+
+
+def prepared(*scripts, **options):
+    """`_clone_options = prepared(...)` starts each test of a module with these tables and the index `ix`, made once."""
+
+    @pytest.fixture(scope="module")
+    def _clone_options(cluster, owner, _clone_options):
+        with cluster.database(owner, _clone_options) as template:
+            with session(url := cluster.url(template, owner)) as db:
+                for script in scripts or [TABLE_D]:
+                    db.execute(script)
+            create_index(url, **options)
+            yield f"template {template} strategy file_copy"
+
+    return _clone_options
+
+
+def session(url, **options):
+    return contextlib.closing(psycopg.connect(url, autocommit=True, **options))
+
+
+def value(db, query, parameters=None):
+    return db.execute(query, parameters).fetchone()[0]
+
+
+def health(db, name="ix"):
+    return value(db, "select health from sqlir.status where index = %s", [name])
+
+
+def rebuild(url, name="ix"):
+    lifecycle.rebuild(connect(url), name)
+
+
+def optimize(url, name="ix"):
+    lifecycle.optimize(connect(url), name)
+
+
+def upgrade(url):
+    with connect(url).begin() as connection:
+        return lifecycle.upgrade(connection)
+
+
+def assert_refused(db, url, cause):
+    """Searches, reports, the status and `check` all say so."""
+    for ask in (lambda: search(db, "red"), lambda: db.execute("select * from ix.stats")):
+        with pytest.raises(psycopg.errors.ObjectNotInPrerequisiteState, match=f"{cause}.*sqlir rebuild ix"):
+            ask()
+    assert cause in health(db)
+    assert cause in problems(url)[0]
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)

@@ -1,0 +1,153 @@
+"""Changes to a plain source and its triggers end in a right index or a refusal, never in a stale answer."""
+
+import json
+
+import psycopg
+import pytest
+from indexing import R, create_index, found, problems, search
+from operating import assert_refused, health, prepared, rebuild, session, upgrade, value
+
+from sqlir import catalog
+from sqlir.database import connect
+from sqlir.errors import SqlirError
+
+_clone_options = prepared()
+
+WRITE = "insert into d values (4, 'red ant')"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        f"alter table d disable trigger user; {WRITE}",
+        f"alter table d disable trigger user; {WRITE}; alter table d enable trigger user",
+        f"alter table d disable trigger sqlir_ix_insert; {WRITE}; alter table d enable trigger sqlir_ix_insert",
+        f"drop trigger sqlir_ix_insert on d; {WRITE}",
+    ],
+)
+def test_writes_behind_the_triggers_back(db, url, script):
+    assert search(db, "red") == R
+    db.execute(script)
+    assert_refused(db, url, "triggers were disabled or dropped")
+    rebuild(url)
+    db.execute("insert into d values (5, 'red')")
+    assert found(db, "red") == [1, 2, 4, 5]
+    assert problems(url) == []
+
+
+def test_a_rebuild_that_only_got_to_restore_the_triggers(db, url):
+    db.execute(f"alter table d disable trigger user; {WRITE}; select ix._watch()")
+    assert_refused(db, url, "has missed writes")
+
+
+def test_writes_as_a_replica_are_indexed_once(db, url, admin_url):
+    with session(admin_url) as admin:
+        admin.execute(f"set session_replication_role = replica; {WRITE}; delete from d where id = 1")
+    assert found(db, "red") == [2, 4]
+    assert problems(url) == []
+
+
+def test_an_unlogged_source(db, url):
+    db.execute("alter table d set unlogged")
+    assert_refused(db, url, "unlogged")
+    with pytest.raises(SqlirError, match="make it a logged table"):
+        rebuild(url)
+    db.execute("alter table d set logged")
+    assert search(db, "red") == R
+
+
+def test_a_source_that_gains_children_or_a_parent(db, url):
+    db.execute("create table parent (like d) partition by range (id); create table elder (like d)")
+    for script in ("alter table parent attach partition d default", "alter table d inherit elder"):
+        with pytest.raises(psycopg.errors.FeatureNotSupported, match="sqlir_ix_alone"):
+            db.execute(script)
+    db.execute("create table child () inherits (d); insert into child values (4, 'red')")
+    assert_refused(db, url, "inheritance children")
+    db.execute("update d set body = 'red elk' where id = 4; drop table child")
+    assert_refused(db, url, "has missed writes")
+    rebuild(url)
+    assert search(db, "red") == R
+
+
+def test_a_key_that_is_no_longer_one(db, url):
+    db.execute("alter table d drop constraint d_pkey, alter id drop not null; insert into d values (1, 'red fox')")
+    assert found(db, "fox") == [1, 1]
+    assert "(id) is no key of public.d" in health(db)
+    with pytest.raises(psycopg.errors.CheckViolation, match="sqlir needs a key that is not null"):
+        db.execute("insert into d values (null, 'red')")
+    with pytest.raises(SqlirError, match="is no key"):
+        rebuild(url)
+    db.execute("delete from d where ctid = (select max(ctid) from d); alter table d add primary key (id)")
+    assert (search(db, "red"), health(db)) == (R, "ok")
+
+
+def test_renames_and_rewrites_of_the_source(db, url):
+    db.execute("""
+        alter table d rename id to number; alter table d rename body to id; alter table d rename note to body;
+        alter table d alter body type varchar(9), add extra int default random();
+        alter table d rename to e; create schema app; alter table e set schema app; alter schema app rename to shop;
+        create table d (id int primary key, body text); cluster shop.e using d_pkey;
+        update ix._state set functions = 'old'
+    """)
+    assert search(db, "red") == R
+    assert upgrade(url) == []
+    rebuild(url)
+    db.execute("insert into shop.e values (4, 'red ant', 'blue')")
+    assert (found(db, "red"), found(db, "blue")) == ([1, 2, 4], [3])
+    assert (problems(url), health(db)) == ([], "ok")
+    with connect(url).connect() as connection:
+        assert catalog.read_definition(connection, "ix").source == '"shop"."e"'
+
+
+def test_a_type_that_moved_with_its_schema(db, url):
+    db.execute("""
+        create schema app; create type app.kind as enum ('a', 'b');
+        create table app.t (id int primary key, kind app.kind, body text)
+    """)
+    create_index(url, "typed", "app.t", scope="kind", filters=["kind"])
+    db.execute("alter schema app rename to shop")
+    upgrade(url)
+    db.execute("insert into shop.t select n, 'a', 'red' from generate_series(1, 200) n")
+    assert len(found(db, "red", "typed", scope="a", filter={"kind": "a"})) == 200
+
+
+def test_a_renamed_index(db, url):
+    db.execute("alter schema ix rename to news")
+    assert 'renamed from "ix"' in health(db, "news")
+    with pytest.raises(psycopg.errors.InvalidSchemaName):
+        db.execute(WRITE)
+    upgrade(url)
+    db.execute(WRITE)
+    assert (found(db, "red", "news"), health(db, "news")) == ([1, 2, 4], "ok")
+    rebuild(url, "news")
+    create_index(url)
+    db.execute("delete from d where id = 4")
+    assert search(db, "red") == search(db, "red", index="news") == R
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "drop table d",
+        "alter table d drop body",
+        "alter table d alter body type varchar",
+        "alter table d alter id type int8",
+    ],
+)
+def test_postgresql_refuses_to_drop_or_retype_what_is_indexed(db, script):
+    with pytest.raises(psycopg.Error, match=r"ix\._source|ix\._read"):
+        db.execute(script)
+    assert search(db, "red") == R
+
+
+@pytest.mark.parametrize("script", ["drop table d cascade", "alter table d drop body cascade"])
+def test_after_a_cascade_writers_go_on_and_the_index_can_be_dropped(db, cli, script):
+    db.execute(script)
+    db.execute("create table if not exists d (id int); insert into d values (9); delete from d; truncate d")
+    with pytest.raises(psycopg.errors.UndefinedTable):
+        search(db, "red")
+    assert "run `sqlir drop ix`" in json.loads(cli("list", "--json").stdout)[0]["health"]
+    for command in ("check", "rebuild", "optimize"):
+        assert "run `sqlir drop ix`" in cli(command, "ix").stderr
+    assert cli("install").exit_code == cli("drop", "ix").exit_code == 0
+    assert value(db, "select to_regnamespace('ix')") is None
