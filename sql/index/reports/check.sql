@@ -1,6 +1,9 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/write/macros.sql" as w with context %}
 {% macro digest(value) %}hashtextextended({{ value }}, 0){% endmacro %}
+{% macro report(problem, count) -%}
+return query select {{ problem | literal }}, found.count from ({{ count }}) found (count) where found.count > 0
+{%- endmacro %}
 -- Compares the index with its source, and its parts with each other, in one snapshot. No rows: all is well.
 -- Large sets are compared through sums of hashes, which takes little memory.
 create function {{ ix }}._check() returns table (problem text, times bigint)
