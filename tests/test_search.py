@@ -75,7 +75,9 @@ def test_a_search_needs_no_search_path_and_writes_nothing(d):
 
 def test_each_top_is_a_prefix_among_many_ties(db, url):
     db.execute("create table d (id int primary key, body text)")
-    rows = "insert into d select g * 7919 %% 10007, repeat('red ', 1 + g %% 2) || 'fox' from generate_series(%s::int, %s) g"
+    rows = """
+        insert into d select g * 7919 %% 10007, repeat('red ', 1 + g %% 2) || 'fox'
+        from generate_series(%s::int, %s) g"""
     db.execute(rows, [1, 4000])
     create_index(url)
     db.execute(rows, [4001, 4300])
@@ -191,7 +193,7 @@ def test_words_are_found_as_typed(db, url):
         "wombat": [6],
         "lovelace": [7],
     }
-    expected |= dict.fromkeys(texts[7:11], list(range(8, 12)))
+    expected |= {text: [8, 9, 10, 11] for text in texts[7:11]}
     assert {query: found(db, query) for query in expected} == expected
 
 
@@ -204,7 +206,8 @@ def test_simple_keeps_accents_apart(db, url):
 def test_fields_of_arrays_json_and_expressions(db, url):
     db.execute("""
         create table d (id int primary key, tags text[], data jsonb, first text, last text);
-        insert into d values (1, '{"red fox", null, hen}', '{"owl": ["blue", {"deep": "green frog"}, 7]}', 'Ada', 'King')""")
+        insert into d values
+          (1, '{"red fox", null, hen}', '{"owl": ["blue", {"deep": "green frog"}, 7]}', 'Ada', 'King')""")
     create_index(url, fields=["tags", "data", "name:2=first || ' ' || last"])
     db.execute("insert into d select 2, tags, data, first, 'Byron' from d; insert into d (id) values (3)")
     expected = {'"red fox"': [1, 2], '"fox hen"': [], "frog": [1, 2], "owl": [], "7": [], 'name:"ada byron"': [2]}

@@ -79,7 +79,7 @@ WRITES = {
     "savepoint": """
         savepoint s; delete from d; insert into d select g, 'new' from generate_series(1, 500) g; rollback to s;
         insert into d values (4, 'new')""",
-    "writable CTE": "with gone as (delete from d where id < 3 returning *) insert into d select id + 10, body from gone",
+    "writable CTE": "with old as (delete from d where id < 3 returning *) insert into d select id + 10, body from old",
     "null and empty": "insert into d values (4, null), (5, ''), (6, ' '); update d set body = null where id = 1",
     "there and back": "update d set body = 'new' where id = 1; update d set body = 'red fox' where id = 1",
     "swapped texts": "update d set body = (select body from d o where o.id = 3 - d.id) where id < 3",
