@@ -1,4 +1,3 @@
-{% from "index/macros.sql" import each %}
 -- Sets of a segment's documents, as bitmaps and as lists of numbers.
 
 create or replace function sqlir.no_bits(size int) returns varbit
@@ -39,9 +38,9 @@ begin
   end if;
   -- Hexadecimal is the quickest way into a bitmap. The cast to bit(size) pads or cuts the end.
   return (
-    select pg_catalog."bit"(('x' || string_agg(lpad(to_hex(word), gap * 16, '0'), ''))::varbit, size, true)
+    select pg_catalog."bit"(('x' || string_agg(repeat('0', gap * 16 - octet_length(word)) || word, ''))::varbit, size, true)
     from (
-      select word, place - lag(place, 1, -1) over (order by place) as gap
+      select to_hex(word) as word, place - lag(place, 1, -1) over (order by place) as gap
       from (
         select d >> 6 as place, bit_or(1::bigint << (63 - (d & 63))) as word from (select unnest(docs) as d) listed group by 1
       ) words
@@ -113,33 +112,3 @@ $$;
 create or replace aggregate sqlir.concatenate(anycompatiblearray) (
   sfunc = pg_catalog.array_cat, stype = anycompatiblearray, parallel = safe
 );
-
-{% set probes = range(1, 17) %}
--- The walk of MaxScore: those of `docs` whose bounds, summed over the first `terms` bitmaps, reach `need`. It is
--- where long queries spend their time, so each number of terms has a statement with nothing else in it.
-create or replace function sqlir.survivors(
-  docs int[], mask varbit, need int, terms int, bounds int[],
-  {{ each(probes, "bits_@ varbit") }}
-) returns int[]
-language plpgsql immutable parallel safe as $$
-declare
-  {{ each(probes, "bound_@ constant int := bounds[@];", "\n  ") }}
-begin
-  if mask is not null then
-    docs := array(select d from (select unnest(docs) as d) list where get_bit(mask, d) = 1);
-  end if;
-  if need <= 0 then
-    return docs;
-  elsif terms = 0 then
-    return '{}';
-  end if;
-  case terms
-{% for count in probes %}
-  when {{ count }} then
-    return array(
-      select d from (select unnest(docs) as d) list
-      where {{ each(range(1, count + 1), "get_bit(bits_@, d) * bound_@", " + ") }} >= need);
-{% endfor %}
-  end case;
-end
-$$;

@@ -13,10 +13,9 @@
 {% macro score_candidates(count) -%}
 {% set slots = range(1, count + 1) %}
 {% set run = "width_bucket(c.doc, seg.starts)" %}
-select array_agg(b.id), array_agg(b.score) into ids, scores
-from (
+with scored as (
   select unnest(ids) as id, unnest(scores) as score
-  union
+  union all
   select first_id + c.doc, c.score
   from (
     select c.doc, c.gains{{ " + " ~ r.background("c") if scoring.is_smoothed else "" }} as score
@@ -51,7 +50,12 @@ from (
 {% if scoring.is_smoothed %}
   where c.score >= threshold
 {% endif %}
-  order by score desc
+)
+select array_agg(b.id), array_agg(b.score) into ids, scores
+from (
+  -- A document may be scored twice. DISTINCT ON shares the sort, where UNION would build a hash table.
+  select * from (select distinct on (s.score, s.id) s.id, s.score from scored s order by s.score desc, s.id) s
+  order by s.score desc
   fetch first (top) rows with ties
 ) b;
 {%- endmacro %}
@@ -61,6 +65,7 @@ from (
 declare
   {{ m.each(fields, "weight_@ constant float8 := q.weights[@];", "\n  ") }}
   lightest constant float8 := least({{ m.each(fields, "weight_@") }});
+  all_postings constant float8 := sqlir.total(q.df);
   seg record;
   first_id bigint;
   mask varbit;
@@ -94,10 +99,13 @@ declare
   driver_bound int;
   next_once int;
   next_repeated int;
+  takes_repeated boolean;
+  is_done boolean;
   docs int[];
 begin
   for place in 1..cardinality(q.segments) loop
-    continue when q.sizes[place] <= {{ large_segment }};
+    -- Pruning has a fixed cost, which short lists do not repay.
+    continue when q.sizes[place] <= {{ large_segment }} or all_postings * q.sizes[place] / q.documents < 400;
     unpruned := array_remove(unpruned, q.segments[place]);
     mask := q.masks[place];
     allowed := coalesce(bit_count(mask), q.sizes[place]);
@@ -182,22 +190,27 @@ begin
     next_once := probes;
     next_repeated := probes;
     loop
-      if cardinality(candidates) > 0 then
-{% for count in (2, 4, 7, 11, max_probes) %}
+      is_done := is_listing or next_once = 0 or remaining * unit < threshold - best_background;
+      -- Walking a term's `repeated` list lowers its bound to that of `once`; walking that too takes the term out.
+      takes_repeated := next_repeated > 0 and (next_repeated = next_once
+        or (repeated_bounds[next_repeated] - once_bounds[next_repeated]) * singles[next_once] > once_bounds[next_once] * repeats[next_repeated]);
+
+      -- Starting the statement costs as much as a short walk, so a few candidates wait for more.
+      if cardinality(candidates) > 0 and (is_done or threshold = '-infinity'
+        or cardinality(candidates) * case when takes_repeated then repeats[next_repeated] else singles[next_once] end::float8 > 100000)
+      then
+{% for count in (1, 2, 3, 4, 6, 8, 11, max_probes) %}
         {{ "if" if loop.first else "elsif" }} probes <= {{ count }} then
           {{ score_candidates(count) | indent(10) }}
 {% endfor %}
         end if;
-        if cardinality(scores) >= top then
-          threshold := scores[top];
-        end if;
+        threshold := coalesce(scores[top], threshold);
+        candidates := '{}';
+        continue;
       end if;
-      exit when is_listing or next_once = 0 or remaining * unit < threshold - best_background;
+      exit when is_done;
 
-      -- Walking a term's `repeated` list lowers its bound to that of `once`; walking that too takes the term out.
-      if next_repeated > 0 and (next_repeated = next_once
-        or (repeated_bounds[next_repeated] - once_bounds[next_repeated]) * singles[next_once] > once_bounds[next_once] * repeats[next_repeated])
-      then
+      if takes_repeated then
         driver := next_repeated;
         next_repeated := next_repeated - 1;
         driver_bound := ceil(repeated_bounds[driver] / unit) + 1;
@@ -206,20 +219,18 @@ begin
         driver := next_once;
         next_once := next_once - 1;
         driver_bound := bounds[driver];
-        docs := null;
       end if;
       remaining := remaining - bounds[driver];
       bounds[driver] := 0;
-      candidates := null;
       if (remaining + driver_bound) * unit >= threshold - best_background then
-        if driver > next_once then
+        if not takes_repeated then
           select p.once into docs from {{ ix }}._open_postings p where p.segment = q.segments[place] and p.term = probed_terms[driver];
         end if;
-        candidates := sqlir.survivors(
+        candidates := candidates || sqlir.survivors(
           docs, walk_mask, floor(greatest((threshold - best_background) / unit - driver_bound, 0))::int, next_once, bounds,
           {{ m.each(probes, "bits_@") }});
       end if;
-      if driver <= next_once then
+      if takes_repeated then
         bounds[driver] := ceil(once_bounds[driver] / unit) + 1;
         remaining := remaining + bounds[driver];
       end if;
