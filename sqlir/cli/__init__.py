@@ -21,6 +21,7 @@ _COMMAND_MODULES = [
     "indexes",
     "listing",
     "load",
+    "search_box",
     "evaluation",
     "server",
 ]

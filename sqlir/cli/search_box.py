@@ -1,0 +1,115 @@
+"""Commands for what surrounds a search: excerpts, completions, corrections and synonyms."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import typer
+
+from sqlir.cli.options import CsvOption, IndexArgument, JsonOption, UrlOption
+from sqlir.cli.output import print_rows, printable
+from sqlir.errors import SqlirError
+from sqlir.quoting import ident, literal
+
+app = typer.Typer()
+
+ScopeOption = Annotated[str | None, typer.Option(metavar="VALUE", help="The scope, for an index that has one.")]
+Pair = tuple[str, str] | None
+
+
+@app.command()
+def snippet(
+    index: IndexArgument,
+    key: Annotated[str, typer.Argument(help="The row's key. Write several columns like (7,draft).")],
+    query: str,
+    length: Annotated[int, typer.Option(help="The most characters to show.")] = 200,
+    field: Annotated[str | None, typer.Option(help="Default: the one that matches best.")] = None,
+    markers: Annotated[Pair, typer.Option(metavar="START END", help="Print plain text with these marks.")] = None,
+    scope: ScopeOption = None,
+    url: UrlOption = None,
+) -> None:
+    """Print a row's best passage as HTML, with what a query matched in <mark>."""
+    plain = {"start_mark": markers[0], "end_mark": markers[1], "escape": False} if markers else {}
+    [(excerpt,)] = _call(url, index, "snippet", scope, key=key, query=query, length=length, field=field, **plain)
+    if excerpt is None:
+        raise SqlirError(f"the index {index} has no row with the key {key}: `sqlir search` shows keys")
+    print(printable(excerpt))
+
+
+@app.command()
+def suggest(
+    index: IndexArgument,
+    prefix: Annotated[str, typer.Argument(help="What has been typed so far.")],
+    top: Annotated[int, typer.Option(help="How many completions.")] = 10,
+    scope: ScopeOption = None,
+    as_json: JsonOption = False,
+    as_csv: CsvOption = False,
+    url: UrlOption = None,
+) -> None:
+    """Complete a word, commonest first."""
+    rows = _call(url, index, "suggest", scope, prefix=prefix, top=top)
+    print_rows(["suggestion", "count"], rows, as_json=as_json, as_csv=as_csv)
+
+
+@app.command()
+def did_you_mean(
+    index: IndexArgument,
+    query: str,
+    min_count: Annotated[int, typer.Option(help="Words that occur less often count as misspelt.")] = 1,
+    scope: ScopeOption = None,
+    url: UrlOption = None,
+) -> None:
+    """Print a query with its unknown words corrected, or as it is if there is nothing to correct."""
+    [(corrected,)] = _call(url, index, "did_you_mean", scope, query=query, min_count=min_count)
+    print(printable(corrected or query))
+
+
+@app.command()
+def synonyms(
+    index: IndexArgument,
+    add: Annotated[Pair, typer.Option(metavar="WORD SYNONYM", help="Make each find the other.")] = None,
+    one_way: Annotated[bool, typer.Option("--one-way", help="With --add: SYNONYM does not find WORD.")] = False,
+    remove: Annotated[Pair, typer.Option(metavar="WORD SYNONYM", help="Take a pair away.")] = None,
+    as_json: JsonOption = False,
+    as_csv: CsvOption = False,
+    url: UrlOption = None,
+) -> None:
+    """List an index's synonyms, or change them. Changes count at once."""
+    if one_way and not add:
+        raise SqlirError("--one-way describes a new pair: give --add WORD SYNONYM too")
+    if add and remove:
+        raise SqlirError("--add and --remove exclude each other: give one")
+    table = f"{ident(index)}.synonyms"
+    if add:
+        values = f"values ({_listed(add)}, {not one_way})"
+        replace = "on conflict (word, synonym) do update set both_ways = excluded.both_ways"
+        _run(url, index, f"insert into {table} {values} {replace} returning word")
+        print(printable(f"A search for {add[0]} now finds {add[1]}{'' if one_way else ', and the reverse'}."))
+    elif remove:
+        is_pair = f"(word, synonym) = ({_listed(remove)}) or both_ways and (synonym, word) = ({_listed(remove)})"
+        if not _run(url, index, f"delete from {table} where {is_pair} returning word"):
+            raise SqlirError(f"{remove[1]} is no synonym of {remove[0]}: `sqlir synonyms {index}` lists the pairs")
+        print(printable(f"Removed {remove[1]} as a synonym of {remove[0]}."))
+    else:
+        rows = _run(url, index, f"select word, synonym, both_ways from {table} order by word, synonym")
+        print_rows(["word", "synonym", "both_ways"], rows, as_json=as_json, as_csv=as_csv)
+
+
+def _listed(values: Sequence[str]) -> str:
+    return ", ".join(map(literal, values))
+
+
+def _call(url: str | None, index: str, function: str, scope: str | None, **arguments: object) -> list[Any]:
+    """Arguments go as untyped literals, which the server reads as a key or a scope of any type."""
+    given = {name: value for name, value in (arguments | {"scope": scope}).items() if value is not None}
+    named = ", ".join(f"{name} => {literal(str(value))}" for name, value in given.items())
+    return _run(url, index, f"select * from {ident(index)}.{function}({named})", scope)
+
+
+def _run(url: str | None, index: str, sql: str, scope: str | None = None) -> list[Any]:
+    from sqlir.catalog import read_definition
+    from sqlir.database import connect
+
+    with connect(url).begin() as connection:
+        if not read_definition(connection, index).scope and scope is not None:
+            raise SqlirError(f"the index {index} has no scope: leave --scope out")
+        return list(connection.exec_driver_sql(sql, execution_options={"no_parameters": True}))
