@@ -119,7 +119,7 @@ class FieldWeights(Parameter):
     def _accept(self, value: Any) -> dict[str, float] | None:
         try:
             weights = json.loads(value) if isinstance(value, str) else value
-            accepted = {str(field): self.weight._accept(weight) for field, weight in weights.items()}
+            accepted = {str(field): FieldWeights.weight._accept(weight) for field, weight in weights.items()}
         except (ValueError, AttributeError):
             return None
         return None if None in accepted.values() else accepted
