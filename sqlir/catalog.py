@@ -33,7 +33,7 @@ class Request:
 
 def resolve(connection: sa.Connection, request: Request) -> Definition:
     oid, schema, table = _find_table(connection, request.table)
-    columns = _columns(connection, oid)
+    columns = columns_of(connection, oid)
 
     def find(name: str) -> sa.Row[Any]:
         for spelling in (name, name[1:-1].replace('""', '"') if name.startswith('"') else name.lower()):
@@ -140,7 +140,7 @@ def _with_present_types(connection: sa.Connection, definition: Definition) -> De
             return column
         own_table = sa.text("select to_regclass(:name)::oid")
         oid = connection.execute(own_table, {"name": f"{ident(definition.name)}._pending"}).scalar_one()
-        found = _columns(connection, oid)[own_name]
+        found = columns_of(connection, oid)[own_name]
         return Column(column.name, found.type, found.collation, found.equals or "=")
 
     return replace(
@@ -168,7 +168,7 @@ def _find_table(connection: sa.Connection, name: str) -> tuple[int, str, str]:
     raise SqlirError(f"there is no table {name}: check its name, and give its schema if that is not in the search_path")
 
 
-def _columns(connection: sa.Connection, oid: int) -> dict[str, sa.Row[Any]]:
+def columns_of(connection: sa.Connection, oid: int) -> dict[str, sa.Row[Any]]:
     with _rolled_back(connection):
         connection.exec_driver_sql("set local search_path = pg_catalog, pg_temp")
         return {row.name: row for row in connection.execute(sa.text(render("catalog/columns.sql")), {"relation": oid})}
@@ -192,7 +192,7 @@ def _try_expression(connection: sa.Connection, field: Field, source: str) -> tup
             raise SqlirError(f"the expression of the field {field.name} is wrong: {error_message(error)}") from None
         oid = connection.exec_driver_sql("select 'sqlir_trial.field'::regclass::oid").scalar_one()
         names = tuple(connection.execute(used, {"source": source, "view": oid}).scalars())
-        return next(iter(_columns(connection, oid).values())), names
+        return next(iter(columns_of(connection, oid).values())), names
 
 
 @contextmanager

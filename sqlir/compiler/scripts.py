@@ -14,7 +14,14 @@ from sqlir.quoting import dollar_quoted, ident, literal
 from sqlir.templates import render
 
 # Made once. These name the source or hold data.
-_STORAGE = ["storage/public_types", "storage/tables", "storage/source", "storage/gates", "storage/synonyms"]
+_STORAGE = [
+    "storage/public_types",
+    "storage/declared",
+    "storage/tables",
+    "storage/source",
+    "storage/gates",
+    "storage/synonyms",
+]
 
 # Made again whenever sqlir changes, in this order. These name no column of the source, which may have been renamed.
 _FUNCTIONS = [
@@ -70,6 +77,19 @@ def schema_script(definition: Definition) -> str:
 def create_script(definition: Definition) -> str:
     """A whole index. Writers of the source wait until the transaction ends."""
     return schema_script(definition) + "\n" + render("index/write/build_now.sql", **context(definition))
+
+
+def alter_script(definition: Definition) -> str:
+    """Gives an existing index this definition, in place. If it must be built again, searches and writers wait."""
+    public_types, *storage = (render(f"index/{name}.sql", **context(definition)) for name in _STORAGE)
+    return render(
+        "index/alter/alter.sql",
+        **context(definition),
+        public_types=public_types,
+        storage="\n".join(storage),
+        functions=functions_script(definition),
+        build=render("index/write/build_now.sql", **context(definition)),
+    )
 
 
 def as_one_statement(script: str) -> str:

@@ -1,0 +1,5 @@
+select sqlir.check_source({{ index.source | literal }}, array[{{ index.keys | map(attribute="name") | map("literal") | join(", ") }}]);
+{% for column in index.filters %}
+select sqlir.check_filter_column({{ index.source | literal }}, {{ column.name | literal }});
+{% endfor %}
+select sqlir.analyzer_fingerprint({{ analyzer }});  -- Refuses an unknown analyzer.

@@ -1,0 +1,7 @@
+-- What an application's metadata asked for, as against what was done by hand. Migrations take back only the former.
+create table if not exists {{ ix }}._declared (
+  kind text check (kind in ('index', 'reader', 'model')),
+  name text,
+  class text,  -- of a model, as module:name
+  primary key (kind, name)
+);

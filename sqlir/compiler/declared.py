@@ -1,0 +1,50 @@
+"""The scripts for an index that an application declares. They record what was declared, for later migrations."""
+
+from collections.abc import Sequence
+
+from sqlir.compiler import scripts
+from sqlir.definition import Definition
+from sqlir.models import Model
+from sqlir.quoting import literal
+from sqlir.templates import render
+
+
+def create_script(definition: Definition, models: Sequence[type[Model]], readers: Sequence[str]) -> str:
+    grants = [grant_script(definition.name, role) for role in readers]
+    return "\n".join(
+        [_column_checks(definition), scripts.create_script(definition), _models(definition, models), *grants]
+    )
+
+
+def alter_script(definition: Definition, models: Sequence[type[Model]]) -> str:
+    forget = render("index/alter/forget_models.sql", name=definition.name, kept=[model.name for model in models])
+    resumed = f"select sqlir.check_resumed({literal(definition.name)});\n"
+    parts = [_column_checks(definition), forget, scripts.alter_script(definition), _models(definition, models), resumed]
+    return "\n".join(parts)
+
+
+def suspend_script(name: str) -> str:
+    return f"select sqlir.suspend_index({literal(name)});\n"
+
+
+def grant_script(name: str, role: str) -> str:
+    return render("index/alter/grant.sql", name=name, role=role, grant=scripts.grant_script(name, role))
+
+
+def revoke_script(name: str, role: str) -> str:
+    return render("index/alter/revoke.sql", name=name, role=role)
+
+
+def class_path(model: type[Model]) -> str:
+    return f"{model.__module__}:{model.__qualname__}"
+
+
+def _models(definition: Definition, models: Sequence[type[Model]]) -> str:
+    functions = [scripts.model_script(definition, model) for model in models]
+    classes = {model.name: class_path(model) for model in models}
+    return "\n".join([*functions, render("index/alter/declare.sql", name=definition.name, models=classes)])
+
+
+def _column_checks(definition: Definition) -> str:
+    columns = dict.fromkeys(column for column in (*definition.keys, *definition.filters, definition.scope) if column)
+    return render("index/alter/check_columns.sql", source=definition.source, columns=columns)

@@ -1,0 +1,138 @@
+"""Indexes that an application declares in its metadata: making them, and reading back what they are now."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import sqlalchemy as sa
+
+from sqlir import catalog, compiler, lifecycle
+from sqlir.compiler import declared
+from sqlir.definition import Column, Definition, Field
+from sqlir.install import install
+from sqlir.models import Model
+from sqlir.quoting import ident
+
+# A string, the name of a type or function, or else (captured) a name that may be a column's.
+_TOKEN = re.compile(r"""'(?:[^']|'')*'|::\s*\w+|\w+\(|("(?:[^"]|"")+"|\w+)""")
+
+
+@dataclass(frozen=True)
+class Declaration:
+    definition: Definition
+    readers: tuple[str, ...] = ()
+    models: tuple[type[Model], ...] = ()
+
+
+@dataclass(frozen=True)
+class Record:
+    """What was last declared for an index. Grants and models that were added by hand are not in it."""
+
+    is_declared: bool
+    readers: tuple[str, ...]
+    models: tuple[str, ...]  # as module:class
+
+
+def create(connection: sa.Connection, declaration: Declaration) -> None:
+    definition = catalog.resolve(connection, request(declaration.definition))
+    install(connection)
+    lifecycle._run(connection, declared.create_script(definition, declaration.models, declaration.readers))
+
+
+def alter(connection: sa.Connection, declaration: Declaration) -> None:
+    definition = catalog.resolve(connection, request(declaration.definition))
+    install(connection)
+    former = set(read_record(connection, definition.name).readers) - set(declaration.readers)
+    scripts = [
+        declared.alter_script(definition, declaration.models),
+        *(declared.revoke_script(definition.name, role) for role in sorted(former)),
+        *(declared.grant_script(definition.name, role) for role in declaration.readers),
+    ]
+    lifecycle._run(connection, "\n".join(scripts))
+
+
+def drop(connection: sa.Connection, name: str) -> None:
+    install(connection)
+    lifecycle._run(connection, compiler.drop_script(name))
+
+
+def request(definition: Definition) -> catalog.Request:
+    """The definition by names alone, so that the catalog supplies the types."""
+    return catalog.Request(
+        definition.name,
+        definition.source,
+        definition.fields,
+        [key.name for key in definition.keys],
+        [column.name for column in definition.filters],
+        definition.scope.name if definition.scope else None,
+        definition.analyzer,
+        definition.stop_words,
+        definition.segmenter,
+    )
+
+
+def read_record(connection: sa.Connection, name: str) -> Record:
+    """Empty for another role's index."""
+    table = f"{ident(name)}._declared"
+    is_ours = sa.text("select pg_has_role(nspowner, 'usage') from pg_catalog.pg_namespace where nspname = :name")
+    if not connection.scalar(is_ours, {"name": name}):
+        return Record(False, (), ())
+    query = f'select kind, coalesce(class, name) from {table} order by name collate "C"'
+    rows = connection.exec_driver_sql(query, execution_options={"no_parameters": True}).all()
+    readers, models = (tuple(value for kind, value in rows if kind == wanted) for wanted in ("reader", "model"))
+    return Record(any(kind == "index" for kind, _ in rows), readers, models)
+
+
+def source_of(connection: sa.Connection, name: str) -> tuple[str, str] | None:
+    """The schema and name that the index's table has today. None if it is gone, or the index is suspended."""
+    query = sa.text("""
+        select n.nspname, c.relname from pg_catalog.pg_class c
+        join pg_catalog.pg_namespace n on n.oid = c.relnamespace
+        where c.oid = sqlir.source_of(:name) and cardinality(sqlir.present_columns(:name)) > 0
+    """)
+    row = connection.execute(query, {"name": name}).first()
+    return (row.nspname, row.relname) if row else None
+
+
+def current_definition(connection: sa.Connection, name: str) -> Definition:
+    """The stored definition, with the names that its table and columns have today."""
+    source = source_of(connection, name)
+    if source is None:
+        query = f"select definition::text from {ident(name)}._state"
+        stored_text = connection.exec_driver_sql(query, execution_options={"no_parameters": True}).scalar_one()
+        return Definition.from_json(stored_text)
+    stored = catalog.read_definition(connection, name)
+    present = connection.execute(sa.text("select sqlir.present_columns(:name)"), {"name": name}).scalar_one()
+    names = dict(zip(stored.columns, present, strict=True))
+
+    def column(stored: Column) -> Column:
+        return replace(stored, name=names[stored.name])
+
+    def field(stored: Field) -> Field:
+        if stored.expression is None:
+            return replace(stored, name=names[stored.name])
+        renamed = {old: names[old] for old in stored.columns if names[old] != old}
+        expression = _with_names(stored.expression, renamed, connection.dialect)
+        return replace(stored, expression=expression, columns=tuple(sorted(names[old] for old in stored.columns)))
+
+    return replace(
+        stored,
+        schema=source[0],
+        table=source[1],
+        keys=tuple(map(column, stored.keys)),
+        fields=tuple(map(field, stored.fields)),
+        filters=tuple(map(column, stored.filters)),
+        scope=stored.scope and column(stored.scope),
+    )
+
+
+def _with_names(expression: str, renamed: Mapping[str, str], dialect: sa.Dialect) -> str:
+    """The expression as SQLAlchemy would write it for the renamed columns."""
+    quote = type(dialect)(paramstyle="named").identifier_preparer.quote  # type: ignore[call-arg]
+
+    def rename(token: re.Match[str]) -> str:
+        written = token[1] or ""
+        name = written[1:-1].replace('""', '"') if written.startswith('"') else written.lower()
+        return quote(renamed[name]) if name in renamed else token[0]
+
+    return _TOKEN.sub(rename, expression)
