@@ -1,5 +1,7 @@
 """Exact, ranked full-text search inside PostgreSQL, as ordinary tables and generated SQL."""
 
+from typing import TYPE_CHECKING, Any
+
 from sqlir.errors import SqlirError
 from sqlir.models import (
     BM25,
@@ -13,10 +15,14 @@ from sqlir.models import (
     Pivoted,
 )
 
+if TYPE_CHECKING:
+    from sqlir.orm import Index
+
 __all__ = [
     "BM25",
     "BM25RM3",
     "TFIDF",
+    "Index",
     "LMAdditive",
     "LMDirichlet",
     "LMJelinekMercer",
@@ -25,3 +31,12 @@ __all__ = [
     "Pivoted",
     "SqlirError",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """SQLAlchemy's ORM is slow to import, and the command line does without it."""
+    if name == "Index":
+        from sqlir.orm import Index
+
+        return Index
+    raise AttributeError(f"module 'sqlir' has no attribute {name!r}")

@@ -1,0 +1,51 @@
+"""What the ORM adds to a search: building the statement, finding it in the cache, and making ten objects."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import orm
+
+import sqlir
+from bench.harness import Bench
+from bench.systems import SQLIR
+from bench.timing import compare, statement, table
+
+PLAIN = """
+    select d.id, d.source, d.body, hit.score
+    from ix.bm25(%(q)s, top => 10) hit join docs d using (id)
+    order by hit.score desc, hit.id
+"""
+
+
+class Base(orm.DeclarativeBase):
+    pass
+
+
+class Doc(Base):
+    __tablename__ = "docs"
+    id: orm.Mapped[int] = orm.mapped_column(primary_key=True)
+    source: orm.Mapped[str]
+    body: orm.Mapped[str]
+
+
+def run(bench: Bench) -> None:
+    database = bench.indexed(SQLIR)
+    url = database.url.replace("postgresql://", "postgresql+psycopg://", 1)
+    engine = sa.create_engine(url, poolclass=sa.NullPool, isolation_level="AUTOCOMMIT")
+    index = sqlir.Index.reflect(engine, "ix", Doc)
+    built_once = index.search(sa.bindparam("q"), top=10)
+    with orm.Session(engine) as session:
+
+        def search(query: str) -> Any:
+            return session.execute(index.search(query, top=10)).all()
+
+        def reuse(query: str) -> Any:
+            return session.execute(built_once, {"q": query}).all()
+
+        systems = {"plain SQL": statement(database.db, PLAIN), "ORM": [search], "ORM, built once": [reuse]}
+        results = compare("Top 10 with rows, through the ORM", systems, bench.queries)
+    rows = []
+    for label, timings in results.items():
+        plain, added = timings["plain SQL"].mean, timings["ORM"].mean - timings["plain SQL"].mean
+        rows.append([label, added, 100 * added / plain, max(0.5, plain / 4)])
+    table("What the ORM adds to the mean", ["", "ms", "%", "target, ms"], rows)

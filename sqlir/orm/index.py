@@ -1,0 +1,187 @@
+"""An index, declared beside a model or reflected from a database."""
+
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import sqlalchemy as sa
+
+from sqlir import catalog, declarations, lifecycle
+from sqlir.declarations import Declaration
+from sqlir.definition import Column, Definition
+from sqlir.errors import SqlirError
+from sqlir.models import Model
+from sqlir.orm import members
+from sqlir.orm.members import Member
+from sqlir.orm.queries import Queries
+
+Bind = sa.Engine | sa.Connection
+
+_INFO_KEY = "sqlir.indexes"
+
+
+class Index(Queries):
+    """A full-text index on columns of one table, or on labelled expressions over them.
+
+    Declaring it makes it a part of the table's metadata, for `create_all`, `drop_all` and Alembic.
+    """
+
+    declaration: Declaration
+    """Its columns have no types yet: those come from the database, or from Alembic's operations."""
+
+    def __init__(
+        self,
+        name: str,
+        *fields: sa.SQLColumnExpression[Any],
+        weights: Mapping[Any, float] | None = None,
+        key: Member | Sequence[Member] = (),
+        filters: Member | Sequence[Member] = (),
+        scope: Member | None = None,
+        analyzer: str = "english",
+        stop_words: Sequence[str] = (),
+        readers: Sequence[str] = (),
+        models: Sequence[type[Model]] = (),
+    ) -> None:
+        if not fields:
+            raise SqlirError(f"the index {name} has no field: name a column that holds text")
+        table = members.table_of(fields)
+        keys = [members.column(each, table) for each in _listed(key)] or list(table.primary_key)
+        filter_columns = {str(c.name): c for c in (members.column(each, table) for each in _listed(filters))}
+        scope_column = None if scope is None else members.column(scope, table)
+        definition = Definition(
+            name=name,
+            schema=table.schema and str(table.schema),
+            table=str(table.name),
+            keys=tuple(Column(str(each.name), "") for each in keys),
+            fields=members.fields(fields, weights or {}),
+            filters=tuple(Column(each, "") for each in filter_columns),
+            scope=None if scope_column is None else Column(str(scope_column.name), ""),
+            analyzer=analyzer,
+            stop_words=tuple(_listed(stop_words)),
+        )
+        super().__init__(definition, members.entity_of(fields, table), table, keys, filter_columns, scope_column)
+        self.declaration = Declaration(definition, tuple(_listed(readers)), tuple(_listed(models)))
+        self._join_metadata()
+
+    @classmethod
+    def reflect(cls, bind: Bind, name: str, entity: Any = None) -> Self:
+        """Open an index that was made elsewhere. Searches give rows of `entity`, by default the reflected table."""
+        with _connected(bind) as connection:
+            stored = catalog.read_definition(connection, name)
+            current = declarations.current_definition(connection, name)
+            tables = {(t.schema or connection.dialect.default_schema_name, t.name): t for t in _tables_of(entity)}
+            table = tables.get((current.schema, current.table))
+            if entity is None:
+                schema = None if current.schema == connection.dialect.default_schema_name else current.schema
+                table = entity = sa.Table(current.table, sa.MetaData(), schema=schema, autoload_with=connection)
+            elif table is None:
+                raise SqlirError(f"the index {name} is on {current.source}: give that table, or a class mapped to it")
+        columns = {each.name: each for each in table.columns}
+        filters = zip(stored.filters, current.filters, strict=True)
+        index = cls.__new__(cls)
+        Queries.__init__(
+            index,
+            replace(current, fields=stored.fields),
+            entity,
+            table,
+            [members.column(each.name, table) for each in current.keys],
+            {known.name: columns[now.name] for known, now in filters if now.name in columns},
+            members.column(current.scope.name, table) if current.scope else None,
+        )
+        index.declaration = Declaration(current)
+        return index
+
+    def create(self, bind: Bind, checkfirst: bool = False) -> None:
+        """Build the index: with an Engine beside writers, with a Connection inside its transaction."""
+        with _connected(bind) as connection:
+            declaration = self._translated(connection)
+            if checkfirst and self._exists(connection, declaration.definition):
+                if declarations.source_of(connection, declaration.definition.name) is None:
+                    declarations.alter(connection, declaration)  # Its table was dropped with CASCADE.
+                return
+            if isinstance(bind, sa.Connection):
+                declarations.create(connection, declaration)
+                return
+        lifecycle.create(bind, declarations.request(declaration.definition))
+        self.alter(bind)
+
+    def alter(self, bind: Bind) -> None:
+        """Make the index in the database what is declared here. Grants and users' views on it stay."""
+        with _connected(bind) as connection:
+            declarations.alter(connection, self._translated(connection))
+
+    def drop(self, bind: Bind, checkfirst: bool = False) -> None:
+        with _connected(bind) as connection:
+            definition = self._translated(connection).definition
+            if not checkfirst or self._exists(connection, definition):
+                declarations.drop(connection, definition.name)
+
+    def __repr__(self) -> str:
+        return f"<sqlir.Index {self.name} on {self.table.fullname}>"
+
+    def _join_metadata(self) -> None:
+        metadata = self.table.metadata
+        declared = metadata.info.setdefault(_INFO_KEY, {})
+        if self.name in declared:
+            raise SqlirError(f"the index {self.name} is declared twice in one MetaData: give each its own name")
+        declared[self.name] = self
+        sa.event.listen(self.table, "after_create", self._after_create)
+        sa.event.listen(metadata, "after_create", self._after_create)  # The table may have existed already.
+        sa.event.listen(self.table, "before_drop", self._before_drop)
+
+    def _after_create(self, _: object, connection: sa.Connection, **__: Any) -> None:
+        if _is_postgresql(connection):
+            schema = connection.schema_for_object(self.table)
+            if sa.inspect(connection).has_table(self.table.name, schema):
+                self.create(connection, checkfirst=True)
+
+    def _before_drop(self, _: object, connection: sa.Connection, **__: Any) -> None:
+        if _is_postgresql(connection):
+            self.drop(connection, checkfirst=True)
+
+    def _translated(self, connection: sa.Connection) -> Declaration:
+        names = connection.get_execution_options().get("schema_translate_map") or {}
+        definition = self.declaration.definition
+        name, schema = names.get(self.name) or self.name, names.get(definition.schema, definition.schema)
+        return replace(self.declaration, definition=replace(definition, name=name, schema=schema))
+
+    @staticmethod
+    def _exists(connection: sa.Connection, definition: Definition) -> bool:
+        if definition.name not in catalog.index_names(connection):
+            return False
+        query = sa.text("select s::text from sqlir.source_of(:name) s where s is distinct from to_regclass(:source)")
+        if other := connection.scalar(query, {"name": definition.name, "source": definition.source}):
+            raise SqlirError(f"the index {definition.name} is on the table {other}: give this one another name")
+        return True
+
+
+def declared_in(metadata: sa.MetaData) -> list[Index]:
+    indexes: Sequence[Index] = metadata.info.get(_INFO_KEY, {}).values()
+    return [index for index in indexes if metadata.tables.get(index.table.key) is index.table]
+
+
+def _is_postgresql(connection: object) -> bool:
+    """An application may run some tests on SQLite, or print its DDL through a mock engine."""
+    return isinstance(connection, sa.Connection) and connection.dialect.name == "postgresql"
+
+
+def _listed(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, list | tuple | set | frozenset) else [given]
+
+
+def _tables_of(entity: Any) -> list[sa.Table]:
+    return [] if entity is None else [entity] if isinstance(entity, sa.Table) else list(sa.inspect(entity).tables)
+
+
+@contextlib.contextmanager
+def _connected(bind: Bind) -> Iterator[sa.Connection]:
+    if isinstance(bind, sa.Connection):
+        yield bind
+    elif isinstance(bind, sa.Engine):
+        with bind.execution_options(isolation_level="READ COMMITTED").begin() as connection:
+            yield connection
+    else:
+        raise SqlirError(
+            f"{type(bind).__name__} is no Engine or Connection: use session.connection(), or run_sync with asyncio"
+        )

@@ -1,0 +1,94 @@
+"""Reads the columns and expressions that an index is declared with."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql.base import PGCompiler, PGDialect
+from sqlalchemy.sql import visitors
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.types import TypeEngine
+
+from sqlir.definition import Field, FieldKind
+from sqlir.errors import SqlirError
+
+Member = sa.SQLColumnExpression[Any] | str
+"""An attribute of a mapped class, a column of a table, or the name of a column."""
+
+# Other styles of parameters double every percent sign.
+DIALECT = PGDialect(paramstyle="named")  # type: ignore[no-untyped-call]
+
+
+class _ExpressionCompiler(PGCompiler):
+    # Until it has connected, SQLAlchemy 2.0's dialect doubles backslashes.
+    render_literal_value = SQLCompiler.render_literal_value
+
+
+def table_of(fields: tuple[Any, ...]) -> sa.Table:
+    tables = {column.table for field in fields for column in _columns_in(_expression(field))}
+    table = next(iter(tables), None)
+    if len(tables) != 1 or not isinstance(table, sa.Table):
+        found = ", ".join(sorted(str(getattr(each, "description", each)) for each in tables)) or "none"
+        raise SqlirError(f"the fields of an index must be of one table, and these are of: {found}")
+    return table.metadata.tables[table.key]  # The ORM's expressions may hold an annotated copy.
+
+
+def entity_of(fields: tuple[Any, ...], table: sa.Table) -> Any:
+    """The most specific mapped class that the fields were taken from, else the table."""
+    classes = [each["entity"] for each in sa.select(*fields).column_descriptions if each.get("entity")]
+    return max(classes, key=lambda mapped: len(mapped.__mro__), default=table)
+
+
+def column(member: Member, table: sa.Table) -> sa.Column[Any]:
+    given = member if isinstance(member, str) else _expression(member)
+    for each in table.columns:
+        if (given in (each.name, each.key)) if isinstance(given, str) else each.shares_lineage(given):
+            return each
+    raise SqlirError(f"{member} is no column of {table.name}: use one of {', '.join(c.name for c in table.columns)}")
+
+
+def fields(members: tuple[Any, ...], weights: Mapping[Any, float]) -> tuple[Field, ...]:
+    """A weight may be given under a field's name, its attribute's name, or the field itself."""
+    unused = {name if isinstance(name, str) else _name(name): weight for name, weight in weights.items()}
+    found = []
+    for member in members:
+        element, name = _expression(member), _name(member)
+        weight = float(unused.pop(name if name in unused else getattr(member, "key", name), 1))
+        if isinstance(element, sa.Column):
+            found.append(Field(name, weight, _kind(element.type)))
+        else:
+            sql = _ExpressionCompiler(DIALECT, element, compile_kwargs={"literal_binds": True, "include_table": False})
+            columns = tuple(sorted({str(each.name) for each in _columns_in(element)}))
+            found.append(Field(name, weight, _kind(element.type), str(sql), columns))
+    if unused:
+        raise SqlirError(f"weights names {min(unused)}, which is no field: use {', '.join(f.name for f in found)}")
+    return tuple(found)
+
+
+def stored_type(sql_type: TypeEngine[Any]) -> TypeEngine[Any]:
+    """The type on PostgreSQL, without decorators."""
+    sql_type = sql_type.dialect_impl(DIALECT)
+    return stored_type(sql_type.impl_instance) if isinstance(sql_type, sa.TypeDecorator) else sql_type
+
+
+def _expression(member: Any) -> sa.ColumnElement[Any]:
+    if not isinstance(element := getattr(member, "expression", None), sa.ColumnElement):
+        raise SqlirError(f"{member!r} is no column or expression: write it like Article.title or articles.c.title")
+    return element
+
+
+def _name(member: Any) -> str:
+    element = _expression(member)
+    name = element.name if isinstance(element, sa.Column) else getattr(member, "key", None)
+    if not name or "%(" in name:
+        raise SqlirError(f"the field {element} has no name: give it one with .label('name')")
+    return str(name)
+
+
+def _columns_in(element: sa.ColumnElement[Any]) -> list[sa.Column[Any]]:
+    return [each for each in visitors.iterate(element) if isinstance(each, sa.Column)]
+
+
+def _kind(sql_type: TypeEngine[Any]) -> FieldKind:
+    sql_type = stored_type(sql_type)
+    return "array" if isinstance(sql_type, sa.ARRAY) else "json" if isinstance(sql_type, sa.JSON) else "text"

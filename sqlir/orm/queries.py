@@ -1,0 +1,186 @@
+"""The statements and expressions that search an index."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, TypedDict, Unpack
+
+import sqlalchemy as sa
+from sqlalchemy.sql.functions import FunctionElement
+from sqlalchemy.types import TypeEngine
+
+from sqlir.definition import Definition
+from sqlir.errors import SqlirError
+from sqlir.models import BM25, Model
+from sqlir.orm import conditions
+from sqlir.orm.calls import call, key_row
+from sqlir.orm.sources import Source
+from sqlir.segmenters import segment_query
+
+Query = str | sa.SQLColumnExpression[Any] | None
+Top = int | sa.SQLColumnExpression[int] | None
+
+_DEFAULT_MODEL = BM25()
+_SCORE = sa.Double[float]()
+_BIGINT = sa.BigInteger()
+
+
+class Rows(TypedDict, total=False):
+    """Which rows count. All of these apply before `top`."""
+
+    where: sa.SQLColumnExpression[bool] | None
+    filter: Mapping[str, Any] | None
+    among: Iterable[Any] | sa.SelectBase | None
+    scope: Any
+    entity: Any  # an alias or a subclass to use in place of the class or table that the index was declared on
+
+
+class Matching(Rows, total=False):
+    syntax: Literal["web", "strict", "plain"]
+    operator: Literal["or", "and"]
+
+
+class Queries:
+    """Nothing here touches a database: it needs only the names in the definition, and SQLAlchemy's columns."""
+
+    def __init__(
+        self,
+        definition: Definition,
+        entity: Any,
+        table: sa.Table,
+        keys: Sequence[sa.Column[Any]],
+        filters: Mapping[str, sa.Column[Any]],
+        scope: sa.Column[Any] | None,
+    ) -> None:
+        self.name = definition.name
+        self.table = table
+        self._definition, self._entity = definition, entity
+        self._keys, self._filters, self._scope = keys, filters, scope
+        self._key_types = {name: key.type for name, key in zip(definition.key_names(), keys, strict=True)}
+
+    def search(
+        self, query: Query, *, model: Model | None = None, top: Top = None, **options: Unpack[Matching]
+    ) -> sa.Select[*tuple[Any, ...]]:
+        """The rows that match, each with its score, best first."""
+        return self._ranked(self.hits(query, model=model, top=top, **options), options)
+
+    def hits(
+        self, query: Query, *, model: Model | None = None, top: Top = None, **options: Unpack[Matching]
+    ) -> sa.TableValuedAlias:
+        """A FROM clause with the key columns and `score`."""
+        model = model or _DEFAULT_MODEL
+        if not isinstance(model, Model):
+            raise SqlirError(f"model is {model!r}: give an instance, such as sqlir.BM25(k1=0.9)")
+        arguments = self._matching(query, options) | model.arguments | {"top": self._top(top)}
+        return self.rows(model.name, self._key_types | {"score": _SCORE}, **arguments)
+
+    def match(self, query: Query, **options: Unpack[Matching]) -> sa.ColumnElement[bool]:
+        """A condition that holds for the rows that match."""
+        matches = self.rows("match", self._key_types, **self._matching(query, options))
+        return _together(self._source(options).keys).in_(sa.select(*matches.c).correlate_except(matches))
+
+    def count(self, query: Query, **options: Unpack[Matching]) -> FunctionElement[int]:
+        """The number of rows that match. Execute it as it is, or use it in a statement."""
+        return self.value("count", sa.BigInteger, **self._matching(query, options))
+
+    def rows(self, function: str, columns: Mapping[str, TypeEngine[Any]], /, **arguments: Any) -> sa.TableValuedAlias:
+        """Any function of the index's schema that returns rows, as a FROM clause. `columns` are taken in order."""
+        named = (sa.column(name, sql_type) for name, sql_type in columns.items())
+        # Naming the columns by position keeps them right after a key column has been renamed.
+        return call(self.name, function, arguments).table_valued(*named).render_derived()
+
+    def value(self, function: str, returns: type[TypeEngine[Any]], /, **arguments: Any) -> FunctionElement[Any]:
+        """Any function of the index's schema that returns one value."""
+        return call(self.name, function, arguments, returns)
+
+    @functools.cached_property
+    def _own_source(self) -> Source:
+        return Source(self._entity, self.table, self._keys, self._filters)
+
+    def _source(self, options: Rows) -> Source:
+        entity = options.get("entity")
+        return self._own_source if entity is None else Source(entity, self.table, self._keys, self._filters)
+
+    def _ranked(self, hits: sa.TableValuedAlias, options: Rows) -> sa.Select[*tuple[Any, ...]]:
+        source = self._source(options)
+        *keys, score = hits.c
+        same = [ours == theirs for ours, theirs in zip(source.keys, keys, strict=True)]
+        joined = sa.select(source.entity, score).join_from(source.entity, hits, sa.and_(*same) if same[1:] else same[0])
+        return joined.order_by(score.desc(), *keys)
+
+    def _matching(self, query: Query, options: Matching) -> dict[str, Any]:
+        _refuse_unknown(options, Matching)
+        syntax = options.get("syntax")
+        arguments = {
+            "query": self._query(query, syntax or "web"),
+            "syntax": syntax,
+            "operator": options.get("operator"),
+        }
+        return arguments | self._restrictions(options)
+
+    def _query(self, query: Query, syntax: str) -> Query:
+        segmenter = self._definition.segmenter
+        if query is None or isinstance(query, str):
+            fields = [field.name for field in self._definition.fields]
+            # PostgreSQL's text has no NUL, and whatever is typed into a search box must be searchable.
+            return segment_query(segmenter, (query or "").replace("\0", " "), syntax, fields)
+        if segmenter:
+            raise SqlirError(f"queries of {self.name} are segmented in Python: give a string, not an expression")
+        return query
+
+    def _restrictions(self, options: Rows, has_filter: bool = True) -> dict[str, Any]:
+        """The arguments `filter`, `among` and `scope`."""
+        source = self._source(options)
+        filter = options.get("filter") or {}
+        rest: list[sa.ColumnElement[Any]] = []
+        if (where := options.get("where")) is not None:
+            filter, rest = conditions.split(sa.and_(where), source.filters if has_filter else {}, filter)
+        if (among := options.get("among")) is not None:
+            rest.append(_together(source.keys).in_(among if isinstance(among, sa.SelectBase) else self._listed(among)))
+        keys = None
+        if rest or source.is_subset:
+            passing = sa.select(self._key(source.keys)).select_from(source.entity).where(*rest)
+            keys = sa.func.array(passing.correlate(None).scalar_subquery())
+        return {"filter": filter or None, "among": keys, "scope": self._scope_value(options.get("scope"))}
+
+    def _listed(self, keys: Iterable[Any]) -> sa.Select[*tuple[Any, ...]]:
+        """One array for each column, since drivers limit the number of parameters."""
+        rows = [key if len(self._keys) > 1 else (key,) for key in keys]
+        if isinstance(keys, str) or any(
+            not isinstance(r, tuple | list | sa.Row) or len(r) != len(self._keys) for r in rows
+        ):
+            raise SqlirError(f"among must list keys ({', '.join(key.name for key in self._keys)}), or select them")
+        arrays = [sa.literal([row[n] for row in rows], sa.ARRAY(key.type)) for n, key in enumerate(self._keys)]
+        return sa.select(*(sa.func.unnest(sa.cast(array, array.type)) for array in arrays))
+
+    def _key(self, columns: Sequence[sa.ColumnElement[Any]]) -> sa.ColumnElement[Any]:
+        is_composite = len(columns) > 1 or isinstance(self._keys[0].type, sa.ARRAY)
+        return key_row(self.name, *columns) if is_composite else columns[0]
+
+    def _scope_value(self, value: Any) -> Any:
+        if self._scope is None:
+            if value is not None:
+                raise SqlirError(f"the index {self.name} has no scope: leave scope out, or use where")
+            return None
+        if value is None:
+            raise SqlirError(f"the index {self.name} is searched for one {self._scope.name} at a time: give scope=...")
+        return _typed(value, self._scope.type)
+
+    @staticmethod
+    def _top(top: Top) -> Any:
+        return None if top is None else _typed(top, _BIGINT)
+
+
+def _typed(value: Any, sql_type: TypeEngine[Any]) -> Any:
+    return value if isinstance(value, sa.SQLColumnExpression) else sa.bindparam(None, value, sql_type)
+
+
+def _together(columns: Sequence[sa.ColumnElement[Any]]) -> sa.ColumnElement[Any]:
+    return sa.tuple_(*columns) if len(columns) > 1 else columns[0]
+
+
+def _refuse_unknown(options: Mapping[str, Any], known: type) -> None:
+    """A misspelt `where` must not widen a search."""
+    if unknown := options.keys() - known.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}: use {', '.join(known.__annotations__)}")

@@ -1,0 +1,44 @@
+"""Finds an index's columns in whatever stands for its table: a mapped class, a subclass, or an alias."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapper
+from sqlalchemy.orm.exc import UnmappedColumnError
+
+from sqlir.errors import SqlirError
+
+
+class Source:
+    def __init__(
+        self, entity: Any, table: sa.Table, keys: Sequence[sa.Column[Any]], filters: Mapping[str, sa.Column[Any]]
+    ) -> None:
+        self.entity = entity
+        self._inspected = sa.inspect(entity, raiseerr=False)
+        self.keys: list[sa.ColumnElement[Any]] = []
+        for key in keys:
+            if (found := self._find(key)) is None:
+                raise SqlirError(f"{entity} lacks the key {key}: give a class, table or alias that has it")
+            self.keys.append(found)
+        self.filters = {found: name for name, column in filters.items() if (found := self._find(column)) is not None}
+        self.is_subset = self._may_lack_rows(table)
+
+    def _find(self, column: sa.Column[Any]) -> sa.ColumnElement[Any] | None:
+        found: sa.ColumnElement[Any] | None = None
+        if isinstance(self._inspected, sa.FromClause):
+            found = self._inspected.corresponding_column(column)
+        elif mapper := getattr(self._inspected, "mapper", None):
+            try:
+                found = getattr(self.entity, mapper.get_property_by_column(column).key).expression
+            except (UnmappedColumnError, AttributeError):
+                return None
+        return found
+
+    def _may_lack_rows(self, table: sa.Table) -> bool:
+        """If so, `top` must be taken among those that it has."""
+        if isinstance(self._inspected, sa.FromClause):
+            return table is not (self._inspected.element if isinstance(self._inspected, sa.Alias) else self._inspected)
+        mapper: Mapper[Any] = self._inspected.mapper
+        is_query = isinstance(self._inspected.selectable, sa.Subquery | sa.CTE)
+        return bool(mapper.single) or mapper.local_table is not table or is_query
