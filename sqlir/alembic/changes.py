@@ -1,0 +1,43 @@
+"""What Alembic's own operations are about to do to tables."""
+
+from collections import defaultdict
+from collections.abc import Callable
+
+from alembic.operations.ops import AlterColumnOp, DropColumnOp, DropTableOp, ModifyTableOps, UpgradeOps
+
+from sqlir.definition import Definition
+
+TableName = tuple[str | None, str]
+
+
+class TableChanges:
+    def __init__(self, upgrade: UpgradeOps, default_schema: str | None) -> None:
+        self._upgrade, self._default_schema = upgrade, default_schema
+        self.dropped = {self._table(op) for op in upgrade.ops if isinstance(op, DropTableOp)}
+        self.retyped: dict[TableName, set[str]] = defaultdict(set)
+        self._removed: dict[TableName, set[str]] = defaultdict(set)
+        for table in upgrade.ops:
+            for op in table.ops if isinstance(table, ModifyTableOps) else ():
+                if isinstance(op, DropColumnOp):
+                    self._removed[self._table(op)].add(op.column_name)
+                elif isinstance(op, AlterColumnOp) and op.modify_type is not None:
+                    self.retyped[self._table(op)].add(op.column_name)
+
+    def are_blocked_by(self, definition: Definition) -> bool:
+        """PostgreSQL refuses to drop or retype what an index reads."""
+        table = definition.schema or self._default_schema, definition.table
+        return table in self.dropped or not (self.retyped[table] | self._removed[table]).isdisjoint(definition.columns)
+
+    def keep(self, is_kept: Callable[[TableName], bool]) -> bool:
+        """Takes back the dropping of tables, and of their indexes. Tells whether there was any."""
+        kept = set(filter(is_kept, self.dropped))
+        self.dropped -= kept
+        self._upgrade.ops[:] = [
+            op
+            for op in self._upgrade.ops
+            if not (isinstance(op, DropTableOp | ModifyTableOps) and self._table(op) in kept)
+        ]
+        return bool(kept)
+
+    def _table(self, op: DropTableOp | ModifyTableOps | DropColumnOp | AlterColumnOp) -> TableName:
+        return op.schema or self._default_schema, op.table_name

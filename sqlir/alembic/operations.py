@@ -1,0 +1,214 @@
+"""What a migration can do to an index. Online, types come from the catalog; with --sql, from the operation."""
+
+import pkgutil
+import weakref
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from alembic.operations import MigrateOperation, Operations
+from alembic.runtime.migration import MigrationContext
+from alembic.util import CommandError
+
+from sqlir import catalog, compiler, declarations, lifecycle
+from sqlir.compiler import declared
+from sqlir.definition import Column, Definition, Field
+from sqlir.errors import SqlirError
+from sqlir.install import install, install_script
+from sqlir.models import Model
+
+_has_install_script: weakref.WeakSet[MigrationContext] = weakref.WeakSet()
+
+
+@dataclass(frozen=True)
+class Version:
+    """An index as one revision leaves it."""
+
+    definition: Definition
+    models: tuple[str, ...] = ()  # as module:class
+
+
+class IndexOperation(MigrateOperation):
+    def script(self, context: MigrationContext) -> str:
+        raise NotImplementedError
+
+
+@Operations.register_operation("create_search_index")
+@dataclass
+class CreateSearchIndex(IndexOperation):
+    version: Version
+    readers: tuple[str, ...] = ()
+
+    @classmethod
+    def create_search_index(cls, operations: Operations, name: str, table: str, **parts: Any) -> None:
+        """Build an index. It takes key, fields, filters, scope, schema, analyzer, stop_words, models and readers."""
+        readers = tuple(parts.pop("readers", ()))
+        operations.invoke(cls(_version(name, table, **parts), readers))
+
+    def script(self, context: MigrationContext) -> str:
+        return declared.create_script(_typed(self.version, context), _classes(self.version), self.readers)
+
+    def reverse(self) -> MigrateOperation:
+        return DropSearchIndex(self.version.definition.name, self)
+
+    def to_diff_tuple(self) -> tuple[Any, ...]:
+        return "add_search_index", self.version.definition.name
+
+
+@Operations.register_operation("drop_search_index")
+@dataclass
+class DropSearchIndex(IndexOperation):
+    name: str
+    undo: MigrateOperation | None = None
+
+    @classmethod
+    def drop_search_index(cls, operations: Operations, name: str) -> None:
+        operations.invoke(cls(name))
+
+    def script(self, context: MigrationContext) -> str:
+        return compiler.drop_script(self.name)
+
+    def reverse(self) -> MigrateOperation:
+        return self.undo or super().reverse()
+
+    def to_diff_tuple(self) -> tuple[Any, ...]:
+        return "remove_search_index", self.name
+
+
+@Operations.register_operation("alter_search_index")
+@dataclass
+class AlterSearchIndex(IndexOperation):
+    version: Version
+    before: Version | None = None  # None after a suspension
+
+    @classmethod
+    def alter_search_index(cls, operations: Operations, name: str, table: str, **parts: Any) -> None:
+        """Give an index a whole new definition. Grants and users' views on it stay."""
+        operations.invoke(cls(_version(name, table, **parts)))
+
+    def script(self, context: MigrationContext) -> str:
+        return declared.alter_script(_typed(self.version, context), _classes(self.version))
+
+    def reverse(self) -> MigrateOperation:
+        if self.before is None:
+            return SuspendSearchIndex(self.version.definition.name, self.version)
+        return AlterSearchIndex(self.before, self.version)
+
+    def to_diff_tuple(self) -> tuple[Any, ...]:
+        return "modify_search_index", self.version.definition.name
+
+
+@Operations.register_operation("suspend_search_index")
+@dataclass
+class SuspendSearchIndex(IndexOperation):
+    name: str
+    before: Version | None = None
+
+    @classmethod
+    def suspend_search_index(cls, operations: Operations, name: str) -> None:
+        """Free the table's columns to be dropped or retyped, until `alter_search_index`."""
+        operations.invoke(cls(name))
+
+    def script(self, context: MigrationContext) -> str:
+        return declared.suspend_script(self.name)
+
+    def reverse(self) -> MigrateOperation:
+        return AlterSearchIndex(self.before) if self.before else super().reverse()
+
+    def to_diff_tuple(self) -> tuple[Any, ...]:
+        return "suspend_search_index", self.name
+
+
+@Operations.register_operation("grant_search_index")
+@dataclass
+class GrantSearchIndex(IndexOperation):
+    name: str
+    role: str
+
+    @classmethod
+    def grant_search_index(cls, operations: Operations, name: str, role: str) -> None:
+        operations.invoke(cls(name, role))
+
+    def script(self, context: MigrationContext) -> str:
+        return declared.grant_script(self.name, self.role)
+
+    def reverse(self) -> MigrateOperation:
+        return RevokeSearchIndex(self.name, self.role)
+
+    def to_diff_tuple(self) -> tuple[Any, ...]:
+        return "grant_search_index", self.name, self.role
+
+
+@Operations.register_operation("revoke_search_index")
+@dataclass
+class RevokeSearchIndex(IndexOperation):
+    name: str
+    role: str
+
+    @classmethod
+    def revoke_search_index(cls, operations: Operations, name: str, role: str) -> None:
+        operations.invoke(cls(name, role))
+
+    def script(self, context: MigrationContext) -> str:
+        return declared.revoke_script(self.name, self.role)
+
+    def reverse(self) -> MigrateOperation:
+        return GrantSearchIndex(self.name, self.role)
+
+    def to_diff_tuple(self) -> tuple[Any, ...]:
+        return "revoke_search_index", self.name, self.role
+
+
+@Operations.implementation_for(IndexOperation)
+def run(operations: Operations, operation: IndexOperation) -> None:
+    context = operations.get_context()
+    if context.dialect.name != "postgresql":
+        return
+    try:
+        if context.as_sql:
+            _write(context, operation.script(context))
+        else:
+            install(operations.get_bind())
+            lifecycle._run(operations.get_bind(), operation.script(context))
+    except SqlirError as error:
+        raise CommandError(str(error)) from None  # Alembic shows these as one line.
+
+
+def _write(context: MigrationContext, script: str) -> None:
+    """op.execute would read colons as parameters, and change tabs and percent signs."""
+    if context not in _has_install_script:
+        _has_install_script.add(context)
+        context.impl.static_output(install_script())
+    context.impl.static_output(compiler.as_one_statement(script))
+
+
+def _version(
+    name: str,
+    table: str,
+    *,
+    key: Sequence[Column],
+    fields: Sequence[Field],
+    filters: Sequence[Column] = (),
+    scope: Column | None = None,
+    schema: str | None = None,
+    analyzer: str = "english",
+    stop_words: Sequence[str] = (),
+    models: Sequence[str] = (),
+) -> Version:
+    parts = (tuple(key), tuple(fields), schema, tuple(filters), scope, analyzer, tuple(stop_words))
+    return Version(Definition(name, table, *parts), tuple(models))
+
+
+def _typed(version: Version, context: MigrationContext) -> Definition:
+    if context.as_sql or context.connection is None:
+        return version.definition
+    return catalog.resolve(context.connection, declarations.request(version.definition))
+
+
+def _classes(version: Version) -> list[type[Model]]:
+    try:
+        return [pkgutil.resolve_name(path) for path in version.models]
+    except (ImportError, AttributeError, ValueError) as error:
+        raise SqlirError(
+            f"a model of {version.definition.name} cannot be imported ({error}): correct `models` in the migration"
+        ) from None

@@ -1,0 +1,79 @@
+"""Gives a declared index's columns the types that they will have once a migration has run."""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+
+import sqlalchemy as sa
+
+from sqlir import catalog
+from sqlir.definition import Column, Definition
+from sqlir.orm.members import DIALECT
+
+# From SQLAlchemy's spelling to format_type's.
+_SPELLINGS = {
+    r"^varchar": "character varying",
+    r"^char(?=\()": "character",
+    r"^char(?=$|\[)": "character(1)",
+    r"^decimal": "numeric",
+    r"^numeric\((\d+)\)": r"numeric(\1,0)",
+    r"^float\((1?\d|2[0-4])\)": "real",
+    r"^float(\(\d+\))?|^double(?! precision)": "double precision",
+    r", ": ",",
+    r" \(": "(",
+}
+
+_FIND_TYPE = sa.text("""
+    select t.typnamespace = 'pg_catalog'::regnamespace as is_built_in,
+      format('%s.%I', t.typnamespace::regnamespace, t.typname) as qualified,
+      (select format('operator(%s.=)', o.oprnamespace::regnamespace) from pg_catalog.pg_operator o
+       where o.oprname = '=' and o.oprleft = t.oid and o.oprright = t.oid limit 1) as equals
+    from pg_catalog.pg_type t where t.oid = to_regtype(:name)
+""")
+
+
+def typed(connection: sa.Connection, definition: Definition, table: sa.Table, retyped: Collection[str]) -> Definition:
+    """A column that exists and keeps its type is as the catalog has it, which may differ from the model in detail."""
+    oid = connection.scalar(sa.text("select cast(to_regclass(:name) as oid)"), {"name": definition.source})
+    existing = (
+        {name: row for name, row in catalog.columns_of(connection, oid).items() if name not in retyped} if oid else {}
+    )
+    declared = {each.name: each for each in table.columns}
+
+    def column(untyped: Column) -> Column:
+        if found := existing.get(untyped.name):
+            return Column(found.name, found.type, found.collation, found.equals or "=")
+        return _planned(connection, declared[untyped.name])
+
+    return replace(
+        definition,
+        keys=tuple(map(column, definition.keys)),
+        fields=tuple(
+            replace(field, kind=existing[field.name].kind or field.kind)
+            if field.expression is None and field.name in existing
+            else field
+            for field in definition.fields
+        ),
+        filters=tuple(map(column, definition.filters)),
+        scope=definition.scope and column(definition.scope),
+    )
+
+
+def _planned(connection: sa.Connection, column: sa.Column[object]) -> Column:
+    written, _, collation = column.type.compile(DIALECT).partition(" COLLATE ")
+    element = re.sub(r"(\[\d*\])+$", "", written)
+    brackets = "[]" if element != written else ""
+    found = connection.execute(_FIND_TYPE, {"name": element}).first()
+    equals = "="
+    if found is None:  # The migration itself creates it.
+        is_qualified = re.match(r'("([^"]|"")+"|\w+)\.', element)
+        schema = DIALECT.identifier_preparer.quote(connection.dialect.default_schema_name or "public")
+        name = element.lower() if element.isupper() and '"' not in element else element
+        name = name if is_qualified else f"{schema}.{name}"
+    elif found.is_built_in:
+        name = element.lower()
+        for spelling, replacement in _SPELLINGS.items():
+            name = re.sub(spelling, replacement, name)
+    else:
+        name, equals = found.qualified, (not brackets and found.equals) or "="
+    return Column(str(column.name), name + brackets, collation or None, equals)
