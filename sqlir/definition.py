@@ -88,6 +88,11 @@ class Definition:
         return ".".join(ident(part) for part in (self.schema, self.table) if part is not None)
 
     @property
+    def has_composite_key(self) -> bool:
+        """Whether keys travel as the type INDEX.key. An array does too, since an array of arrays is no list of keys."""
+        return len(self.keys) > 1 or self.keys[0].is_array
+
+    @property
     def columns(self) -> list[str]:
         """The source's columns that the index reads."""
         names = [column.name for column in (*self.keys, *self.filters, self.scope) if column]

@@ -18,7 +18,9 @@ from sqlir.version import VERSION
 
 # In the order of --help.
 _COMMAND_MODULES = [
+    "demo",
     "indexes",
+    "search",
     "listing",
     "load",
     "search_box",

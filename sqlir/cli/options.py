@@ -14,3 +14,4 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print a JSON list of o
 CsvOption = Annotated[bool, typer.Option("--csv", help="Print CSV that is safe to open in a spreadsheet.")]
 SqlOption = Annotated[bool, typer.Option("--sql", help="Print the SQL script and change nothing.")]
 IndexArgument = Annotated[str, typer.Argument(metavar="INDEX", help="The index's name.")]
+ScopeOption = Annotated[str | None, typer.Option(metavar="VALUE", help="The scope, for an index that has one.")]

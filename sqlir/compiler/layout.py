@@ -47,8 +47,6 @@ def context(definition: Definition) -> dict[str, Any]:
     ix = ident(definition.name)
     keys = {f"key_{n}": key for n, key in enumerate(definition.keys, 1)}
     filters = {f"filter_{n}": column for n, column in enumerate(definition.filters, 1)}
-    # An array of arrays is no list of keys, so such a key travels as a composite too.
-    composite_key = len(keys) > 1 or definition.keys[0].is_array
     stop_words = ", ".join(map(literal, definition.stop_words))
     # Those with a column `segment`, whose rows go with their segment.
     segment_tables = ["postings", "words", "frequent_words", "spellings"]
@@ -66,8 +64,8 @@ def context(definition: Definition) -> dict[str, Any]:
         "scope_name": definition.scope and ident(_scope_name(definition.scope.name)),
         "built_in_parameters": {name: p for model in MODELS.values() for name, p in model.parameters().items()},
         "weight_range": FieldWeights.weight,
-        "composite_key": composite_key,
-        "key_type": f"{ix}.key" if composite_key else definition.keys[0].argument_type,
+        "composite_key": definition.has_composite_key,
+        "key_type": f"{ix}.key" if definition.has_composite_key else definition.keys[0].argument_type,
         "analyzer": literal(definition.analyzer),
         "stop_words": f"array[{stop_words}]" if stop_words else "null::text[]",
         "gated_tables": ["pending", "segments", "documents", *segment_tables],

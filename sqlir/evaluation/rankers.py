@@ -53,15 +53,19 @@ def ranking_functions(connection: sa.Connection, index: str) -> Functions:
     return {row.name: row.parameters for row in rows}
 
 
+def check_ranker(index: str, functions: Functions, ranker: Ranker) -> None:
+    if ranker.function not in functions:
+        raise SqlirError(f"the index {index} has no model {ranker.function}: use {', '.join(functions)}")
+    for name in ranker.settings:
+        if name not in (known := _settable(functions[ranker.function])):
+            raise SqlirError(f"{ranker.function} has no parameter {name}: use {', '.join(known) or 'none'}")
+
+
 def plan_rankers(index: str, functions: Functions, models: Sequence[str], sweeps: Sequence[str]) -> list[Ranker]:
     """The models, each once for every combination of the swept parameters that it has."""
     rankers = [Ranker.parse(model) for model in models]
     for ranker in rankers:
-        if ranker.function not in functions:
-            raise SqlirError(f"the index {index} has no model {ranker.function}: use {', '.join(functions)}")
-        for name in ranker.settings:
-            if name not in (known := _settable(functions[ranker.function])):
-                raise SqlirError(f"{ranker.function} has no parameter {name}: use {', '.join(known) or 'none'}")
+        check_ranker(index, functions, ranker)
 
     for sweep in sweeps:
         name, values = _parse_sweep(sweep)

@@ -1,0 +1,139 @@
+"""The command that ranks an index's rows."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from sqlir.cli.options import CsvOption, IndexArgument, JsonOption, ScopeOption, UrlOption
+from sqlir.cli.output import print_json, print_rows
+from sqlir.definition import Definition
+from sqlir.errors import SqlirError
+
+if TYPE_CHECKING:
+    import sqlalchemy as sa
+    from rich.text import Text
+
+app = typer.Typer()
+
+# Noncharacters, which Unicode keeps for marks like these.
+_MARK_START, _MARK_END = "\ufdd0", "\ufdd1"
+
+_EXCERPT, _SHARES = "excerpt", "explanation"
+
+# What tells how to read a query and where, as opposed to how to score it.
+_QUERY_OPTIONS = ("syntax", "operator", "scope")
+
+
+@app.command(context_settings={"ignore_unknown_options": True})  # A query may begin with a minus.
+def search(
+    index: IndexArgument,
+    query: Annotated[str, typer.Argument(help='Words, "phrases", +required, -excluded, pre*, AND, OR, NOT.')],
+    model: Annotated[str, typer.Option(help="bm25, okapi, pivoted, tfidf, lm_dirichlet and so on.")] = "bm25",
+    set_: Annotated[
+        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A parameter, such as k1=0.9.")
+    ] = None,
+    top: Annotated[int, typer.Option(help="How many rows.")] = 10,
+    filter: Annotated[str | None, typer.Option(metavar="JSON", help='Such as {"year": {"gte": 2020}}.')] = None,
+    scope: ScopeOption = None,
+    explain: Annotated[bool, typer.Option("--explain", help="Show each term's share of each score.")] = False,
+    as_json: JsonOption = False,
+    as_csv: CsvOption = False,
+    url: UrlOption = None,
+) -> None:
+    """Rank an index's rows."""
+    from sqlir.catalog import read_definition
+    from sqlir.database import connect
+    from sqlir.segmenters import segment_query
+
+    if as_json and as_csv:
+        raise SqlirError("--json and --csv exclude each other: give one")
+    # One snapshot, so that excerpts and shares are those of the rows that were ranked.
+    with connect(url).connect().execution_options(isolation_level="REPEATABLE READ") as connection:
+        definition = read_definition(connection, index)
+        settings = _settings(connection, index, model, set_ or [])
+        settings |= {name: value for name, value in (("filter", filter), ("scope", scope)) if value is not None}
+        fields = [field.name for field in definition.fields]
+        query = segment_query(definition.segmenter, query, settings.get("syntax", "web"), fields)
+        hits = ranked(connection, definition, query, model, top, settings, excerpts=not as_json, shares=explain)
+
+    if as_json:
+        print_json(hits)
+    elif hits or as_csv:
+        print_hits(definition, hits, as_csv=as_csv)
+        if shares := [{"rank": n, **share} for n, hit in enumerate(hits, 1) for share in hit.get(_SHARES) or []]:
+            print()
+            print_rows(list(shares[0]), [list(share.values()) for share in shares], as_csv=as_csv)
+    else:
+        print("No row matches.")
+
+
+def ranked(
+    connection: "sa.Connection",
+    index: Definition,
+    query: str,
+    model: str,
+    top: int,
+    settings: Mapping[str, str],
+    *,
+    excerpts: bool = True,
+    shares: bool = False,
+) -> list[dict[str, Any]]:
+    """Each hit's key columns and score, then its excerpt and its terms' shares if wanted."""
+    from sqlir.calls import call, fetch, key_of
+
+    reading = {name: settings.get(name) for name in _QUERY_OPTIONS}
+    key, extras = key_of(index, "hit"), {}
+    if excerpts:
+        marks = {"start_mark": _MARK_START, "end_mark": _MARK_END, "escape": False}
+        extras[_EXCERPT] = call(index, "snippet", key, query, length=120, **marks, **reading)
+    if shares:
+        parameters = {name: settings[name] for name in settings.keys() - {*_QUERY_OPTIONS, "filter", "among"}}
+        explanation = call(index, "explain", key, query, model, parameters=_as_json(parameters), **reading)
+        extras[_SHARES] = f"(select json_agg(e) from {explanation} e)"
+    ranking = call(index, model, query, top=top, **settings)
+    rows = fetch(connection, f"select {', '.join(['hit.*', *extras.values()])} from {ranking} hit")
+    names = [*index.key_names(*(extras and (_EXCERPT, _SHARES))), "score", *extras]
+    return [dict(zip(names, row, strict=True)) for row in rows]
+
+
+def print_hits(index: Definition, hits: Sequence[Mapping[str, Any]], as_csv: bool = False) -> None:
+    keys = index.key_names(_EXCERPT, _SHARES)
+    rows = [
+        [rank, hit["score"], *(hit[key] for key in keys), _highlighted(hit[_EXCERPT] or "")]
+        for rank, hit in enumerate(hits, 1)
+    ]
+    print_rows(["rank", "score", *keys, "excerpt"], rows, as_csv=as_csv)
+
+
+def _settings(connection: "sa.Connection", index: str, model: str, given: Sequence[str]) -> dict[str, str]:
+    from sqlir.evaluation.rankers import Ranker, check_ranker, ranking_functions
+    from sqlir.models import MODELS
+
+    if ":" in model:
+        raise SqlirError(f"{model} is no model's name: give its parameters with --set NAME=VALUE")
+    settings: dict[str, str] = {}
+    for setting in given:
+        settings |= Ranker.parse(f"{model}:{setting}").settings
+    check_ranker(index, ranking_functions(connection, index), Ranker(model, model, settings))
+    # The server would say what is wrong with a value that is no number, but not whose value it is.
+    for name, parameter in MODELS[model].parameters().items() if model in MODELS else ():
+        if name in settings:
+            parameter.checked(settings[name])
+    return settings
+
+
+def _as_json(parameters: Mapping[str, str]) -> dict[str, object]:
+    return {name: json.loads(value) if value.lstrip().startswith("{") else value for name, value in parameters.items()}
+
+
+def _highlighted(excerpt: str) -> "Text":
+    from rich.text import Text
+
+    first, *marked = " ".join(excerpt.split()).split(_MARK_START)
+    text = Text(first)
+    for part in marked:
+        match, _, rest = part.partition(_MARK_END)
+        text.append(match, "bold yellow").append(rest)
+    return text
