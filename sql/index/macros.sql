@@ -143,3 +143,10 @@ array(
   select t.tgenabled from pg_catalog.pg_trigger t
   where t.tgrelid = {{ source }} and t.tgfoid = {{ (ix ~ "._on_write") | literal }}::regproc order by t.tgname)
 {%- endmacro %}
+
+{# The idf that floors of norms use for a term which has `df` in the segment `basis`. Null if they leave it out. #}
+{% macro basis_idf(tables, term, df) -%}
+nullif(greatest({{ least_idf }}::float8, coalesce(
+  case when basis.has_surges then (select u.idf from {{ ix }}.{{ tables }}surges u where u.segment = basis.segment and u.term = {{ term }}) end,
+  ln(basis.size / greatest({{ df }}, 1)::float8))), {{ least_idf }}::float8)
+{%- endmacro %}

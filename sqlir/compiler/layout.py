@@ -39,6 +39,9 @@ TUNING = {
     # Written words are stored in blocks of this many. A segment with more than this also lists them for quick look-ups.
     "block_words": 48,
     "large_vocabulary": 2048,
+    # Floors of cosine norms have this many levels to a doubling, and leave out terms whose idf is less than this.
+    "norm_levels": 24,
+    "least_idf": 1.5,
 }
 
 
@@ -49,7 +52,7 @@ def context(definition: Definition) -> dict[str, Any]:
     filters = {f"filter_{n}": column for n, column in enumerate(definition.filters, 1)}
     stop_words = ", ".join(map(literal, definition.stop_words))
     # Those with a column `segment`, whose rows go with their segment.
-    segment_tables = ["postings", "words", "frequent_words", "spellings"]
+    segment_tables = ["postings", "words", "frequent_words", "spellings", "norms", "basis", "surges"]
     segment_tables += ["filter_summaries", "filter_bins", "filter_steps"] if filters else []
     return TUNING | {
         "format": FORMAT,

@@ -112,3 +112,12 @@ from (
 ) w
 group by w.id
 {%- endmacro %}
+
+{# Rows (id, score), from documents and their dot products. #}
+{% macro cosines(ids, products) -%}
+select s.id, coalesce(s.product / nullif(n.norm * query_norm, 0), 0) as score
+from (select unnest({{ ids }}) as id, unnest({{ products }}) as product) s
+left join (
+  {{ norms(ids) | indent(2) }}
+) n on n.id = s.id
+{%- endmacro %}

@@ -27,6 +27,13 @@ begin
   if top = 0 or known_slots = '{}' and not q.matches_termless then
     return;
   end if;
+{% if model.name == "tfidf" %}
+
+  if top < q.documents and not q.matches_termless and {{ scoring.sql(scoring.vector.is_cosine) }} then
+    {% filter indent(4) %}{% include "index/rank/cosine_top.sql" %}{% endfilter %}
+    return;
+  end if;
+{% endif %}
 {% if model.monotone %}
 
   if top < q.documents and not q.matches_termless

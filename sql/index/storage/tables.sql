@@ -133,4 +133,22 @@ create table {{ ix }}._spellings (
 {% include "index/filters/tables.sql" %}
 
 {% endif %}
+-- Floors of the cosine norms, a byte for each document: see write/norms.sql.
+create table {{ ix }}._norms (segment int primary key, max_tf bytea, tf bytea, tfidf bytea);
+alter table {{ ix }}._norms alter max_tf set storage external, alter tf set storage external, alter tfidf set storage external;
+
+-- The segment whose own idfs a scope's floors use. For every term, ln(most_documents / df) is at least `ratio` of that.
+create table {{ ix }}._basis (
+  segment int primary key,
+  scope {{ scope.declaration }} not null,
+  size int not null,
+  has_surges boolean not null,
+  most_documents float8 not null,
+  ratio float8 not null
+);
+create index on {{ ix }}._basis (scope);
+
+-- Terms that are far commoner in the scope than in its basis, and the idf that floors use instead.
+create table {{ ix }}._surges (segment int, term text collate "C", idf float8 not null, primary key (segment, term));
+
 select sqlir.tune_tables({{ index.name | literal }});

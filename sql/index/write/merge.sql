@@ -40,6 +40,30 @@ begin
 end
 {% endfilter %};
 
+-- What a new segment's counts do to the number of distinct terms, and to the idfs under the floors of norms.
+create function {{ ix }}._count_terms(the_scope {{ scope.type }}, new_segment int, others int[]) returns void
+language plpgsql as {% filter body %}
+declare
+  basis constant {{ ix }}._basis := (select b from {{ ix }}._basis b where {{ m.in_scope("b", "the_scope") }});
+  most constant float8 := greatest(basis.most_documents, (select sum(s.documents) from {{ ix }}._segments s where {{ m.in_scope("s", "the_scope") }}));
+  gained int;
+  lowest_ratio float8;
+begin
+  select coalesce(sum((earlier.df + p.df > 0)::int - (earlier.df > 0)::int), 0),
+    min(ln(most / (earlier.df + p.df)) / {{ m.basis_idf("_", "p.term", "earlier.basis_df") | indent(4) }}) filter (where p.df > 0)
+  into gained, lowest_ratio
+  from {{ ix }}._postings p,
+  lateral (
+    select coalesce(sum(o.df), 0) as df, min(o.df) filter (where o.segment = basis.segment) as basis_df
+    from {{ ix }}._postings o
+    where o.segment = any (others) and o.term = p.term
+  ) earlier
+  where p.segment = new_segment;
+  update {{ ix }}._segments s set new_terms = gained where s.id = new_segment;
+  update {{ ix }}._basis b set most_documents = most, ratio = least(b.ratio, lowest_ratio) where b.segment = basis.segment;
+end
+{% endfilter %};
+
 -- Makes segments of the scope's pending entries, up to a volume of `budget`.
 create function {{ ix }}._flush(the_scope {{ scope.type }}, budget bigint) returns void
 language plpgsql as {% filter body %}
@@ -86,12 +110,7 @@ begin
     {{ w.write_words("select " ~ w.words_of("e", "e.sign") ~ " from " ~ chosen | replace("any (%s)", "any (entries)") ~ " e") | indent(4) }};
     delete from {{ ix }}._pending p where {{ m.in_scope("p", "the_scope") }} and p.id = any (entries);
 
-    update {{ ix }}._segments s set new_terms = (
-      select coalesce(sum((earlier.df + p.df > 0)::int - (earlier.df > 0)::int), 0)
-      from {{ ix }}._postings p,
-      lateral (select coalesce(sum(o.df), 0) as df from {{ ix }}._postings o where o.segment = any (others) and o.term = p.term) earlier
-      where p.segment = new_segment)
-    where s.id = new_segment;
+    perform {{ ix }}._count_terms(the_scope, new_segment, others);
 
     budget := budget - {{ max_segment_volume }};
     exit when not is_cut or budget <= 0;
@@ -172,6 +191,7 @@ begin
         exit when not found;
         perform {{ ix }}._merge(the_scope, merged);
       end loop;
+      perform {{ ix }}._floor_norms(the_scope, false);
     exception when serialization_failure or lock_not_available or deadlock_detected then
       exit;
     end;
@@ -216,6 +236,7 @@ begin
       exit when merged = '{}';
       perform {{ ix }}._merge(the_scope, merged);
     end loop;
+    perform {{ ix }}._floor_norms(the_scope, true);
   end loop;
 end
 {% endfilter %};

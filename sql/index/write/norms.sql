@@ -1,0 +1,118 @@
+{% import "index/macros.sql" as m with context %}
+{% set level = norm_levels ~ " / ln(2::float8) * ln(%s)" %}
+{% macro floor_level(squares) -%}
+case when d.max_tf_level <= 255 then
+      least(greatest(floor({{ level | replace("%s", "greatest(" ~ squares ~ ", 1e-9::float8)") }} / 2 - 1e-6::float8)::int - d.max_tf_level + {{ 2 * norm_levels }}, 0), 255) else 0 end
+{%- endmacro %}
+-- Floors of cosine norms. A norm moves with N and with the df of each of its terms, so none can be stored. But if
+-- every idf is still at least some ratio of what it was, so is every norm. All floors of a scope therefore use the
+-- idfs within one segment, its basis, and flushes keep that ratio. Floors only decide which norms a search computes.
+
+-- With L = {{ norm_levels }}, a byte c of `max_tf` says that max tf <= 2^(c / L). A byte b of the others says that
+-- norm / 2^(c / L) >= 2^(b / L - 2), unless it is 0, which says nothing.
+create function {{ ix }}._write_norms(seg {{ ix }}._segments, basis {{ ix }}._basis) returns void
+language plpgsql as {% filter body %}
+declare
+  squares float8[] := array_fill(0::float8, array[seg.size], array[0]);
+  excess float8[] := squares;  -- the sum of tf squared, less the length
+  max_tf float8[] := array_fill(1::float8, array[seg.size], array[0]);
+  lengths constant int[] := array(
+    select unnest(array_fill({{ m.length("r") }}, array[r.next - r.start]))
+    from (
+      select unnest(seg.starts) as start, unnest(seg.starts[2:] || seg.size) as next, {{ m.each(fields, "unnest(seg.lengths_@) as length_@") }}
+    ) r);
+  weight float8;
+  once int[];
+  repeated int[];
+  {{ m.each(fields, "tf_@ int[];", "\n  ") }}
+  doc int;
+  tf float8;
+begin
+  for weight, once, repeated, {{ m.each(fields, "tf_@") }} in
+    select coalesce(power({{ m.basis_idf("_", "p.term", "case when seg.id = basis.segment then p.df\n    else (select o.df from " ~ ix ~ "._postings o where o.segment = basis.segment and o.term = p.term) end") | indent(4) }}, 2), 0),
+      coalesce(p.once, '{}'), p.repeated || '{}', {{ m.each(fields, "p.tf_@ || '{}'") }}
+    from {{ ix }}._postings p
+    where p.segment = seg.id
+  loop
+    foreach doc in array once loop
+      squares[doc] := squares[doc] + weight;
+    end loop;
+    for i in 1..cardinality(repeated) loop
+      doc := repeated[i];
+      tf := {{ m.each(fields, "tf_@[i]", " + ") }};
+      squares[doc] := squares[doc] + weight * tf * tf;
+      excess[doc] := excess[doc] + tf * tf - tf;
+      max_tf[doc] := greatest(max_tf[doc], tf);
+    end loop;
+  end loop;
+
+  insert into {{ ix }}._norms
+  select seg.id, string_agg(set_byte('\x00', 0, least(d.max_tf_level, 255)), ''),
+    string_agg(set_byte('\x00', 0, {{ floor_level("d.length + d.excess") }}), ''),
+    string_agg(set_byte('\x00', 0, {{ floor_level("d.squares") }}), '')
+  from (
+    select d.squares, d.excess, d.length, ceil({{ level | replace("%s", "d.max_tf") }})::int as max_tf_level
+    from (
+      select unnest(squares) as squares, unnest(excess) as excess, unnest(max_tf) as max_tf, unnest(lengths) as length
+    ) d
+    offset 0
+  ) d;
+end
+{% endfilter %};
+
+-- Makes the largest segment the scope's basis.
+create function {{ ix }}._choose_basis(the_scope {{ scope.type }}) returns {{ ix }}._basis
+language plpgsql as {% filter body %}
+declare
+  segments int[];
+  basis {{ ix }}._basis;
+begin
+  select array_agg(s.id order by s.size desc), greatest(max(s.size), 1), greatest(sum(s.documents), 1)
+  into segments, basis.size, basis.most_documents
+  from {{ ix }}._segments s
+  where {{ m.in_scope("s", "the_scope") }};
+  delete from {{ ix }}._norms t where t.segment = any (segments);
+  delete from {{ ix }}._basis t where t.segment = any (segments);
+  delete from {{ ix }}._surges t where t.segment = any (segments);
+  basis := row(segments[1], the_scope, basis.size, false, basis.most_documents, 1);
+  if cardinality(segments) > 1 or basis.most_documents < basis.size then
+    with idfs as (
+      select p.term, ln(basis.most_documents / sum(p.df)) as idf,
+        {{ m.basis_idf("_", "p.term", "min(p.df) filter (where p.segment = basis.segment)") | indent(8) }} as basis_idf
+      from {{ ix }}._postings p
+      where p.segment = any (segments)
+      group by p.term
+      having sum(p.df) > 0
+    ),
+    surges as (
+      insert into {{ ix }}._surges select basis.segment, i.term, i.idf from idfs i where i.idf < 0.9::float8 * i.basis_idf returning 1
+    )
+    select least(min(i.idf / i.basis_idf), 1), exists (select from surges) into basis.ratio, basis.has_surges
+    from idfs i
+    where i.idf >= 0.9::float8 * i.basis_idf;
+  end if;
+  insert into {{ ix }}._basis select (basis).*;
+  return basis;
+end
+{% endfilter %};
+
+-- Gives floors to the segments that have none. With `is_thorough`, floors that have become loose are made anew.
+create function {{ ix }}._floor_norms(the_scope {{ scope.type }}, is_thorough boolean) returns void
+language plpgsql as {% filter body %}
+declare
+  basis {{ ix }}._basis := (select b from {{ ix }}._basis b where {{ m.in_scope("b", "the_scope") }});
+  stored record;
+begin
+  select max(s.size) as largest, sum(s.documents) as documents into stored from {{ ix }}._segments s where {{ m.in_scope("s", "the_scope") }};
+  if stored.largest is null then
+    return;
+  elsif basis.segment is null or stored.largest > 2 * basis.size
+    or is_thorough and (basis.ratio < 0.9 or stored.documents < 0.95 * basis.most_documents)
+  then
+    basis := {{ ix }}._choose_basis(the_scope);
+  end if;
+  perform {{ ix }}._write_norms(s, basis)
+  from {{ ix }}._segments s
+  where {{ m.in_scope("s", "the_scope") }} and s.size > 0 and not exists (select from {{ ix }}._norms n where n.segment = s.id);
+end
+{% endfilter %};
