@@ -17,7 +17,7 @@ from sqlir.database import error_message, run_script, sqlstate
 from sqlir.definition import Definition
 from sqlir.errors import SqlirError
 from sqlir.install import install
-from sqlir.models import Model
+from sqlir.models import Model, stored
 from sqlir.quoting import ident, literal
 
 Progress = Callable[[str, int], None]
@@ -114,6 +114,25 @@ def add_model(connection: sa.Connection, name: str, model: type[Model]) -> None:
     _run(connection, compiler.model_script(_owned(connection, name), model))
 
 
+def drop_model(connection: sa.Connection, name: str, model: str) -> None:
+    _owned(connection, name)
+    _run(connection, compiler.drop_model_script(name, model))
+
+
+def own_models(connection: sa.Connection, name: str) -> list[type[Model]]:
+    """The models that were added to the index, from their stored formulas."""
+    catalog.read_definition(connection, name)
+    query = sa.text("select value::text from jsonb_each(sqlir.own_models(:name)) order by key")
+    return [stored.from_json(formula) for formula in connection.scalars(query, {"name": name})]
+
+
+def compile_own_models(connection: sa.Connection, name: str) -> None:
+    """Make the functions of users' models again, after the index's own have been replaced."""
+    query = sa.text("select sqlir.uncompiled_models(:name)::text")
+    for formula in connection.scalars(query, {"name": name}).all():
+        add_model(connection, name, stored.from_json(formula))
+
+
 def upgrade(connection: sa.Connection) -> list[str]:
     """Install sqlir and bring the indexes' functions up to date. Gives the indexes that another role must upgrade."""
     install(connection)
@@ -136,6 +155,7 @@ def _refresh(connection: sa.Connection, name: str) -> None:
     else:
         _hold(connection, name)
         _run_patiently(connection, name, compiler.functions_script(definition))
+    compile_own_models(connection, name)
 
 
 def _schema_id(connection: sa.Connection, name: str) -> int | None:

@@ -9,7 +9,7 @@ from oracle import Oracle, assert_ranking
 from sqlir import lifecycle
 from sqlir.compiler.monotonicity import check_monotone
 from sqlir.database import connect
-from sqlir.models import MODELS, Statistics
+from sqlir.models import MODELS
 
 SETTINGS = {
     "bm25": [{}, {"k1": 0.9, "b": 0.4}, {"k1": 0}, {"b": 0}, {"k1": 30, "b": 1}],
@@ -149,4 +149,4 @@ def test_views_equal_the_table(collection):
 
 @pytest.mark.parametrize("model", [model for model in MODELS.values() if model.monotone])
 def test_a_model_that_promises_to_be_monotone_is(model):
-    assert check_monotone(model, model.symbolic().term_score(Statistics())) is None
+    assert check_monotone(model, model.formula()) is None

@@ -24,7 +24,9 @@ _COMMAND_MODULES = [
     "listing",
     "load",
     "search_box",
+    "related",
     "evaluation",
+    "models",
     "server",
 ]
 

@@ -4,6 +4,7 @@ from sqlir.compiler.layout import FORMAT
 from sqlir.compiler.scripts import (
     as_one_statement,
     create_script,
+    drop_model_script,
     drop_script,
     functions_checksum,
     functions_script,
@@ -16,6 +17,7 @@ __all__ = [
     "FORMAT",
     "as_one_statement",
     "create_script",
+    "drop_model_script",
     "drop_script",
     "functions_checksum",
     "functions_script",

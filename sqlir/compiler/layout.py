@@ -4,7 +4,7 @@ import hashlib
 from typing import Any
 
 from sqlir.definition import Column, Definition
-from sqlir.models import MODELS, FieldWeights
+from sqlir.models import BM25, MODELS, FieldWeights
 from sqlir.quoting import ident, literal
 
 FORMAT = 1
@@ -66,6 +66,7 @@ def context(definition: Definition) -> dict[str, Any]:
         "key_names": dict(zip(keys, map(ident, definition.key_names()), strict=True)),
         "scope_name": definition.scope and ident(_scope_name(definition.scope.name)),
         "built_in_parameters": {name: p for model in MODELS.values() for name, p in model.parameters().items()},
+        "bm25_parameters": BM25.parameters(),
         "weight_range": FieldWeights.weight,
         "composite_key": definition.has_composite_key,
         "key_type": f"{ix}.key" if definition.has_composite_key else definition.keys[0].argument_type,

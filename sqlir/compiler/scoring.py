@@ -6,8 +6,9 @@ from operator import mul
 
 from sqlir.compiler.monotonicity import check_monotone
 from sqlir.errors import SqlirError
-from sqlir.models import MODELS, FieldWeights, Formula, Model, SmoothedModel, Statistics, VectorModel
+from sqlir.models import MODELS, FieldWeights, Formula, Model, SmoothedModel, Statistics
 from sqlir.models.formula import as_formula, variable
+from sqlir.models.model import VectorModel
 
 # What each statistic varies with, within one search. Parameters and all others are the same throughout.
 _VARIES_WITH = {
@@ -32,8 +33,7 @@ class Scoring:
     """A formula with each part moved out to where it is computed least often: per query, per term or per row."""
 
     def __init__(self, model: type[Model], ix: str) -> None:
-        symbolic, statistics = model.symbolic(), Statistics()
-        formula = as_formula(symbolic.term_score(statistics))
+        formula = model.formula()
         self.model = model
         self.is_smoothed = issubclass(model, SmoothedModel)
         self.weights = next((name for name, p in model.parameters().items() if isinstance(p, FieldWeights)), None)
@@ -49,7 +49,8 @@ class Scoring:
 
         used = formula.variables
         self.vector: dict[str, Formula] = {}
-        if isinstance(symbolic, VectorModel):
+        if issubclass(model, VectorModel):
+            symbolic, statistics = model.symbolic(), Statistics()
             self.vector = {
                 "is_cosine": symbolic.is_cosine(),
                 "query_weight": variable("boost") * symbolic.query_weight(statistics),
@@ -69,7 +70,7 @@ class Scoring:
         return {name: self.sql(part, null_at_zero=False, **row) for name, part in self._parts["row"].items()}
 
     def type_of(self, name: str) -> str:
-        part = (self._parts["query"] | self._parts["term"]).get(name)
+        part = (self._parts["query"] | self._parts["term"] | self._parts["row"]).get(name)
         return "boolean" if part is not None and part.operation in ("<", "<=", "=", "<>") else "float8"
 
     def sql(self, formula: Formula, slot: str = "", *, null_at_zero: bool = False, **names: str) -> str:

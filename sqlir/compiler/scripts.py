@@ -2,14 +2,14 @@
 
 import functools
 import hashlib
-import inspect
 import re
 
 from sqlir.compiler.layout import context
 from sqlir.compiler.scoring import Scoring
 from sqlir.definition import Definition
 from sqlir.errors import SqlirError
-from sqlir.models import BM25, BM25RM3, MODELS, FeedbackModel, Model
+from sqlir.models import BM25, BM25RM3, MODELS, FeedbackModel, Model, stored
+from sqlir.models.model import VectorModel
 from sqlir.quoting import dollar_quoted, ident, literal
 from sqlir.templates import render
 
@@ -58,6 +58,8 @@ _FUNCTIONS = [
     "rank/cosine_bounds",
     "rank/feedback",
     "rank/explain",
+    "rank/similar",
+    "rank/fuse",
     "reports/views",
     "reports/check",
 ]
@@ -129,12 +131,25 @@ def model_script(definition: Definition, model: type[Model]) -> str:
     name = getattr(model, "name", "")
     if not re.fullmatch("[a-z][a-z0-9_]{0,49}", name):
         raise SqlirError(f"the model {model.__name__} needs a `name` of up to 50 lower-case letters, digits and _")
-    if f"function {ident(definition.name)}.{name}(" in _functions(definition) or name in MODELS:
+    if name in MODELS or re.search(
+        rf'function {re.escape(ident(definition.name))}\."?{name}"?\(', _functions(definition)
+    ):
         raise SqlirError(f"{name} is a function of every index: give the model another name")
     for parameter in model.parameters():
         if parameter in _RESERVED_PARAMETERS or not re.fullmatch("[a-z][a-z0-9_]{0,49}", parameter):
             raise SqlirError(f"{parameter} cannot be a parameter of {name}: choose another lower-case name")
-    return _model(definition, model) + _privileges(definition)
+    if issubclass(model, VectorModel):
+        raise SqlirError(
+            f"{name} needs the norms of its vectors, which only tfidf has: subclass Model and sum its terms"
+        )
+    record = (
+        f"select sqlir.set_own_model({literal(definition.name)}, {literal(name)}, {literal(stored.to_json(model))});\n"
+    )
+    return "\n".join([record, _model(definition, model), _privileges(definition)])
+
+
+def drop_model_script(name: str, model: str) -> str:
+    return f"select sqlir.set_own_model({literal(name)}, {literal(model)}, null);\n"
 
 
 @functools.lru_cache(maxsize=16)
@@ -144,11 +159,9 @@ def _functions(definition: Definition) -> str:
 
 
 def _model(definition: Definition, model: type[Model]) -> str:
-    summary = inspect.cleandoc(model.__doc__ or "A ranking model.").splitlines()[0]
     scoring = Scoring(BM25 if model is BM25RM3 else model, ident(definition.name))
-    has_feedback = issubclass(model, FeedbackModel)
-    names = context(definition) | {"model": model, "scoring": scoring, "summary": summary, "has_feedback": has_feedback}
-    return render("index/rank/model.sql", **names)
+    traits = {"has_feedback": issubclass(model, FeedbackModel), "is_own": model not in MODELS.values()}
+    return render("index/rank/model.sql", **context(definition), **traits, model=model, scoring=scoring)
 
 
 def _privileges(definition: Definition) -> str:

@@ -6,7 +6,7 @@ from sqlir.models.formula import Formula, choose, exp, greatest, least, ln, sqrt
 from sqlir.models.lm_additive import LMAdditive
 from sqlir.models.lm_dirichlet import LMDirichlet
 from sqlir.models.lm_jelinek_mercer import LMJelinekMercer
-from sqlir.models.model import FeedbackModel, Model, SmoothedModel, Statistics, VectorModel
+from sqlir.models.model import FeedbackModel, Model, SmoothedModel, Statistics
 from sqlir.models.okapi import Okapi
 from sqlir.models.parameters import Choice, FieldWeights, Flag, Integer, Number, Parameter
 from sqlir.models.pivoted import Pivoted
@@ -37,7 +37,6 @@ __all__ = [
     "Pivoted",
     "SmoothedModel",
     "Statistics",
-    "VectorModel",
     "choose",
     "exp",
     "greatest",

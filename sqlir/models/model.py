@@ -1,9 +1,10 @@
 """The contract between a retrieval model and the compiler."""
 
+import inspect
 from typing import Any, ClassVar, Self
 
 from sqlir.errors import SqlirError
-from sqlir.models.formula import Formula, variable
+from sqlir.models.formula import Formula, as_formula, variable
 from sqlir.models.parameters import Flag, Integer, Number, Parameter
 
 
@@ -53,6 +54,18 @@ class Model:
         """By their names in SQL."""
         members = (member for base in reversed(cls.__mro__) for member in vars(base).values())
         return {member.name: member for member in members if isinstance(member, Parameter)}
+
+    @classmethod
+    def summary(cls) -> str:
+        return (inspect.cleandoc(cls.__doc__ or "") or "A ranking model.").splitlines()[0]
+
+    @classmethod
+    def formula(cls) -> Formula:
+        """`term_score`, with variables for the parameters."""
+        try:
+            return as_formula(cls.symbolic().term_score(Statistics()))
+        except (AttributeError, ArithmeticError, NameError, TypeError, ValueError) as error:
+            raise SqlirError(f"term_score of {cls.__name__} fails ({error}): correct its formula") from error
 
     @classmethod
     def symbolic(cls) -> Self:

@@ -1,6 +1,27 @@
 {% import "index/macros.sql" as m with context %}
 {# Fragments of a model's functions. `scoring` has its formula. #}
 
+{% macro declare_parameters(parameters) -%}
+{% for name, p in parameters.items() %}
+{{ name | ident }} {{ p.sql_type }} default {{ p.sql_literal(p.default) }},{{ "\n" if not loop.last else "" }}
+{%- endfor %}
+{%- endmacro %}
+
+{# `prefix` stands before the names of their variables. #}
+{% macro check_parameters(parameters, prefix="") -%}
+{% for name, p in parameters.items() %}
+if ({{ p.sql_condition((prefix ~ name) | ident) }}) is not true then
+  perform sqlir.refuse_parameter({{ name | literal }}, {{ (prefix ~ name) | ident }}::text, {{ p.allowed | literal }});
+end if;{{ "\n" if not loop.last else "" }}
+{%- endfor %}
+{%- endmacro %}
+
+{% macro check_top() -%}
+if top < 0 then
+  perform sqlir.refuse_parameter('top', top::text, '0 or more, or null for all');
+end if;
+{%- endmacro %}
+
 {# Adding and taking away `grain` rounds to a multiple of one power of two. Sums of such numbers are exact in any
    order, so equal rows tie wherever they are stored and however they were found. #}
 {% macro rounded(value) -%}
@@ -45,7 +66,7 @@ select r.id, r.gains{{ " + " ~ background("r") if scoring.is_smoothed and is_who
 from (
   select h.id, coalesce(sum(case when h.tf > 0 then {{ gain("h.slot", "h.tf", "h") }} end), 0) as gains
 {%- if scoring.is_smoothed %}{% for name in row_names %},
-    min(h.{{ name }}) as {{ name }}{% endfor %}{% endif %}
+    {{ "bool_or" if scoring.type_of(name) == "boolean" else "min" }}(h.{{ name }}) as {{ name }}{% endfor %}{% endif %}
 
   from (
     select h.id, h.slot, h.tf{{ row_columns("h.id", "h.dl") | indent(6) }}

@@ -3,11 +3,7 @@
 {% set parameters = model.parameters() %}
 {# Takes `q` from its start to a measured search. `prefix` stands before the names of the parameters' variables. #}
 {% macro prepare(q, prefix) -%}
-{% for name, p in parameters.items() %}
-if ({{ p.sql_condition((prefix ~ name) | ident) }}) is not true then
-  perform sqlir.refuse_parameter({{ name | literal }}, {{ (prefix ~ name) | ident }}::text, {{ p.allowed | literal }});
-end if;
-{% endfor %}
+{{ r.check_parameters(parameters, prefix) }}
 {% if scoring.weights %}
 {{ q }}.weights := {{ ix }}._field_weights({{ (prefix ~ scoring.weights) | ident }});
 {% endif %}
@@ -30,7 +26,7 @@ end;
 {% macro score(q, top, prefix) -%}
 {{ ix }}._score_{{ scoring.model.name }}({{ q }}, {{ top }}{% for name in scoring.model.parameters() %}, {{ (prefix ~ name) | ident }}{% endfor %})
 {%- endmacro %}
--- {{ model.name }}: {{ summary }}
+-- {{ model.name }}: {{ model.summary() }}
 {% if scoring.model == model %}
 
 {% include "index/rank/score.sql" %}
@@ -38,9 +34,7 @@ end;
 
 create or replace function {{ ix }}.{{ model.name | ident }}(
   query text, top bigint default null,
-{% for name, p in parameters.items() %}
-  {{ name | ident }} {{ p.sql_type }} default {{ p.sql_literal(p.default) }},
-{% endfor %}
+  {{ r.declare_parameters(parameters) | indent(2) }}
   {{ m.search_parameters() }}
 ) returns setof {{ ix }}.hit
 language plpgsql stable
@@ -52,9 +46,13 @@ declare
   _depths bigint[];
   _hits {{ ix }}.hit[];
 begin
-  if top < 0 then
-    perform sqlir.refuse_parameter('top', top::text, '0 or more, or null for all');
+{% if is_own %}
+  if to_regproc({{ (ix ~ "._score_" ~ model.name) | literal }}) is null then
+    raise exception 'the model {{ model.name }} must be compiled again for the index "%": run `sqlir install`', {{ index.name | literal }}
+      using errcode = 'object_not_in_prerequisite_state';
   end if;
+{% endif %}
+  {{ r.check_top() | indent(2) }}
   {{ prepare("_q", "") | indent(2) }}
   _depths := case when among is not null then {{ ix }}._trial_depths(_q, cardinality(among), top) end;
   _q := {{ ix }}._restrict(_q, filter, case when _depths is null then among end);
@@ -74,7 +72,7 @@ begin
   return query select * from {{ ix }}._best(_q, _scored.ids, _scored.scores, top);
 end
 {% endfilter %};
-{{ m.describe("function", model.name | ident, summary) }}
+{{ m.describe("function", model.name | ident, model.summary()) }}
 
 create or replace function {{ ix }}._explain_{{ model.name }}(
   q {{ ix }}._search, documents {{ ix }}._loose[], query text, syntax text, operator text, parameters jsonb
