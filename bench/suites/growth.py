@@ -1,0 +1,75 @@
+"""Ten times the corpus, and the corpus as long documents."""
+
+import itertools
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+
+import psutil
+
+from bench.harness import Bench, Database
+from bench.systems import GIN, SQLIR
+from bench.timing import compare, table
+
+_PASSAGES_PER_LONG_DOCUMENT = 50
+
+
+def run(bench: Bench) -> None:
+    long = {system: bench.build(system, _long_documents(bench)) for system in bench.systems}
+    title = f"Top 10 in documents of {_PASSAGES_PER_LONG_DOCUMENT} passages"
+    compare(title, {s: bench.ranking(s, database=long[s]) for s in long}, bench.queries)
+    bench.drop(*long.values())
+
+    builds, databases = [], {}
+    for times in (1, 10):
+        databases[times], peak = _build_watching_memory(bench, times)
+        builds.append(
+            [f"{times} times", databases[times].build_seconds, databases[times].index_bytes >> 20, peak >> 20]
+        )
+    table("sqlir's build as the corpus grows", ["", "seconds", "MB", "peak private memory of the server, MB"], builds)
+    compare(
+        "sqlir's top 10", {f"{n} times": bench.ranking(SQLIR, database=d) for n, d in databases.items()}, bench.queries
+    )
+
+    gin = bench.build(GIN, _repeated(bench, 10))
+    systems = {SQLIR: bench.ranking(SQLIR, database=databases[10])[0], GIN: bench.ranking(GIN, database=gin)[1]}
+    compare("Top 10 at ten times the corpus", systems, {label: each[:20] for label, each in bench.queries.items()})
+    bench.drop(gin, *databases.values())
+
+
+def _long_documents(bench: Bench) -> Iterator[bytes]:
+    bodies = (line.rstrip(b"\n").split(b"\t")[2] for line in bench.lines())
+    for key in itertools.count(1):
+        if not (passages := list(itertools.islice(bodies, _PASSAGES_PER_LONG_DOCUMENT))):
+            return
+        yield b"%d\tlong\t%s\n" % (key, b" ".join(passages))
+
+
+def _repeated(bench: Bench, times: int) -> Iterator[bytes]:
+    """Each copy drops another tenth of each passage's words, so that copies do not tie."""
+    lines = ((copy, line) for copy in range(times) for line in bench.lines())
+    for key, (copy, line) in enumerate(lines, 1):
+        _, source, body = line.rstrip(b"\n").split(b"\t")
+        words = body.split()
+        if copy:
+            del words[copy::10]
+        yield b"%d\t%s\t%s\n" % (key, source, b" ".join(words))
+
+
+def _build_watching_memory(bench: Bench, times: int) -> tuple[Database, int]:
+    postmaster = psutil.Process(int((bench.server.data / "postmaster.pid").read_text().split()[0]))
+    done, peaks = threading.Event(), [0]
+
+    def watch() -> None:
+        while not done.wait(0.5):
+            with suppress(psutil.NoSuchProcess):
+                usages = [process.memory_info() for process in postmaster.children()]
+                peaks.append(sum(usage.rss - usage.shared for usage in usages))
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        return bench.build(SQLIR, _repeated(bench, times)), max(peaks) - min(peaks[1:])
+    finally:
+        done.set()
+        watcher.join()
