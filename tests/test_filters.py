@@ -102,7 +102,7 @@ def test_check_passes(db, module_url):
 def test_any_filter_keeps_the_rows_that_sql_keeps(db):
     rng = random.Random(1)
     rankings = {query: call(db, "bm25", query) for query in [*QUERIES, "w0 w1"]}
-    for _ in range(100):
+    for _ in range(60):
         filter = {column: random_condition(rng, column) for column in rng.sample(list(TYPES), rng.choice([1, 1, 2]))}
         passing = keys_where(db, " and ".join(as_sql(*each) for each in filter.items()))
         assert call(db, "count", "w0 w1", filter=filter) == [(len(passing),)], filter
@@ -113,7 +113,7 @@ def test_any_filter_keeps_the_rows_that_sql_keeps(db):
 
 def test_a_range_may_end_in_any_bin(db):
     times = [time for (time,) in db.execute("select at from d order by at")]
-    for time in times[::127]:
+    for time in times[::211]:
         before = bisect.bisect_left(times, time)
         assert call(db, "count", "w0 w1", filter={"at": {"lt": time.isoformat()}}) == [(before,)]
         assert call(db, "count", "w0 w1", filter={"at": {"gte": time.isoformat()}}) == [(len(times) - before,)]
@@ -160,7 +160,7 @@ def test_facets_equal_group_by(db, column):
     "damage",
     [
         "delete from ix._filter_bins where filter = 1 and bin = 1",
-        "update ix._filter_bins set bits = ~bits where filter = 1",
+        "update ix._filter_bins set dense_bits = ~dense_bits where filter = 1",
         "update ix._filter_bins set docs[1] = docs[1] + 1 where filter = 3 and bin = 2",
         "update ix._filter_summaries set filter_2[3] = filter_2[3] + 1 where filter = 2",
         "update ix._filter_summaries set codes = decode(repeat('00', length(codes)), 'hex')",

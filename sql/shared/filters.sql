@@ -139,6 +139,14 @@ begin
     end if;
   end loop;
   can_seek := sqlir.is_in_stored_order(sample, wanted is null and coalesce(low, high) is not null);
+  -- One value is the narrowest of ranges, and a range is the quickest to find.
+  if can_seek and cardinality(wanted) = 1 and not passes_null and coalesce(low, high) is null then
+    low := wanted;
+    high := wanted;
+    includes_low := true;
+    includes_high := true;
+    wanted := null;
+  end if;
 end
 $$;
 

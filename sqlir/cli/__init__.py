@@ -25,6 +25,7 @@ _COMMAND_MODULES = [
     "load",
     "search_box",
     "related",
+    "facets",
     "evaluation",
     "models",
     "server",

@@ -26,7 +26,8 @@ _EXCERPT, _SHARES = "excerpt", "explanation"
 _QUERY_OPTIONS = ("syntax", "operator", "scope")
 
 
-@app.command(context_settings={"ignore_unknown_options": True})  # A query may begin with a minus.
+# A query may begin with a minus, and so with -h.
+@app.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
 def search(
     index: IndexArgument,
     query: Annotated[str, typer.Argument(help='Words, "phrases", +required, -excluded, pre*, AND, OR, NOT.')],

@@ -19,9 +19,12 @@ sqlir.collated({{ value }}, '' collate "C")
 (select unnest(b.{{ name }}) as value, unnest(0 || trim_array(b.ends, 1)) + 1 as first, unnest(b.ends) as last)
 {%- endmacro %}
 
+{# The bitmap of the bin `b`, if it has one. #}
+{% set bits = "coalesce(b.dense_bits, b.sparse_bits)" %}
+
 {# The bins of a segment's filter column. Concatenating fetches a list once, and not again for each value. #}
 {% macro bins(tables, segment, name, number, condition="true") -%}
-(select b.bin, b.{{ name }}, b.ends, b.bits, case when b.bits is null then b.docs || '{}' end as docs
+(select b.bin, b.{{ name }}, b.ends, {{ bits }} as bits, case when b.docs is not null then b.docs || '{}' end as docs
  from {{ ix }}.{{ tables }}filter_bins b
  where b.segment = {{ segment }} and b.filter = {{ number }}{{ " and " ~ condition if condition != "true" else "" }}
  offset 0)

@@ -10,12 +10,14 @@
 -- its own, with a bitmap. Other values share bins, which list their documents value by value.
 create table {{ ix }}._filter_bins with (toast_tuple_target = 8160) as
 select null::int as segment, null::int as filter, null::int as bin,
-  null::varbit as bits,
+  null::varbit as dense_bits,  -- not compressed, which would save little and slow each read
+  null::varbit as sparse_bits,
   null::int[] as docs,
   null::int[] as ends,  -- for each value, the place of its last document
   {{ typed | trim | indent(2) }}
 with no data;
-alter table {{ ix }}._filter_bins add primary key (segment, filter, bin), alter docs set storage external;
+alter table {{ ix }}._filter_bins
+  add primary key (segment, filter, bin), alter dense_bits set storage external, alter docs set storage external;
 
 -- For ranges: step 300 has the documents whose bin has a hundreds digit below 3, and so on for each digit.
 create table {{ ix }}._filter_steps (segment int, filter int, step int, bits varbit, primary key (segment, filter, step));

@@ -7,7 +7,7 @@ create function {{ ix }}._steps_of(the_segment int, the_filter int, size int, la
 language sql stable as {% filter body %}
   with digits as (
     select u.unit, b.bin / u.unit % 10 as digit,
-      coalesce(bit_or(b.bits), sqlir.no_bits(size)) | sqlir.to_bits(sqlir.concatenate(b.docs), size) as bits
+      coalesce(bit_or({{ f.bits }}), sqlir.no_bits(size)) | sqlir.to_bits(sqlir.concatenate(b.docs), size) as bits
     from (select (10 ^ generate_series(0, length(last_bin::text) - 1))::int as unit) u,
     lateral (select * from {{ ix }}._filter_bins b where b.segment = the_segment and b.filter = the_filter offset 0) b
     group by 1, 2
@@ -41,9 +41,11 @@ begin
     group by 1, 2
   ),
   stored as (
-    insert into {{ ix }}._filter_bins (segment, filter, bin, bits, docs, ends, {{ name }})
+    insert into {{ ix }}._filter_bins (segment, filter, bin, dense_bits, sparse_bits, docs, ends, {{ name }})
     select new_segment, {{ loop.index }}, count(*) filter (where b.stretch >= 0) over (order by b.first),
-      case when b.is_frequent then sqlir.to_bits(b.docs, size) end, case when not b.is_frequent then b.docs end,
+      case when b.is_frequent and cardinality(b.docs) >= size / 64 then sqlir.to_bits(b.docs, size) end,
+      case when b.is_frequent and cardinality(b.docs) < size / 64 then sqlir.to_bits(b.docs, size) end,
+      case when not b.is_frequent then b.docs end,
       array(select unnest(b.ends) - b.first + 1), b.bin_values
     from binned b
     returning bin, docs, ends, {{ name }}[1] as first_value

@@ -1,5 +1,20 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/filters/macros.sql" as f with context %}
+{# How many documents of the bin `b` have a value below `bound`, or also equal to it. #}
+{% macro docs_before(name, bound, or_equal) -%}
+{% set place = "width_bucket(" ~ bound ~ "[1], " ~ f.bytewise("b." ~ name) ~ ")" %}
+coalesce(b.ends[
+  {{ place }}
+  - (not {{ or_equal }} and {{ bound }} = array[b.{{ name }}[{{ place }}]])::int], 0)
+{%- endmacro %}
+{% macro collect() -%}
+bits := case when part.bits is null then bits else sqlir.unite(bits, part.bits) end;
+docs := array_cat(docs, part.docs);
+if cardinality(docs) > q.sizes[place] / 4 then  -- Each concatenation copies the list.
+  bits := sqlir.unite(bits, sqlir.to_bits(docs, q.sizes[place]));
+  docs := null;
+end if;
+{%- endmacro %}
 -- Narrows a search to the rows whose filter columns pass the caller's conditions.
 {% if filters %}
 
@@ -64,22 +79,40 @@ begin
       {{ f.bytewise("s." ~ name) }}, s.has_steps, c.can_seek, c.wanted, c.unwanted, c.low, c.high, c.passes_null) b
     where s.segment = the_segment and s.filter = {{ loop.index }};
 
-    -- Within the run of bins that steps stand for, this finds the values that fail.
     bits := null;
     docs := null;
-    for part in
-      select b.bits, array(
-        select unnest(coalesce(b.docs[v.first:v.last], '{0}'))
-        from {{ f.bin_values(name) }} v
-        where (b.bin between bins.run_first and bins.run_last) <> {{ f.passes("v.value") | indent(8) }}) as docs
-      from {{ f.bins("_open_", "the_segment", name, loop.index, "b.bin = any (bins.examined)") | indent(6) }} b
-    loop
-      if part.bits is null then
-        docs := array_cat(docs, part.docs);
-      elsif part.docs <> '{}' then
-        bits := sqlir.unite(bits, part.bits);
-      end if;
-    end loop;
+    if c.can_seek and c.wanted is null and c.unwanted is null then
+      for part in
+        select b.bits, b.docs[b.first:b.last] as docs
+        from (
+          select {{ f.bits }} as bits, b.docs,
+            1 + case when c.low is null then 0 else {{ docs_before(name, "c.low", "(not c.includes_low)") | indent(12) }} end as first,
+            case when c.high is null then b.ends[cardinality(b.ends)] else {{ docs_before(name, "c.high", "c.includes_high") | indent(12) }} end as last
+          from {{ ix }}._open_filter_bins b
+          where b.segment = the_segment and b.filter = {{ loop.index }} and b.bin = any (array_remove(bins.examined, 0))
+          offset 0
+        ) b
+        where b.first <= b.last
+      loop
+        {{ collect() | indent(8) }}
+      end loop;
+    else
+      -- Within the run of bins that steps stand for, this finds the values that fail.
+      for part in
+        select b.bits, case when b.bits is null then chosen.docs end as docs
+        from {{ f.bins("_open_", "the_segment", name, loop.index, "b.bin = any (bins.examined)") | indent(8) }} b,
+        lateral (
+          select array(
+            select unnest(coalesce(b.docs[v.first:v.last], '{0}'))
+            from {{ f.bin_values(name) }} v
+            where (b.bin between bins.run_first and bins.run_last) <> {{ f.passes("v.value") | indent(12) }}) as docs
+          offset 0
+        ) chosen
+        where chosen.docs <> '{}'
+      loop
+        {{ collect() | indent(8) }}
+      end loop;
+    end if;
 
     if bins.run_first <= bins.run_last then
       bits := sqlir.differ(

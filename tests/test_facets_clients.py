@@ -1,0 +1,42 @@
+"""`facets` from Python and from the command line."""
+
+import json
+
+import pytest
+from indexing import create_index
+
+import sqlir
+
+
+@pytest.fixture
+def _index(db, url):
+    db.execute("""
+        create table d (id int primary key, body text, lang text, year int);
+        insert into d values (1, 'red fox', 'en', 2019), (2, 'red hen', 'en', 2020), (3, 'red owl', '=1+1', 2021),
+          (4, 'red', null, 2021), (5, 'blue', 'de', 2021);
+    """)
+    create_index(url, filters=["lang"])
+
+
+def test_python(_index, engine):
+    index = sqlir.Index.reflect(engine, "ix")
+    with engine.connect() as connection:
+        assert connection.execute(index.facets("red", "lang")).all() == [("en", 2), ("=1+1", 1), (None, 1)]
+        recent = index.facets("red", index.table.c.year, top=1, where=index.table.c.year >= 2020)
+        assert connection.execute(recent).mappings().all() == [{"value": "2021", "count": 2}]
+
+
+def test_command(_index, cli):
+    assert cli("facets", "ix", "red", "--by", "lang", "--csv").stdout == "value,count\nen,2\n'=1+1,1\n,1\n"
+    printed = cli("facets", "ix", "-hen", "--by", "year", "--filter", '{"lang": ["en", "de"]}', "--json").stdout
+    assert json.loads(printed) == [{"value": "2019", "count": 1}, {"value": "2021", "count": 1}]
+    assert cli("facets", "ix", "red", "--by", "year", "--top", 1).stdout.split()[-2:] == ["2021", "2"]
+
+    for mistake, remedy in (
+        (["--by", "month"], "id, body, lang, year"),
+        (["--by", "lang", "--filter", '{"year": 1}'], "use lang"),
+        (["--by", "lang", "--filter", "{"], "json"),
+        (["--by", "lang", "--scope", "1"], "scope"),
+    ):
+        outcome = cli("facets", "ix", "red", *mistake)
+        assert outcome.exit_code != 0 and remedy in outcome.stderr and outcome.stderr.count("\n") == 1
