@@ -197,12 +197,17 @@ begin
       run_first := first_bin + 1;
       runs_to_end := high is null;
       run_last := case when runs_to_end then last_bin else last_bin - 1 end;
-      examined := array[case when low is not null then first_bin end, case when high is not null then last_bin end]
-        || array(select width_bucket(unnest(unwanted), firsts));
+      examined := array[case when low is not null then first_bin end, case when high is not null then last_bin end];
+      if unwanted is not null then
+        examined := examined || array(select width_bucket(unnest(unwanted), firsts));
+      end if;
       return;
     end if;
   end if;
-  examined := array(select generate_series(first_bin, last_bin));
+  examined := '{}';
+  for bin in first_bin..last_bin loop
+    examined := array_append(examined, bin);
+  end loop;
 end
 $$;
 

@@ -79,20 +79,22 @@ begin
       {{ f.bytewise("s." ~ name) }}, s.has_steps, c.can_seek, c.wanted, c.unwanted, c.low, c.high, c.passes_null) b
     where s.segment = the_segment and s.filter = {{ loop.index }};
 
+    -- Each bin is looked up on its own. Given `= any`, the planner may choose to read all of the column's.
     bits := null;
     docs := null;
     if c.can_seek and c.wanted is null and c.unwanted is null then
       for part in
         select b.bits, b.docs[b.first:b.last] as docs
-        from (
+        from (select unnest(bins.examined) as bin) e,
+        lateral (
           select {{ f.bits }} as bits, b.docs,
             1 + case when c.low is null then 0 else {{ docs_before(name, "c.low", "(not c.includes_low)") | indent(12) }} end as first,
             case when c.high is null then b.ends[cardinality(b.ends)] else {{ docs_before(name, "c.high", "c.includes_high") | indent(12) }} end as last
           from {{ ix }}._open_filter_bins b
-          where b.segment = the_segment and b.filter = {{ loop.index }} and b.bin = any (array_remove(bins.examined, 0))
+          where b.segment = the_segment and b.filter = {{ loop.index }} and b.bin = e.bin
           offset 0
         ) b
-        where b.first <= b.last
+        where e.bin > 0 and b.first <= b.last
       loop
         {{ collect() | indent(8) }}
       end loop;
@@ -100,7 +102,8 @@ begin
       -- Within the run of bins that steps stand for, this finds the values that fail.
       for part in
         select b.bits, case when b.bits is null then chosen.docs end as docs
-        from {{ f.bins("_open_", "the_segment", name, loop.index, "b.bin = any (bins.examined)") | indent(8) }} b,
+        from (select distinct unnest(bins.examined) as bin) e,
+        lateral {{ f.bins("_open_", "the_segment", name, loop.index, "b.bin = e.bin") | indent(8) }} b,
         lateral (
           select array(
             select unnest(coalesce(b.docs[v.first:v.last], '{0}'))
