@@ -136,8 +136,9 @@ begin
     execute format('lock table %s in share mode', sqlir.source_of(name));
   end if;
   for o in
-    select kind, identity from sqlir.index_objects(name)
+    select kind, string_agg(identity, ', ') as identity from sqlir.index_objects(name)  -- One type may hold another.
     where kind in ('function', 'type') and starts_with(object_name, '_') and object_name <> all (kept)
+    group by kind
     order by kind
   loop
     execute format('drop %s %s', o.kind, o.identity);

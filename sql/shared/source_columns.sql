@@ -39,3 +39,14 @@ begin
     || substring(pg_get_viewdef(format('%I._source', index_name)::regclass) from '^ *SELECT (.*);$');
 end
 $$;
+
+-- Whether ORDER BY takes values of this type. It refuses json and point, for example.
+create or replace function sqlir.has_order(type regtype) returns boolean
+language plpgsql stable as $$
+begin
+  execute format('select null::%s order by 1', type);
+  return true;
+exception when undefined_function then
+  return false;
+end
+$$;

@@ -28,6 +28,7 @@ _COMMAND_MODULES = [
     "facets",
     "evaluation",
     "models",
+    "reports",
     "server",
 ]
 

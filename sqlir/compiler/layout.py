@@ -3,6 +3,7 @@
 import hashlib
 from typing import Any
 
+from sqlir.compiler.reports import REPORTS
 from sqlir.definition import Column, Definition
 from sqlir.models import BM25, MODELS, FieldWeights
 from sqlir.quoting import ident, literal
@@ -74,6 +75,7 @@ def context(definition: Definition) -> dict[str, Any]:
         "stop_words": f"array[{stop_words}]" if stop_words else "null::text[]",
         "gated_tables": ["pending", "segments", "documents", *segment_tables],
         "segment_tables": segment_tables,
+        "reports": REPORTS,
         "trigger_prefix": _trigger_prefix(definition.name),
     }
 

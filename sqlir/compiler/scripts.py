@@ -62,6 +62,16 @@ _FUNCTIONS = [
     "rank/fuse",
     "reports/views",
     "reports/check",
+    "reports/rows",
+    "reports/pools",
+    "reports/keyword_scores",
+    "reports/keyword_pruning",
+    "reports/keyword_words",
+    "reports/keywords",
+    "reports/sentences",
+    "reports/lexicon",
+    "reports/passages",
+    "reports/bands",
 ]
 
 # Private functions that a view or a trigger uses, and that are therefore replaced in place and never dropped.

@@ -1,0 +1,120 @@
+"""Calls of an index's report functions. An argument that is left out has the SQL function's default."""
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, TypedDict, Unpack
+
+import sqlalchemy as sa
+
+from sqlir.catalog import read_definition
+from sqlir.compiler.layout import context
+from sqlir.definition import Definition
+from sqlir.errors import SqlirError
+from sqlir.quoting import ident
+from sqlir.segmenters import segment_query
+
+
+class _Common(TypedDict, total=False):
+    among: Iterable[Any] | None
+    """Keys, as tuples where they have several columns."""
+    matching: str | None
+    """A query. Its matches are `among`; with both, the keys that are in both."""
+    k1: float
+    b: float
+    idf: Literal["bm25", "okapi"]
+    weights: Mapping[str, float] | None
+    scope: object
+
+
+class _Keywords(_Common, total=False):
+    top: int | None
+
+
+class _Selection(_Common, total=False):
+    text_by: str | None
+    selected: str | None
+    neighbours: int
+    top_keywords: int | None
+
+
+class _Passages(_Selection, total=False):
+    method: Literal["A", "B"]
+    top: int | None
+    category: str | None
+    lexicon: str | None
+    lexicon_on: str | None
+    fallback: str | None
+    label: str | None
+    show: str | None
+
+
+class _Bands(_Selection, total=False):
+    width: float
+
+
+def keywords(connection: sa.Connection, index: str, group_by: str, **options: Unpack[_Keywords]) -> sa.Result[Any]:
+    """The terms that set each group of rows apart from the others."""
+    return _call(connection, index, "keywords", {"group_by": group_by, **options})
+
+
+def passages(
+    connection: sa.Connection, index: str, group_by: str, order_by: str, **options: Unpack[_Passages]
+) -> sa.Result[Any]:
+    """For each group and category, the passages with the best keywords."""
+    return _call(connection, index, "passages", {"group_by": group_by, "order_by": order_by, **options})
+
+
+def bands(
+    connection: sa.Connection, index: str, group_by: str, order_by: str, label: str, **options: Unpack[_Bands]
+) -> sa.Result[Any]:
+    """For each group and band of scores, how many passages have the label, under methods A and B."""
+    return _call(connection, index, "bands", {"group_by": group_by, "order_by": order_by, "label": label, **options})
+
+
+def _call(connection: sa.Connection, index: str, function: str, values: dict[str, Any]) -> sa.Result[Any]:
+    definition = read_definition(connection, index)
+    known = {"keywords": _Keywords, "passages": _Passages, "bands": _Bands}[function].__annotations__
+    if unknown := values.keys() - {*known, "group_by", "order_by", "label"}:
+        raise SqlirError(f"{function} has no parameter {min(unknown)}: use {', '.join(known)}")
+    if definition.scope is None and values.pop("scope", None) is not None:
+        raise SqlirError(f"the index {index} has no scope: leave that out")
+    arguments = {name: f":{name}" for name in values if name not in ("among", "matching")}
+    if values.get("weights") is not None:
+        values["weights"] = json.dumps(dict(values["weights"]))
+        arguments["weights"] = "cast(cast(:weights as text) as jsonb)"
+    if "lexicon" in values:
+        arguments["lexicon"] = "cast(cast(:lexicon as text) as regclass)"
+
+    key_sets = []
+    if values.get("among") is not None:
+        values["among"] = json.dumps([_key_object(definition, key) for key in values["among"]], default=_as_text)
+        key_sets.append(
+            f"jsonb_populate_recordset(cast(null as {_name(index)}.key), cast(cast(:among as text) as jsonb))"
+        )
+    if values.get("matching") is not None:
+        fields = [field.name for field in definition.fields]
+        values["matching"] = segment_query(definition.segmenter, values["matching"], fields=fields)
+        key_sets.append(f"{_name(index)}.match(:matching{', scope => :scope' if 'scope' in values else ''})")
+    if key_sets:
+        key = f"cast(k as {_name(index)}.key)" if context(definition)["composite_key"] else "k.*"
+        arguments["among"] = f"array({' intersect '.join(f'select {key} from {keys} k' for keys in key_sets)})"
+
+    named = ", ".join(f"{name} => {sql}" for name, sql in arguments.items())
+    return connection.execute(sa.text(f"select * from {_name(index)}.{function}({named})"), values)
+
+
+def _key_object(definition: Definition, key: Any) -> dict[str, object]:
+    names = definition.key_names()
+    parts = key if isinstance(key, tuple | sa.Row) or (len(names) > 1 and isinstance(key, list)) else (key,)
+    if len(parts) != len(names):
+        raise SqlirError(f"{key} is no key of {definition.name}: give a value for each of {', '.join(names)}")
+    return dict(zip(names, parts, strict=True))
+
+
+def _as_text(value: object) -> str:
+    return "\\x" + value.hex() if isinstance(value, bytes | memoryview) else str(value)
+
+
+def _name(name: str) -> str:
+    """Quoted for sa.text, which reads a colon as the start of a parameter."""
+    return ident(name).replace(":", "\\:")
