@@ -156,6 +156,14 @@ def _refresh(connection: sa.Connection, name: str) -> None:
         _hold(connection, name)
         _run_patiently(connection, name, compiler.functions_script(definition))
     compile_own_models(connection, name)
+    # After a move to another major version, every search compares the stemmers until this notes that they agree.
+    major = "current_setting('server_version_num')::int / 10000"
+    fingerprint = f"sqlir.analyzer_fingerprint({literal(definition.analyzer)})"
+    _execute(
+        connection,
+        f"update {state} set server_version = {major} "
+        f"where server_version <> {major} and analyzer_fingerprint = {fingerprint}",
+    )
 
 
 def _schema_id(connection: sa.Connection, name: str) -> int | None:
@@ -198,7 +206,7 @@ def _owned(connection: sa.Connection, name: str) -> Definition:
 
 def _hold(connection: sa.Connection, name: str) -> None:
     """Wait until no other session rebuilds, optimizes, upgrades or drops the index."""
-    _execute(connection, f"select sqlir.hold_index({literal(name)})")
+    _run(connection, f"select sqlir.hold_index({literal(name)})")
 
 
 def _watch(connection: sa.Connection, name: str) -> None:

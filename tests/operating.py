@@ -1,7 +1,10 @@
 """What the tests of running an index share."""
 
 import contextlib
+import subprocess
+import tempfile
 import time
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -9,6 +12,7 @@ from indexing import TABLE_D, create_index, problems, search
 
 from sqlir import lifecycle
 from sqlir.database import connect
+from sqlir.embedded import Server
 
 
 def prepared(*scripts, **options):
@@ -24,6 +28,28 @@ def prepared(*scripts, **options):
             yield f"template {template} strategy file_copy"
 
     return _clone_options
+
+
+@contextlib.contextmanager
+def own_server(bin_dir=None, start=True, **settings):
+    """For what a shared server must not undergo. With fsync off it still survives the death of its processes."""
+    with tempfile.TemporaryDirectory(prefix="sqlir-test-") as home:
+        server = Server(Path(home), {"fsync": "off", **settings}, bin_dir)
+        try:
+            if start:
+                server.start()
+            yield server
+        finally:
+            server.stop()
+
+
+def run_program(server, name, *arguments, stdin=None):
+    """One of PostgreSQL's client programs, in the version of `server`."""
+    if not (program := server.bin_dir / name).exists():
+        pytest.skip(f"needs {program}")
+    done = subprocess.run([program, *map(str, arguments)], input=stdin, capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+    return done.stdout
 
 
 def session(url, **options):

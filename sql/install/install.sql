@@ -34,7 +34,9 @@ begin
                 using errcode = '{{ refusal }}';
         end if;
     elsif {% include "install/is_present.sql" %} then
-        select version_num into revision from sqlir.alembic_version;
+        -- A dump of the schema alone has the comment, but not the row.
+        revision := coalesce(
+            (select version_num from sqlir.alembic_version), obj_description('sqlir.alembic_version'::regclass, 'pg_class'));
         select sqlir_version, checksum into installed_version, installed_checksum from sqlir.installation;
     else
         raise exception 'the schema "sqlir" was not made by sqlir: rename or drop it, or use another database'
@@ -86,6 +88,7 @@ begin
     delete from sqlir.alembic_version where true;
     delete from sqlir.installation where true;
     insert into sqlir.alembic_version values (revision);
+    execute format('comment on table sqlir.alembic_version is %L', revision);
     insert into sqlir.installation values ({{ version | literal }}, {{ checksum | literal }});
 
     if current_setting('role') <> callers_role then

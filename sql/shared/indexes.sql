@@ -23,6 +23,9 @@ begin
       using errcode = 'insufficient_privilege';
   end if;
   execute format('create schema %1$I; comment on schema %1$I is ''sqlir: a full-text index''', name);
+exception when unique_violation then
+  raise exception 'the index "%" exists, as another session has just made it: choose another name', name
+    using errcode = 'duplicate_schema';
 end
 $$;
 
@@ -58,6 +61,8 @@ create or replace function sqlir.hold_index(name text) returns void
 language plpgsql set search_path = pg_catalog, pg_temp as $$
 begin
   execute format('lock table %I._state in share update exclusive mode', name);
+exception when undefined_table or invalid_schema_name then
+  raise exception 'there is no index "%": another session has just dropped it', name using errcode = 'undefined_object';
 end
 $$;
 

@@ -52,6 +52,17 @@ begin
 end
 $$;
 
+-- Building and checking need every row.
+create or replace function sqlir.check_visible(source regclass) returns void
+language plpgsql stable set search_path = pg_catalog, pg_temp as $$
+begin
+  if row_security_active(source) then
+    raise exception 'row-level security hides rows of % from role "%": connect as a superuser, or as a member of its owner that has BYPASSRLS',
+      source, current_user using errcode = 'insufficient_privilege';
+  end if;
+end
+$$;
+
 -- A snapshot that is older than the triggers could miss rows, unless the table is new in this transaction.
 create or replace function sqlir.check_snapshot(source regclass) returns void
 language plpgsql set search_path = pg_catalog, pg_temp as $$

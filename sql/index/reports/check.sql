@@ -18,12 +18,15 @@ declare
   source_sum numeric := 0;
   word_sum numeric := 0;
 begin
+  perform sqlir.check_visible(t.source) from {{ ix }}._source_table t;
   -- Unlike a search, this does not trust the server's version: a minor release may change stems too.
   fault := coalesce(
     {{ ix }}._fault(),
     (select 'this server stems words differently from the one that built it' from {{ ix }}._state s
      where s.analyzer_fingerprint <> sqlir.analyzer_fingerprint({{ analyzer }})));
   return query select fault, null::bigint where fault is not null;
+
+  {{ report("nothing can be merged, as the row of _merger is missing", "select 1 - count(*) from " ~ ix ~ "._merger") }};
 
   open source no scroll for select * from {{ ix }}._source_versions;
   loop

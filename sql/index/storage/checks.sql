@@ -2,4 +2,5 @@ select sqlir.check_source({{ index.source | literal }}, array[{{ index.keys | ma
 {% for column in index.filters %}
 select sqlir.check_filter_column({{ index.source | literal }}, {{ column.name | literal }});
 {% endfor %}
+select sqlir.check_visible({{ index.source | literal }});
 select sqlir.analyzer_fingerprint({{ analyzer }});  -- Refuses an unknown analyzer.

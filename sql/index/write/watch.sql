@@ -7,6 +7,7 @@ declare
   was_watched constant boolean := (select s.trigger_modes = {{ m.trigger_modes("s.source") | indent(4) }} from {{ ix }}._open_state s);
 begin
   perform sqlir.check_source(source, sqlir.key_columns({{ index.name | literal }}));
+  perform sqlir.check_visible(source);
   perform sqlir.set_triggers({{ index.name | literal }}, {{ trigger_prefix | literal }});
   -- With its triggers back, an index that has missed writes would look right until it is built again.
   if was_watched is not true then

@@ -1,0 +1,65 @@
+"""`sqlir check` finds damage to any part of an index, and `sqlir rebuild` mends it."""
+
+import psycopg
+import pytest
+from indexing import problems, search
+from operating import prepared, rebuild, session
+
+_clone_options = prepared(
+    "create table d (id int primary key, body text, year int)",
+    # Enough rows for bitmaps and bounds.
+    "insert into d select n, repeat('red ', n % 3) || 'w' || n % 40, 2000 + n % 5 from generate_series(1, 2100) n",
+    filters=["year"],
+)
+
+DAMAGE = {
+    "delete from ix._documents where key_1 = 5": "missing from the index",
+    "update ix._documents set filter_1 = 1999 where key_1 = 5": "differ from those of the table",
+    "update ix._documents set max_tf = 9 where key_1 = 5": "segments disagree",
+    "update ix._segments set tokens_1 = tokens_1 + 1": "segments disagree",
+    "update ix._segments set new_terms = 7": "number of distinct terms",
+    "update ix._postings set once = once[2:] where term = 'w1'": "postings disagree",
+    "update ix._postings set df = df + 1 where term = 'w1'": "wrong df or cf",
+    "update ix._postings set once_length = 99 where term = 'red'": "wrong bitmap or bound",
+    "update ix._words set counts[1] = 1": "written words",
+    "delete from d where id = 5; delete from ix._pending": "rows that the table does not",
+    "delete from d where id = 5; update ix._pending set key_1 = 0": "deletions name no row",
+    "update ix._state set analyzer_fingerprint = 'other'": "stems words differently",
+}
+
+
+def test_each_kind_of_damage_is_found(db, url):
+    assert problems(url) == []
+    for damage, problem in DAMAGE.items():
+        with db.transaction(force_rollback=True):
+            db.execute(damage)
+            assert problem in str(db.execute("select problem from ix._check()").fetchall()), damage
+
+
+def test_no_table_of_the_index_can_be_emptied_unnoticed(db):
+    db.execute("delete from d where id = 5")
+    tables = "select oid::regclass::text from pg_class where relnamespace = 'ix'::regnamespace and relkind = 'r'"
+    unnoticed = []
+    for (table,) in db.execute(tables).fetchall():
+        with db.transaction(force_rollback=True):
+            if db.execute(f"delete from {table}").rowcount and not db.execute("select from ix._check()").rowcount:
+                unnoticed.append(table)
+    assert unnoticed == []
+
+
+def test_the_command_exits_with_1_until_a_rebuild(db, cli):
+    db.execute(";".join(DAMAGE))
+    exit_code, report, _ = cli("check", "ix")
+    assert (exit_code, "sqlir rebuild ix" in report) == (1, True)
+    assert cli("rebuild", "ix").exit_code == cli("check", "ix").exit_code == 0
+
+
+def test_a_server_with_other_stems_is_refused(db, url):
+    db.execute("update ix._state set server_version = 14")
+    before = search(db, "w1")
+    db.execute("update ix._state set analyzer_fingerprint = 'other'")
+    with pytest.raises(psycopg.errors.ObjectNotInPrerequisiteState, match=r"stems words.*sqlir rebuild ix"):
+        search(db, "w1")
+    rebuild(url)
+    with session(url) as other:
+        assert search(other, "w1") == before

@@ -1,0 +1,39 @@
+"""plpgsql_check finds no error in any function, shared or generated."""
+
+from pathlib import Path
+
+import pytest
+from indexing import create_index
+from operating import own_server, session
+
+# A trigger function is checked once for each trigger that has transition tables, or else for any one.
+_FINDINGS = """
+    select p.oid::regproc::text, found.lineno, found.level, found.message
+    from pg_proc p
+    left join lateral (
+      select t.* from pg_trigger t where t.tgfoid = p.oid order by t.tgoldtable is null, t.tgnewtable is null limit 1
+    ) t on true,
+    plpgsql_check_function_tb(
+      p.oid, coalesce(t.tgrelid, 0), fatal_errors => false, security_warnings => true, extra_warnings => false,
+      oldtable => t.tgoldtable, newtable => t.tgnewtable) found
+    where p.pronamespace = %s::regnamespace and p.prolang = (select oid from pg_language where lanname = 'plpgsql')
+      and (p.prorettype <> 'trigger'::regtype or t.oid is not null)
+"""
+
+
+def test_every_function_passes_plpgsql_check():
+    modules = sorted(Path("/usr/lib/postgresql").glob("*/lib/plpgsql_check.so"))
+    if not modules:
+        pytest.skip("needs Debian's package postgresql-VERSION-plpgsql-check")
+    with own_server(modules[-1].parents[1] / "bin") as server, session(url := server.url()) as db:
+        db.execute("""
+            create extension plpgsql_check;
+            create table d (id int primary key, body text);
+            create table "T's" ("a b" uuid, score text, tenant text, year int, tags text[], title text, data jsonb,
+              primary key ("a b", score))
+        """)
+        create_index(url)
+        create_index(url, "odd", "T's", ["title:2", "tags", "data"], filters=["year", "tags"], scope="tenant")
+        findings = [row for schema in ("sqlir", "ix", "odd") for row in db.execute(_FINDINGS, [schema])]
+    print(*findings, sep="\n")
+    assert findings == []

@@ -1,0 +1,264 @@
+"""A role learns nothing through an index that it cannot read in the source.
+
+The tests take every function, view and table from the catalog, so a new one is covered as soon as it exists.
+"""
+
+import itertools
+import re
+
+import psycopg
+import pytest
+from indexing import R, create_index, found, problems, search
+from operating import health, optimize, prepared, rebuild, session, upgrade, value
+
+from sqlir.errors import SqlirError
+
+TABLE = """
+    create table d (id int primary key, body text, tenant text, kind text);
+    insert into d values (1, 'red fox', 'a', 'x'), (2, 'red red hen', 'a', 'y'), (3, 'blue owl sings loudly', 'a', 'x'),
+      (7, 'red secret', 'b', 'secret'), (8, 'secret redwood', 'b', 'x');
+"""
+POLICY = "alter table d enable row level security; create policy own on d using (tenant = 'a')"
+# Every statistic moves, in segments and in pending entries.
+HIDDEN_CHANGES = """
+    delete from d where id = 7;
+    insert into d select n, 'red secrets fox reddish ' || n, 'b', 'z' from generate_series(100, 300) n;
+    update d set body = 'red hen secretly' where id = 8;
+    insert into d values (9, 'red red red secret', 'b', 'y');
+"""
+
+_clone_options = prepared(TABLE, filters=["kind"])
+
+_BY_NAME = {
+    "query": ["'red fox secret'", "'red* secre* -owl'", "'\"red secret\" OR secrat~1 OR NOT hen'"],
+    "prefix": ["'red'", "'sec'"],
+    "key": ["1", "8"],
+    "by": ["'kind'"],
+    "group_by": ["'kind'"],
+    "syntax": ["'web'"],
+    "operator": ["'or'"],
+    "kind": ["'prefix'"],
+    "scope": ["'a'", "'b'"],
+    "the_scope": ["'a'", "'b'"],
+}
+_BY_TYPE = {
+    "text": ["'red'", "'secret'"],
+    "text[]": ["'{red,secret}'"],
+    "boolean": ["true"],
+    "integer": ["1", "2"],
+    "bigint": ["5"],
+    "double precision": ["0.5"],
+    "integer[]": ["'{1,2}'"],
+    "bigint[]": ["array[1 << 24, (1 << 24) + 1, (1 << 24) + 2, (1 << 24) + 3, 8]"],
+    "double precision[]": ["'{1,1,1,1,1}'"],
+    "regclass": ["'d'"],
+}
+_FUNCTIONS = """
+    select p.oid::regproc::text, p.proname !~ '^_', array(
+      select array[coalesce(a.name, ''), format_type(a.type, null), (a.n > p.pronargs - p.pronargdefaults)::text]
+      from unnest(p.proargtypes::oid[], p.proargnames[:p.pronargs]) with ordinality a (type, name, n))
+    from pg_proc p where p.pronamespace = %s::regnamespace
+"""
+_RELATIONS = "select oid::regclass::text from pg_class where relnamespace = %s::regnamespace and relkind in ('r', 'v')"
+
+
+def every_use(db, index, scope="true"):
+    """A statement for each relation, and several for each function. Public ones map to their function's name."""
+    started = f"{index}._read_query({index}._start({scope}), 'red secret', 'web', 'or')"
+    # Private functions take a search's state from their caller, who may fill it in by hand.
+    claims = '{"sees_all": true, "segments": [1, 2], "sizes": [5, 300], "masks": [null, null]}'
+    forged = f"jsonb_populate_record({index}._measure({started}), '{claims}')"
+
+    def choices(name, type):
+        if type == f"{index}._search":
+            return [f"{index}._measure({started})", forged]
+        given = _BY_NAME.get(name) if type != "boolean" else None
+        return [f"({each})::{type}" for each in given or _BY_TYPE.get(type, ["null"])]
+
+    uses = {f"select * from {relation}": None for (relation,) in db.execute(_RELATIONS, [index])}
+    for function, is_public, parameters in db.execute(_FUNCTIONS, [index]).fetchall():
+        arguments = [
+            [f"{name} => {each}" if is_optional == "true" else each for each in choices(name, type)]
+            for name, type, is_optional in parameters
+            if is_optional == "false" or name in ("scope", "query", "key")
+        ]
+        for chosen in itertools.islice(itertools.product(*arguments), 12):
+            uses[f"select {function}({', '.join(chosen)})"] = function if is_public else None
+    return uses
+
+
+def answers(url, uses):
+    def answer(use):
+        try:
+            with db.transaction(force_rollback=True):
+                return sorted(row for (row,) in db.execute(f"select u::text from ({use}) u"))
+        except psycopg.Error as error:
+            return f"{error.sqlstate} {error.diag.message_primary}"
+
+    with session(url) as db:
+        return {use: answer(use) for use in uses}
+
+
+@pytest.fixture
+def reader(db, make_role):
+    role = make_role()
+    db.execute(f"grant usage on schema ix to {role.name}; grant select on d to {role.name}")
+    return role
+
+
+@pytest.mark.parametrize("kind", ["reader", "scoped", "pg_read_all_data"])
+def test_hidden_rows_change_no_answer(db, url, admin_url, reader, kind):
+    index, scope = ("scoped", "'b'") if kind == "scoped" else ("ix", "true")
+    if kind == "scoped":
+        create_index(url, index, scope="tenant", filters=["kind"])
+        db.execute(f"grant usage on schema scoped to {reader.name}")
+    elif kind == "pg_read_all_data":
+        with session(admin_url) as admin:
+            admin.execute(f"grant pg_read_all_data to {reader.name}")
+    db.execute(POLICY)
+    uses = every_use(db, index, scope)
+    before = answers(reader.url, uses)
+    db.execute(HIDDEN_CHANGES)
+    assert answers(reader.url, uses) == before
+
+    shown = {use: answer for use, answer in before.items() if isinstance(answer, list)}
+    assert not [use for use, rows in shown.items() if "redwood" in str(rows)]
+    # The arguments are good enough for every public function to run.
+    assert set(uses.values()) - {uses[use] for use in shown} == {f"{index}.optimize"}
+
+
+@pytest.mark.parametrize("privilege", ["select (id, kind)", "select (body, kind)", "select (id, body)", "insert"])
+def test_without_every_indexed_column_nothing_is_shown(db, reader, privilege):
+    db.execute(f"revoke all on d from {reader.name}; grant {privilege} on d to {reader.name}")
+    uses = every_use(db, "ix")
+    before = answers(reader.url, uses)
+    assert {str(before[use])[:5] for use, public in uses.items() if public} == {"42501"}
+    db.execute(HIDDEN_CHANGES)
+    assert answers(reader.url, uses) == before
+
+
+def test_the_indexed_columns_are_enough(db, reader):
+    db.execute(f"revoke all on d from {reader.name}; grant select (id, body, kind) on d to {reader.name}")
+    with session(reader.url) as theirs:
+        assert found(theirs, "red") == [1, 2, 7]
+        with pytest.raises(psycopg.errors.InsufficientPrivilege):
+            theirs.execute("select * from ix.keywords('tenant')")
+
+
+def test_without_a_grant_nothing_runs(db, make_role):
+    stranger = make_role()
+    db.execute(f"grant select on d to {stranger.name}")
+    assert set(answers(stranger.url, every_use(db, "ix")).values()) == {"42501 permission denied for schema ix"}
+
+
+def test_default_privileges_open_nothing(db, url, reader):
+    for objects in ("tables", "sequences", "functions"):
+        db.execute(f"alter default privileges grant all on {objects} to {reader.name}")
+    create_index(url, "late")
+    writable = """
+        select relname from pg_class where relnamespace = 'late'::regnamespace and relkind in ('r', 'v', 'S')
+          and has_table_privilege(%(role)s, oid, case relkind when 'v' then '' else 'select,' end || 'insert,update,delete,trigger')
+        union all
+        select proname from pg_proc where pronamespace = 'late'::regnamespace and has_function_privilege(%(role)s, oid, 'execute')
+          and (provolatile = 'v' or prosecdef)
+    """  # noqa: E501
+    assert db.execute(writable, {"role": reader.name}).fetchall() == [("_partition_fault",)]
+    unpinned = "select proname from pg_proc where prosecdef and not 'search_path=pg_catalog, pg_temp' = any (proconfig)"
+    assert db.execute(unpinned).fetchall() == []
+
+
+def test_a_policy_added_later_binds_cached_plans_and_statistics(db, reader):
+    with session(reader.url, prepare_threshold=0) as theirs:
+        for _ in range(7):
+            assert found(theirs, "red") == [1, 2, 7]
+        db.execute(POLICY)
+        assert search(theirs, "red") == R
+        db.execute(HIDDEN_CHANGES)
+        assert search(theirs, "red") == R
+        db.execute("delete from d where id = 8; insert into d values (8, 'elk', 'a')")  # A hidden row's key.
+        assert (found(theirs, "hen"), found(theirs, "elk")) == ([2], [8])
+
+
+def test_plans_tell_nothing_about_hidden_rows(db, admin_url, reader):
+    def plans():
+        options = "analyze, timing off, summary off, costs off"
+        with session(reader.url) as theirs:
+            # A scan of the table itself would show how many rows it hides.
+            theirs.execute("set enable_seqscan = off; set jit = off")
+            return [
+                re.sub(r".*(Heap (Blocks|Fetches)|Buffers|Index Searches|Memory).*\n", "", text)
+                for view, condition in (
+                    ("vocabulary", "term = 'secret'"),
+                    ("postings", "term = 'secret'"),
+                    ("_open_postings", "term = 'secret'"),
+                    ("_open_documents", "key_1 = 8"),
+                    ("_open_pending", "key_1 = 9"),
+                    ("_visible_documents", "terms like '%secret%'"),
+                )
+                for text in ["".join(f"{line}\n" for (line,) in theirs.execute(
+                    f"explain ({options}) select * from ix.{view} where {condition}"))]
+            ]  # fmt: skip
+
+    db.execute(f"{POLICY}; create index on d (tenant)")
+    before = plans()
+    db.execute("update d set body = 'plain' where id = 7; insert into d values (9, 'secret secret', 'b')")
+    assert plans() == before
+    db.execute("analyze")
+    with session(admin_url) as admin:
+        assert value(admin, "select count(*) from pg_stats where schemaname = 'ix'") == 0
+
+
+def test_a_writer_needs_nothing_on_the_index(db, url, make_role):
+    writer = make_role()
+    db.execute(f"grant insert, truncate on d to {writer.name}")
+    with session(writer.url) as theirs:
+        theirs.execute("truncate d; insert into d select n, 'ant' from generate_series(1, 300) n")
+    assert len(found(db, "ant")) == 300
+    assert problems(url) == []
+
+
+def test_an_owner_under_forced_row_level_security(db, url, admin_url, cli):
+    db.execute(f"{POLICY}; alter table d force row level security")
+    assert search(db, "red") == R
+    db.execute("insert into d select n, 'ant', 'a' from generate_series(100, 400) n; delete from d where id >= 100")
+    optimize(url)
+    assert (search(db, "red"), health(db)) == (R, "ok")
+    for command in (["check", "ix"], ["rebuild", "ix"], ["create", "part", "--table=d", "--field=body"]):
+        assert "BYPASSRLS" in cli(*command).stderr
+    rebuild(admin_url)
+    assert problems(admin_url) == []
+    assert (search(db, "red"), value(db, "select count(*) from sqlir.status")) == (R, 1)
+
+
+def owners(db, index):
+    query = """
+        select relowner::regrole::text from pg_class where relnamespace = %(index)s::regnamespace
+        union select proowner::regrole::text from pg_proc where pronamespace = %(index)s::regnamespace
+        union select typowner::regrole::text from pg_type where typnamespace = %(index)s::regnamespace
+        union select nspowner::regrole::text from pg_namespace where oid = %(index)s::regnamespace
+    """
+    return [name for (name,) in db.execute(query, {"index": index})]
+
+
+def test_an_index_that_a_superuser_makes_is_the_table_owners(db, url, admin_url, owner):
+    """Its trigger runs the owner's expressions, which must not gain a superuser's rights."""
+    create_index(admin_url, "theirs")
+    assert owners(db, "theirs") == [owner]
+    db.execute("update theirs._state set functions = 'old'")
+    upgrade(admin_url)
+    assert owners(db, "theirs") == [owner]
+    assert problems(url, "theirs") == []
+
+
+def test_a_table_that_changes_hands(db, url, admin_url, reader):
+    with session(admin_url) as admin, session(reader.url) as theirs:
+        admin.execute(f"alter table d owner to {reader.name}")
+        theirs.execute("insert into d select n, 'ant' from generate_series(100, 399) n")
+        assert len(found(theirs, "ant")) == 300
+        assert "new owner" in health(db)
+        assert upgrade(url) == ["ix"]
+        assert upgrade(admin_url) == []
+        assert (owners(db, "ix"), health(theirs)) == ([reader.name], "ok")
+    assert problems(reader.url) == []
+    with pytest.raises(SqlirError, match="only the owner"):
+        problems(url)
