@@ -24,6 +24,7 @@ DAMAGE = {
     "update ix._words set counts[1] = 1": "written words",
     "delete from d where id = 5; delete from ix._pending": "rows that the table does not",
     "delete from d where id = 5; update ix._pending set key_1 = 0": "deletions name no row",
+    "delete from d where id = 5; update ix._segments set floor = 1e9": "skip pending entries",
     "update ix._state set analyzer_fingerprint = 'other'": "stems words differently",
 }
 

@@ -112,6 +112,25 @@ def test_an_old_snapshot_outlives_merges_and_rebuilds(db, url):
     assert problems(url) == []
 
 
+def test_searches_skip_flushed_entries_but_not_those_that_commit_late(db, url):
+    def flush_often():
+        for _ in range(8):
+            first = value(db, "select max(id) + 1 from w")
+            db.execute(MANY_ROWS, [first, first + 129])
+        return value(db, "select max(floor) from ix._segments")
+
+    with session(url) as late, session(url) as later:
+        late.execute("begin; insert into w values (-1, '', 'ant')")
+        assert flush_often() == 1
+        later.execute("begin; insert into w values (-2, '', 'ant')")
+        late.execute("commit")
+        assert 1 < flush_often() <= 2 + 8 * 130  # It rises though there always is an open writer.
+        later.execute("commit")
+    assert found(db, "ant") == [-2, -1]
+    assert flush_often() > 20 * 130
+    assert problems(url) == []
+
+
 def test_a_snapshot_older_than_the_index_is_told_to_retry(db, url):
     db.execute("begin isolation level repeatable read; select 1")
     create_index(url, "late", "w")

@@ -150,3 +150,9 @@ nullif(greatest({{ least_idf }}::float8, coalesce(
   case when basis.has_surges then (select u.idf from {{ ix }}.{{ tables }}surges u where u.segment = basis.segment and u.term = {{ term }}) end,
   ln(basis.size / greatest({{ df }}, 1)::float8))), {{ least_idf }}::float8)
 {%- endmacro %}
+
+{# The pending entries of a scope, for maintenance. See write/floor.sql. #}
+{% macro above_floor(row, value) -%}
+{{ in_scope(row, value) }} and {{ row }}.id >= (
+  select coalesce(max(f.floor), 0) from {{ ix }}._segments f where {{ in_scope("f", value) }})
+{%- endmacro %}

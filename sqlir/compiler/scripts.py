@@ -31,6 +31,7 @@ _FUNCTIONS = [
     "write/segment",
     "write/words",
     "write/norms",
+    "write/floor",
     "write/merge",
     "write/build",
     "write/partitions",

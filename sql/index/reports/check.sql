@@ -60,6 +60,9 @@ begin
   having coalesce(sum({{ digest("w.word || ' ' || w.term") }}::numeric * w.count), 0) <> word_sum;
   {{ report("segments have wrong lists for suggestions or typos", "select " ~ ix ~ "._count_wrong_word_lists()") }};
 
+  {{ report("searches skip pending entries, as after a sequence was set back",
+    "select count(*) from " ~ ix ~ "._pending p where p.id < (select max(s.floor) from " ~ ix ~ "._segments s where " ~ m.in_scope("s", "p.scope") ~ ")") }};
+
   return query
   select 'pending deletions name no row', count(*)
   from (

@@ -16,6 +16,7 @@ declare
   {{ m.each(fields, "tokens_@ bigint := 0;", "\n  ") }}
   df float8[] := array_fill(0::float8, array[cardinality(q.qtf)]);
   cf float8[] := df;
+  first_pending bigint;
   counted record;
   has_deletions boolean := false;
   removed bigint[];
@@ -24,11 +25,11 @@ declare
 begin
   if q.sees_all then
     select coalesce(sum(s.documents), 0), coalesce(sum(s.bytes), 0), {{ m.each(fields, "coalesce(sum(s.tokens_@), 0)") }},
-      coalesce(array_agg(s.id), '{}'), coalesce(array_agg(s.size), '{}'), coalesce(array_agg(s.live), '{}')
-    into q.documents, q.bytes, {{ m.each(fields, "tokens_@") }}, q.segments, q.sizes, q.masks
+      coalesce(array_agg(s.id), '{}'), coalesce(array_agg(s.size), '{}'), coalesce(array_agg(s.live), '{}'), coalesce(max(s.floor), 0)
+    into q.documents, q.bytes, {{ m.each(fields, "tokens_@") }}, q.segments, q.sizes, q.masks, first_pending
     from {{ ix }}._open_segments s
     where {{ m.in_scope("s", "q.scope") }};
-    {{ read_loose("_open_pending") | indent(4) }};
+    {{ read_loose("_open_pending") | indent(4) }} and l.id >= first_pending;
 
     for counted in
       select t.slot, sum(p.df) as df, sum(p.cf) as cf, count(distinct t.term) as terms

@@ -25,7 +25,13 @@ create table {{ ix }}._partition_writes (
 );
 
 -- One row once the index is ready. Whoever holds its lock may change segments; nobody else does.
-create table {{ ix }}._merger (id boolean primary key default true, merges bigint not null default 0);
+create table {{ ix }}._merger (
+  id boolean primary key default true,
+  merges bigint not null default 0,
+  complete_id bigint not null default 0,  -- no open transaction has a pending entry up to this id
+  noted_id bigint not null default 0,  -- nor up to this one, except for `noted_writers`
+  noted_writers text[] not null default '{}'
+);
 
 -- Writes that no segment holds yet: +1 for a row's new version, -1 for its old one.
 -- `terms` has a space before and after each term, an empty term for each stop word, a tab between fields and a
@@ -61,12 +67,13 @@ create table {{ ix }}._segments (
   volume bigint not null,  -- the work of merging it
   new_terms int not null default 0,  -- sums to the number of distinct terms in the scope
   has_corrections boolean not null,  -- some df in it differs from the length of its list
+  floor bigint,  -- no pending entry of the scope has a lower id
   min_bytes_per_token float8,
   starts int[],  -- the first document of each run that has the same lengths
   {{ m.each(fields, "lengths_@ int[]") }},
   live varbit  -- null while no document is deleted
 ) with (toast_tuple_target = 8160);
-create index on {{ ix }}._segments (scope);
+create index on {{ ix }}._segments (scope, floor);
 
 -- The forward index: live documents of all segments. id is segment << {{ doc_bits }} | number in the segment.
 create table {{ ix }}._documents (

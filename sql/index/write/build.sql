@@ -97,7 +97,7 @@ begin
   if (select s.analyzer_fingerprint <> sqlir.analyzer_fingerprint({{ analyzer }}) from {{ ix }}._state s) then
     reindex table {{ ix }}.synonyms;
   end if;
-  insert into {{ ix }}._merger default values on conflict do nothing;
+  insert into {{ ix }}._merger default values on conflict (id) do update set complete_id = 0, noted_id = 0;
   update {{ ix }}._state
   set is_ready = true, analyzer_fingerprint = sqlir.analyzer_fingerprint({{ analyzer }}),
     server_version = current_setting('server_version_num')::int / 10000

@@ -84,7 +84,7 @@ begin
     from (
       select p.id, p.sign, sum({{ m.volume("p") }}) over (order by p.id) - {{ m.volume("p") }} < least(budget, {{ max_segment_volume }}) as fits
       from {{ ix }}._pending p
-      where {{ m.in_scope("p", "the_scope") }}
+      where {{ m.above_floor("p", "the_scope") | indent(6) }}
     ) p;
 {% set chosen = "(select * from " ~ ix ~ "._pending p where " ~ m.in_scope("p", "the_scope") ~ " and p.id = any (%s))" %}
     added := entries;
@@ -139,8 +139,8 @@ begin
 {% for table in segment_tables %}
   delete from {{ ix }}._{{ table }} t where t.segment = any (merged);
 {% endfor %}
-  with gone as (delete from {{ ix }}._segments s where s.id = any (merged) returning s.new_terms)
-  update {{ ix }}._segments s set new_terms = (select sum(gone.new_terms) from gone) where s.id = new_segment;
+  with gone as (delete from {{ ix }}._segments s where s.id = any (merged) returning s.new_terms, s.floor)
+  update {{ ix }}._segments s set (new_terms, floor) = (select sum(gone.new_terms), max(gone.floor) from gone) where s.id = new_segment;
 end
 {% endfilter %};
 
@@ -160,7 +160,9 @@ begin
     continue when not (
       select count(*) >= {{ flush_entries }} or coalesce(sum(oldest.volume), 0) >= {{ flush_volume }}
       from (
-        select {{ m.volume("p") }} as volume from {{ ix }}._pending p where {{ m.in_scope("p", "the_scope") }} limit {{ flush_entries }}
+        select {{ m.volume("p") }} as volume from {{ ix }}._pending p
+        where {{ m.above_floor("p", "the_scope") | indent(8) }}
+        limit {{ flush_entries }}
       ) oldest);
     begin
       -- The update makes a REPEATABLE READ merger fail here if another has merged since its snapshot.
@@ -168,6 +170,7 @@ begin
       where id = (select free.id from {{ ix }}._merger free where free.id for update skip locked);
       exit when not found;
       perform {{ ix }}._flush(the_scope, budget);
+      perform {{ ix }}._raise_floor(the_scope);
       loop
         -- The smallest level that is full, else a segment that is mostly deleted.
         with leveled as (
