@@ -1,5 +1,6 @@
 """Completions and near words, against counts made in Python."""
 
+import itertools
 import random
 from collections import Counter
 
@@ -106,3 +107,19 @@ def test_suggests_words_as_written(db, url):
     db.execute("insert into d values (5, 'Rêve')")
     assert suggestions(db, "re") == [("red", 3), ("rêve", 1)]
     assert suggestions(db, "ru") == []
+
+
+def test_edits_are_those_of_the_textbook(vocabulary):
+    words = ["".join(letters) for length in range(1, 5) for letters in itertools.product("abя", repeat=length)]
+    rng = random.Random(9)
+    pairs = list(itertools.product(words, words[::2]))
+    pairs += [
+        (word, mistyped(rng, mistyped(rng, mistyped(rng, word))))
+        for word in map("".join, rng.sample(pairs, 3000))
+        if len(word) > 3
+    ]
+    rows = vocabulary[0].execute(
+        "select sqlir.edits(a, b) from unnest(%s::text[], %s::text[]) t (a, b)",
+        list(map(list, zip(*pairs, strict=True))),
+    )
+    assert [count for (count,) in rows] == [count if (count := edits(*pair)) <= 2 else None for pair in pairs]

@@ -1,6 +1,5 @@
 -- What a query matches in one field's text. A mark is a start and an end offset, and a label that tells which part of
 -- the query it answers.
-{% set max_sought = 40 %}
 
 -- The marks of one phrase, among the words that sqlir.find_terms found. A word's `part` is its value in an array or
 -- jsonb field. An exact phrase is one mark, and a loose one has a mark for each term.
@@ -76,7 +75,8 @@ declare
   leaf sqlir.clause;
   kept sqlir.clause[];
   sought text[] := '{}';
-  term text;
+  has_phrase boolean := false;
+  has_character boolean := false;
   found record;
   value text;
   value_starts int[] := '{1}';
@@ -85,17 +85,19 @@ begin
   foreach leaf in array leaves loop
     continue when leaf.field not in (0, field);
     kept := kept || leaf;
-    continue when sought is null;
-    sought := case when cardinality(sought) + cardinality(leaf.terms) <= {{ max_sought }} then sought || array_remove(leaf.terms, '') end;
-    if sqlir.is_lone_character(leaf.terms[1]) or sqlir.is_lone_character(leaf.terms[cardinality(leaf.terms)]) then
-      sought := null;
-    end if;
+    sought := sought || array_remove(leaf.terms, '');
+    has_phrase := has_phrase or leaf.kind = 'phrase';
+    has_character := has_character or leaf.kind <> 'term'
+      and (sqlir.is_lone_character(leaf.terms[1]) or sqlir.is_lone_character(leaf.terms[cardinality(leaf.terms)]));
   end loop;
-  if kept is null then
+  if sought = '{}' then
     return;
   end if;
-  found := sqlir.find_terms(content, sought, analyzer, stop_words);
-  if found.terms is null then
+  found := sqlir.find_terms(content, case when not has_character then sought end, analyzer, stop_words, has_phrase);
+  if found.terms is null or not has_phrase and not has_character and cardinality(sought) <= cardinality(kept) then
+    starts := found.starts;
+    ends := found.ends;
+    labels := found.terms;
     return;
   end if;
 

@@ -3,7 +3,6 @@
 --
 -- The analyzer keeps no offsets. But it gives the same words once the separators are blanked out, and the pieces
 -- between blanks have known places.
-{% set max_sought = 40 %}
 
 -- A text of the same length, with a space for each separator other than + and #, which can belong to a word.
 create or replace function sqlir.blank_unicode(content text, analyzer text) returns text
@@ -121,71 +120,5 @@ begin
     end if;
     start := start + length(piece) + 1;
   end loop;
-end
-$$;
-
--- How every ASCII word with this term begins. The English stemmer rewrites at most a term's last two letters.
-create or replace function sqlir.term_beginning(term text, analyzer text) returns text
-language sql immutable parallel safe as $$
-  select case
-    when starts_with(term, '#') then ''
-    when analyzer = 'english' then left(term, greatest(length(term) - 2, 1))
-    when analyzer in ('simple', 'whitespace') then term
-    else ''
-  end
-$$;
-
--- The words of a text that have one of the `sought` terms, in order; NULL arrays if there are none. With NULL
--- sought, all but the stop words. A place is a word's number among all words.
-create or replace function sqlir.find_terms(
-  content text, sought text[], analyzer text, stop_words text[],
-  out starts int[], out ends int[], out terms text[], out places int[]
-)
-language plpgsql stable parallel safe as $$
-declare
-  blanked constant text collate "C" := sqlir.blank_separators(content, analyzer);
-  words text collate "C" := ' ' || sqlir.split_words(blanked, analyzer);
-  -- Usually the words stand just where they stood in the text.
-  is_in_place constant boolean := words = ' ' || lower(blanked);
-  stemmer constant regdictionary := sqlir.stemmer(analyzer);
-  stop_list constant text[] := sqlir.stop_list(stop_words, analyzer);
-  run text collate "C";
-  word text collate "C";
-  term text collate "C";
-  start int := 0;
-  place int := 1;
-  spans record;
-begin
-  -- A line break goes before each word that is worth stemming. The loop below passes over the others.
-  if cardinality(sought) <= {{ max_sought }} and (stemmer is null or sqlir.is_ascii(words)) then
-    foreach term in array sought loop
-      words := replace(words, ' ' || sqlir.term_beginning(term, analyzer), E'\n' || sqlir.term_beginning(term, analyzer));
-    end loop;
-  else
-    words := replace(words, ' ', E'\n');
-  end if;
-
-  foreach run in array coalesce(string_to_array(words, E'\n'), '{}') loop
-    word := split_part(run, ' ', 1);
-    if word <> '' then
-      term := sqlir.term(word, analyzer, stemmer, stop_list);
-      if coalesce(term = any (sought), term is not null) then
-        starts := starts || start;
-        ends := ends || start + length(word);
-        terms := terms || term;
-        places := places || place;
-      end if;
-    end if;
-    start := start + length(run) + 1;
-    place := place + cardinality(array_remove(string_to_array(run, ' '), ''));
-  end loop;
-
-  if not is_in_place and places is not null then
-    spans := sqlir.word_spans(content, analyzer);
-    for i in 1..cardinality(places) loop
-      starts[i] := spans.starts[places[i]];
-      ends[i] := spans.ends[places[i]];
-    end loop;
-  end if;
 end
 $$;

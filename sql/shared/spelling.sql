@@ -19,42 +19,51 @@ language sql immutable parallel safe as $$
 $$;
 
 -- How many letters must be added, removed, replaced or swapped with a neighbour to turn one word into the other.
--- NULL if that is more than `most`.
-create or replace function sqlir.edits(one text, other text, most int) returns int
+-- NULL if that is more than two.
+{# The letters that each kind of edit takes from the one word and from the other. #}
+{% set kinds = [(1, 1), (1, 0), (0, 1), (2, 2)] %}
+create or replace function sqlir.edits(one text, other text) returns int
 language plpgsql immutable strict parallel safe as $$
 declare
-  place int := 1;
+  head int := 1;
+  tail int := 1;
+  surplus constant int := length(one) - length(other);
+  shorter constant int := least(length(one), length(other));
 begin
-  if one = other then
-    return 0;
-  elsif most = 0 or abs(length(one) - length(other)) > most then
-    return null;
-  end if;
-  while substr(one, place, 1) = substr(other, place, 1) loop
-    place := place + 1;
+  while head <= shorter and left(one, head) = left(other, head) loop
+    head := head + 1;
   end loop;
-{% set is_swap = "substr(one, place, 2) = reverse(substr(other, place, 2))" %}
-  if substr(one, place + 1) in (substr(other, place + 1), substr(other, place)) or substr(one, place) = substr(other, place + 1)
-    or {{ is_swap }} and substr(one, place + 2) = substr(other, place + 2)
-  then
-    return 1;
-  elsif most = 1 then
-    return null;
-  end if;
-  return 1 + least(
-    sqlir.edits(substr(one, place + 1), substr(other, place + 1), most - 1),
-    sqlir.edits(substr(one, place + 1), substr(other, place), most - 1),
-    sqlir.edits(substr(one, place), substr(other, place + 1), most - 1),
-    case when {{ is_swap }} then sqlir.edits(substr(one, place + 2), substr(other, place + 2), most - 1) end);
+  while head + tail <= shorter + 1 and right(one, tail) = right(other, tail) loop
+    tail := tail + 1;
+  end loop;
+  one := substr(one, head, length(one) - head - tail + 2);
+  other := substr(other, head, length(other) - head - tail + 2);
+  -- What is left differs at both ends, so two edits can only be one at each, with the same letters between.
+  return case
+    when length(one) = 2 and one = reverse(other) then 1
+    when greatest(length(one), length(other)) <= 2 then greatest(length(one), length(other))
+    when
+{% for first in kinds %}{% for last in kinds %}
+      {{ "or " if (first, last) != (kinds[0], kinds[0]) else "" }}surplus = {{ first[0] + last[0] - first[1] - last[1] }}
+{%- if first[0] == 2 %} and left(one, 2) = reverse(left(other, 2)){% endif %}
+{%- if last[0] == 2 %} and right(one, 2) = reverse(right(other, 2)){% endif %}
+{%- if first[0] + last[0] == 4 %} and length(one) >= 4{% endif %}
+
+{% set between = "greatest(length(one) - " ~ (first[0] + last[0]) ~ ", 0)" %}
+        and substr(one, {{ first[0] + 1 }}, {{ between }}) = substr(other, {{ first[1] + 1 }}, {{ between }})
+{% endfor %}{% endfor %}
+    then 2
+  end;
 end
 $$;
 
--- A quick test that most distant words fail: each letter that one word lacks takes an edit.
-create or replace function sqlir.may_be_near(candidate text, word text, most int) returns boolean
+-- A quick test that most distant words fail: each letter that one word lacks takes an edit. `word` is `surplus`
+-- letters longer than `candidate`.
+create or replace function sqlir.may_be_near(candidate text, word text, surplus int, most int) returns boolean
 language sql immutable parallel safe as $$
-  select abs(length(candidate) - length(word)) <= most
-    and length(translate(candidate, word, '')) + greatest(length(word) - length(candidate), 0) <= most
-    and length(translate(word, candidate, '')) + greatest(length(candidate) - length(word), 0) <= most
+  select case when abs(surplus) > most or length(translate(candidate, word, '')) > most - greatest(surplus, 0) then false
+    else length(translate(word, candidate, '')) <= most + least(surplus, 0)
+  end
 $$;
 
 -- The letters before a word's third 0, 1 or 2.

@@ -94,7 +94,7 @@ begin
   for n in 1..{{ fields | length }} loop
     continue when texts[n] is null;
     if leaves is null then
-      found := sqlir.find_terms(texts[n], terms, {{ analyzer }}, {{ stop_words }});
+      found := sqlir.find_terms(texts[n], terms, {{ analyzer }}, {{ stop_words }}, false);
       best := sqlir.best_marks(found.starts, found.ends, found.terms, length);
     else
       found := sqlir.find_marks(texts[n], ({{ kinds }})[n] <> 'text', n, leaves, {{ analyzer }}, {{ stop_words }});

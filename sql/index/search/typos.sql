@@ -16,7 +16,9 @@ begin
     from {{ ix }}._open_segments s
     where {{ m.in_scope("s", "the_scope") }}
   ),
-  thirds as materialized (select t.letters, t.third, t.part, sqlir.past(t.part) as past from sqlir.intact_thirds(typed, most) t),
+  thirds as materialized (
+    select t.*, sqlir.past(t.part) as past, length(typed) - t.letters as surplus from sqlir.intact_thirds(typed, most) t
+  ),
   candidates as (
     select s.id, c.folded
     from segments s, thirds t,
@@ -24,26 +26,26 @@ begin
       select unnest(string_to_array(b.folded, ' ')) as folded
       from {{ v.blocks("_open_spellings", "b.segment = s.id and b.letters = t.letters and b.third = t.third", "t.part", "t.past") | indent(6) }} b
     ) c
-    where s.is_shelved and strpos(c.folded, t.part) > 0 and sqlir.may_be_near(c.folded, typed, most)
+    where s.is_shelved and strpos(c.folded, t.part) > 0 and sqlir.may_be_near(c.folded, typed, t.surplus, most)
     union
     select s.id, c.folded
     from segments s,
-    lateral (select unnest(string_to_array(b.folded, ' ')) as folded from {{ ix }}._open_words b where b.segment = s.id and s.is_shelved is null) c
-    where sqlir.may_be_near(c.folded, typed, most)
+    lateral (select unnest({{ v.folded("b") }}) as folded from {{ ix }}._open_words b where b.segment = s.id and s.is_shelved is null) c
+    where sqlir.may_be_near(c.folded, typed, length(typed) - length(c.folded), most)
   ),
   near as (
     select f.word, f.term, c.edits, f.count
-    from (select c.*, sqlir.edits(c.folded, typed collate "C", most) as edits from candidates c offset 0) c,
-      lateral (select * from {{ ix }}._stored_forms(c.id, c.folded) where c.edits is not null offset 0) f
+    from (select c.*, sqlir.edits(c.folded, typed collate "C") as edits from candidates c offset 0) c,
+      lateral (select * from {{ ix }}._stored_forms(c.id, c.folded) where c.edits <= most offset 0) f
     union all
-    select w.word, w.term, sqlir.edits(w.folded, typed collate "C", most), sum(w.count)::int
+    select w.word, w.term, sqlir.edits(w.folded, typed collate "C"), sum(w.count)::int
     from {{ ix }}._unstored_words(the_scope, '') w
-    where sqlir.may_be_near(w.folded, typed, most)
+    where sqlir.may_be_near(w.folded, typed, length(typed) - length(w.folded), most)
     group by w.folded, w.word, w.term
   )
   select n.word, n.term, n.edits, sum(n.count)
   from near n
-  where n.edits is not null and sqlir.has_spelling(n.word, {{ analyzer }})
+  where n.edits <= most and sqlir.has_spelling(n.word, {{ analyzer }})
   group by n.word, n.term, n.edits
   having sum(n.count) > 0;
 end

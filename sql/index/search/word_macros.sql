@@ -1,8 +1,12 @@
 {% import "index/macros.sql" as m with context %}
 {# Fragments for reading words as they were written. #}
 
+{% macro folded(block) -%}
+string_to_array(coalesce({{ block }}.folded, {{ block }}.words), ' ')
+{%- endmacro %}
+
 {% macro entries(block) -%}
-unnest(string_to_array({{ block }}.folded, ' ')) as folded, unnest(string_to_array({{ block }}.words, ' ')) as word,
+unnest({{ folded(block) }}) as folded, unnest(string_to_array({{ block }}.words, ' ')) as word,
   unnest(string_to_array({{ block }}.terms, ' ')) as term, unnest({{ block }}.counts) as count
 {%- endmacro %}
 

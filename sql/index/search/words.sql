@@ -12,7 +12,7 @@ language sql stable as {% filter body %}
   from (
     select {{ v.entries("b") | indent(4) }}
     from {{ v.blocks("_open_words", "b.segment = the_segment", "low", "high") | indent(4) }} b
-    where strpos(b.folded, holding) > 0
+    where strpos(coalesce(b.folded, b.words), holding) > 0
   ) w
   where w.folded >= low collate "C" and w.folded < high collate "C" and strpos(w.folded, holding) > 0
 {% endfilter %};
@@ -22,7 +22,7 @@ create function {{ ix }}._stored_forms(the_segment int, form text) returns table
 language sql stable as {% filter body %}
   select split_part(b.words, ' ', b.place), split_part(b.terms, ' ', b.place), b.counts[b.place]
   from (
-    select b.words, b.terms, b.counts, unnest(array_positions(string_to_array(b.folded, ' '), form collate "C")) as place
+    select b.words, b.terms, b.counts, unnest(array_positions({{ v.folded("b") }}, form collate "C")) as place
     from (select * from {{ ix }}._open_words b where b.segment = the_segment and b.last >= form collate "C" order by b.last limit 1) b
   ) b
 {% endfilter %};

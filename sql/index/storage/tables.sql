@@ -108,7 +108,7 @@ alter table {{ ix }}._postings
 create table {{ ix }}._words (
   segment int,
   last text collate "C",
-  folded text collate "C",  -- these three are aligned lists with spaces between
+  folded text collate "C",  -- these three are aligned lists with spaces between; null if it equals `words`
   words text collate "C",
   terms text collate "C",
   counts int[],

@@ -20,7 +20,7 @@ language sql stable as {% filter body %}
   with spellings as materialized (
     select w.folded, length(w.folded) as letters
     from (
-      select distinct unnest(string_to_array(b.folded, ' ')) as folded from {{ ix }}._words b where b.segment = the_segment
+      select distinct unnest({{ v.folded("b") }}) as folded from {{ ix }}._words b where b.segment = the_segment
     ) w
     where sqlir.has_spelling(w.folded, {{ analyzer }})
   )
@@ -43,7 +43,8 @@ create function {{ ix }}._write_words(new_segment int, spellings text[], stems t
 language plpgsql as {% filter body %}
 begin
   insert into {{ ix }}._words
-  select new_segment, max(w.folded), string_agg(w.folded, ' '), string_agg(w.word, ' '), string_agg(w.term, ' '), array_agg(w.total::int)
+  select new_segment, max(w.folded), nullif(string_agg(w.folded, ' '), string_agg(w.word, ' ') collate "C"),
+    string_agg(w.word, ' '), string_agg(w.term, ' '), array_agg(w.total::int)
   from (
     -- Words that fold alike have one rank, and so share a block.
     select f.*, rank() over (order by f.folded) / {{ block_words }} as block
