@@ -6,9 +6,6 @@ import random
 import pytest
 from indexing import call, create_index, problems
 
-from sqlir import lifecycle
-from sqlir.database import connect
-
 ROWS = """
     select i,
       concat_ws(' ', 'w' || i % 2, 'x' || i % 7, 'y' || i % 97, repeat('x3 ', i % 3), repeat('pad ', i % 11)),
@@ -25,27 +22,22 @@ TYPES = {"kind": "text", "n": "int", "at": "timestamptz", "tags": "int"}
 
 
 @pytest.fixture(scope="module")
-def _table(module_db, module_url):
-    module_db.execute(
+def db(module_db, module_url):
+    """A large segment with deletions, merged and flushed ones, and pending entries of both signs."""
+    db = module_db
+    db.execute(
         "create table d (id int primary key, body text, kind text, n int, at timestamptz, tags int[], other int)"
     )
-    module_db.execute("insert into d " + ROWS.format(1, 9000))
+    db.execute("insert into d " + ROWS.format(1, 9000))
     create_index(module_url, filters=list(TYPES), analyzer="whitespace")
-
-
-@pytest.fixture(scope="module", params=["fresh", "written", "optimized"])
-def db(request, _table, module_db, module_url):
-    if request.param == "written":
-        for start in range(9001, 10200, 150):
-            module_db.execute("insert into d " + ROWS.format(start, start + 149))
-        for step in (29, 997):
-            module_db.execute(f"update d set n = n + 1, kind = 'moved', tags = tags || 7 where id % {step} = 1")
-            module_db.execute(f"delete from d where id % {step} = 2")
-        module_db.execute("insert into d " + ROWS.format(20001, 20020))
-        assert module_db.execute("select count(*) from ix._pending where sign < 0").fetchone()[0] > 0
-    elif request.param == "optimized":
-        lifecycle.optimize(connect(module_url), "ix")
-    return module_db
+    for start in range(9001, 10200, 150):
+        db.execute("insert into d " + ROWS.format(start, start + 149))
+    for step in (29, 997):
+        db.execute(f"update d set n = n + 1, kind = 'moved', tags = tags || 7 where id % {step} = 1")
+        db.execute(f"delete from d where id % {step} = 2")
+    db.execute("insert into d " + ROWS.format(20001, 20020))
+    assert db.execute("select count(distinct sign) from ix._pending").fetchone() == (2,)
+    return db
 
 
 def random_value(rng, column):
@@ -99,10 +91,18 @@ def test_check_passes(db, module_url):
     assert problems(module_url) == []
 
 
+def test_optimize_keeps_the_filter_columns_and_leaves_no_old_bins(db):
+    with db.transaction(force_rollback=True):
+        db.execute("select ix.optimize()")
+        assert db.execute("select count(distinct segment) from ix._filter_bins").fetchone() == (1,)
+        assert call(db, "count", "w0 w1", filter={"n": {"gt": 300}}) == [(len(keys_where(db, "n > 300")),)]
+        assert call(db, "facets", "w0 w1", by="tags") == grouped(db, "tags", keys_where(db, "true"))
+
+
 def test_any_filter_keeps_the_rows_that_sql_keeps(db):
     rng = random.Random(1)
     rankings = {query: call(db, "bm25", query) for query in [*QUERIES, "w0 w1"]}
-    for _ in range(60):
+    for _ in range(120):
         filter = {column: random_condition(rng, column) for column in rng.sample(list(TYPES), rng.choice([1, 1, 2]))}
         passing = keys_where(db, " and ".join(as_sql(*each) for each in filter.items()))
         assert call(db, "count", "w0 w1", filter=filter) == [(len(passing),)], filter
@@ -162,12 +162,11 @@ def test_facets_equal_group_by(db, column):
         "delete from ix._filter_bins where filter = 1 and bin = 1",
         "update ix._filter_bins set dense_bits = ~dense_bits where filter = 1",
         "update ix._filter_bins set docs[1] = docs[1] + 1 where filter = 3 and bin = 2",
-        "update ix._filter_summaries set filter_2[3] = filter_2[3] + 1 where filter = 2",
+        "update ix._filter_summaries set filter_2[3] = filter_2[3] + 1 where filter = 2 and has_steps",
         "update ix._filter_summaries set codes = decode(repeat('00', length(codes)), 'hex')",
         "update ix._filter_steps set bits = ~bits where step = 10",
     ],
 )
-@pytest.mark.parametrize("db", ["optimized"], indirect=True)
 def test_check_finds_damage(db, damage):
     with db.transaction(force_rollback=True):
         db.execute(damage)

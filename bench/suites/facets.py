@@ -19,4 +19,6 @@ def run(bench: Bench) -> None:
     queries = {name: each[: len(each) // 2] for name, each in bench.queries.items()}
     for column, label in {"source": "12 values", "bucket": "10,000 values"}.items():
         systems = {system: statement(db, _FACETS[system].format(column=column)) for system, db in databases.items()}
+        if PG_SEARCH in systems:
+            del systems[PG_SEARCH][0]  # Its aggregate scan fails when a prepared statement is run again.
         compare(f"Facets by {column}, {label}", systems, queries)
