@@ -66,6 +66,13 @@ def test_the_word_that_was_meant_keeps_half_its_weight_when_a_row_holds_the_typo
     assert fuzzy[1] == pytest.approx(dict(search(weather, "storm"))[1] / 2, rel=0.2)
 
 
+def test_signs_in_words_are_no_wildcards(db, url):
+    db.execute(r"create table d (id int primary key, body text); insert into d values (1, '5%_a\'), (2, '5xxa\')")
+    create_index(url, analyzer="whitespace")
+    assert found(db, "6%_a\\~1") == [1]
+    assert call(db, "suggest", "5%") == [("5%_a\\", 1)]
+
+
 def test_snippets_mark_near_words(weather):
     assert weather.execute("select ix.snippet(1, 'sotrm~1')").fetchone()[0] == "solar <mark>storm</mark>"
 

@@ -70,7 +70,7 @@ create or replace function sqlir.find_marks(
   content text, has_values boolean, field int, leaves sqlir.clause[], analyzer text, stop_words text[],
   out starts int[], out ends int[], out labels text[]
 )
-language plpgsql stable parallel safe as $$
+language plpgsql stable parallel safe set plan_cache_mode = force_generic_plan set jit = off as $$
 declare
   leaf sqlir.clause;
   kept sqlir.clause[];

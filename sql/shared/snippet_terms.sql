@@ -7,7 +7,7 @@ create or replace function sqlir.find_any_terms(
   content text, sought text[], analyzer text, stop_words text[],
   out starts int[], out ends int[], out terms text[], out places int[]
 )
-language plpgsql stable parallel safe as $$
+language plpgsql stable parallel safe set plan_cache_mode = force_generic_plan set jit = off as $$
 declare
   spans record;
 begin

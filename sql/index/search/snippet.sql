@@ -126,7 +126,9 @@ end
 
 create or replace function {{ ix }}.highlights(key {{ key_type }}, query text, {{ options }})
 returns table (field text, start int, length int)
-language plpgsql stable as {% filter body %}
+language plpgsql stable
+{{ m.steady_plans() }}
+as {% filter body %}
 declare
   texts constant text[] := {{ ix }}._field_texts(key, null, {{ m.scope_argument() }});
   leaves constant sqlir.clause[] := {{ ix }}._marked_leaves(query, syntax, operator, {{ m.scope_argument() }});

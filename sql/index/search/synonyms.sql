@@ -1,13 +1,13 @@
+{% import "index/macros.sql" as m with context %}
 -- The synonyms of any run of a query's terms, as sqlir.add_synonyms takes them. NULL if there are none.
-create function {{ ix }}._synonyms_in(query text, syntax text, operator text) returns jsonb
-language plpgsql stable as {% filter body %}
+create function {{ ix }}._look_up_synonyms(query text, syntax text, operator text) returns jsonb
+language plpgsql stable
+{{ m.steady_plans() }}
+as {% filter body %}
 declare
   terms text[] collate "C";
 begin
-  -- Most indexes never get a synonym, and this tells so for less than a statement would cost.
-  if pg_relation_size({{ (ix ~ ".synonyms") | literal }}, 'main') = 0 then
-    return null;
-  elsif octet_length(query) > 5000 then
+  if octet_length(query) > 5000 then
     perform sqlir.check_query(query, syntax, operator, {{ analyzer }});
   end if;
   terms := sqlir.query_terms(query, {{ analyzer }}, {{ stop_words }});
@@ -27,5 +27,13 @@ begin
       select jsonb_agg(s.alternative order by s.alternative collate "C") as alternatives from {{ ix }}._open_synonyms s where s.key = r.key
     ) a
     where a.alternatives is not null);
+end
+{% endfilter %};
+
+-- Most indexes never get a synonym, and the size of the table tells so for less than a statement would cost.
+create function {{ ix }}._synonyms_in(query text, syntax text, operator text) returns jsonb
+language plpgsql stable as {% filter body %}
+begin
+  return case when pg_relation_size({{ (ix ~ ".synonyms") | literal }}, 'main') > 0 then {{ ix }}._look_up_synonyms(query, syntax, operator) end;
 end
 {% endfilter %};

@@ -5,7 +5,17 @@
 -- The scope's words within `most` edits, 1 or 2, of a folded word.
 create function {{ ix }}._near_words(the_scope {{ scope.type }}, typed text, most int)
 returns table (word text, term text, edits int, count bigint)
-language plpgsql stable as {% filter body %}
+language plpgsql stable
+{{ m.steady_plans() }}
+as {% filter body %}
+{% macro may_be_near(folded) -%}
+case when {{ folded }} like any (patterns) then sqlir.may_be_near({{ folded }}, typed, length(typed) - length({{ folded }}), most) end
+{%- endmacro %}
+declare
+  -- For words that are in no list by their thirds.
+  patterns constant text[] := array(
+    select distinct case when t.third > 0 then '%' else '' end || translate(t.part, E'%\\', '__') || case when t.third < 2 then '%' else '' end
+    from sqlir.intact_thirds(typed, most) t);
 begin
   if sqlir.is_overlong(typed) then
     return;
@@ -31,7 +41,7 @@ begin
     select s.id, c.folded
     from segments s,
     lateral (select unnest({{ v.folded("b") }}) as folded from {{ ix }}._open_words b where b.segment = s.id and s.is_shelved is null) c
-    where sqlir.may_be_near(c.folded, typed, length(typed) - length(c.folded), most)
+    where {{ may_be_near("c.folded") }}
   ),
   near as (
     select f.word, f.term, c.edits, f.count
@@ -39,8 +49,8 @@ begin
       lateral (select * from {{ ix }}._stored_forms(c.id, c.folded) where c.edits <= most offset 0) f
     union all
     select w.word, w.term, sqlir.edits(w.folded, typed collate "C"), sum(w.count)::int
-    from {{ ix }}._unstored_words(the_scope, '') w
-    where sqlir.may_be_near(w.folded, typed, length(typed) - length(w.folded), most)
+    from (select * from {{ ix }}._unstored_words(the_scope, '') offset 0) w
+    where {{ may_be_near("w.folded") }}
     group by w.folded, w.word, w.term
   )
   select n.word, n.term, n.edits, sum(n.count)
