@@ -45,6 +45,7 @@ class Scoring:
         self._names = {f":{name}": f"param_{name}" for name in model.parameters()}
         self._parts: dict[str, dict[str, Formula]] = {"query": {}, "term": {}, "row": {}}
         self._formula = self._hoist(variable("boost") * formula)
+        self.lacks_idf = not formula.variables & {"df", "cf"}
         self.lookups = [name for name in ("bytes", "max_tf") if name in formula.variables]
 
         used = formula.variables

@@ -98,8 +98,8 @@ begin
     first_id := {{ m.first_id("q.segments[place]") }};
     mask := q.masks[place];
     continue when bit_count(mask) = 0;
-    -- Concatenating fetches each once.
-    select n.max_tf || '', case when ratio is null then n.tf else n.tfidf end || '' into max_tfs, floors
+    -- substring fetches each once.
+    select substring(n.max_tf from 1), substring(case when ratio is null then n.tf else n.tfidf end from 1) into max_tfs, floors
     from {{ ix }}._open_norms n
     where n.segment = q.segments[place];
     if not found then

@@ -26,18 +26,25 @@ end
 -- Every term of the documents that a search knows by these ids. It is inlined.
 create function {{ ix }}._vectors(q {{ ix }}._search, ids bigint[]) returns table (id bigint, term text, tf float8, df float8)
 language sql stable as {% filter body %}
-  with counts as (
-    select d.id, t.term, t.tf
+  -- Grouping does the work of joins, for which a cached plan could choose nested loops.
+  select unnest(t.ids), t.term, unnest(t.tfs), t.df
+  from (
+    select c.term, array_agg(c.id) filter (where c.tf > 0) as ids, array_agg(c.tf) filter (where c.tf > 0) as tfs,
+      (sum(c.df) + (select coalesce(sum(p.df), 0) from {{ ix }}._open_postings p where p.segment = any ((q).segments) and p.term = c.term))::float8 as df
     from (
-      select d.id, d.terms from {{ ix }}._open_documents d where d.id = any (ids)
+      select o.term, o.id, count(*)::float8 as tf, 0 as df
+      from (
+        select d.id, unnest(sqlir.tokens(d.terms)) as term from {{ ix }}._open_documents d where d.id = any (ids)
+        union all
+        select -l.ordinality, unnest(sqlir.tokens(l.terms))
+        from unnest((q).loose) with ordinality l
+        where (-l.ordinality in (select unnest(ids))) is true
+      ) o
+      group by o.term, o.id
       union all
-      select -l.ordinality, l.terms from unnest((q).loose) with ordinality l where -l.ordinality in (select unnest(ids))
-    ) d,
-    lateral (select t.term, count(*) as tf from (select unnest(sqlir.tokens(d.terms)) as term) t group by t.term) t
-  )
-  select c.id, c.term, c.tf::float8, f.df::float8
-  from counts c
-  join (
-    select f.term, sum(f.df) as df from {{ ix }}._frequencies(q, array(select distinct c.term from counts c)) f group by f.term
-  ) f on f.term = c.term
+      select v.term, null, 0, v.df::int from {{ ix }}._loose_vocabulary v where {{ m.in_scope("v", "(q).scope") }}
+    ) c
+    group by c.term
+    having max(c.tf) > 0
+  ) t
 {% endfilter %};

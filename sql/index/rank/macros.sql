@@ -123,22 +123,15 @@ grain := 24 * power(2::float8, ceil(ln(greatest(grain, 1e-30)) / ln(2::float8)))
   from (select unnest(known_slots) as slot) known)
 {%- endmacro %}
 
-{# Rows (id, norm). A row's norm moves with N and with the df of each of its terms, so it is computed now.
-   Summing in order makes equal rows tie. #}
-{% macro norms(ids) -%}
-select w.id, sqrt(sum(w.weight * w.weight order by w.weight)) as norm
+{# Rows (id, score), from documents and their dot products. A row's norm moves with N and with the df of each of its
+   terms, so it is computed now. Summing in order makes equal rows tie. #}
+{% macro cosines(ids, products) -%}
+select w.id, coalesce(max(w.product) / nullif(sqrt(sum(w.weight * w.weight order by w.weight)) * query_norm, 0), 0) as score
 from (
-  select c.id, {{ scoring.sql(scoring.vector.row_weight, tf="c.tf", df="c.df", max_tf="1::float8") }} as weight
+  select unnest({{ ids }}) as id, unnest({{ products }}) as product, null::float8 as weight
+  union all
+  select c.id, null, {{ scoring.sql(scoring.vector.row_weight, tf="c.tf", df="c.df", max_tf="1::float8") }}
   from {{ ix }}._vectors(q, {{ ids }}) c
 ) w
 group by w.id
-{%- endmacro %}
-
-{# Rows (id, score), from documents and their dot products. #}
-{% macro cosines(ids, products) -%}
-select s.id, coalesce(s.product / nullif(n.norm * query_norm, 0), 0) as score
-from (select unnest({{ ids }}) as id, unnest({{ products }}) as product) s
-left join (
-  {{ norms(ids) | indent(2) }}
-) n on n.id = s.id
 {%- endmacro %}

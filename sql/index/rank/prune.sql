@@ -66,6 +66,9 @@ declare
   {{ m.each(fields, "weight_@ constant float8 := q.weights[@];", "\n  ") }}
   lightest constant float8 := least({{ m.each(fields, "weight_@") }});
   all_postings constant float8 := sqlir.total(q.df);
+{% if scoring.lacks_idf %}
+  usual_tf constant float8 := 6 * greatest({{ m.each(fields, "weight_@") }});
+{% endif %}
   seg record;
   first_id bigint;
   mask varbit;
@@ -157,6 +160,17 @@ begin
         bound := greatest(bound, {{ bound("(" ~ m.each(fields, "weight_@ * list.peak_tf_@[peak]", " + ") ~ ")", "list.peak_lengths[peak]") }});
       end loop;
       repeated_bounds[probes] := bound;
+{% if scoring.lacks_idf %}
+      -- A common term's bound is as high as a rare one's, and a few documents set it. Scoring those at once lowers it.
+      bound := greatest(case when bound > 0 then {{ bound("usual_tf", "list.peak_lengths[1]") }} end, 0);
+      if bound < repeated_bounds[probes] * 0.7::float8 then
+        candidates := candidates || array(
+          select h.doc from (select unnest(list.repeated) as doc, {{ m.each(fields, "unnest(list.tf_@) as tf_@") }}) h
+          where {{ m.each(fields, "weight_@ * h.tf_@", " + ") }} > usual_tf);
+        repeated_bounds[probes] := bound;
+      end if;
+      bound := repeated_bounds[probes];
+{% endif %}
       unit := unit + greatest(bound, once_bounds[probes]) / 1e6::float8;
     end loop;
     if probes = 0 then

@@ -4,7 +4,7 @@
 declare
   {{ r.declare_factors() | indent(2) }}
   tfs float8[];
-  divisor float8 := 1;
+  factor float8 := 1;
 begin
   {{ r.compute_factors() | indent(2) }}
   tfs := array(
@@ -20,8 +20,12 @@ begin
   end if;
 {% if scoring.vector %}
   if {{ scoring.sql(scoring.vector.is_cosine) }} then
-    divisor := {{ r.query_norm() | indent(4) }} * (
-      select n.norm from ({{ r.norms("array[-1::bigint]") | indent(8) }}) n);
+    declare
+      query_norm constant float8 := {{ r.query_norm() | indent(6) }};
+    begin
+      factor := (
+        select c.score from ({{ r.cosines("array[-1::bigint]", "array[1::float8]") | indent(8) }}) c);
+    end;
   end if;
 {% endif %}
   return query
@@ -32,7 +36,7 @@ begin
 {% if scoring.is_smoothed %}
       else {{ r.rounded(r.absent("h.slot", "h")) }}
 {% endif %}
-    end / nullif(divisor, 0), 0),
+    end * factor, 0),
     q.labels[h.slot], q.fields[h.slot]
   from (
     select h.*{{ r.row_columns("h.id", "h.dl") | indent(6) }}

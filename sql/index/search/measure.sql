@@ -95,21 +95,6 @@ begin
 end
 {% endfilter %};
 
--- The df of any terms in the caller's view, as rows to be summed.
-create function {{ ix }}._frequencies(q {{ ix }}._search, wanted text[]) returns table (term text, df bigint)
-language sql stable as {% filter body %}
-  select t.term, p.df
-  from unnest(wanted) t (term),
-  lateral (
-    select sum(p.df) as df from {{ ix }}._open_postings p where p.segment = any ((q).segments) and p.term = t.term collate "C"
-  ) p
-  where p.df is not null
-  union all
-  select v.term, v.df
-  from {{ ix }}._loose_vocabulary v
-  where {{ m.in_scope("v", "(q).scope") }} and v.term in (select unnest(wanted))
-{% endfilter %};
-
 create or replace function {{ ix }}._vocabulary_size(the_scope {{ scope.type }}) returns bigint
 language plpgsql stable
 {{ m.steady_plans() }}
