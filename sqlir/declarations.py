@@ -49,6 +49,7 @@ def alter(connection: sa.Connection, declaration: Declaration) -> None:
         *(declared.grant_script(definition.name, role) for role in declaration.readers),
     ]
     lifecycle._run(connection, "\n".join(scripts))
+    lifecycle.compile_own_models(connection, definition.name)
 
 
 def drop(connection: sa.Connection, name: str) -> None:

@@ -3,7 +3,6 @@
 from collections import Counter
 
 import numpy as np
-import pytest
 
 
 class Oracle:
@@ -20,7 +19,7 @@ class Oracle:
             for field, text in enumerate(rows[key]):
                 for word in text.split():
                     self.field_tf[field, row, self.terms[word]] += 1
-        self.tf = self.field_tf.sum(0)
+        self.tf, self.field_dl = self.field_tf.sum(0), self.field_tf.sum(2, keepdims=True)
         self.bytes = np.array([[sum(len(text.encode()) for text in rows[key])] for key in self.keys])
         self.N, self.df, self.cf = len(self.keys), (self.tf > 0).sum(0), self.tf.sum(0)
         self.dl = self.tf.sum(1, keepdims=True)
@@ -35,11 +34,14 @@ class Oracle:
         with np.errstate(divide="ignore", invalid="ignore"):
             scores = getattr(self, model)(columns, qtf, **parameters).sum(1)
         matches = ((self.tf[:, columns] > 0).any(1) | all_rows) & np.isfinite(scores)
-        return {key: score for key, score, is_match in zip(self.keys, scores, matches, strict=True) if is_match}
+        return {self.keys[row]: scores[row].item() for row in np.flatnonzero(matches).tolist()}
 
     def bm25(self, q, qtf, k1=1.2, b=0.75, weights=None):
-        weighted = self.tf if weights is None else np.tensordot(weights, self.field_tf, 1)
-        tf, dl = weighted[:, q], weighted.sum(1, keepdims=True)
+        weights = np.ones(len(self.field_tf)) if weights is None else np.array(weights)
+        tf, dl = (
+            (weights[:, None, None] * self.field_tf[:, :, q]).sum(0),
+            (weights[:, None, None] * self.field_dl).sum(0),
+        )
         idf = np.log(1 + (self.N - self.df[q] + 0.5) / (self.df[q] + 0.5))
         return np.where(tf > 0, qtf * idf * tf * (k1 + 1) / (tf + k1 * (1 - b + b * dl / dl.mean())), 0)
 
@@ -77,6 +79,12 @@ class Oracle:
 
 def assert_ranking(ranking, expected):
     """`ranking` has the expected scores, best first and ties by key."""
-    assert dict(ranking) == pytest.approx(expected, rel=1e-9, abs=1e-9)
-    assert len(ranking) == len(expected)
+    assert sorted(key for key, _ in ranking) == sorted(expected)
+    np.testing.assert_allclose([score for _, score in ranking], [expected[key] for key, _ in ranking], 1e-9, 1e-9)
     assert ranking == sorted(ranking, key=lambda hit: (-hit[1], hit[0]))
+
+
+def assert_best(ranking, expected, top):
+    """`ranking` is a best `top`. Which rows tie at its end, the oracle's rounding cannot tell."""
+    assert_ranking(ranking, {key: expected[key] for key, _ in ranking})
+    np.testing.assert_allclose([score for _, score in ranking], sorted(expected.values())[::-1][:top], 1e-9, 1e-9)

@@ -9,7 +9,15 @@ from sqlir.loading import load
 @pytest.mark.parametrize(
     ("name", "analyzer", "figures"),
     [
-        ("cacm", "english", [("bm25:k1=0.9,b=0.4", "MAP", 0.3123), ("lm_dirichlet", "MAP", 0.3265)]),
+        (
+            "cacm",
+            "english",
+            [
+                ("bm25:k1=0.9,b=0.4", "MAP", 0.3123),
+                ("lm_dirichlet", "MAP", 0.3265),
+                ("bm25_rm3:k1=0.9,b=0.4", "MAP", 0.3648),
+            ],
+        ),
         ("cranfield", "english", [("bm25", "MAP", 0.296), ("bm25", "nDCG@10", 0.375)]),
     ],
 )

@@ -162,9 +162,8 @@ def test_a_model_added_by_hand_is_never_lost(db, url, engine):
     with engine.begin() as connection:
         lifecycle.add_model(connection, "ix", Frequency)
     for index in (declare("body", "note"), declare(weights={"body": 2})):
-        with pytest.raises(sqlir.SqlirError, match="frequency must be compiled for the new definition"):
-            index.alter(engine)
-    assert search(db, "red", "frequency") == [(2, 2), (1, 1)]
+        index.alter(engine)
+        assert search(db, "red", "frequency") == [(2, 2), (1, 1)]
     declare("body", "note", models=[Frequency]).alter(engine)
     assert search(db, "red", "frequency") == [(2, 2), (1, 1)]
 

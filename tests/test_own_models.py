@@ -14,6 +14,7 @@ from test_explain import explain
 
 from sqlir import BM25RM3, TFIDF, LMDirichlet, SqlirError, compiler, lifecycle
 from sqlir.cli.models import load_models
+from sqlir.compiler import declared
 from sqlir.database import connect
 from sqlir.definition import Column, Definition, Field
 from sqlir.models import Choice, Flag, Model, Number, SmoothedModel, choose, ln, stored
@@ -143,6 +144,8 @@ def test_install_compiles_a_model_again_without_its_file(db, url, cli, tmp_path)
     db.execute(compiler.functions_script(DEFINITION))
     with pytest.raises(psycopg.errors.ObjectNotInPrerequisiteState, match="run `sqlir install`"):
         search(db, "red", "bm25_plus")
+    with pytest.raises(psycopg.errors.DependentObjectsStillExist, match="bm25_plus must be compiled"):
+        db.execute(declared.check_compiled_script("ix"))
     assert cli("install")[0] == 0
     assert search(db, "red", "bm25_plus") == before
 

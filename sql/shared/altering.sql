@@ -138,23 +138,6 @@ begin
   loop
     execute statement;
   end loop;
-  perform sqlir.drop_parts(name, true, '{_state,_declared}');
-end
-$$;
-
--- A stub that is left, or a ranking function without its scorer, is a user's model. Only its class has the formula.
-create or replace function sqlir.check_resumed(name text) returns void
-language plpgsql stable set search_path = pg_catalog, pg_temp as $$
-declare
-  model constant text := (
-    select min(proname::text) from pg_proc
-    where pronamespace = quote_ident(name)::regnamespace and (
-      strpos(prosrc, ' where sqlir.refuse_suspended(') > 0
-      or strpos(prosrc, '._score_' || proname || '(') > 0 and to_regproc(format('%I.%I', name, '_score_' || proname)) is null));
-begin
-  if model is not null then
-    raise exception 'the model % must be compiled for the new definition of "%": list its class in `models`, or run: %',
-      model, name, format('drop function %I.%I', name, model) using errcode = 'dependent_objects_still_exist';
-  end if;
+  perform sqlir.drop_parts(name, true, '{_state,_declared,_models}');
 end
 $$;

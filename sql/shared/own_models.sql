@@ -57,3 +57,16 @@ create or replace function sqlir.uncompiled_models(name text) returns setof json
 language sql stable set search_path = pg_catalog, pg_temp as $$
   select value from jsonb_each(sqlir.own_models(name)) where to_regproc(format('%I.%I', name, '_score_' || key)) is null
 $$;
+
+-- A printed script cannot know the models that were added by hand, and must not leave them broken.
+create or replace function sqlir.check_compiled(name text) returns void
+language plpgsql stable set search_path = pg_catalog, pg_temp as $$
+declare
+  model constant text := (select min(formula ->> 'name') from sqlir.uncompiled_models(name) formula);
+begin
+  if model is not null then
+    raise exception 'the model % must be compiled for the new definition of "%": list its class in `models`, or migrate without --sql',
+      model, name using errcode = 'dependent_objects_still_exist';
+  end if;
+end
+$$;

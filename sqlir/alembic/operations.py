@@ -87,7 +87,8 @@ class AlterSearchIndex(IndexOperation):
         operations.invoke(cls(_version(name, table, **parts)))
 
     def script(self, context: MigrationContext) -> str:
-        return declared.alter_script(_typed(self.version, context), _classes(self.version))
+        script = declared.alter_script(_typed(self.version, context), _classes(self.version))
+        return script + declared.check_compiled_script(self.version.definition.name) if context.as_sql else script
 
     def reverse(self) -> MigrateOperation:
         if self.before is None:
@@ -170,6 +171,8 @@ def run(operations: Operations, operation: IndexOperation) -> None:
         else:
             install(operations.get_bind())
             lifecycle._run(operations.get_bind(), operation.script(context))
+            if isinstance(operation, AlterSearchIndex):
+                lifecycle.compile_own_models(operations.get_bind(), operation.version.definition.name)
     except SqlirError as error:
         raise CommandError(str(error)) from None  # Alembic shows these as one line.
 

@@ -17,10 +17,14 @@ def create_script(definition: Definition, models: Sequence[type[Model]], readers
 
 
 def alter_script(definition: Definition, models: Sequence[type[Model]]) -> str:
+    """Models that were added by hand are left to `lifecycle.compile_own_models`, or else to `check_compiled_script`."""
     forget = render("index/alter/forget_models.sql", name=definition.name, kept=[model.name for model in models])
-    resumed = f"select sqlir.check_resumed({literal(definition.name)});\n"
-    parts = [_column_checks(definition), forget, scripts.alter_script(definition), _models(definition, models), resumed]
+    parts = [_column_checks(definition), forget, scripts.alter_script(definition), _models(definition, models)]
     return "\n".join(parts)
+
+
+def check_compiled_script(name: str) -> str:
+    return f"select sqlir.check_compiled({literal(name)});\n"
 
 
 def suspend_script(name: str) -> str:

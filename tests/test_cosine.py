@@ -1,0 +1,64 @@
+"""A cosine top-k trusts floors of the norms. They must hold through whatever moves the idfs."""
+
+import random
+
+import numpy as np
+from indexing import call, create_index, zipf_words
+from oracle import Oracle
+
+from sqlir import lifecycle
+from sqlir.compiler.layout import TUNING
+from sqlir.database import connect
+
+LEVELS = TUNING["norm_levels"]
+
+
+def insert(db, bodies):
+    db.execute("insert into d (body) select unnest(%s::text[])", [bodies])
+
+
+def tightness(db):
+    """Checks every stored row's floors and some rankings. Gives the median share of its norm that a floor is."""
+    oracle = Oracle({key: (body,) for key, body in db.execute("table d")})
+    stored = db.execute("""
+        select d.key_1, get_byte(n.max_tf, doc), get_byte(n.tf, doc), get_byte(n.tfidf, doc)
+        from ix._documents d left join ix._norms n on n.segment = d.id >> 24, cast(d.id & 16777215 as int) doc
+        where d.key_1 in (select id from d)
+    """).fetchall()
+    (ratio,) = db.execute("select ix._norm_ratio(ix._measure(ix._start(true)))").fetchone()
+    keys, max_tf, tf_level, tfidf_level = np.array(stored, dtype=int).T
+    tf = oracle.tf[np.searchsorted(oracle.keys, keys)]
+    assert (tf.max(1) <= 2 ** (max_tf / LEVELS) + 1e-9)[tf_level + tfidf_level > 0].all()
+    for level, scale, vectors in ((tf_level, 1, tf), (tfidf_level, ratio, tf * np.log(oracle.N / oracle.df))):
+        shares = scale * (level > 0) * 2 ** ((level + max_tf) / LEVELS - 2) / np.linalg.norm(vectors, axis=1)
+        assert shares.max() <= 1
+    for query in ("w50 w90 w7", "w3 w1 w400 w12*", "w700"):
+        assert call(db, "tfidf", query, top=5) == call(db, "tfidf", query)[:5]
+    return np.median(shares)
+
+
+def test_floors_hold_through_writes_and_optimize_tightens_them(db, url):
+    rng = random.Random(1)
+
+    def rows(count, start=""):
+        return [start + zipf_words(rng, rng.choice([6, 12]), 800) for _ in range(count)]
+
+    db.execute("create table d (id serial primary key, body text)")
+    insert(db, [*rows(600), *["w700"] * 3, "w50 " * 2000, "w90 w7 " * 300])
+    create_index(url, analyzer="simple")
+    assert tightness(db) > 0.95
+
+    insert(db, rows(100, "w700 "))  # A rare term becomes common: pending, then in a segment.
+    tightness(db)
+    insert(db, rows(100, "w700 w90 "))
+    assert tightness(db) < 0.5
+    db.execute("delete from d where id between 1 and 100")  # N falls.
+    tightness(db)
+    db.execute("delete from d where id between 101 and 250")
+    tightness(db)
+    insert(db, rows(1500, "w3 "))  # A far larger segment, which lacks that term, becomes the basis.
+    assert tightness(db) > 0.8
+    insert(db, rows(200, "w700 w600 "))
+    tightness(db)
+    lifecycle.optimize(connect(url), "ix")
+    assert tightness(db) > 0.95
