@@ -60,5 +60,7 @@ def test_floors_hold_through_writes_and_optimize_tightens_them(db, url):
     assert tightness(db) > 0.8
     insert(db, rows(200, "w700 w600 "))
     tightness(db)
+    db.execute("delete from ix._basis")  # As when a writer merges it, and cannot afford another.
+    assert tightness(db) == 0
     lifecycle.optimize(connect(url), "ix")
     assert tightness(db) > 0.95

@@ -1,6 +1,7 @@
 """One property suite for every model: equal to the oracle, and pruned equal to exhaustive, through random writes."""
 
 import random
+from collections import Counter
 
 import bm25s
 import pytest
@@ -174,9 +175,8 @@ def test_views_equal_the_table(collection):
     terms = oracle.terms.items()
     assert set(db.execute("select * from two.vocabulary")) == {(t, oracle.df[i], oracle.cf[i]) for t, i in terms}
     assert sorted(db.execute("select * from two.documents")) == list(zip(oracle.keys, oracle.dl[:, 0], strict=True))
-    assert sorted(db.execute("select * from two.postings")) == sorted(
-        (key, term, oracle.tf[row, i]) for term, i in terms for row, key in enumerate(oracle.keys) if oracle.tf[row, i]
-    )
+    postings = Counter((key, term) for key, texts in collection.rows.items() for term in " ".join(texts).split())
+    assert sorted(db.execute("select * from two.postings").fetchall()) == sorted((*p, tf) for p, tf in postings.items())
     stats = db.execute("select * from two.stats").fetchall()
     assert stats == [(oracle.N, oracle.dl.sum(), len(oracle.terms), pytest.approx(oracle.dl.mean()))]
 

@@ -89,6 +89,7 @@ def test_without_feedback_it_is_bm25(notes, setting):
         ("solar", {"syntax": "plain"}, [1, 2, 3, 4, 6]),
         ("solar -eclipse", {}, [1, 2, 3, 6]),
         ('"solar storm"', {"syntax": "strict"}, [1, 2, 3, 4, 6]),
+        ("AND solar", {}, [1, 2, 3, 4, 6]),
         ("+solar", {}, [1, 2]),
         ("solar", {"operator": "and"}, [1, 2]),
         ("NOT flare", {}, [5, 6, 7]),

@@ -74,6 +74,10 @@ begin
 
   -- The added terms match as a further bare word would, so that + and - stay in force. Under 'and' all is required.
   if operator = 'or' then
+    if syntax = 'web' then
+      -- An operator at the start is ignored, and must not get an operand now.
+      query := regexp_replace(query collate "C", E'^([\\s)]*(AND|OR)(?=[\\s()"]))+', '');
+    end if;
     beside := {{ ix }}._read_query(asked, stand_in || ' ' || query, syntax, operator);
     asked.program := case when beside.program is not null then '{}'::sqlir.clause[] end;
     foreach step in array coalesce(beside.program, '{}') loop

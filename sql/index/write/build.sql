@@ -53,7 +53,7 @@ begin
   set new_terms = (select count(distinct p.term) from {{ ix }}._postings p where p.segment = any (scoped.ids))
   from (select array_agg(s.id) as ids from {{ ix }}._segments s group by s.scope) scoped
   where s.id = scoped.ids[1];
-  perform {{ ix }}._floor_norms(s.scope, false) from (select distinct s.scope from {{ ix }}._segments s) s;
+  perform {{ ix }}._floor_norms(s.scope, null) from (select distinct s.scope from {{ ix }}._segments s) s;
 end
 {% endfilter %};
 

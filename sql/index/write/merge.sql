@@ -45,12 +45,12 @@ create function {{ ix }}._count_terms(the_scope {{ scope.type }}, new_segment in
 language plpgsql as {% filter body %}
 declare
   basis constant {{ ix }}._basis := (select b from {{ ix }}._basis b where {{ m.in_scope("b", "the_scope") }});
-  most constant float8 := greatest(basis.most_documents, (select sum(s.documents) from {{ ix }}._segments s where {{ m.in_scope("s", "the_scope") }}));
+  most constant float8 := greatest(1, basis.most_documents, (select sum(s.documents) from {{ ix }}._segments s where {{ m.in_scope("s", "the_scope") }}));
   gained int;
   lowest_ratio float8;
 begin
   select coalesce(sum((earlier.df + p.df > 0)::int - (earlier.df > 0)::int), 0),
-    min(ln(most / (earlier.df + p.df)) / {{ m.basis_idf("_", "p.term", "earlier.basis_df") | indent(4) }}) filter (where p.df > 0)
+    min(ln(most / greatest(earlier.df + p.df, 1)) / {{ m.basis_idf("_", "p.term", "earlier.basis_df") | indent(4) }}) filter (where p.df > 0)
   into gained, lowest_ratio
   from {{ ix }}._postings p,
   lateral (
@@ -194,7 +194,7 @@ begin
         exit when not found;
         perform {{ ix }}._merge(the_scope, merged);
       end loop;
-      perform {{ ix }}._floor_norms(the_scope, false);
+      perform {{ ix }}._floor_norms(the_scope, budget);
     exception when serialization_failure or lock_not_available or deadlock_detected then
       exit;
     end;
@@ -239,7 +239,7 @@ begin
       exit when merged = '{}';
       perform {{ ix }}._merge(the_scope, merged);
     end loop;
-    perform {{ ix }}._floor_norms(the_scope, true);
+    perform {{ ix }}._floor_norms(the_scope, null);
   end loop;
 end
 {% endfilter %};

@@ -96,18 +96,21 @@ begin
 end
 {% endfilter %};
 
--- Gives floors to the segments that have none. With `is_thorough`, floors that have become loose are made anew.
-create function {{ ix }}._floor_norms(the_scope {{ scope.type }}, is_thorough boolean) returns void
+-- Gives floors to the segments that have none. A new basis means new floors for all, which a writer makes only if its
+-- merge `budget` allows: without a basis, searches compute every norm. With no budget, loose floors are made anew too.
+create function {{ ix }}._floor_norms(the_scope {{ scope.type }}, budget bigint) returns void
 language plpgsql as {% filter body %}
 declare
   basis {{ ix }}._basis := (select b from {{ ix }}._basis b where {{ m.in_scope("b", "the_scope") }});
   stored record;
 begin
-  select max(s.size) as largest, sum(s.documents) as documents into stored from {{ ix }}._segments s where {{ m.in_scope("s", "the_scope") }};
+  select max(s.size) as largest, sum(s.documents) as documents, sum(s.volume) as volume into stored
+  from {{ ix }}._segments s
+  where {{ m.in_scope("s", "the_scope") }};
   if stored.largest is null then
     return;
-  elsif basis.segment is null or stored.largest > 2 * basis.size
-    or is_thorough and (basis.ratio < 0.9 or stored.documents < 0.95 * basis.most_documents)
+  elsif (basis.segment is null or stored.largest > 2 * basis.size) and (budget is null or stored.volume / 8 <= budget)
+    or budget is null and (basis.ratio < 0.9 or stored.documents < 0.95 * basis.most_documents)
   then
     basis := {{ ix }}._choose_basis(the_scope);
   end if;
