@@ -118,6 +118,11 @@ set plan_cache_mode = force_generic_plan set jit = off set max_parallel_workers_
 set enable_seqscan = off set enable_bitmapscan = off set enable_material = off set enable_memoize = off
 {%- endmacro %}
 
+{# Told of its default 1,000 rows, the planner reads a whole table to join it to ten hits. #}
+{% macro few_rows() -%}
+rows 10
+{%- endmacro %}
+
 {# The parameters that every function with a query takes, after its own. #}
 {% macro search_parameters() -%}
 syntax text default 'web', operator text default 'or', filter jsonb default null,

@@ -5,7 +5,7 @@
 create or replace function {{ ix }}.fuse(
   first {{ key_type }}[], second {{ key_type }}[], {{ m.each(rankings[2:], "@ " ~ key_type ~ "[] default null") }},
   top bigint default null, k float8 default 60, weights float8[] default null
-) returns setof {{ ix }}.hit
+) returns setof {{ ix }}.hit {{ m.few_rows() }}
 language plpgsql stable as {% filter body %}
 #variable_conflict use_variable
 declare

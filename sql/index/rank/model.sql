@@ -36,7 +36,7 @@ create or replace function {{ ix }}.{{ model.name | ident }}(
   query text, top bigint default null,
   {{ r.declare_parameters(parameters) | indent(2) }}
   {{ m.search_parameters() }}
-) returns setof {{ ix }}.hit
+) returns setof {{ ix }}.hit {{ m.few_rows() }}
 language plpgsql stable
 {{ m.steady_plans() }}
 as {% filter body %}

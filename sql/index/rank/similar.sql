@@ -27,7 +27,7 @@ create or replace function {{ ix }}.similar_to(
   key {{ key_type }}, top bigint default null, terms int default 25,
   {{ r.declare_parameters(bm25_parameters) | indent(2) }}
   filter jsonb default null, among {{ key_type }}[] default null{{ m.scope_parameter() }}
-) returns setof {{ ix }}.hit
+) returns setof {{ ix }}.hit {{ m.few_rows() }}
 language plpgsql stable
 {{ m.steady_plans() }}
 as {% filter body %}
