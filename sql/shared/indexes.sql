@@ -61,6 +61,10 @@ create or replace function sqlir.hold_index(name text) returns void
 language plpgsql set search_path = pg_catalog, pg_temp as $$
 begin
   execute format('lock table %I._state in share update exclusive mode', name);
+  -- A write to a partition may have left work for the commit, and until that is done _state cannot be altered or dropped.
+  if exists (select from pg_trigger where tgrelid = format('%I._state', name)::regclass and tgname = 'settle') then
+    execute format('set constraints %1$I.settle immediate; set constraints %1$I.settle deferred', name);
+  end if;
 exception when undefined_table or invalid_schema_name then
   raise exception 'there is no index "%": another session has just dropped it', name using errcode = 'undefined_object';
 end
