@@ -1,8 +1,11 @@
 """Indexes that an application declares in its metadata: making them, and reading back what they are now."""
 
+import contextlib
+import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -30,13 +33,13 @@ class Record:
 
     is_declared: bool
     readers: tuple[str, ...]
-    models: tuple[str, ...]  # as module:class
+    models: tuple[str, ...]
 
 
 def create(connection: sa.Connection, declaration: Declaration) -> None:
     definition = catalog.resolve(connection, request(declaration.definition))
     install(connection)
-    lifecycle._run(connection, declared.create_script(definition, declaration.models, declaration.readers))
+    lifecycle.run(connection, declared.create_script(definition, declaration.models, declaration.readers))
 
 
 def alter(connection: sa.Connection, declaration: Declaration) -> None:
@@ -48,13 +51,28 @@ def alter(connection: sa.Connection, declaration: Declaration) -> None:
         *(declared.revoke_script(definition.name, role) for role in sorted(former)),
         *(declared.grant_script(definition.name, role) for role in declaration.readers),
     ]
-    lifecycle._run(connection, "\n".join(scripts))
+    lifecycle.run(connection, "\n".join(scripts))
     lifecycle.compile_own_models(connection, definition.name)
 
 
 def drop(connection: sa.Connection, name: str) -> None:
     install(connection)
-    lifecycle._run(connection, compiler.drop_script(name))
+    lifecycle.run(connection, compiler.drop_script(name))
+
+
+@contextlib.contextmanager
+def transaction(connection: sa.Connection) -> Iterator[None]:
+    """The caller's, or one of our own if the connection is in autocommit. Reading the catalog takes savepoints."""
+    if not connection.connection.autocommit:
+        yield
+        return
+    connection.exec_driver_sql("begin isolation level read committed")
+    try:
+        yield
+    except BaseException:
+        connection.exec_driver_sql("rollback")
+        raise
+    connection.exec_driver_sql("commit")
 
 
 def request(definition: Definition) -> catalog.Request:
@@ -78,10 +96,16 @@ def read_record(connection: sa.Connection, name: str) -> Record:
     is_ours = sa.text("select pg_has_role(nspowner, 'usage') from pg_catalog.pg_namespace where nspname = :name")
     if not connection.scalar(is_ours, {"name": name}):
         return Record(False, (), ())
-    query = f'select kind, coalesce(class, name) from {table} order by name collate "C"'
+    query = f'select kind, name from {table} order by name collate "C"'
     rows = connection.exec_driver_sql(query, execution_options={"no_parameters": True}).all()
     readers, models = (tuple(value for kind, value in rows if kind == wanted) for wanted in ("reader", "model"))
     return Record(any(kind == "index" for kind, _ in rows), readers, models)
+
+
+def formulas(connection: sa.Connection, name: str) -> dict[str, Any]:
+    """Users' own models, as the index stores them, by name."""
+    stored = connection.execute(sa.text("select sqlir.own_models(:name)::text"), {"name": name}).scalar_one()
+    return dict(json.loads(stored))
 
 
 def source_of(connection: sa.Connection, name: str) -> tuple[str, str] | None:

@@ -38,7 +38,7 @@ def create(engine: sa.Engine, request: catalog.Request, progress: Progress | Non
             _drop_unfinished(connection, name)
         with _transaction(connection):
             install(connection)
-            _run(connection, compiler.schema_script(definition))
+            run(connection, compiler.schema_script(definition))
             _call(connection, name, "_build")
             _watch(connection, name)
             ours = _schema_id(connection, name)
@@ -61,7 +61,7 @@ def create(engine: sa.Engine, request: catalog.Request, progress: Progress | Non
 def create_in_transaction(connection: sa.Connection, definition: Definition) -> None:
     """Build an index. Writers of its source wait until the caller's transaction ends."""
     install(connection)
-    _run(connection, compiler.create_script(definition))
+    run(connection, compiler.create_script(definition))
 
 
 def rebuild(engine: sa.Engine, name: str, progress: Progress | None = None) -> None:
@@ -106,17 +106,17 @@ def drop(connection: sa.Connection, name: str) -> None:
 def grant(connection: sa.Connection, name: str, role: str) -> None:
     """Let a role search. It still learns nothing that it could not read from the source."""
     _owned(connection, name)
-    _run(connection, compiler.grant_script(name, role))
+    run(connection, compiler.grant_script(name, role))
 
 
 def add_model(connection: sa.Connection, name: str, model: type[Model]) -> None:
     """Make a model of the user's own a function of the index, in place of any that has its name."""
-    _run(connection, compiler.model_script(_owned(connection, name), model))
+    run(connection, compiler.model_script(_owned(connection, name), model))
 
 
 def drop_model(connection: sa.Connection, name: str, model: str) -> None:
     _owned(connection, name)
-    _run(connection, compiler.drop_model_script(name, model))
+    run(connection, compiler.drop_model_script(name, model))
 
 
 def own_models(connection: sa.Connection, name: str) -> list[type[Model]]:
@@ -206,7 +206,7 @@ def _owned(connection: sa.Connection, name: str) -> Definition:
 
 def _hold(connection: sa.Connection, name: str) -> None:
     """Wait until no other session rebuilds, optimizes, upgrades or drops the index."""
-    _run(connection, f"select sqlir.hold_index({literal(name)})")
+    run(connection, f"select sqlir.hold_index({literal(name)})")
 
 
 def _watch(connection: sa.Connection, name: str) -> None:
@@ -225,7 +225,7 @@ def _run_patiently(connection: sa.Connection, name: str, script: str) -> None:
                 _execute(
                     connection, f"set local lock_timeout = {min(_LOCK_TIMEOUT_MS, callers_timeout or _LOCK_TIMEOUT_MS)}"
                 )
-                _run(connection, script)
+                run(connection, script)
                 _execute(connection, f"set local lock_timeout = {callers_timeout}")
             return
         except sa.exc.DBAPIError as error:
@@ -256,7 +256,7 @@ def _execute(connection: sa.Connection, sql: str) -> sa.CursorResult[Any]:
     return connection.exec_driver_sql(sql, execution_options={"no_parameters": True})
 
 
-def _run(connection: sa.Connection, script: str) -> None:
+def run(connection: sa.Connection, script: str) -> None:
     """The whole script would otherwise be part of an error's message."""
     try:
         run_script(connection, script)

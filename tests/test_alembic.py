@@ -121,6 +121,7 @@ class Kind(enum.Enum):
     blog = 2
 
 
+@pytest.mark.filterwarnings("ignore:autoincrement")  # Alembic warns about its own alter_column.
 def test_a_database_built_from_sql_scripts_alone(tmp_path, url, empty_url):
     project = Project(tmp_path, url)
     columns = {"kind": sa.Enum(Kind), "tags": postgresql.ARRAY(sa.String(9)), "a:b%": sa.Text}
@@ -185,7 +186,7 @@ def test_a_removed_index_comes_back_in_a_downgrade(project, db, make_role):
     assert search(db, "red fox", "frequency") == [(2, 2), (1, 1)]
 
 
-def test_each_part_of_a_declaration_is_compared(project, monkeypatch):
+def test_each_part_of_a_declaration_is_compared(project, db):
     columns = {"n": sa.Integer}
     base = {"columns": columns, "models": [Frequency]}
     project.migrate(model(**base))
@@ -203,12 +204,16 @@ def test_each_part_of_a_declaration_is_compared(project, monkeypatch):
         project.path.unlink()
 
     class Squared(Frequency):
-        __qualname__, __module__ = Frequency.__qualname__, Frequency.__module__
-
         def term_score(self, s):
             return s.tf * s.tf
 
-    assert project.revise(model(columns=columns, models=[Squared]))[0] == ["alter_search_index"]
+    db.execute(ROWS)
+    project.migrate(model(columns=columns, models=[Squared]))
+    assert search(db, "red", "frequency") == [(2, 4), (1, 1)]
+    project.undo(model(**base))
+    assert search(db, "red", "frequency") == [(2, 2), (1, 1)]
+    project.migrate(model(columns=columns))
+    assert db.execute("select to_regproc('ix.frequency')").fetchone() == (None,)
 
 
 def test_readers_are_granted_and_revoked_and_writers_need_nothing(project, db, make_role):
@@ -302,3 +307,14 @@ def test_planned_types_are_spelt_as_the_catalog_will_have_them(db, engine):
         planned = typed(connection, index.declaration.definition, index.table, ())
         metadata.create_all(connection)
         assert planned.filters == catalog.read_definition(connection, "ix").filters
+
+
+def test_a_revision_takes_over_an_index_that_was_built_beforehand(project, db, engine):
+    db.execute(f"create table d (id int primary key, body text); {ROWS}")
+    metadata = model()
+    project.revise(metadata)
+    project.path.write_text(project.path.read_text().replace("analyzer=", "if_not_exists=True, analyzer="))
+    declared_in(metadata)[0].create(engine)
+    storage = db.execute("select 'ix._postings'::regclass::oid").fetchone()
+    command.upgrade(project.config, "head")
+    assert (search(db, "red"), db.execute("select 'ix._postings'::regclass::oid").fetchone()) == (R, storage)

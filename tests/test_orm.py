@@ -43,6 +43,7 @@ class Article(Base):
     title: Mapped[str | None]
     body: Mapped[str]
     year: Mapped[int]
+    is_useful: Mapped[bool] = mapped_column(default=True)
     published: Mapped[datetime.date | None]
     author_id: Mapped[int | None] = mapped_column(sa.ForeignKey(Author.id))
     author: Mapped[Author | None] = orm.relationship()
@@ -337,6 +338,56 @@ def test_a_boost_for_recent_rows(session):
     boosted = hits.c.score * (1 + func.power(0.5, (func.current_date() - Article.published) / 30.0))
     query = select(Article, boosted).join(hits, hits.c.id == Article.id).order_by(boosted.desc())
     assert ranking(session, query) == [(1, 1.0884), (2, 0.9694)]
+
+
+def test_facets(session):
+    assert session.execute(news.facets("red", Article.year)).all() == [("2019", 1), ("2021", 1)]
+    assert session.execute(news.facets("red", "kind", where=Article.year > 2020)).all() == [("article", 1)]
+
+
+def test_snippets_and_highlights(session):
+    query = news.search("fox", top=1).add_columns(news.snippet("fox", end_mark="</mark>!").label("excerpt"))
+    assert session.execute(query).one().excerpt == "red <mark>fox</mark>!"
+    assert session.scalar(select(books.snippet("hen", scope=7)).where(pages.c.score == 2)) == "red red <mark>hen</mark>"
+    assert [(row.field, row.length) for row in session.execute(news.highlights(3, "sing"))] == [("body", 5)]
+
+
+def test_explain_adds_up_to_the_score(session):
+    model = sqlir.BM25(k1=2)
+    best = session.execute(books.search("red fox", model=model, scope=7)).first()
+    terms = session.execute(books.explain(best[:2], "red fox", model=model, scope=7)).all()
+    assert {row.term for row in terms} == {"red", "fox"}
+    assert sum(row.share for row in terms) == pytest.approx(best[-1])
+
+
+def test_suggestions_and_corrections(session):
+    assert session.execute(news.suggest("re")).all() == [("red", 3)]
+    assert session.scalar(news.did_you_mean("red loudlx")) == "red loudly"
+
+
+def test_similar_rows(session):
+    assert ids(session, news.similar_to(1, top=5, terms=10)) == [2]
+    assert ids(session, news.similar_to(1, where=Article.year > 2020)) == []
+
+
+def test_fusion_of_a_search_with_other_rankings(session):
+    by_words = news.search("red", top=10).with_only_columns(Article.id)
+    newest = select(Article.id).order_by(Article.year.desc()).limit(2)
+    expected = [(1, round(1 / 3 + 2 / 3, 4)), (3, round(2 / 2, 4)), (2, 0.5)]
+    assert ranking(session, news.fuse(by_words, newest, k=1, weights=[1, 2])) == expected
+    fused = session.execute(books.fuse([("b", 1), ("a", 2)], [("a", 2)]))
+    assert [row[:2] for row in fused] == [("a", 2), ("b", 1)]
+
+
+def test_reports_give_what_sql_gives_under_the_same_names(session):
+    among = "among => array[1, 2]"
+    for query, sql in [
+        (news.keywords(Article.year, top=1, where=Article.year < 2022), f"keywords('year', top => 1, {among})"),
+        (news.passages(Article.year, Article.id, show=Article.body), "passages('year', 'id', show => 'body')"),
+        (news.bands(Article.year, "id", Article.is_useful, among=[1, 2]), f"bands('year', 'id', 'is_useful', {among})"),
+    ]:
+        expected = session.execute(sa.text(f"select * from news.{sql}")).mappings().all()
+        assert session.execute(query).mappings().all() == expected != []
 
 
 @pytest.mark.parametrize("driver", ["asyncpg", "psycopg"])

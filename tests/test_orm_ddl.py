@@ -1,11 +1,14 @@
 """Creating, altering and dropping a declared index without Alembic."""
 
 import asyncio
+import re
+from pathlib import Path
 
 import psycopg
 import pytest
 import sqlalchemy as sa
 from indexing import TABLE_D, R, create_index, found, problems, search
+from sqlalchemy import orm
 from sqlalchemy.ext.asyncio import create_async_engine
 
 import sqlir
@@ -161,11 +164,9 @@ def test_a_model_added_by_hand_is_never_lost(db, url, engine):
     create_index(url)
     with engine.begin() as connection:
         lifecycle.add_model(connection, "ix", Frequency)
-    for index in (declare("body", "note"), declare(weights={"body": 2})):
-        index.alter(engine)
-        assert search(db, "red", "frequency") == [(2, 2), (1, 1)]
-    declare("body", "note", models=[Frequency]).alter(engine)
-    assert search(db, "red", "frequency") == [(2, 2), (1, 1)]
+    db.execute("create view reds as select * from ix.frequency('red')")
+    declare("body", "note").alter(engine)
+    assert db.execute("select * from reds").fetchall() == [(2, 2), (1, 1)]
 
 
 def test_a_reflected_index_follows_renames(db, url, engine):
@@ -185,3 +186,51 @@ def test_a_reflected_index_segments_queries_as_its_text_was(db, url, engine):
     create_index(url, analyzer="whitespace", segmenter="japanese")
     with engine.connect() as connection:
         assert connection.scalar(sqlir.Index.reflect(connection, "ix").count("寿司を食べた")) == 1
+
+
+def test_the_manuals_samples_run(engine, capsys):
+    manual = (Path(__file__).parents[1] / "docs/sqlalchemy.md").read_text()
+    exec("\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)), {"engine": engine, "__name__": __name__})
+    assert capsys.readouterr().out.startswith("Printer jams ")
+
+
+def test_an_index_is_declared_before_the_models_that_its_class_refers_to():
+    class Base(orm.DeclarativeBase):
+        pass
+
+    class Post(Base):
+        __tablename__ = "posts"
+        id = sa.Column(sa.Integer, primary_key=True)
+        body = sa.Column(sa.Text)
+        replies = orm.relationship("Reply")
+
+    index = sqlir.Index("ix", Post.body, (Post.body + "!").label("loud"), filters=[Post.id])
+
+    class Reply(Base):
+        __tablename__ = "replies"
+        id = sa.Column(sa.ForeignKey(Post.id), primary_key=True)
+
+    assert index.search("red").column_descriptions[0]["entity"] is Post
+
+
+@pytest.mark.parametrize("level", ["AUTOCOMMIT", "REPEATABLE READ"])
+def test_create_all_at_other_isolation_levels(db, engine, level):
+    table = table_d()
+    sqlir.Index("ix", sa.func.lower(table.c.body).label("text"))
+    table.metadata.create_all(engine.execution_options(isolation_level=level))
+    db.execute("insert into d values (5, 'red')")
+    assert found(db, "red") == [5]
+
+
+def test_a_partitioned_table_is_indexed_written_and_altered_in_one_transaction(db, url, engine):
+    db.execute("""
+        create table d (id int primary key, body text, note text) partition by list (id);
+        create table d1 partition of d for values in (1); create table d2 partition of d default
+    """)
+    index = declare("note")
+    with engine.begin() as connection:
+        declare().create(connection)
+        connection.execute(sa.text("update ix._state set settled_at = now()"))  # As one write in 64 does.
+        connection.execute(index.table.insert(), [{"id": 1, "note": "red"}, {"id": 2, "note": "blue"}])
+        index.alter(connection)
+    assert (found(db, "red"), problems(url)) == ([1], [])

@@ -1,5 +1,6 @@
 """Finds the operations that make a database's indexes those of the metadata, and puts them around the tables' own."""
 
+import json
 import logging
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,13 +13,12 @@ from alembic.operations import MigrateOperation
 from alembic.operations.ops import UpgradeOps
 from alembic.util import DispatchPriority
 
-from sqlir import catalog, compiler, declarations
+from sqlir import catalog, declarations
 from sqlir.alembic import operations as ops
 from sqlir.alembic.changes import TableChanges, TableName
 from sqlir.alembic.types import typed
-from sqlir.compiler.declared import class_path
-from sqlir.declarations import Declaration
 from sqlir.definition import Definition
+from sqlir.models import stored
 from sqlir.orm.index import Index, declared_in
 
 _log = logging.getLogger("alembic.autogenerate.sqlir")
@@ -33,7 +33,9 @@ def _hide_schemas(context: AutogenContext, _: UpgradeOps, schemas: set[str | Non
 
 @comparators.dispatch_for("schema", qualifier="postgresql", priority=DispatchPriority.LAST)
 def _compare_indexes(context: AutogenContext, upgrade: UpgradeOps, _: set[str | None]) -> None:
-    _Comparison(context, upgrade).run()
+    comparison = _Comparison(context, upgrade)
+    with declarations.transaction(comparison.connection):
+        comparison.run()
 
 
 class _Comparison:
@@ -86,35 +88,21 @@ class _Comparison:
         if self.changes.are_blocked_by(current.definition):
             self.before.append(ops.SuspendSearchIndex(index.name, current))
             self.after.append(ops.AlterSearchIndex(wanted))
-        elif self._differs(current, wanted, index.declaration):
+        elif self._differs(current, wanted):
             self.after.append(ops.AlterSearchIndex(wanted, current))
         self.after += self._reader_changes(index.name, record.readers, index.declaration.readers)
 
-    def _differs(self, current: ops.Version, wanted: ops.Version, declaration: Declaration) -> bool:
+    def _differs(self, current: ops.Version, wanted: ops.Version) -> bool:
         name = current.definition.name
         if declarations.source_of(self.connection, name) is None:
             return True
-        stored = catalog.read_definition(self.connection, name)
+        as_made = catalog.read_definition(self.connection, name)
         return (
             _by_names(current.definition) != _by_names(wanted.definition)
-            or set(current.models) != set(wanted.models)
+            or current.models != wanted.models
             # `filter` knows a column by the name that it had, and `where` would give the new one.
-            or {each.name for each in stored.filters} != {each.name for each in wanted.definition.filters}
-            or any(
-                self._is_outdated(name, model.name, compiler.model_script(stored, model))
-                for model in declaration.models
-            )
+            or {each.name for each in as_made.filters} != {each.name for each in wanted.definition.filters}
         )
-
-    def _is_outdated(self, name: str, model: str, script: str) -> bool:
-        query = sa.text("""
-            select prosrc from pg_catalog.pg_proc
-            where pronamespace = to_regnamespace(quote_ident(:name)) and proname in (:model, :scorer)
-        """)
-        bodies = (
-            self.connection.execute(query, {"name": name, "model": model, "scorer": f"_score_{model}"}).scalars().all()
-        )
-        return len(bodies) != 2 or any(body not in script for body in bodies)
 
     def _reader_changes(self, name: str, had: tuple[str, ...], wanted: tuple[str, ...]) -> Iterator[MigrateOperation]:
         query = sa.text("""
@@ -128,12 +116,15 @@ class _Comparison:
                 yield ops.GrantSearchIndex(name, role)
 
     def _current(self, name: str, record: declarations.Record) -> ops.Version:
-        return ops.Version(self._portable(declarations.current_definition(self.connection, name)), record.models)
+        formulas = declarations.formulas(self.connection, name)
+        models = tuple(formulas[model] for model in record.models if model in formulas)
+        return ops.Version(self._portable(declarations.current_definition(self.connection, name)), models)
 
     def _wanted(self, index: Index) -> ops.Version:
         retyped = self.changes.retyped.get(self._name(index.table), ())
         definition = typed(self.connection, index.declaration.definition, index.table, retyped)
-        return ops.Version(self._portable(definition), tuple(map(class_path, index.declaration.models)))
+        models = sorted(index.declaration.models, key=lambda model: model.name)
+        return ops.Version(self._portable(definition), tuple(json.loads(stored.to_json(model)) for model in models))
 
     def _portable(self, definition: Definition) -> Definition:
         return replace(definition, schema=None) if definition.schema == self.default_schema else definition

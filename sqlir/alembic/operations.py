@@ -1,11 +1,12 @@
 """What a migration can do to an index. Online, types come from the catalog; with --sql, from the operation."""
 
-import pkgutil
+import json
 import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import sqlalchemy as sa
 from alembic.operations import MigrateOperation, Operations
 from alembic.runtime.migration import MigrationContext
 from alembic.util import CommandError
@@ -15,7 +16,7 @@ from sqlir.compiler import declared
 from sqlir.definition import Column, Definition, Field
 from sqlir.errors import SqlirError
 from sqlir.install import install, install_script
-from sqlir.models import Model
+from sqlir.models import Model, stored
 
 _has_install_script: weakref.WeakSet[MigrationContext] = weakref.WeakSet()
 
@@ -25,7 +26,7 @@ class Version:
     """An index as one revision leaves it."""
 
     definition: Definition
-    models: tuple[str, ...] = ()  # as module:class
+    models: tuple[dict[str, Any], ...] = ()  # As formulas: a revision must not change when a class does.
 
 
 class IndexOperation(MigrateOperation):
@@ -43,7 +44,13 @@ class CreateSearchIndex(IndexOperation):
     def create_search_index(cls, operations: Operations, name: str, table: str, **parts: Any) -> None:
         """Build an index. It takes key, fields, filters, scope, schema, analyzer, stop_words, models and readers."""
         readers = tuple(parts.pop("readers", ()))
-        operations.invoke(cls(_version(name, table, **parts), readers))
+        may_exist = parts.pop("if_not_exists", False) and not operations.get_context().as_sql
+        version = _version(name, table, **parts)
+        if may_exist and name in catalog.index_names(operations.get_bind()):
+            for operation in (AlterSearchIndex(version), *(GrantSearchIndex(name, role) for role in readers)):
+                operations.invoke(operation)
+        else:
+            operations.invoke(cls(version, readers))
 
     def script(self, context: MigrationContext) -> str:
         return declared.create_script(_typed(self.version, context), _classes(self.version), self.readers)
@@ -169,12 +176,17 @@ def run(operations: Operations, operation: IndexOperation) -> None:
         if context.as_sql:
             _write(context, operation.script(context))
         else:
-            install(operations.get_bind())
-            lifecycle._run(operations.get_bind(), operation.script(context))
-            if isinstance(operation, AlterSearchIndex):
-                lifecycle.compile_own_models(operations.get_bind(), operation.version.definition.name)
+            _execute(operations.get_bind(), operation, context)
     except SqlirError as error:
         raise CommandError(str(error)) from None  # Alembic shows these as one line.
+
+
+def _execute(connection: sa.Connection, operation: IndexOperation, context: MigrationContext) -> None:
+    with declarations.transaction(connection):
+        install(connection)
+        lifecycle.run(connection, operation.script(context))
+        if isinstance(operation, AlterSearchIndex):
+            lifecycle.compile_own_models(connection, operation.version.definition.name)
 
 
 def _write(context: MigrationContext, script: str) -> None:
@@ -196,7 +208,7 @@ def _version(
     schema: str | None = None,
     analyzer: str = "english",
     stop_words: Sequence[str] = (),
-    models: Sequence[str] = (),
+    models: Sequence[dict[str, Any]] = (),
 ) -> Version:
     parts = (tuple(key), tuple(fields), schema, tuple(filters), scope, analyzer, tuple(stop_words))
     return Version(Definition(name, table, *parts), tuple(models))
@@ -209,9 +221,4 @@ def _typed(version: Version, context: MigrationContext) -> Definition:
 
 
 def _classes(version: Version) -> list[type[Model]]:
-    try:
-        return [pkgutil.resolve_name(path) for path in version.models]
-    except (ImportError, AttributeError, ValueError) as error:
-        raise SqlirError(
-            f"a model of {version.definition.name} cannot be imported ({error}): correct `models` in the migration"
-        ) from None
+    return [stored.from_json(json.dumps(formula)) for formula in version.models]

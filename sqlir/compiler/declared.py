@@ -39,14 +39,9 @@ def revoke_script(name: str, role: str) -> str:
     return render("index/alter/revoke.sql", name=name, role=role)
 
 
-def class_path(model: type[Model]) -> str:
-    return f"{model.__module__}:{model.__qualname__}"
-
-
 def _models(definition: Definition, models: Sequence[type[Model]]) -> str:
     functions = [scripts.model_script(definition, model) for model in models]
-    classes = {model.name: class_path(model) for model in models}
-    return "\n".join([*functions, render("index/alter/declare.sql", name=definition.name, models=classes)])
+    return "\n".join([*functions, render("index/alter/declare.sql", name=definition.name, models=models)])
 
 
 def _column_checks(definition: Definition) -> str:

@@ -13,15 +13,15 @@ from sqlir.definition import Column, Definition
 from sqlir.errors import SqlirError
 from sqlir.models import Model
 from sqlir.orm import members
+from sqlir.orm.functions import Functions
 from sqlir.orm.members import Member
-from sqlir.orm.queries import Queries
 
 Bind = sa.Engine | sa.Connection
 
 _INFO_KEY = "sqlir.indexes"
 
 
-class Index(Queries):
+class Index(Functions):
     """A full-text index on columns of one table, or on labelled expressions over them.
 
     Declaring it makes it a part of the table's metadata, for `create_all`, `drop_all` and Alembic.
@@ -60,7 +60,9 @@ class Index(Queries):
             analyzer=analyzer,
             stop_words=tuple(_listed(stop_words)),
         )
-        super().__init__(definition, members.entity_of(fields, table), table, keys, filter_columns, scope_column)
+        super().__init__(
+            definition, lambda: members.entity_of(fields, table), table, keys, filter_columns, scope_column
+        )
         self.declaration = Declaration(definition, tuple(_listed(readers)), tuple(_listed(models)))
         self._join_metadata()
 
@@ -80,10 +82,10 @@ class Index(Queries):
         columns = {each.name: each for each in table.columns}
         filters = zip(stored.filters, current.filters, strict=True)
         index = cls.__new__(cls)
-        Queries.__init__(
+        Functions.__init__(
             index,
             replace(current, fields=stored.fields),
-            entity,
+            lambda: entity,
             table,
             [members.column(each.name, table) for each in current.keys],
             {known.name: columns[now.name] for known, now in filters if now.name in columns},
@@ -122,16 +124,15 @@ class Index(Queries):
 
     def _join_metadata(self) -> None:
         metadata = self.table.metadata
-        declared = metadata.info.setdefault(_INFO_KEY, {})
-        if self.name in declared:
+        if any(index.name == self.name for index in declared_in(metadata)):
             raise SqlirError(f"the index {self.name} is declared twice in one MetaData: give each its own name")
-        declared[self.name] = self
+        metadata.info.setdefault(_INFO_KEY, {})[self.name] = self
         sa.event.listen(self.table, "after_create", self._after_create)
         sa.event.listen(metadata, "after_create", self._after_create)  # The table may have existed already.
         sa.event.listen(self.table, "before_drop", self._before_drop)
 
     def _after_create(self, _: object, connection: sa.Connection, **__: Any) -> None:
-        if _is_postgresql(connection):
+        if _is_postgresql(connection) and self in declared_in(self.table.metadata):
             schema = connection.schema_for_object(self.table)
             if sa.inspect(connection).has_table(self.table.name, schema):
                 self.create(connection, checkfirst=True)
@@ -177,7 +178,8 @@ def _tables_of(entity: Any) -> list[sa.Table]:
 @contextlib.contextmanager
 def _connected(bind: Bind) -> Iterator[sa.Connection]:
     if isinstance(bind, sa.Connection):
-        yield bind
+        with declarations.transaction(bind):
+            yield bind
     elif isinstance(bind, sa.Engine):
         with bind.execution_options(isolation_level="READ COMMITTED").begin() as connection:
             yield connection

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal, TypedDict, Unpack
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Literal, TypedDict, Unpack, cast
 
 import sqlalchemy as sa
 from sqlalchemy.sql.functions import FunctionElement
@@ -21,7 +21,6 @@ from sqlir.segmenters import segment_query
 Query = str | sa.SQLColumnExpression[Any] | None
 Top = int | sa.SQLColumnExpression[int] | None
 
-_DEFAULT_MODEL = BM25()
 _SCORE = sa.Double[float]()
 _BIGINT = sa.BigInteger()
 _TEXT = sa.Text()
@@ -48,7 +47,7 @@ class Queries:
     def __init__(
         self,
         definition: Definition,
-        entity: Any,
+        find_entity: Callable[[], Any],
         table: sa.Table,
         keys: Sequence[sa.Column[Any]],
         filters: Mapping[str, sa.Column[Any]],
@@ -56,9 +55,11 @@ class Queries:
     ) -> None:
         self.name = definition.name
         self.table = table
-        self._definition, self._entity = definition, entity
+        # Looking the class up configures all mappers, which must wait until every model has been imported.
+        self._definition, self._find_entity = definition, find_entity
         self._keys, self._filters, self._scope = keys, filters, scope
         self._key_types = {name: key.type for name, key in zip(definition.key_names(), keys, strict=True)}
+        self._hit_types = self._key_types | {"score": _SCORE}
 
     def search(
         self, query: Query, *, model: Model | None = None, top: Top = None, **options: Unpack[Matching]
@@ -70,11 +71,10 @@ class Queries:
         self, query: Query, *, model: Model | None = None, top: Top = None, **options: Unpack[Matching]
     ) -> sa.TableValuedAlias:
         """A FROM clause with the key columns and `score`."""
-        model = model or _DEFAULT_MODEL
-        if not isinstance(model, Model):
+        if not isinstance(model, Model | None):
             raise SqlirError(f"model is {model!r}: give an instance, such as sqlir.BM25(k1=0.9)")
-        arguments = self._matching(query, options) | model.arguments | {"top": self._top(top)}
-        return self.rows(model.name, self._key_types | {"score": _SCORE}, **arguments)
+        arguments = self._matching(query, options) | (model.arguments if model else {}) | {"top": self._top(top)}
+        return self.rows((model or BM25).name, self._hit_types, **arguments)
 
     def match(self, query: Query, **options: Unpack[Matching]) -> sa.ColumnElement[bool]:
         """A condition that holds for the rows that match."""
@@ -96,9 +96,10 @@ class Queries:
 
     def rows(self, function: str, columns: Mapping[str, TypeEngine[Any]], /, **arguments: Any) -> sa.TableValuedAlias:
         """Any function of the index's schema that returns rows, as a FROM clause. `columns` are taken in order."""
-        named = (sa.column(name, sql_type) for name, sql_type in columns.items())
         # Naming the columns by position keeps them right after a key column has been renamed.
-        return call(self.name, function, arguments).table_valued(*named).render_derived()
+        return (
+            call(self.name, function, arguments).table_valued(*map(_column, columns, columns.values())).render_derived()
+        )
 
     def value(self, function: str, returns: type[TypeEngine[Any]], /, **arguments: Any) -> FunctionElement[Any]:
         """Any function of the index's schema that returns one value."""
@@ -106,7 +107,7 @@ class Queries:
 
     @functools.cached_property
     def _own_source(self) -> Source:
-        return Source(self._entity, self.table, self._keys, self._filters)
+        return Source(self._find_entity(), self.table, self._keys, self._filters)
 
     def _source(self, options: Rows) -> Source:
         entity = options.get("entity")
@@ -133,8 +134,7 @@ class Queries:
         segmenter = self._definition.segmenter
         if query is None or isinstance(query, str):
             fields = [field.name for field in self._definition.fields]
-            # PostgreSQL's text has no NUL, and whatever is typed into a search box must be searchable.
-            return segment_query(segmenter, (query or "").replace("\0", " "), syntax, fields)
+            return segment_query(segmenter, self._text(query), syntax, fields)
         if segmenter:
             raise SqlirError(f"queries of {self.name} are segmented in Python: give a string, not an expression")
         return query
@@ -175,14 +175,34 @@ class Queries:
             return None
         if value is None:
             raise SqlirError(f"the index {self.name} is searched for one {self._scope.name} at a time: give scope=...")
-        return _typed(value, self._scope.type)
+        return bound(value, self._scope.type)
+
+    @staticmethod
+    def _take_rows(arguments: dict[str, Any]) -> Rows:
+        return cast(Rows, {name: arguments.pop(name) for name in Rows.__annotations__ if name in arguments})
+
+    @staticmethod
+    def _text(query: Query) -> Any:
+        """PostgreSQL's text has no NUL, and whatever is typed into a search box must be searchable."""
+        return (query or "").replace("\0", " ") if query is None or isinstance(query, str) else query
 
     @staticmethod
     def _top(top: Top) -> Any:
-        return None if top is None else _typed(top, _BIGINT)
+        return _top_parameter(top) if isinstance(top, int) else None if top is None else bound(top, _BIGINT)
 
 
-def _typed(value: Any, sql_type: TypeEngine[Any]) -> Any:
+# Elements are immutable, so statements can share those that recur.
+@functools.lru_cache(maxsize=1024)
+def _column(name: str, sql_type: TypeEngine[Any]) -> sa.ColumnClause[Any]:
+    return sa.column(name, sql_type)
+
+
+@functools.lru_cache(maxsize=64)
+def _top_parameter(top: int) -> sa.BindParameter[int]:
+    return sa.bindparam(None, top, _BIGINT)
+
+
+def bound(value: Any, sql_type: TypeEngine[Any]) -> Any:
     return value if isinstance(value, sa.SQLColumnExpression) else sa.bindparam(None, value, sql_type)
 
 

@@ -1,5 +1,2 @@
-insert into {{ name | ident }}._declared (kind, name, class)
-values ('index', {{ name | literal }}, null)
-{%- for model, class in models.items() %},
-  ('model', {{ model | literal }}, {{ class | literal }})
-{%- endfor %};
+insert into {{ name | ident }}._declared (kind, name)
+values ('index', {{ name | literal }}){% for model in models %}, ('model', {{ model.name | literal }}){% endfor %};

@@ -2,6 +2,5 @@
 create table if not exists {{ ix }}._declared (
   kind text check (kind in ('index', 'reader', 'model')),
   name text,
-  class text,  -- of a model, as module:name
   primary key (kind, name)
 );
