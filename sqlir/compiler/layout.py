@@ -28,6 +28,8 @@ TUNING = {
     "inline_merge_volume": 2**21,
     # A row is analysed in memory, at many times its size.
     "max_row_bytes": 2**25,
+    # Work of more volume than this is shared with parallel workers.
+    "parallel_volume": 2**20,
     # Text is analysed in batches of at most this many rows and bytes.
     "batch_rows": 4000,
     "batch_bytes": 2**22,

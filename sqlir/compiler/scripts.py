@@ -28,6 +28,7 @@ _FUNCTIONS = [
     "storage/types",
     "write/append",
     "filters/write",
+    "write/invert",
     "write/segment",
     "write/words",
     "write/norms",

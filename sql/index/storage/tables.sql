@@ -50,6 +50,7 @@ create index on {{ ix }}._pending ({{ m.each(keys, "@") }});
 -- The analysed source, during a build. `version` is the xmin of the row that was read.
 create unlogged table {{ ix }}._staged (
   version xid,
+  max_tf int,
   scope {{ scope.declaration }},
   {{ m.declare_content() }},
   words text collate "C"

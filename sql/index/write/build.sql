@@ -2,51 +2,78 @@
 {% import "index/write/macros.sql" as w with context %}
 -- Building the index from its source, beside writers. With row_security off, a policy is an error and not a gap.
 
+-- One of `parts` shares of the source, analysed.
+create function {{ ix }}._analyze_source_part(part int, parts int) returns setof {{ ix }}._staged
+language plpgsql stable parallel safe cost 1e6 as {% filter body %}
+declare
+  source refcursor;
+  batch {{ ix }}._source_versions[];
+begin
+  open source no scroll for
+    select * from {{ ix }}._source_versions s
+    where parts = 1 or abs(hashtext(row({{ m.each(keys, "s.@") }})::text collate "C") % parts) = part;
+  loop
+    batch := {{ ix }}._next_batch(source);
+    exit when cardinality(batch) = 0;
+    return query
+    select a.version, {{ m.max_tf('a.terms collate "C"') | indent(6) }}, a.scope, {{ m.content("a") }}, a.words
+    from {{ ix }}._analyze(batch) a;
+    raise notice 'sqlir: analysed % more rows', cardinality(batch);
+  end loop;
+  close source;
+end
+{% endfilter %};
+
+{{ w.in_parts("_analyze_source", "", "", "setof " ~ ix ~ "._staged", 3) }}
+
+{% set word_counts = "table (word text, term text, count int)" %}
+create function {{ ix }}._staged_words_part(places tid[], part int, parts int) returns {{ word_counts }}
+language plpgsql stable parallel safe cost 1e6 as {% filter body %}
+begin
+  return query
+  select w.word, w.term, count(*)::int
+  from (
+    select {{ w.words_of("r", 1) }}
+    from {{ ix }}._staged r
+    where r.ctid = any (places[cardinality(places) * part / parts + 1:cardinality(places) * (part + 1) / parts])
+  ) w
+  group by w.word, w.term;
+end
+{% endfilter %};
+
+{{ w.in_parts("_staged_words", "places tid[], ", "places, ", word_counts, 3) }}
+
 -- Replaces all segments by those of the source as it is now.
 create function {{ ix }}._build() returns void
 language plpgsql
 {{ w.bulk_settings() }} set row_security = off
 as {% filter body %}
 declare
-  source refcursor;
-  batch {{ ix }}._source_versions[];
-  analysed bigint := 0;
-  stored bigint := 0;
   part record;
   new_segment int;
 begin
   perform {{ ix }}._become_merger();
   truncate {{ ix }}._staged;
-  open source no scroll for select * from {{ ix }}._source_versions;
-  loop
-    batch := {{ ix }}._next_batch(source);
-    exit when cardinality(batch) = 0;
-    insert into {{ ix }}._staged select a.version, a.scope, {{ m.content("a") }}, a.words from {{ ix }}._analyze(batch) a;
-    analysed := analysed + cardinality(batch);
-    raise notice 'sqlir: analysed % rows', analysed;
-  end loop;
-  close source;
+  insert into {{ ix }}._staged select * from {{ ix }}._analyze_source(exists (select from {{ ix }}._source_versions offset {{ batch_rows }}));
 
   -- TRUNCATE would stop searches until the transaction ends.
 {% for table in gated_tables if table != "pending" %}
   delete from {{ ix }}._{{ table }} where true;
 {% endfor %}
   for part in
-    select r.scope, array_agg(r.place) as places
+    select r.scope, array_agg(r.place) as places, sum(r.volume) as volume
     from (
-      select r.ctid as place, r.scope,
+      select r.ctid as place, r.scope, {{ m.volume("r") }} as volume,
         sum({{ m.volume("r") }}) over (partition by r.scope rows unbounded preceding) / {{ max_segment_volume }} as number
       from {{ ix }}._staged r
     ) r
     group by r.scope, r.number
   loop
-{% set rows = "(select * from " ~ ix ~ "._staged r where r.ctid = any (part.places))" %}
     new_segment := {{ w.next_segment() }};
-    {{ w.number_documents(rows) | indent(4) }};
+    {{ w.number_documents("(select * from " ~ ix ~ "._staged r where r.ctid = any (part.places))", "r.max_tf") | indent(4) }};
     perform {{ ix }}._write_segment(new_segment, part.scope);
-    {{ w.write_words("select " ~ w.words_of("r", 1) ~ " from " ~ rows ~ " r") | indent(4) }};
-    stored := stored + cardinality(part.places);
-    raise notice 'sqlir: stored % rows', stored;
+    {{ w.write_words('select c.word collate "C", c.term collate "C", c.count\n  from ' ~ ix ~ "._staged_words(part.places, part.volume > " ~ parallel_volume ~ ") c") | indent(4) }};
+    raise notice 'sqlir: stored % more rows', cardinality(part.places);
   end loop;
 
   update {{ ix }}._segments s

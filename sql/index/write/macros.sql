@@ -32,3 +32,24 @@ nextval(pg_get_serial_sequence({{ (ix ~ "._segments") | literal }}, 'id'))
 set search_path = pg_catalog, pg_temp set work_mem = '32MB' set extra_float_digits = 1
 {{ m.steady_plans() }}
 {%- endmacro %}
+
+{# Defines `name`(..., is_large), which gives the rows of all parts of `name`_part(..., part, parts). A large job's
+   parts run side by side, as the branches of a Parallel Append, with the workers that an index build may use. #}
+{% macro in_parts(name, parameters, arguments, returns, parts) -%}
+create function {{ ix }}.{{ name }}({{ parameters }}is_large boolean) returns {{ returns }}
+language plpgsql stable
+set max_parallel_workers_per_gather = 0 set parallel_setup_cost = 0 set parallel_tuple_cost = 0
+as {% filter body %}
+begin
+  if not is_large or current_setting('max_parallel_maintenance_workers') = '0' then
+    return query select * from {{ ix }}.{{ name }}_part({{ arguments }}0, 1);
+    return;
+  end if;
+  perform set_config('max_parallel_workers_per_gather', current_setting('max_parallel_maintenance_workers'), true);
+  return query
+{% for part in range(parts) %}
+  select * from {{ ix }}.{{ name }}_part({{ arguments }}{{ part }}, {{ parts }}){{ ";" if loop.last else "\n  union all" }}
+{% endfor %}
+end
+{% endfilter %};
+{%- endmacro %}
