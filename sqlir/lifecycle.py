@@ -7,6 +7,7 @@ of its own, in order to run beside writers.
 import contextlib
 import re
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -276,15 +277,25 @@ def _session(engine: sa.Engine, progress: Progress | None = None) -> Iterator[sa
             yield connection
             return
 
+        rows: Counter[str] = Counter()
+        interruptions: list[KeyboardInterrupt] = []
+
         def report(notice: Any) -> None:
-            if found := re.fullmatch(r"sqlir: (\w+) (\d+) rows", notice.message_primary):
-                progress(found[1], int(found[2]))
+            try:
+                if found := re.fullmatch(r"sqlir: (\w+) (\d+) more rows", notice.message_primary):
+                    rows[found[1]] += int(found[2])
+                    progress(found[1], rows[found[1]])
+            except KeyboardInterrupt as interruption:  # libpq calls this function, and would swallow it.
+                interruptions.append(interruption)
+                driver.cancel_safe()
 
         driver.add_notice_handler(report)
         try:
             yield connection
         finally:
             driver.remove_notice_handler(report)
+            if interruptions:
+                raise interruptions[0]
 
 
 @contextlib.contextmanager
