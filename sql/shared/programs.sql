@@ -34,6 +34,24 @@ begin
 end
 $$;
 
+-- The terms of a program that only asks for all of some terms. Else null.
+create or replace function sqlir.conjunction(program sqlir.clause[]) returns text[]
+language plpgsql immutable parallel safe as $$
+declare
+  step sqlir.clause;
+  terms text[];
+begin
+  foreach step in array program loop
+    continue when step.kind = 'and';
+    if step.kind <> 'term' or step.field <> 0 or cardinality(step.terms) <> 1 then
+      return null;
+    end if;
+    terms := array_cat(terms, step.terms);
+  end loop;
+  return terms;
+end
+$$;
+
 -- Such a character is stored as part of a pair, unless it stood alone.
 create or replace function sqlir.is_lone_character(term text) returns boolean
 language sql immutable parallel safe as $$

@@ -23,7 +23,7 @@ create function {{ ix }}._matches(query text, syntax text, operator text, filter
 returns {{ ix }}._search
 language plpgsql stable as {% filter body %}
 declare
-  q {{ ix }}._search := {{ ix }}._measure({{ ix }}._read_query({{ ix }}._start(the_scope), query, syntax, operator));
+  q {{ ix }}._search := {{ ix }}._measure({{ ix }}._read_query({{ ix }}._start(the_scope), query, syntax, operator), among is not null);
 begin
   q.program := coalesce(q.program, {{ ix }}._any_term(q));
   return {{ ix }}._restrict(q, filter, among);

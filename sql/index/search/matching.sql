@@ -1,5 +1,9 @@
 {% import "index/macros.sql" as m with context %}
 {% set searched = "l.terms" if fields | length == 1 else "case step.field when 0 then l.terms else " ~ m.field_terms("l.terms", "step.field") ~ " end" %}
+{# With `term = any (...)` the planner may read all of the segment's terms. #}
+{% set list_of_term %}
+lateral (select * from {{ ix }}._open_postings p where p.segment = the_segment and p.term = t.term collate "C" offset 0) p
+{%- endset %}
 -- Which documents match: the query's program run over bitmaps, one segment at a time.
 
 -- The documents that hold any of `terms`, in `field` unless that is 0.
@@ -17,16 +21,15 @@ begin
       from (
         select unnest(p.repeated || case when s.main_field = field then p.once end) as doc,
           unnest(case field {{ m.each(fields, "when @ then p.tf_@", " ") }} end) as tf
-        from {{ ix }}._open_segments s, {{ ix }}._open_postings p
-        where s.id = the_segment and p.segment = the_segment and p.term = any (terms collate "C")
+        from {{ ix }}._open_segments s, unnest(terms) t (term), {{ list_of_term }}
+        where s.id = the_segment
       ) h
       where h.tf is distinct from 0), size);
   end if;
 {% endif %}
   for list in
     select p.present, case when p.present is null then p.repeated || p.once end as docs
-    from {{ ix }}._open_postings p
-    where p.segment = the_segment and p.term = any (terms collate "C")
+    from unnest(terms) t (term), {{ list_of_term }}
   loop
     if list.present is null then
       docs := array_cat(docs, list.docs);
@@ -39,25 +42,57 @@ begin
 end
 {% endfilter %};
 
+-- The documents that hold all of `terms`: as a list if one of the terms is rare, else as a bitmap.
+create function {{ ix }}._intersect(the_segment int, terms text[], out docs int[], out bits varbit)
+language plpgsql stable as {% filter body %}
+declare
+  list record;
+begin
+  for list in
+    select p.present, case when p.present is null then p.repeated || p.once end as docs
+    from unnest(terms) t (term)
+    left join {{ list_of_term }} on true
+    order by p.present is not null, p.df nulls first
+  loop
+    -- substring fetches and decompresses a bitmap once.
+    if list.present is not null and docs is null then
+      bits := coalesce(bits & list.present, substring(list.present from 1));
+    elsif list.present is not null then
+      docs := sqlir.in_any(docs, 1, substring(list.present from 1));
+    elsif docs is null or list.docs is null then
+      docs := coalesce(list.docs, '{}');
+    else
+      docs := array(select unnest(docs) intersect select unnest(list.docs));
+    end if;
+    exit when docs = '{}';
+  end loop;
+end
+{% endfilter %};
+
 -- Lists give the documents that hold all of a phrase's terms, and their stored terms show which hold the phrase.
 create function {{ ix }}._phrase_bits(the_segment int, size int, step sqlir.clause, mask varbit) returns varbit
 language plpgsql stable as {% filter body %}
 declare
   written_out constant text := sqlir.written_out(step.terms);
+  whole_terms text[] := array_remove(step.terms, '');
   term text;
+  holders record;
+  docs int[];
 begin
-  foreach term in array array_remove(step.terms, '') loop
-    continue when sqlir.is_lone_character(term);
-    mask := sqlir.narrow(mask, {{ ix }}._term_bits(the_segment, size, array[term], 0));
-    if bit_count(mask) = 0 then
-      return mask;
-    end if;
+  foreach term in array step.terms loop
+    continue when not sqlir.is_lone_character(term);
+    whole_terms := array_remove(whole_terms, term);
   end loop;
-  return sqlir.to_bits(array(
-    select {{ m.doc_of("l.id") }}
-    from {{ ix }}._open_documents l
-    where l.id = any (array(select {{ m.first_id("the_segment") }} + unnest(sqlir.to_docs(coalesce(mask, ~sqlir.no_bits(size))))))
-      and sqlir.has_phrase({{ searched }}, written_out, step.terms, step.distance)), size);
+  holders := {{ ix }}._intersect(the_segment, whole_terms);
+  docs := coalesce(holders.docs, sqlir.to_docs(coalesce(sqlir.narrow(mask, holders.bits), ~sqlir.no_bits(size))));
+  if docs <> '{}' then
+    docs := array(
+      select {{ m.doc_of("l.id") }}
+      from {{ ix }}._open_documents l
+      where l.id = any (array(select {{ m.first_id("the_segment") }} + unnest(docs)))
+        and sqlir.has_phrase({{ searched }}, written_out, step.terms, step.distance));
+  end if;
+  return sqlir.to_bits(docs, size);
 end
 {% endfilter %};
 
@@ -81,10 +116,16 @@ create function {{ ix }}._matching(q {{ ix }}._search, program sqlir.clause[], p
 language plpgsql stable as {% filter body %}
 declare
   size constant int := coalesce(q.sizes[place], cardinality(q.loose));
+  required constant text[] := sqlir.conjunction(program);
+  holders record;
   step sqlir.clause;
   stack varbit[] := '{}';
   depth int := 0;
 begin
+  if required is not null and place > 0 then
+    holders := {{ ix }}._intersect(q.segments[place], required);
+    return sqlir.narrow(q.masks[place], coalesce(holders.bits, sqlir.to_bits(holders.docs, size)));
+  end if;
   foreach step in array program loop
     if step.arity > 0 then
       stack[depth - step.arity + 1] := sqlir.combine(step, stack, depth);

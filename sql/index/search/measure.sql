@@ -3,13 +3,22 @@
 select q.documents + coalesce(sum(l.sign), 0), q.bytes + coalesce(sum(l.sign * l.bytes), 0),
   {{ m.each(fields, "tokens_@ + coalesce(sum(l.sign * l.length_@), 0)") }},
   coalesce(array_agg(row(l.id, l.sign, l.scope, {{ m.content("l") }})::{{ ix }}._loose)
-    filter (where l.terms like any (patterns)), '{}')
-into q.documents, q.bytes, {{ m.each(fields, "tokens_@") }}, q.loose
+    filter (where l.terms like any (patterns)), '{}'),
+  bool_or(l.sign < 0)
+into q.documents, q.bytes, {{ m.each(fields, "tokens_@") }}, q.loose, has_deletions
 from {{ ix }}.{{ view }} l
 where {{ m.in_scope("l", "q.scope") }}
 {%- endmacro %}
+{% set counts_of_term %}
+lateral (
+  select coalesce(sum(p.df), 0)::float8 as df, coalesce(sum(p.cf), 0)::float8 as cf
+  from {{ ix }}._open_postings p
+  where p.segment = any (q.segments) and p.term = t.term
+) p
+{%- endset %}
 -- Adds the collection to a search: its statistics, its segments, and the loose documents that bear on the query.
-create function {{ ix }}._measure(q {{ ix }}._search) returns {{ ix }}._search
+-- Matching alone needs no df and cf.
+create function {{ ix }}._measure(q {{ ix }}._search, counts_terms boolean default true) returns {{ ix }}._search
 language plpgsql stable as {% filter body %}
 declare
   patterns constant text[] := case when q.matches_termless then array['%'] else sqlir.term_patterns(q.terms) end;
@@ -31,22 +40,28 @@ begin
     where {{ m.in_scope("s", "q.scope") }};
     {{ read_loose("_open_pending") | indent(4) }} and l.id >= first_pending;
 
-    for counted in
-      select t.slot, sum(p.df) as df, sum(p.cf) as cf, count(distinct t.term) as terms
-      from (select unnest(q.terms) as term, unnest(q.term_slots) as slot) t,
-      lateral (select p.df, p.cf from {{ ix }}._open_postings p where p.segment = any (q.segments) and p.term = t.term offset 0) p
-      group by t.slot
-    loop
-      cf[counted.slot] := counted.cf;
-      df[counted.slot] := case when counted.terms = 1 then counted.df else {{ ix }}._count_holders(q, counted.slot) end;
-    end loop;
+    if not counts_terms or cardinality(q.terms) = 0 then
+      null;
+    elsif cardinality(q.terms) = cardinality(q.qtf) and not q.is_pooled then
+      select array_agg(p.df), array_agg(p.cf) into df, cf
+      from (select unnest(q.terms) as term) t, {{ counts_of_term | indent(6) }};
+    else
+      for counted in
+        select t.slot, sum(p.df) as df, sum(p.cf) as cf, count(*) as terms
+        from (select unnest(q.terms) as term, unnest(q.term_slots) as slot) t, {{ counts_of_term | indent(8) }}
+        group by t.slot
+      loop
+        cf[counted.slot] := counted.cf;
+        df[counted.slot] := case when counted.terms = 1 then counted.df else {{ ix }}._count_holders(q, counted.slot) end;
+      end loop;
+    end if;
   else
     {{ read_loose("_visible_documents") | indent(4) }};
   end if;
   q.tokens := {{ m.each(fields, "tokens_@", " + ") }};
   q.weighted_tokens := {{ m.each(fields, "q.weights[@] * tokens_@", " + ") }};
 
-  if cardinality(q.loose) > 0 then
+  if cardinality(q.loose) > 0 and counts_terms then
     for counted in
       select c.slot, sum(c.sign) as df, sum(c.sign * ({{ m.each(fields, "c.tf_@", " + ") }})) as cf
       from {{ ix }}._loose_counts(q) c
@@ -55,12 +70,14 @@ begin
       df[counted.slot] := df[counted.slot] + counted.df;
       cf[counted.slot] := cf[counted.slot] + counted.cf;
     end loop;
-    has_deletions := exists (select from unnest(q.loose) l where l.sign < 0);
   end if;
   q.df := df;
   q.cf := cf;
 
-  if has_deletions then
+  if has_deletions and cardinality(q.loose) > 0 then
+    has_deletions := exists (select from unnest(q.loose) l where l.sign < 0);
+  end if;
+  if has_deletions and cardinality(q.loose) > 0 then
     with resolved as (
       {{ m.resolve("unnest(q.loose)", "_open_") | indent(6) }}
     )
