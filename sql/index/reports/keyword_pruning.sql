@@ -1,7 +1,7 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/reports/macros.sql" as t with context %}
 {# A pool is a bit of a bigint. With more pools, a sample would say too little anyway. #}
-{% set max_pools = 63 %}
+{% set max_pools = 62 %}
 {% set short_list, short_sample, long_sample = 200, 8, 32 %}
 {# Seeds for each keyword that is wanted. A pool takes more while they can still raise its threshold. #}
 {% set seed_rounds = [2, 8, 32] %}
@@ -62,7 +62,10 @@ begin
     ) o
     group by o.term
   )
-  select g.pools, bit_count(g.pools::bit(64))::float8, g.cf, array_agg(g.term)
+  -- Only seeds are chosen by their cf. Rounding the others' up makes far fewer classes.
+  select g.pools, bit_count(g.pools::bit(64))::float8,
+    case when g.pools & (g.pools - 1) = 0 then g.cf else 1::bigint << (ceil(ln(g.cf::float8 + 1) / ln(4::float8))::int * 2) end,
+    array_agg(g.term)
   from (
     select term, (coalesce(l.pools, 0) | coalesce(e.pools, 0)) & ~1 as pools,  -- Bit 0 stands for rows in no pool.
       greatest(coalesce(l.cf, min_cf - 1) + coalesce(e.cf, 0), 0) as cf
@@ -71,7 +74,7 @@ begin
     ) l
     full join elsewhere e using (term)
   ) g
-  group by g.pools, g.cf;
+  group by 1, 3;
 end
 {% endfilter %};
 

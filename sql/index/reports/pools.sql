@@ -25,6 +25,7 @@ create function {{ ix }}._pool_parts(r {{ ix }}._report, group_by text, among {{
 returns table (pool int, name text, segment int, docs int[], members {{ ix }}._member[], {{ m.each(fields, "length_@ bigint") }})
 language plpgsql stable
 {{ t.settings() }}
+set enable_sort = off  -- The planner overrates the memory of a hashed array_agg.
 as {% filter body %}
 begin
   return query execute
