@@ -32,7 +32,7 @@ class Request:
 
 
 def resolve(connection: sa.Connection, request: Request) -> Definition:
-    oid, schema, table = _find_table(connection, request.table)
+    oid, schema, table = find_table(connection, request.table)
     columns = columns_of(connection, oid)
 
     def find(name: str) -> sa.Row[Any]:
@@ -151,7 +151,7 @@ def _with_present_types(connection: sa.Connection, definition: Definition) -> De
     )
 
 
-def _find_table(connection: sa.Connection, name: str) -> tuple[int, str, str]:
+def find_table(connection: sa.Connection, name: str) -> tuple[int, str, str]:
     query = sa.text("""
         select c.oid, n.nspname, c.relname from pg_catalog.pg_class c
         join pg_catalog.pg_namespace n on n.oid = c.relnamespace where c.oid = to_regclass(:name)

@@ -13,7 +13,7 @@ import pytest
 import report_oracle
 from indexing import create_index, zipf_words
 
-from sqlir import reports
+from sqlir import SqlirError, reports
 from sqlir.database import connect
 
 ROOT = Path(__file__).parents[1]
@@ -169,8 +169,10 @@ def test_the_lexicon(db, url):
         create table "My Verbs" (category text, term text);
         insert into "My Verbs" values ('food', 'eats'), ('legs', 'Walk'), ('weather', 'hot'), ('bath', 'hot springs'),
           ('drink', 'the cup of tea'), ('stem', 'agre'), ('never', 'at'), ('never', null), (null, 'nothing')""")
-    rows = passages(url, category="kind", lexicon='"My Verbs"', fallback="rest")
+    rows = passages(url, category="kind", lexicon="My Verbs", fallback="rest")
     assert [row.category for row in sorted(rows, key=lambda row: row.id)] == list(cases.values())
+    with pytest.raises(SqlirError, match="there is no table My Nouns"):
+        passages(url, lexicon="My Nouns")
 
 
 def test_japanese_nouns_are_keywords_and_verbs_give_categories(cli, db, tmp_path):

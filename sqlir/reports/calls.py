@@ -6,7 +6,7 @@ from typing import Any, Literal, TypedDict, Unpack
 
 import sqlalchemy as sa
 
-from sqlir.catalog import read_definition
+from sqlir.catalog import find_table, read_definition
 from sqlir.compiler.layout import context
 from sqlir.definition import Definition
 from sqlir.errors import SqlirError
@@ -82,8 +82,9 @@ def _call(connection: sa.Connection, index: str, function: str, values: dict[str
     if values.get("weights") is not None:
         values["weights"] = json.dumps(dict(values["weights"]))
         arguments["weights"] = "cast(cast(:weights as text) as jsonb)"
-    if "lexicon" in values:
-        arguments["lexicon"] = "cast(cast(:lexicon as text) as regclass)"
+    if values.get("lexicon") is not None:
+        values["lexicon"], _, _ = find_table(connection, values["lexicon"])
+        arguments["lexicon"] = "cast(cast(:lexicon as bigint) as regclass)"
 
     key_sets = []
     if values.get("among") is not None:
