@@ -113,6 +113,12 @@ def test_a_segmented_table(cli, db, engine, tmp_path):
     assert db.execute("select id from ix.bm25('kite')").fetchall() == [(2,)]
 
 
+def test_a_segmented_load_installs_sqlir(cli, empty_url, tmp_path):
+    (tmp_path / "t.txt").write_text("RedFox")
+    assert cli("load", "ix", tmp_path / "t.txt", "--segmenter", "camel", "--url", empty_url).exit_code == 0
+    assert [hit["id"] for hit in json.loads(cli("search", "ix", "OldFox", "--json", "--url", empty_url).stdout)] == [1]
+
+
 def test_a_missing_library_names_its_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "sudachipy", None)
     with pytest.raises(SqlirError, match=r"sqlir-pg\[japanese\]"):

@@ -67,6 +67,7 @@ def load(
 
     with engine.execution_options(isolation_level="READ COMMITTED").begin() as connection:
         connection.exec_driver_sql("set local statement_timeout = 0")
+        install(connection)
         with raw_cursor(connection) as cursor:
             fill_table(cursor, source, plan, segmenter, progress)
         progress("indexing", 0, None)
