@@ -5,23 +5,29 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: demo test bench stress
+.PHONY: demo test lint pytest bench stress
 .NOTPARALLEL:
 
 demo: $(VENV)/.installed-server
 	$(BIN)/sqlir demo
 
-test: $(VENV)/.installed-dev
+test: lint pytest
+
+lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+
+pytest: $(VENV)/.installed-dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile $(ARGS)
 
 bench: $(VENV)/.installed-bench $(VENV)/.installed-server
 	$(BIN)/python -m bench $(ARGS)
 
+# The three isolation levels run side by side. The rest report times, and so run alone.
 stress: $(VENV)/.installed-dev
-	$(BIN)/pytest -m stress $(ARGS)
+	$(BIN)/pytest -m stress -rP -k test_isolation_level --numprocesses 3 --dist loadgroup $(ARGS)
+	$(BIN)/pytest -m stress -rP -k 'not test_isolation_level' $(ARGS)
 
 # pip comes last in a new environment, so one that was left half made is made again.
 $(BIN)/pip:

@@ -250,7 +250,7 @@ def _vacuum(connection: sa.Connection, name: str) -> None:
 
 def _call(connection: sa.Connection, name: str, *functions: str) -> None:
     for function in functions:
-        _execute(connection, f"select {ident(name)}.{function}()")
+        run(connection, f"select {ident(name)}.{function}()")
 
 
 def _execute(connection: sa.Connection, sql: str) -> sa.CursorResult[Any]:

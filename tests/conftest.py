@@ -1,7 +1,8 @@
 """Fixtures that give each test its own database on a real PostgreSQL server.
 
-The server is SQLIR_TEST_URL (a superuser's) if set, else a container where a Docker engine answers, else a throw-away
-embedded one. SQLIR_TEST_LOCALE picks the databases' collation: C (the default), a libc name, or icu:en-US.
+The server is SQLIR_TEST_URL (a superuser's) if set, else a container where a Docker engine answers and SQLIR_PG_BIN
+is unset, else a throw-away embedded one.
+SQLIR_TEST_LOCALE picks the databases' collation: C (the default), a libc name, or icu:en-US.
 """
 
 import contextlib
@@ -99,7 +100,7 @@ def server_url():
     """A superuser's URL. Without SQLIR_TEST_URL, each xdist worker has a server of its own."""
     if url := os.environ.get("SQLIR_TEST_URL"):
         yield url
-    elif _docker_answers():
+    elif "SQLIR_PG_BIN" not in os.environ and _docker_answers():
         from testcontainers.postgres import PostgresContainer
 
         with PostgresContainer("postgres:17", driver=None).with_command("postgres -c fsync=off") as container:

@@ -52,6 +52,7 @@ _BY_TYPE = {
     "bigint[]": ["array[1 << 24, (1 << 24) + 1, (1 << 24) + 2, (1 << 24) + 3, 8]"],
     "double precision[]": ["'{1,1,1,1,1}'"],
     "regclass": ["'d'"],
+    "bytea": ["'guess'"],
 }
 _FUNCTIONS = """
     select p.oid::regproc::text, p.proname !~ '^_', array(
@@ -91,7 +92,8 @@ def answers(url, uses):
     def answer(use):
         try:
             with db.transaction(force_rollback=True):
-                return sorted(row for (row,) in db.execute(f"select u::text from ({use}) u"))
+                rows = db.execute(f"select u::text from ({use}) u")
+                return sorted(re.sub("x[0-9a-f]{64}", "a pass", row) for (row,) in rows)
         except psycopg.Error as error:
             return f"{error.sqlstate} {error.diag.message_primary}"
 
@@ -154,7 +156,7 @@ def test_without_a_grant_nothing_runs(db, make_role):
 def test_default_privileges_open_nothing(db, url, reader):
     for objects in ("tables", "sequences", "functions"):
         db.execute(f"alter default privileges grant all on {objects} to {reader.name}")
-    create_index(url, "late")
+    create_index(url, "late", scope="tenant")
     writable = """
         select relname from pg_class where relnamespace = 'late'::regnamespace and relkind in ('r', 'v', 'S')
           and has_table_privilege(%(role)s, oid, case relkind when 'v' then '' else 'select,' end || 'insert,update,delete,trigger')
@@ -162,7 +164,8 @@ def test_default_privileges_open_nothing(db, url, reader):
         select proname from pg_proc where pronamespace = 'late'::regnamespace and has_function_privilege(%(role)s, oid, 'execute')
           and (provolatile = 'v' or prosecdef)
     """  # noqa: E501
-    assert db.execute(writable, {"role": reader.name}).fetchall() == [("_partition_fault",)]
+    names = [name for (name,) in db.execute(writable, {"role": reader.name})]
+    assert [name for name in names if not name.startswith("_on_behalf_")] == ["_partition_fault"]
     unpinned = "select proname from pg_proc where prosecdef and not 'search_path=pg_catalog, pg_temp' = any (proconfig)"
     assert db.execute(unpinned).fetchall() == []
 

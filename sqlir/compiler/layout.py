@@ -1,6 +1,7 @@
 """The names and sizes that every template of an index shares."""
 
 import hashlib
+import re
 from typing import Any
 
 from sqlir.compiler.reports import REPORTS
@@ -66,6 +67,7 @@ def context(definition: Definition) -> dict[str, Any]:
         "carried": keys | filters,
         "fields": range(1, len(definition.fields) + 1),
         "scope": definition.scope or _ONE_SCOPE,
+        "has_passes": definition.scope is not None and _equal_means_same(definition.scope),
         "key_names": dict(zip(keys, map(ident, definition.key_names()), strict=True)),
         "scope_name": definition.scope and ident(_scope_name(definition.scope.name)),
         "built_in_parameters": {name: p for model in MODELS.values() for name, p in model.parameters().items()},
@@ -87,6 +89,12 @@ def _trigger_prefix(name: str) -> str:
     if len(name.encode()) > 40:
         name = name.encode()[:31].decode(errors="ignore") + "_" + hashlib.sha256(name.encode()).hexdigest()[:8]
     return f"sqlir_{name}_"
+
+
+def _equal_means_same(column: Column) -> bool:
+    """Not so for citext or numeric, whose equal values a policy could tell apart."""
+    kinds = r"smallint|integer|bigint|uuid|text|(character varying|varchar)(\(\d+\))?"
+    return re.fullmatch(kinds, column.declaration.lower()) is not None
 
 
 def _scope_name(name: str) -> str:

@@ -32,20 +32,31 @@ end;
 {% include "index/rank/score.sql" %}
 {% endif %}
 
-create or replace function {{ ix }}.{{ model.name | ident }}(
-  query text, top bigint default null,
+{% set declared %}
+query text, top bigint default null,
   {{ r.declare_parameters(parameters) | indent(2) }}
   {{ m.search_parameters() }}
+{%- endset %}
+{% set passed = ["query", "top"] + parameters | map("ident") | list + ["syntax, operator, filter, among, scope"] %}
+{% if not is_own %}
+{{ m.on_behalf(model.name, declared, ix ~ ".hit[]", "array(select row(_h.*)::" ~ ix ~ ".hit from " ~ ix ~ "." ~ model.name | ident ~ "(" ~ passed | join(", ") ~ ") _h)") }}
+{% endif %}
+create or replace function {{ ix }}.{{ model.name | ident }}(
+  {{ declared }}
 ) returns setof {{ ix }}.hit {{ m.few_rows() }}
 language plpgsql stable
 {{ m.steady_plans() }}
 as {% filter body %}
 declare
-  _q {{ ix }}._search := {{ ix }}._start({{ m.scope_argument() }});
+  _q {{ ix }}._search;
   _scored record;
   _depths bigint[];
   _hits {{ ix }}.hit[];
 begin
+{% if has_passes and not is_own %}
+  {{ m.try_on_behalf(model.name, passed | join(", "), ix ~ ".hit[]", "return query select * from unnest(_answer);\n      return;") | trim | indent(2) }}
+{% endif %}
+  _q := {{ ix }}._start({{ m.scope_argument() }});
 {% if is_own %}
   if to_regproc({{ (ix ~ "._score_" ~ model.name) | literal }}) is null then
     raise exception 'the model {{ model.name }} must be compiled again for the index "%": run `sqlir install`', {{ index.name | literal }}

@@ -1,4 +1,5 @@
 {% import "index/macros.sql" as m with context %}
+{% set passed = "query, syntax, operator, filter, among, scope" %}
 -- Boolean retrieval.
 
 -- The program under which any term makes a match. The terms of each field take one step.
@@ -37,8 +38,10 @@ language plpgsql stable
 {{ m.steady_plans() }}
 as {% filter body %}
 declare
-  q constant {{ ix }}._search := {{ ix }}._matches(query, syntax, operator, filter, among, {{ m.scope_argument() }});
+  q {{ ix }}._search;
 begin
+  {{ m.try_on_behalf("match", passed, ix ~ ".key[]", "return query select * from unnest(_answer);\n      return;") | trim | indent(2) }}
+  q := {{ ix }}._matches(query, syntax, operator, filter, among, {{ m.scope_argument() }});
   for place in 1..cardinality(q.segments) loop
     return query
     select {{ m.each(keys, "d.@") }}
@@ -57,9 +60,12 @@ language plpgsql stable
 {{ m.steady_plans() }}
 as {% filter body %}
 declare
-  q constant {{ ix }}._search := {{ ix }}._matches(query, syntax, operator, filter, among, {{ m.scope_argument() }});
-  matches bigint := cardinality(q.loose);
+  q {{ ix }}._search;
+  matches bigint;
 begin
+  {{ m.try_on_behalf("count", passed, "bigint", "return _answer;") | trim | indent(2) }}
+  q := {{ ix }}._matches(query, syntax, operator, filter, among, {{ m.scope_argument() }});
+  matches := cardinality(q.loose);
   for place in 1..cardinality(q.segments) loop
     matches := matches + coalesce(bit_count(q.masks[place]), 0);
   end loop;
@@ -67,3 +73,6 @@ begin
 end
 {% endfilter %};
 {{ m.describe("function", "count", "the number of rows that match a query") }}
+
+{{ m.on_behalf("match", "query text, " ~ m.search_parameters(), ix ~ ".key[]", "array(select row(_k.*)::" ~ ix ~ ".key from " ~ ix ~ ".match(" ~ passed ~ ") _k)") }}
+{{ m.on_behalf("count", "query text, " ~ m.search_parameters(), "bigint", ix ~ ".count(" ~ passed ~ ")") }}

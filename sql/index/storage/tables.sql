@@ -28,6 +28,7 @@ create table {{ ix }}._partition_writes (
 create table {{ ix }}._merger (
   id boolean primary key default true,
   merges bigint not null default 0,
+  secret uuid not null default gen_random_uuid(),  -- signs passes
   complete_id bigint not null default 0,  -- no open transaction has a pending entry up to this id
   noted_id bigint not null default 0,  -- nor up to this one, except for `noted_writers`
   noted_writers text[] not null default '{}'

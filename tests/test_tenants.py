@@ -1,0 +1,99 @@
+"""A scoped index under row-level security: a scope's segments serve a caller only if all its rows are visible."""
+
+import psycopg
+import pytest
+from indexing import R, call, search
+from operating import prepared, session, value
+
+_clone_options = prepared(
+    """
+    create table d (id int primary key, body text, tenant text, is_shared boolean default true);
+    insert into d values (1, 'red fox', 'a'), (2, 'red red hen', 'a'), (3, 'blue owl sings loudly', 'a'),
+      (7, 'red secret', 'b');
+    alter table d enable row level security;
+    create table members as select 'a' as tenant;
+    create function shares(d) returns boolean stable return $1.is_shared;
+    """,
+    scope="tenant",
+)
+OWN_TENANT = "create policy own on d using (tenant = current_setting('app.tenant'))"
+HIDDEN_ROW = "insert into d values (4, 'red red red secret', 'a', false)"
+PASS = "select _pass from ix._passes where _scope = 'a' limit 1"
+
+
+@pytest.fixture
+def tenant(db, make_role):
+    role = make_role()
+    db.execute(f"grant usage on schema ix to {role.name}; grant select on d, members to {role.name}")
+    with session(role.url) as connection:
+        connection.execute("set app.tenant = 'a'")
+        yield connection
+
+
+def reads_segments(db, function):
+    scans = "select pg_stat_get_xact_numscans('ix._postings_pkey'::regclass)"
+    with db.transaction():
+        before = value(db, scans)
+        call(db, function, "red", scope="a")
+        return value(db, scans) > before
+
+
+@pytest.mark.parametrize(
+    "policy",
+    [OWN_TENANT, "create policy own on d using (exists (select from members m where m.tenant = d.tenant))"],
+    ids=["setting", "membership"],
+)
+def test_a_policy_on_the_scope_alone_keeps_the_segments_in_use(db, tenant, policy):
+    db.execute(f"{policy}; create policy writing on d for update using (is_shared)")
+    db.execute("alter table d rename tenant to customer; insert into d values (8, 'red', 'b')")
+    assert (search(tenant, "red", scope="a"), search(tenant, "red", scope="b")) == (R, [])
+    for function in ("bm25", "tfidf", "lm_dirichlet", "bm25_rm3", "match", "count"):
+        assert reads_segments(tenant, function)
+        assert call(tenant, function, "red", scope="a") == call(db, function, "red", scope="a")
+    assert search(tenant, "red", scope="a", k1=2.0, among=[1]) == search(db, "red", scope="a", k1=2.0, among=[1])
+
+
+@pytest.mark.parametrize(
+    "condition",
+    ["is_shared", "shares(d)", "ctid <> '(0,5)'", "exists (select from members where d.id <> 4)"],
+)
+def test_a_policy_on_more_than_the_scope_gives_no_pass(db, tenant, condition):
+    db.execute(f"{OWN_TENANT}; {HIDDEN_ROW}; create policy more on d as restrictive using ({condition})")
+    assert search(tenant, "red", scope="a") == R
+    assert value(tenant, PASS) is None
+
+
+def test_a_volatile_policy_gives_no_pass(db, tenant):
+    db.execute("create policy sample on d using (random() < 2)")
+    assert value(tenant, PASS) is None
+
+
+def test_a_snapshot_from_before_a_stricter_policy(db, tenant):
+    db.execute(f"{OWN_TENANT}; {HIDDEN_ROW}")
+    tenant.execute("begin isolation level repeatable read; select 1")
+    db.execute("alter policy own on d using (is_shared)")
+    assert search(tenant, "red", scope="a") == R
+    tenant.execute("commit")
+
+    # A cursor keeps its snapshot at READ COMMITTED too.
+    db.execute("alter policy own on d using (tenant = 'a')")
+    tenant.execute("begin; declare early cursor for select id from ix.bm25('red', scope => 'a')")
+    db.execute("alter policy own on d using (is_shared)")
+    assert tenant.execute("fetch all from early").fetchall() == [(2,), (1,)]
+
+
+def test_a_pass_is_good_for_one_scope_and_one_statement(db, tenant):
+    db.execute(OWN_TENANT)
+    use = "select ix._on_behalf_count({}, 'red', scope => %s)"
+    assert value(tenant, use.format(f"({PASS})"), ["a"]) == 2
+    assert value(tenant, use.format(f"({PASS})"), ["b"]) is None
+    assert value(tenant, use.format("%s"), [value(tenant, PASS), "a"]) is None
+    assert value(tenant, use.format("null"), ["a"]) is None
+    with pytest.raises(psycopg.errors.InsufficientPrivilege):
+        tenant.execute("select secret from ix._merger")
+
+
+def test_an_owner_who_is_restricted_too_searches_for_nobody(db, tenant):
+    db.execute(f"{OWN_TENANT}; alter table d force row level security; set app.tenant = 'a'")
+    assert search(tenant, "red", scope="a") == search(db, "red", scope="a") == R
+    assert not reads_segments(tenant, "bm25")
