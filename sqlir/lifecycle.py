@@ -262,7 +262,8 @@ def run(connection: sa.Connection, script: str) -> None:
     try:
         run_script(connection, script)
     except sa.exc.DBAPIError as error:
-        if error.connection_invalidated or (sqlstate(error) or "").startswith(("40", "55P03")):
+        # Conflicts, timeouts and a lack of resources are the caller's to recognise and retry.
+        if error.connection_invalidated or (sqlstate(error) or "").startswith(("40", "53", "55P03", "57")):
             raise
         raise SqlirError(error_message(error)) from error.orig
 

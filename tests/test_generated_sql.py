@@ -20,6 +20,19 @@ _FINDINGS = """
       and (p.prorettype <> 'trigger'::regtype or t.oid is not null)
 """
 
+# These build statements from their own words, and from names that PostgreSQL or format('%I') has quoted.
+_REVIEWED = {
+    "_sentences",
+    "drop_parts",
+    "drop_private_functions",
+    "hand_over",
+    "revoke_from_all",
+    "set_own_model",
+    "set_privileges",
+    "set_triggers",
+    "suspend_index",
+}
+
 
 def test_every_function_passes_plpgsql_check():
     modules = sorted(Path("/usr/lib/postgresql").glob("*/lib/plpgsql_check.so"))
@@ -36,6 +49,4 @@ def test_every_function_passes_plpgsql_check():
         create_index(url, "odd", "T's", ["title:2", "tags", "data"], filters=["year", "tags"], scope="tenant")
         findings = [row for schema in ("sqlir", "ix", "odd") for row in db.execute(_FINDINGS, [schema])]
     assert [finding for finding in findings if finding[2] == "error"] == []
-    # These put only names from the catalog, which PostgreSQL has quoted, and words of their own into statements.
-    reviewed = {"drop_private_functions", "hand_over", "revoke_from_all", "set_privileges", "set_triggers"}
-    assert {name.removeprefix("sqlir.") for name, _, level, _ in findings if level == "security"} <= reviewed
+    assert {name.partition(".")[2] for name, _, level, _ in findings if level == "security"} <= _REVIEWED

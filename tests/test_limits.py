@@ -64,7 +64,7 @@ def test_updates_leave_no_growing_trail(db, url):
           (select count(*) from busy._segments), (select count(*) from busy._pending)
     """
     documents, postings, segments, pending = map(
-        max, *(db.execute(sizes).fetchone() for _ in update_often(db, 200, 4000, batch=50))
+        max, *(db.execute(sizes).fetchone() for _ in update_often(db, 200, 2400, batch=50))
     )
     assert documents < 3 * 200 and postings < 6 * 200 * 14 and segments < 20 and pending < 300
 

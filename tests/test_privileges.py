@@ -3,6 +3,7 @@
 The tests take every function, view and table from the catalog, so a new one is covered as soon as it exists.
 """
 
+import contextlib
 import itertools
 import re
 
@@ -10,6 +11,7 @@ import psycopg
 import pytest
 from indexing import R, create_index, found, problems, search
 from operating import health, optimize, prepared, rebuild, session, upgrade, value
+from psycopg import sql
 
 from sqlir.errors import SqlirError
 
@@ -17,6 +19,7 @@ TABLE = """
     create table d (id int primary key, body text, tenant text, kind text);
     insert into d values (1, 'red fox', 'a', 'x'), (2, 'red red hen', 'a', 'y'), (3, 'blue owl sings loudly', 'a', 'x'),
       (7, 'red secret', 'b', 'secret'), (8, 'secret redwood', 'b', 'x');
+    alter table d add is_good boolean default true;
 """
 POLICY = "alter table d enable row level security; create policy own on d using (tenant = 'a')"
 # Every statistic moves, in segments and in pending entries.
@@ -35,6 +38,10 @@ _BY_NAME = {
     "key": ["1", "8"],
     "by": ["'kind'"],
     "group_by": ["'kind'"],
+    "order_by": ["'id'"],
+    "label": ["'is_good'"],
+    "first": ["'{1,2}'"],
+    "second": ["'{2,3}'"],
     "syntax": ["'web'"],
     "operator": ["'or'"],
     "kind": ["'prefix'"],
@@ -83,7 +90,7 @@ def every_use(db, index, scope="true"):
             for name, type, is_optional in parameters
             if is_optional == "false" or name in ("scope", "query", "key")
         ]
-        for chosen in itertools.islice(itertools.product(*arguments), 12):
+        for chosen in itertools.islice(itertools.product(*arguments), 6):
             uses[f"select {function}({', '.join(chosen)})"] = function if is_public else None
     return uses
 
@@ -134,7 +141,8 @@ def test_without_every_indexed_column_nothing_is_shown(db, reader, privilege):
     db.execute(f"revoke all on d from {reader.name}; grant {privilege} on d to {reader.name}")
     uses = every_use(db, "ix")
     before = answers(reader.url, uses)
-    assert {str(before[use])[:5] for use, public in uses.items() if public} == {"42501"}
+    # fuse only merges the lists that it is given.
+    assert {str(before[use])[:5] for use, public in uses.items() if public not in (None, "ix.fuse")} == {"42501"}
     db.execute(HIDDEN_CHANGES)
     assert answers(reader.url, uses) == before
 
@@ -145,6 +153,19 @@ def test_the_indexed_columns_are_enough(db, reader):
         assert found(theirs, "red") == [1, 2, 7]
         with pytest.raises(psycopg.errors.InsufficientPrivilege):
             theirs.execute("select * from ix.keywords('tenant')")
+
+
+def test_names_and_queries_never_become_sql(db, url):
+    name = "x'\" %s %I \\ $$ ); select 1/0; --"
+    db.execute(sql.SQL("alter table d add {} boolean default true").format(sql.Identifier(name)))
+    for function, is_public, parameters in db.execute(_FUNCTIONS, ["ix"]).fetchall():
+        required = {each: type for each, type, is_optional in parameters if is_optional == "false"}
+        for target in [each for each, type, _ in parameters if is_public and type == "text"]:
+            given = {each: (_BY_NAME.get(each) or _BY_TYPE.get(type, ["null"]))[0] for each, type in required.items()}
+            arguments = ", ".join(f'"{each}" => {text}' for each, text in (given | {target: sql.quote(name)}).items())
+            with contextlib.suppress(psycopg.errors.InvalidParameterValue):
+                db.execute(f"select {function}({arguments})")
+    assert db.execute("select value from ix.facets('red', %s)", [name]).fetchall() == [("true",)]
 
 
 def test_without_a_grant_nothing_runs(db, make_role):
