@@ -243,6 +243,17 @@ def test_eager_loading_with_pages(session, load):
     assert [(row.id, len(row.comments)) for row in found] == [(2, 2), (1, 1)]
 
 
+def test_searches_compose_with_each_other(session):
+    red, owl = news.search("red"), news.search("owl")
+    assert ranking(session, red.where(red.selected_columns.score > 0.6)) == R[:1]
+    both = sa.union_all(*(query.with_only_columns(Article.id) for query in (red, owl)))
+    assert sorted(session.scalars(both)) == [1, 2, 3]
+    assert session.scalar(select(func.count()).select_from(red.subquery())) == 2
+    assert round(session.scalar(select(func.max(red.subquery().c.score))), 4) == R[0][1]
+    assert ids(session, red.join(Article.comments).distinct()) == [2, 1]
+    assert ids(session, news.search("red", among=news.search("fox").with_only_columns(Article.id))) == [1]
+
+
 def test_pages_of_tied_rows_do_not_overlap(session):
     session.add_all(Article(id=n, body="tie", year=2000) for n in range(30, 10, -1))
     found = [ids(session, news.search("tie", top=start + 7).offset(start)) for start in (0, 7, 14)]
@@ -300,6 +311,8 @@ def test_a_core_table_with_odd_names_a_composite_key_and_a_scope(engine):
 
     expected = [("a", *hit) for hit in R]
     with engine.connect() as connection:
+        best = connection.execute(select(books.search("red", scope=7, top=1).subquery())).one()
+        assert (best.score, round(best.search_score, 4)) == R[0]
         assert found() == found(entity=pages.alias()) == expected
         assert found(top=1, where=pages.c.score < 2) == found(top=1, among=[("a", 1), ("b", 2)]) == expected[1:]
         assert connection.scalars(select(pages.c.book).where(books.match("red", scope=8))).all() == ["c"]

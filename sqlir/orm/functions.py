@@ -13,6 +13,7 @@ from sqlalchemy.types import TypeEngine
 from sqlir.errors import SqlirError
 from sqlir.models import Model
 from sqlir.orm import members
+from sqlir.orm.calls import call
 from sqlir.orm.members import Member
 from sqlir.orm.queries import Matching, Queries, Query, Top, bound
 
@@ -63,7 +64,7 @@ class Functions(Queries):
         """Like `search`, for the rows that resemble one row."""
         rows = self._take_rows(more)
         arguments = {"key": self._given_key(key), "top": self._top(top)} | self._restrictions(rows) | more
-        return self._ranked(self.rows("similar_to", self._hit_types, **arguments), rows)
+        return self._source(rows).ranked_by(call(self.name, "similar_to", arguments))
 
     def fuse(
         self,
@@ -78,7 +79,7 @@ class Functions(Queries):
             raise SqlirError(f"fuse got {len(rankings)} rankings: give 2 to {len(_RANKINGS)}")
         arguments: dict[str, Any] = dict(zip(_RANKINGS, map(self._key_array, rankings), strict=False))
         arguments |= {"top": self._top(top), "k": k, "weights": weights and bound(list(weights), ARRAY(_FLOAT))}
-        return self._ranked(self.rows("fuse", self._hit_types, **arguments), {"entity": entity})
+        return self._source({"entity": entity}).ranked_by(call(self.name, "fuse", arguments))
 
     def keywords(self, group_by: Member, **more: Any) -> sa.Select[*tuple[Any, ...]]:
         """`group_key`, `term`, `word`, `tf` and `score`: the words that mark each group of rows."""

@@ -14,7 +14,7 @@ from sqlir.definition import Definition
 from sqlir.errors import SqlirError
 from sqlir.models import BM25, Model
 from sqlir.orm import conditions, members
-from sqlir.orm.calls import call, key_row
+from sqlir.orm.calls import Call, call, key_row
 from sqlir.orm.sources import Source
 from sqlir.segmenters import segment_query
 
@@ -59,22 +59,18 @@ class Queries:
         self._definition, self._find_entity = definition, find_entity
         self._keys, self._filters, self._scope = keys, filters, scope
         self._key_types = {name: key.type for name, key in zip(definition.key_names(), keys, strict=True)}
-        self._hit_types = self._key_types | {"score": _SCORE}
 
     def search(
         self, query: Query, *, model: Model | None = None, top: Top = None, **options: Unpack[Matching]
     ) -> sa.Select[*tuple[Any, ...]]:
         """The rows that match, each with its score, best first."""
-        return self._ranked(self.hits(query, model=model, top=top, **options), options)
+        return self._source(options).ranked_by(self._ranking(query, model, top, options))
 
     def hits(
         self, query: Query, *, model: Model | None = None, top: Top = None, **options: Unpack[Matching]
     ) -> sa.TableValuedAlias:
         """A FROM clause with the key columns and `score`."""
-        if not isinstance(model, Model | None):
-            raise SqlirError(f"model is {model!r}: give an instance, such as sqlir.BM25(k1=0.9)")
-        arguments = self._matching(query, options) | (model.arguments if model else {}) | {"top": self._top(top)}
-        return self.rows((model or BM25).name, self._hit_types, **arguments)
+        return _as_table(self._ranking(query, model, top, options), self._key_types | {"score": _SCORE})
 
     def match(self, query: Query, **options: Unpack[Matching]) -> sa.ColumnElement[bool]:
         """A condition that holds for the rows that match."""
@@ -96,10 +92,7 @@ class Queries:
 
     def rows(self, function: str, columns: Mapping[str, TypeEngine[Any]], /, **arguments: Any) -> sa.TableValuedAlias:
         """Any function of the index's schema that returns rows, as a FROM clause. `columns` are taken in order."""
-        # Naming the columns by position keeps them right after a key column has been renamed.
-        return (
-            call(self.name, function, arguments).table_valued(*map(_column, columns, columns.values())).render_derived()
-        )
+        return _as_table(call(self.name, function, arguments), columns)
 
     def value(self, function: str, returns: type[TypeEngine[Any]], /, **arguments: Any) -> FunctionElement[Any]:
         """Any function of the index's schema that returns one value."""
@@ -113,12 +106,11 @@ class Queries:
         entity = options.get("entity")
         return self._own_source if entity is None else Source(entity, self.table, self._keys, self._filters)
 
-    def _ranked(self, hits: sa.TableValuedAlias, options: Rows) -> sa.Select[*tuple[Any, ...]]:
-        source = self._source(options)
-        *keys, score = hits.c
-        same = [ours == theirs for ours, theirs in zip(source.keys, keys, strict=True)]
-        joined = sa.select(source.entity, score).join_from(source.entity, hits, sa.and_(*same) if same[1:] else same[0])
-        return joined.order_by(score.desc(), *keys)
+    def _ranking(self, query: Query, model: Model | None, top: Top, options: Matching) -> Call:
+        if model is not None and not isinstance(model, Model):
+            raise SqlirError(f"model is {model!r}: give an instance, such as sqlir.BM25(k1=0.9)")
+        arguments = self._matching(query, options) | (model.arguments if model else {}) | {"top": self._top(top)}
+        return call(self.name, (model or BM25).name, arguments)
 
     def _matching(self, query: Query, options: Matching) -> dict[str, Any]:
         _refuse_unknown(options, Matching)
@@ -188,18 +180,12 @@ class Queries:
 
     @staticmethod
     def _top(top: Top) -> Any:
-        return _top_parameter(top) if isinstance(top, int) else None if top is None else bound(top, _BIGINT)
+        return None if top is None else bound(top, _BIGINT)
 
 
-# Elements are immutable, so statements can share those that recur.
-@functools.lru_cache(maxsize=1024)
-def _column(name: str, sql_type: TypeEngine[Any]) -> sa.ColumnClause[Any]:
-    return sa.column(name, sql_type)
-
-
-@functools.lru_cache(maxsize=64)
-def _top_parameter(top: int) -> sa.BindParameter[int]:
-    return sa.bindparam(None, top, _BIGINT)
+def _as_table(function: Call, columns: Mapping[str, TypeEngine[Any]]) -> sa.TableValuedAlias:
+    """Naming the columns by position keeps them right after a key column has been renamed."""
+    return function.table_valued(*map(sa.column, columns, columns.values())).render_derived()
 
 
 def bound(value: Any, sql_type: TypeEngine[Any]) -> Any:

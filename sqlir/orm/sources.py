@@ -1,5 +1,8 @@
 """Finds an index's columns in whatever stands for its table: a mapped class, a subclass, or an alias."""
 
+from __future__ import annotations
+
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,6 +11,9 @@ from sqlalchemy.orm import Mapper
 from sqlalchemy.orm.exc import UnmappedColumnError
 
 from sqlir.errors import SqlirError
+from sqlir.orm.calls import Call
+
+_HIT = "sqlir_hit"
 
 
 class Source:
@@ -23,6 +29,24 @@ class Source:
             self.keys.append(found)
         self.filters = {found: name for name, column in filters.items() if (found := self._find(column)) is not None}
         self.is_subset = self._may_lack_rows(table)
+
+    def ranked_by(self, ranking: Call) -> sa.Select[*tuple[Any, ...]]:
+        """The rows that a function returns the keys and scores of, with those scores, best first."""
+        statement, is_hit, columns = self._around_hits
+        hits = ranking.table_valued(*columns).render_derived(_HIT)
+        return statement.join_from(self.entity, hits, is_hit)
+
+    @functools.cached_property
+    def _around_hits(self) -> tuple[sa.Select[*tuple[Any, ...]], sa.ColumnElement[bool], list[sa.ColumnClause[Any]]]:
+        """Building a statement costs more than running it through the ORM. With a fixed alias, this part is kept."""
+        names = [f"sqlir_key_{n}" for n, _ in enumerate(self.keys, 1)]
+        keys: list[sa.ColumnClause[Any]] = [sa.literal_column(f"{_HIT}.{name}") for name in names]
+        score = sa.literal_column(f"{_HIT}.sqlir_score", sa.Double[float]())
+        is_hit = sa.and_(*(ours == theirs for ours, theirs in zip(self.keys, keys, strict=True)))
+        rows = sa.select(self.entity)
+        label = "search_score" if "score" in rows.selected_columns else "score"
+        statement = rows.add_columns(score.label(label)).order_by(score.desc(), *self.keys)
+        return statement, is_hit, [sa.column(name) for name in (*names, "sqlir_score")]
 
     def _find(self, column: sa.Column[Any]) -> sa.ColumnElement[Any] | None:
         found: sa.ColumnElement[Any] | None = None
