@@ -234,3 +234,13 @@ def test_a_partitioned_table_is_indexed_written_and_altered_in_one_transaction(d
         connection.execute(index.table.insert(), [{"id": 1, "note": "red"}, {"id": 2, "note": "blue"}])
         index.alter(connection)
     assert (found(db, "red"), problems(url)) == ([1], [])
+
+
+def test_a_build_reads_a_key_a_filter_and_a_scope_whose_types_have_modifiers(db, engine):
+    db.execute("create table t (id varchar(3) primary key, price numeric(5, 2), shop char(2), body text)")
+    db.execute("insert into t values ('a', 1.5, 'x', 'red')")
+    t = sa.Table("t", sa.MetaData(), autoload_with=engine)
+    index = sqlir.Index("ix", t.c.body, filters=[t.c.price], scope=t.c.shop)
+    with engine.begin() as connection:
+        index.create(connection)
+        assert connection.scalar(index.search("red", scope="x", where=t.c.price > 1)) == "a"

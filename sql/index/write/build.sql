@@ -15,8 +15,11 @@ begin
   loop
     batch := {{ ix }}._next_batch(source);
     exit when cardinality(batch) = 0;
+    -- A function's results lose modifiers such as that of varchar(9), and RETURN QUERY insists on them.
     return query
-    select a.version, {{ m.max_tf('a.terms collate "C"') | indent(6) }}, a.scope, {{ m.content("a") }}, a.words
+    select a.version, {{ m.max_tf('a.terms collate "C"') | indent(6) }}, a.scope::{{ scope.type }},
+      {% for name, column in carried.items() %}a.{{ name }}::{{ column.type }}, {% endfor %}{{ m.each(fields, "a.length_@") }},
+      a.bytes, a.terms, a.words
     from {{ ix }}._analyze(batch) a;
     raise notice 'sqlir: analysed % more rows', cardinality(batch);
   end loop;
