@@ -22,7 +22,7 @@ def tightness(db):
     oracle = Oracle({key: (body,) for key, body in db.execute("table d")})
     stored = db.execute("""
         select d.key_1, get_byte(n.max_tf, doc), get_byte(n.tf, doc), get_byte(n.tfidf, doc)
-        from ix._documents d left join ix._norms n on n.segment = d.id >> 24, cast(d.id & 16777215 as int) doc
+        from ix._documents d join ix._norms n on n.segment = d.id >> 24, cast(d.id & 16777215 as int) doc
         where d.key_1 in (select id from d)
     """).fetchall()
     (ratio,) = db.execute("select ix._norm_ratio(ix._measure(ix._start(true)))").fetchone()

@@ -72,6 +72,7 @@ declare
   mask varbit;
   floors bytea;
   max_tfs bytea;
+  floorless int[] := '{}';
   list record;
   -- The frequent terms, commonest first.
   probes int;
@@ -87,13 +88,9 @@ declare
   highest_level int;
   docs int[];
   rare_products float8[];
+  are_slots_apart boolean;
 begin
   cut := coalesce(cut, 0);
-  if cardinality(q.loose) > 0 then
-    select array_agg(h.id), array_agg(h.product), array_agg('infinity'::float8) into ids, products, bounds
-    from (select h.id, sum(slot_weights[h.slot] * h.tf + grain - grain) as product from {{ ix }}._loose_hits(q) h group by h.id) h;
-  end if;
-
   for place in select s.place from unnest(q.sizes) with ordinality s (size, place) where s.size > 0 order by s.size desc loop
     first_id := {{ m.first_id("q.segments[place]") }};
     mask := q.masks[place];
@@ -103,8 +100,8 @@ begin
     from {{ ix }}._open_norms n
     where n.segment = q.segments[place];
     if not found then
-      floors := decode(repeat('00', q.sizes[place]), 'hex');
-      max_tfs := floors;
+      floorless := array_append(floorless, q.segments[place]);
+      continue;
     end if;
 
     probes := 0;
@@ -164,5 +161,21 @@ begin
       {{ keep("select s.doc, sum(s.product) as product\nfrom (\n  " ~ probe("docs") | indent(2) ~ "\n) s\ngroup by s.doc") | indent(6) }}
     end loop;
   end loop;
+
+  -- Without a floor, a cosine is at most the length of the matched part of the query's unit vector, if no slots overlap.
+  if floorless <> '{}' or cardinality(q.loose) > 0 then
+    are_slots_apart := not q.is_pooled and cardinality(q.terms) = (select count(distinct t.term) from unnest(q.terms) t (term));
+    select array_agg(b.id), array_agg(b.product), array_agg(b.bound) into ids, products, bounds
+    from (
+      select unnest(ids) as id, unnest(products) as product, unnest(bounds) as bound
+      union all
+      select h.id, sum(slot_weights[h.slot] * h.tf + grain - grain),
+        case when are_slots_apart then sqrt(sum(shares[h.slot] * shares[h.slot])) + 1e-9::float8 else 'infinity' end
+      from {{ ix }}._pooled_hits(q, floorless, '{}', true) h
+      group by h.id
+      order by bound desc
+    ) b
+    where b.bound >= cut;
+  end if;
 end
 {% endfilter %};

@@ -23,7 +23,7 @@ begin
     while bounded.bounds[done + 1] >= greatest(threshold, bounded.cut) loop
       batch_end := (
         select count(*)
-        from unnest(bounded.bounds[:least(greatest(4 * done, 2 * top + cardinality(q.loose)), cardinality(bounded.bounds))]) b (bound)
+        from unnest(bounded.bounds[:least(greatest(4 * done, 2 * top + 50), cardinality(bounded.bounds))]) b (bound)
         where b.bound >= greatest(threshold, bounded.cut));
       select array_agg(b.id), array_agg(b.score) into ids, scores
       from (

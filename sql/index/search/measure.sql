@@ -119,14 +119,24 @@ as {% filter body %}
 declare
   segments int[];
   stored bigint;
+  deleted int;  -- from the largest segment, if its dfs are the lengths of its lists
 begin
-  select array_agg(s.id), coalesce(sum(s.new_terms), 0) into segments, stored
+  select array_agg(s.id order by s.size desc, s.id), coalesce(sum(s.new_terms), 0),
+    (array_agg(case when not s.has_corrections then s.size - s.documents end order by s.size desc, s.id))[1]
+  into segments, stored, deleted
   from {{ ix }}._open_segments s
   where {{ m.in_scope("s", "the_scope") }};
+  -- Most terms are in too many rows of the largest segment to be new or gone, and need no other look-up.
   return stored + (
-    select coalesce(sum((p.df + v.df > 0)::int - (p.df > 0)::int), 0)
-    from {{ ix }}._loose_vocabulary v,
-    lateral (select coalesce(sum(p.df), 0) as df from {{ ix }}._open_postings p where p.segment = any (segments) and p.term = v.term) p
+    select coalesce(sum(case
+      when deleted is not null
+        and (select p.df from {{ ix }}._open_postings p where p.segment = segments[1] and p.term = v.term) > deleted - least(v.df, 0) then 0
+      else (
+        select (coalesce(sum(p.df), 0) + v.df > 0)::int - (coalesce(sum(p.df), 0) > 0)::int
+        from {{ ix }}._open_postings p
+        where p.segment = any (segments) and p.term = v.term)
+    end), 0)
+    from {{ ix }}._loose_vocabulary v
     where {{ m.in_scope("v", "the_scope") }});
 end
 {% endfilter %};

@@ -21,25 +21,29 @@ declare
     from (
       select unnest(seg.starts) as start, unnest(seg.starts[2:] || seg.size) as next, {{ m.each(fields, "unnest(seg.lengths_@) as length_@") }}
     ) r);
+  list record;
   weight float8;
-  once int[];
-  repeated int[];
   {{ m.each(fields, "tf_@ int[];", "\n  ") }}
+  place int;
   doc int;
   tf float8;
 begin
-  for weight, once, repeated, {{ m.each(fields, "tf_@") }} in
-    select coalesce(power({{ m.basis_idf("_", "p.term", "case when seg.id = basis.segment then p.df\n    else (select o.df from " ~ ix ~ "._postings o where o.segment = basis.segment and o.term = p.term) end") | indent(4) }}, 2), 0),
-      coalesce(p.once, '{}'), p.repeated || '{}', {{ m.each(fields, "p.tf_@ || '{}'") }}
+  for list in
+    select {{ m.basis_idf("_", "p.term", "case when seg.id = basis.segment then p.df\n    else (select o.df from " ~ ix ~ "._postings o where o.segment = basis.segment and o.term = p.term) end") | indent(4) }} as idf,
+      p.once, p.repeated, {{ m.each(fields, "p.tf_@") }}
     from {{ ix }}._postings p
     where p.segment = seg.id
   loop
-    foreach doc in array once loop
+    weight := coalesce(list.idf * list.idf, 0);
+    foreach doc in array coalesce(list.once, '{}') loop
       squares[doc] := squares[doc] + weight;
     end loop;
-    for i in 1..cardinality(repeated) loop
-      doc := repeated[i];
-      tf := {{ m.each(fields, "tf_@[i]", " + ") }};
+    continue when list.repeated is null;
+    {{ m.each(fields, "tf_@ := list.tf_@;", "\n    ") }}
+    place := 0;
+    foreach doc in array list.repeated loop
+      place := place + 1;
+      tf := {{ m.each(fields, "tf_@[place]", " + ") }};
       squares[doc] := squares[doc] + weight * tf * tf;
       excess[doc] := excess[doc] + tf * tf - tf;
       max_tf[doc] := greatest(max_tf[doc], tf);
@@ -114,8 +118,10 @@ begin
   then
     basis := {{ ix }}._choose_basis(the_scope);
   end if;
+  -- A flush's small segment is soon merged, and floors would cost every writer more than they save a search.
   perform {{ ix }}._write_norms(s, basis)
   from {{ ix }}._segments s
-  where {{ m.in_scope("s", "the_scope") }} and s.size > 0 and not exists (select from {{ ix }}._norms n where n.segment = s.id);
+  where {{ m.in_scope("s", "the_scope") }} and s.size > 0 and s.volume >= {{ flush_volume }}
+    and not exists (select from {{ ix }}._norms n where n.segment = s.id);
 end
 {% endfilter %};
