@@ -16,7 +16,7 @@ from sqlalchemy.dialects import postgresql
 from test_orm_ddl import Frequency
 
 import sqlir
-from sqlir import catalog
+from sqlir import catalog, lifecycle
 from sqlir.alembic.types import typed
 from sqlir.orm.index import declared_in
 
@@ -184,6 +184,15 @@ def test_a_removed_index_comes_back_in_a_downgrade(project, db, make_role):
     db.execute(ROWS)
     project.undo(metadata)
     assert search(db, "red fox", "frequency") == [(2, 2), (1, 1)]
+
+
+def test_a_model_added_by_hand_outlives_a_retyped_key(project, db, engine):
+    project.migrate(model())
+    db.execute(ROWS)
+    with engine.begin() as connection:
+        lifecycle.add_model(connection, "ix", Frequency)
+    project.migrate(model(columns={"id": sa.BigInteger}))
+    assert search(db, "red", "frequency") == [(2, 2), (1, 1)]
 
 
 def test_each_part_of_a_declaration_is_compared(project, db):

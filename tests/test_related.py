@@ -215,3 +215,30 @@ def test_fusion_with_pgvector(db, url, admin_url, cli):
     assert json.loads(cli("hybrid", "ix", "cat", "--with", nearest, "--json").stdout) == [
         {"id": key, "score": score} for key, score in hits
     ]
+
+
+def test_feedback_loses_no_match_of_any_query(notes):
+    rng = random.Random(2)
+    parts = [
+        "solar",
+        "flare",
+        "sto*",
+        "eclipse",
+        "the",
+        "AND",
+        "OR",
+        "NOT",
+        "(",
+        ")",
+        '"',
+        "+",
+        "-",
+        "~1",
+        "^2",
+        " ",
+        " ",
+        " ",
+    ]
+    for _ in range(150):
+        query = "".join(rng.choice(parts) + rng.choice(["", " "]) for _ in range(rng.randint(1, 7)))
+        assert set(keys(call(notes, "bm25", query))) <= set(keys(call(notes, "bm25_rm3", query))), query
