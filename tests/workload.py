@@ -3,6 +3,7 @@
 import contextlib
 import os
 import random
+import sys
 import threading
 import time
 from collections import Counter
@@ -22,7 +23,7 @@ PARTITIONED_TABLE = f"{TABLE} partition by hash (id);" + "".join(
 _UPSERT = """
     insert into w select * from unnest(%s::int[], %s::text[], %s::text[])
     on conflict (id) do update set title = excluded.title, body = excluded.body
-    returning id, tableoid, ctid::text
+    returning id, tableoid::regclass::text, ctid::text
 """
 _ROWS_AND_RANKING = """
     select (select json_agg(json_build_array(id, title, body)) from w),
@@ -85,12 +86,16 @@ class Workload:
 
     @contextlib.contextmanager
     def running(self):
+        # A thread that computes the oracle would hold up each round trip of the others for 5 ms.
+        interval = sys.getswitchinterval()
+        sys.setswitchinterval(0.0002)
         with ThreadPoolExecutor(len(self._steps)) as pool:
             loops = [pool.submit(self._loop, n, *step) for n, step in enumerate(self._steps)]
             try:
                 yield self
             finally:
                 self._stop.set()
+                sys.setswitchinterval(interval)
         for loop in loops:
             loop.result()
 
@@ -120,9 +125,9 @@ class Workload:
             for _ in range(rng.randint(1, 3)):
                 rows = {id: zipf_row(rng) for id in rng.sample(own, rng.choice([1, 1, 1, 2, 20]))}
                 columns = [list(rows), *map(list, zip(*rows.values(), strict=True))]
-                id, *address = db.execute(_UPSERT, columns).fetchone()
+                id, table, address = db.execute(_UPSERT, columns).fetchone()
                 if rng.random() < 0.3:
-                    db.execute("delete from w where tableoid = %s and ctid = %s::tid", address)
+                    db.execute(f"delete from {table} where ctid = %s::tid", [address])
                     rows[id] = None
                 changes |= rows
             if reads and rng.random() < 0.01:
