@@ -186,6 +186,7 @@ def build_beside_writers(url, name, keys, writers):
     for action in ("create", "rebuild"):
         workload = Workload(url)
         workload.add_writers(writers, keys)
+        workload.add_lock_watcher()
         with workload.running():
             workload.wait(0, transactions=5)
             start = time.monotonic()
@@ -209,8 +210,10 @@ def test_building_a_large_busy_table(empty_url):
             workload.assert_nothing_is_lost(db)
             print(
                 f"{action} of {rows:,} rows in {seconds:.1f} s beside {workload.counts['transactions']:,} "
-                f"transactions, of which the slowest took {workload.slowest_write:.2f} s"
+                f"transactions, of which the slowest took {workload.slowest_write:.2f} s; "
+                f"the longest wait for a lock was {workload.longest_wait:.2f} s"
             )
+            assert workload.longest_wait < 1
 
 
 def test_commands_on_one_index_take_turns(db, url):

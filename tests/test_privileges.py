@@ -208,7 +208,7 @@ def test_plans_tell_nothing_about_hidden_rows(db, admin_url, reader):
         options = "analyze, timing off, summary off, costs off"
         with session(reader.url) as theirs:
             # A scan of the table itself would show how many rows it hides.
-            theirs.execute("set enable_seqscan = off; set jit = off")
+            theirs.execute("set enable_seqscan = off; set enable_bitmapscan = off; set jit = off")
             return [
                 re.sub(r".*(Heap (Blocks|Fetches)|Buffers|Index Searches|Memory).*\n", "", text)
                 for view, condition in (

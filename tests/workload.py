@@ -30,6 +30,11 @@ _ROWS_AND_RANKING = """
       (select json_agg(json_build_array(id, score)) from ix.{model}(%(query)s)),
       (select json_agg(json_build_array(id, score)) from ix.{model}(%(query)s, top => 10))
 """
+_LONGEST_WAIT = """
+    select coalesce(extract(epoch from max(clock_timestamp() - l.waitstart))::float8, 0)
+    from pg_locks l join pg_stat_activity a using (pid)
+    where not l.granted and a.datname = current_database() and a.query ~ '^\\s*(insert into|delete from) w'
+"""
 
 
 def setting(name, default):
@@ -60,7 +65,7 @@ class Workload:
     def __init__(self, url, level="read committed", seed=0):
         self.url, self.level, self.seed = url, level, seed
         self.counts = Counter()
-        self.slowest_write = 0
+        self.slowest_write = self.longest_wait = 0
         self.committed = {}  # What the server has acknowledged for each key: its texts, or None once it is deleted.
         self.tolerated = ()  # Errors that only end their loop.
         self._steps = []
@@ -77,6 +82,13 @@ class Workload:
     def add_readers(self, count):
         for _ in range(count):
             self.add("snapshots", self._read)
+
+    def add_lock_watcher(self):
+        def look(db, _):
+            self.longest_wait = max(self.longest_wait, db.execute(_LONGEST_WAIT).fetchone()[0])
+            time.sleep(0.01)
+
+        self.add("looks at the locks", look)
 
     def wait(self, seconds, **at_least):
         """Until the time is up, and so many steps of each kind are done."""
