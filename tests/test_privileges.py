@@ -205,7 +205,7 @@ def test_a_policy_added_later_binds_cached_plans_and_statistics(db, reader):
 
 def test_plans_tell_nothing_about_hidden_rows(db, admin_url, reader):
     def plans():
-        options = "analyze, timing off, summary off, costs off"
+        options = "analyze, timing off, summary off, costs off, buffers off"
         with session(reader.url) as theirs:
             # A scan of the table itself would show how many rows it hides.
             theirs.execute("set enable_seqscan = off; set enable_bitmapscan = off; set jit = off")
