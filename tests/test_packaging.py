@@ -18,16 +18,30 @@ def files_under(root):
     return {path.relative_to(root) for path in root.rglob("*") if path.is_file() and "__pycache__" not in path.parts}
 
 
-def assert_installs_the_schema(target, url):
+def run_from(target, *command, **variables):
     # The target comes before the checkout on the path, and Python never mixes two packages of one name.
-    options = {"cwd": target.parent, "env": os.environ | {"PYTHONPATH": str(target)}, "text": True}
-    location = subprocess.check_output([sys.executable, "-c", "import sqlir; print(sqlir.__file__)"], **options)
+    environment = {name: value for name, value in os.environ.items() if name != "SQLIR_URL"}
+    environment |= {"PYTHONPATH": str(target), **variables}
+    return subprocess.check_output(command, cwd=target.parent, env=environment, text=True)
+
+
+def assert_installs_the_schema(target, url):
+    location = run_from(target, sys.executable, "-c", "import sqlir; print(sqlir.__file__)")
     assert Path(location.strip()).is_relative_to(target)
     assert (target / "sqlir" / "py.typed").is_file()
-    subprocess.run([target / "bin" / "sqlir", "install", "--url", url], check=True, **options)
+    run_from(target, target / "bin" / "sqlir", "install", "--url", url)
     with psycopg.connect(url) as connection:
         functions = connection.execute("select count(*) from pg_proc where pronamespace = 'sqlir'::regnamespace")
         assert functions.fetchone()[0] > 0
+
+
+def assert_runs_the_demo(target):
+    """With no URL, as a newcomer runs it."""
+    program, home = target / "bin" / "sqlir", str(target.parent / "server")
+    try:
+        assert "tempfile." in run_from(target, program, "demo", SQLIR_HOME=home)
+    finally:
+        run_from(target, program, "stop", SQLIR_HOME=home)
 
 
 def test_wheel_built_from_the_sdist_works_outside_the_checkout(tmp_path, empty_url):
@@ -38,6 +52,7 @@ def test_wheel_built_from_the_sdist_works_outside_the_checkout(tmp_path, empty_u
     for directory in ("sql", "migrations"):
         assert files_under(tmp_path / "site" / "sqlir" / directory) == files_under(CHECKOUT / directory)
     assert_installs_the_schema(tmp_path / "site", empty_url)
+    assert_runs_the_demo(tmp_path / "site")
 
 
 @pytest.mark.skipif(not (CHECKOUT / ".git").exists(), reason="needs a git checkout")
