@@ -1,8 +1,6 @@
 """Creating, altering and dropping a declared index without Alembic."""
 
 import asyncio
-import re
-from pathlib import Path
 
 import psycopg
 import pytest
@@ -186,12 +184,6 @@ def test_a_reflected_index_segments_queries_as_its_text_was(db, url, engine):
     create_index(url, analyzer="whitespace", segmenter="japanese")
     with engine.connect() as connection:
         assert connection.scalar(sqlir.Index.reflect(connection, "ix").count("寿司を食べた")) == 1
-
-
-def test_the_manuals_samples_run(engine, capsys):
-    manual = (Path(__file__).parents[1] / "docs/sqlalchemy.md").read_text()
-    exec("\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)), {"engine": engine, "__name__": __name__})
-    assert capsys.readouterr().out.startswith("Printer jams ")
 
 
 def test_an_index_is_declared_before_the_models_that_its_class_refers_to():

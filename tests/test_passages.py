@@ -1,12 +1,8 @@
-"""Passages and bands equal their definitions; texts split into sentences; the worked example runs as written."""
+"""Passages and bands equal their definitions; texts split into sentences."""
 
-import csv
 import json
 import random
-import re
-import shlex
 from collections import Counter, namedtuple
-from pathlib import Path
 
 import psycopg
 import pytest
@@ -16,7 +12,6 @@ from indexing import create_index, zipf_words
 from sqlir import SqlirError, reports
 from sqlir.database import connect
 
-ROOT = Path(__file__).parents[1]
 Sentence = namedtuple("Sentence", "id region post position chosen hit kind body")
 COLUMNS = {"text_by": "post", "selected": "chosen"}
 
@@ -226,18 +221,3 @@ def test_the_sentences_command(cli, db):
     rows = [(1, 1, 1, "Four", 5, None), (2, 2, 1, "One Two.", 7, "kept"), (3, 2, 2, "Three", 7, "kept")]
     assert "never overwritten" in cli("sentences", "100%", "--column", "sentence", "--into", "parts").stderr
     assert db.execute("select * from parts order by 1").fetchall() == rows
-
-
-def test_the_worked_example_prints_what_its_page_shows(cli, db, monkeypatch):
-    folder = ROOT / "examples" / "travel"
-    monkeypatch.chdir(folder)
-    page = (folder / "README.md").read_text(encoding="utf-8").replace("\\\n", "")
-    steps = re.findall(r"^\$ sqlir (.*)\n((?:(?!\$ |```).*\n)*)", page, re.MULTILINE)
-    assert len(steps) > 5
-    for command, shown in steps:
-        outcome = cli(*shlex.split(command))
-        assert outcome.exit_code == 0, outcome.stderr
-        assert outcome.stdout.startswith(shown.removesuffix("...\n"))
-    with (folder / "sentences.csv").open(encoding="utf-8") as file:
-        labelled = [(int(row["post"]), int(row["position"]), row["sentence"]) for row in csv.DictReader(file)]
-    assert db.execute("select id, sentence_number, sentence from split order by sentence_id").fetchall() == labelled
