@@ -13,7 +13,7 @@ from sqlalchemy.types import TypeEngine
 from sqlir.definition import Definition
 from sqlir.errors import SqlirError
 from sqlir.models import BM25, Model
-from sqlir.orm import conditions, members
+from sqlir.orm import conditions
 from sqlir.orm.calls import Call, call, key_row
 from sqlir.orm.sources import Source
 from sqlir.segmenters import segment_query
@@ -23,7 +23,6 @@ Top = int | sa.SQLColumnExpression[int] | None
 
 _SCORE = sa.Double[float]()
 _BIGINT = sa.BigInteger()
-_TEXT = sa.Text()
 
 
 class Rows(TypedDict, total=False):
@@ -80,15 +79,6 @@ class Queries:
     def count(self, query: Query, **options: Unpack[Matching]) -> FunctionElement[int]:
         """The number of rows that match. Execute it as it is, or use it in a statement."""
         return self.value("count", sa.BigInteger, **self._matching(query, options))
-
-    def facets(
-        self, query: Query, by: str | sa.SQLColumnExpression[Any], *, top: Top = None, **options: Unpack[Matching]
-    ) -> sa.Select[*tuple[Any, ...]]:
-        """Each `value` of a column, as text, with the `count` of the rows that match; the largest count first."""
-        column = members.column(by, self.table)
-        name = next((known for known, each in self._filters.items() if each is column), str(column.name))
-        arguments = self._matching(query, options) | {"by": name, "top": self._top(top)}
-        return sa.select(self.rows("facets", {"value": _TEXT, "count": _BIGINT}, **arguments))
 
     def rows(self, function: str, columns: Mapping[str, TypeEngine[Any]], /, **arguments: Any) -> sa.TableValuedAlias:
         """Any function of the index's schema that returns rows, as a FROM clause. `columns` are taken in order."""
