@@ -39,7 +39,7 @@ def assert_runs_the_demo(target):
     """With no URL, as a newcomer runs it."""
     program, home = target / "bin" / "sqlir", str(target.parent / "server")
     try:
-        assert "tempfile." in run_from(target, program, "demo", SQLIR_HOME=home)
+        assert run_from(target, program, "demo", SQLIR_HOME=home).count("\n   3 ") == 4  # each search has a third hit
     finally:
         run_from(target, program, "stop", SQLIR_HOME=home)
 
