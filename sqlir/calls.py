@@ -2,9 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from typing import Any
-
-import sqlalchemy as sa
 
 from sqlir.definition import Definition
 from sqlir.errors import SqlirError
@@ -28,11 +25,6 @@ def key_of(index: Definition, row: str) -> Sql:
     """The key of a row that a function gave, as another function takes it."""
     columns = ", ".join(f"{row}.{ident(name)}" for name in index.key_names())
     return Sql(f"row({columns})::{ident(index.name)}.key" if index.has_composite_key else columns)
-
-
-def fetch(connection: sa.Connection, sql: str) -> sa.CursorResult[Any]:
-    """Run SQL in which `%` and `:` are no placeholders."""
-    return connection.exec_driver_sql(sql, execution_options={"no_parameters": True})
 
 
 def _argument(value: object) -> str:

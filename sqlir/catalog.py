@@ -9,10 +9,10 @@ from typing import Any
 import sqlalchemy as sa
 
 from sqlir.compiler import FORMAT
-from sqlir.database import error_message, run_script, sqlstate
+from sqlir.database import error_message, execute, run_script, sqlstate
 from sqlir.definition import Column, Definition, Field
 from sqlir.errors import SqlirError
-from sqlir.quoting import ident
+from sqlir.quoting import MAX_NAME_BYTES, ident
 from sqlir.templates import render
 
 
@@ -42,8 +42,7 @@ def resolve(connection: sa.Connection, request: Request) -> Definition:
         raise SqlirError(f"the table {table} has no column {name}: use one of {', '.join(columns)}")
 
     def column(name: str) -> Column:
-        found = find(name)
-        return Column(found.name, found.type, found.collation, found.equals or "=")
+        return as_column(find(name))
 
     def field(asked: Field) -> Field:
         if asked.expression is None:
@@ -113,11 +112,11 @@ def read_definition(connection: sa.Connection, name: str) -> Definition:
         raise SqlirError(f"role {role} may not use the index {name}: ask its owner to run `sqlir grant {name} {role}`")
     if problem := wreckage(connection, name):
         raise SqlirError(problem)
-    stored = connection.exec_driver_sql(
+    stored = execute(
+        connection,
         "select s.format, s.definition::text, c.oid, n.nspname, c.relname "
         f"from {ident(name)}._open_state s, pg_catalog.pg_class c, pg_catalog.pg_namespace n "
         "where c.oid = s.source and n.oid = c.relnamespace",
-        execution_options={"no_parameters": True},
     ).first()
     if stored is None:
         raise SqlirError(f"the index {name} was restored without its data: run `sqlir rebuild {name}`")
@@ -140,8 +139,7 @@ def _with_present_types(connection: sa.Connection, definition: Definition) -> De
             return column
         own_table = sa.text("select to_regclass(:name)::oid")
         oid = connection.execute(own_table, {"name": f"{ident(definition.name)}._pending"}).scalar_one()
-        found = columns_of(connection, oid)[own_name]
-        return Column(column.name, found.type, found.collation, found.equals or "=")
+        return replace(as_column(columns_of(connection, oid)[own_name]), name=column.name)
 
     return replace(
         definition,
@@ -157,7 +155,7 @@ def find_table(connection: sa.Connection, name: str) -> tuple[int, str, str]:
         join pg_catalog.pg_namespace n on n.oid = c.relnamespace where c.oid = to_regclass(:name)
     """)
     schema, dot, rest = name.partition(".")
-    spellings = [ident(part) for part in [name] if len(name.encode()) <= 63]
+    spellings = [ident(part) for part in [name] if len(name.encode()) <= MAX_NAME_BYTES]
     if re.fullmatch(r'(?:"(?:[^"]|"")+"|[^\s".]+)(?:\.(?:"(?:[^"]|"")+"|[^\s".]+))?', name):
         spellings.append(name)
     if dot and schema and rest:
@@ -168,10 +166,20 @@ def find_table(connection: sa.Connection, name: str) -> tuple[int, str, str]:
     raise SqlirError(f"there is no table {name}: check its name, and give its schema if that is not in the search_path")
 
 
+def has_table(connection: sa.Connection, name: str) -> bool:
+    """Whether the search_path has a relation of exactly this name."""
+    return connection.scalar(sa.select(sa.func.to_regclass(ident(name)))) is not None
+
+
 def columns_of(connection: sa.Connection, oid: int) -> dict[str, sa.Row[Any]]:
     with _rolled_back(connection):
         connection.exec_driver_sql("set local search_path = pg_catalog, pg_temp")
         return {row.name: row for row in connection.execute(sa.text(render("catalog/columns.sql")), {"relation": oid})}
+
+
+def as_column(found: sa.Row[Any]) -> Column:
+    """One of `columns_of`, as a part of a definition."""
+    return Column(found.name, found.type, found.collation, found.equals or "=")
 
 
 def _try_expression(connection: sa.Connection, field: Field, source: str) -> tuple[sa.Row[Any], tuple[str, ...]]:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -67,12 +68,17 @@ def _sqlalchemy_conninfo(url: str) -> str:
     return make_conninfo("", **parameters)
 
 
+def execute(connection: sa.Connection, sql: str) -> sa.CursorResult[Any]:
+    """Run one statement as written: `%` and `:` in it are no placeholders."""
+    return connection.exec_driver_sql(sql, execution_options={"no_parameters": True})
+
+
 def run_script(connection: sa.Connection, sql: str) -> None:
     """Run any number of statements as written, atomically. They cannot begin, end or configure a transaction."""
     # asyncpg prepares whatever it is given, and so takes one statement. PL/pgSQL's EXECUTE takes many.
     block = dollar_quoted(f"begin execute {dollar_quoted(sql)}; end")
     try:
-        connection.exec_driver_sql(f"do {block}", execution_options={"no_parameters": True})
+        execute(connection, f"do {block}")
     except sa.exc.DBAPIError as error:
         error.statement = None  # The server's message shows the place; thousands more lines would bury it.
         raise

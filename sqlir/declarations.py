@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from sqlir import catalog, compiler, lifecycle
 from sqlir.compiler import declared
+from sqlir.database import execute
 from sqlir.definition import Column, Definition, Field
 from sqlir.install import install
 from sqlir.models import Model
@@ -97,7 +98,7 @@ def read_record(connection: sa.Connection, name: str) -> Record:
     if not connection.scalar(is_ours, {"name": name}):
         return Record(False, (), ())
     query = f'select kind, name from {table} order by name collate "C"'
-    rows = connection.exec_driver_sql(query, execution_options={"no_parameters": True}).all()
+    rows = execute(connection, query).all()
     readers, models = (tuple(value for kind, value in rows if kind == wanted) for wanted in ("reader", "model"))
     return Record(any(kind == "index" for kind, _ in rows), readers, models)
 
@@ -124,7 +125,7 @@ def current_definition(connection: sa.Connection, name: str) -> Definition:
     source = source_of(connection, name)
     if source is None:
         query = f"select definition::text from {ident(name)}._state"
-        stored_text = connection.exec_driver_sql(query, execution_options={"no_parameters": True}).scalar_one()
+        stored_text = execute(connection, query).scalar_one()
         return Definition.from_json(stored_text)
     stored = catalog.read_definition(connection, name)
     present = connection.execute(sa.text("select sqlir.present_columns(:name)"), {"name": name}).scalar_one()

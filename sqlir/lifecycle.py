@@ -14,7 +14,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from sqlir import catalog, compiler
-from sqlir.database import error_message, run_script, sqlstate
+from sqlir.database import error_message, execute, run_script, sqlstate
 from sqlir.definition import Definition
 from sqlir.errors import SqlirError
 from sqlir.install import install
@@ -94,7 +94,7 @@ def check(engine: sa.Engine, name: str) -> list[str]:
     """The ways in which the index differs from its source."""
     with _session(engine) as connection, _transaction(connection):
         _owned(connection, name)
-        problems = _execute(connection, f"select * from {ident(name)}._check()")
+        problems = execute(connection, f"select * from {ident(name)}._check()")
         return [row.problem if row.times in (None, 1) else f"{row.problem} ({row.times})" for row in problems]
 
 
@@ -148,10 +148,10 @@ def upgrade(connection: sa.Connection) -> list[str]:
 def _refresh(connection: sa.Connection, name: str) -> None:
     state = f"{ident(name)}._state"
     # A dump of the schema alone leaves the row out.
-    _execute(connection, f"insert into {state} select where not exists (select from {state}) on conflict do nothing")
+    execute(connection, f"insert into {state} select where not exists (select from {state}) on conflict do nothing")
     definition = catalog.read_definition(connection, name)
     checksum = compiler.functions_checksum(definition)
-    if _execute(connection, f"select functions from {state}").scalar() == checksum:
+    if execute(connection, f"select functions from {state}").scalar() == checksum:
         _run_patiently(connection, name, f"select sqlir.hand_over({literal(name)})")
     else:
         _hold(connection, name)
@@ -160,7 +160,7 @@ def _refresh(connection: sa.Connection, name: str) -> None:
     # After a move to another major version, every search compares the stemmers until this notes that they agree.
     major = "current_setting('server_version_num')::int / 10000"
     fingerprint = f"sqlir.analyzer_fingerprint({literal(definition.analyzer)})"
-    _execute(
+    execute(
         connection,
         f"update {state} set server_version = {major} "
         f"where server_version <> {major} and analyzer_fingerprint = {fingerprint}",
@@ -175,7 +175,7 @@ def _schema_id(connection: sa.Connection, name: str) -> int | None:
 def _is_unfinished(connection: sa.Connection, name: str) -> bool:
     """Whether the index has never been ready, as after a client died between the two transactions of `create`."""
     query = f"select analyzer_fingerprint is null and trigger_modes is not null from {ident(name)}._state"
-    return bool(_execute(connection, query).scalar())
+    return bool(execute(connection, query).scalar())
 
 
 def _drop_unfinished(connection: sa.Connection, name: str) -> None:
@@ -217,17 +217,17 @@ def _watch(connection: sa.Connection, name: str) -> None:
 def _run_patiently(connection: sa.Connection, name: str, script: str) -> None:
     """For a script that locks the source. A lock_timeout of the caller's own limits the whole wait."""
     callers_timeout = int(
-        _execute(connection, "select setting from pg_settings where name = 'lock_timeout'").scalar_one()
+        execute(connection, "select setting from pg_settings where name = 'lock_timeout'").scalar_one()
     )
     deadline = time.monotonic() + (callers_timeout / 1000 or _LOCK_PATIENCE_SECONDS)
     while True:
         try:
             with connection.begin_nested():
-                _execute(
+                execute(
                     connection, f"set local lock_timeout = {min(_LOCK_TIMEOUT_MS, callers_timeout or _LOCK_TIMEOUT_MS)}"
                 )
                 run(connection, script)
-                _execute(connection, f"set local lock_timeout = {callers_timeout}")
+                execute(connection, f"set local lock_timeout = {callers_timeout}")
             return
         except sa.exc.DBAPIError as error:
             if sqlstate(error) not in ("55P03", "40P01"):  # lock timeout, deadlock
@@ -245,16 +245,12 @@ def _vacuum(connection: sa.Connection, name: str) -> None:
     connection.execution_options(isolation_level="AUTOCOMMIT")
     tables = connection.execute(query, {"n": ident(name)}).scalars()
     # Giving pages back would take a lock that stops searches.
-    _execute(connection, f"vacuum (truncate false, skip_locked) {', '.join(tables)}")
+    execute(connection, f"vacuum (truncate false, skip_locked) {', '.join(tables)}")
 
 
 def _call(connection: sa.Connection, name: str, *functions: str) -> None:
     for function in functions:
         run(connection, f"select {ident(name)}.{function}()")
-
-
-def _execute(connection: sa.Connection, sql: str) -> sa.CursorResult[Any]:
-    return connection.exec_driver_sql(sql, execution_options={"no_parameters": True})
 
 
 def run(connection: sa.Connection, script: str) -> None:

@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, ClassVar, NamedTuple
 
+from sqlir.definition import Definition
 from sqlir.errors import SqlirError
 
 # C++ and C#, or letters and digits. Nothing in a word can be read as an operator.
@@ -169,6 +170,11 @@ def segment_query(name: str | None, query: str, syntax: str = "web", fields: Col
         is_operand = before in ("AND", "OR", "NOT") or after in ("AND", "OR")
         rewritten.append(piece if isinstance(piece, str) else _rewrite(segmenter, piece, is_operand))
     return " ".join(filter(None, rewritten))
+
+
+def query_for(index: Definition, query: str, syntax: str = "web") -> str:
+    """The query as this index must get it: segmented as its text was, if it was."""
+    return segment_query(index.segmenter, query, syntax, [field.name for field in index.fields])
 
 
 def _query_pieces(

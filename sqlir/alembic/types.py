@@ -42,7 +42,7 @@ def typed(connection: sa.Connection, definition: Definition, table: sa.Table, re
 
     def column(untyped: Column) -> Column:
         if found := existing.get(untyped.name):
-            return Column(found.name, found.type, found.collation, found.equals or "=")
+            return catalog.as_column(found)
         return _planned(connection, declared[untyped.name])
 
     return replace(

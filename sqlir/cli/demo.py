@@ -37,8 +37,8 @@ def demo(url: UrlOption = None) -> None:
     """Index the docstrings of Python's standard library, and show some searches."""
     from rich.console import Console
 
-    from sqlir.calls import call, fetch
-    from sqlir.database import connect
+    from sqlir.calls import call
+    from sqlir.database import connect, execute
 
     console, engine = Console(highlight=False, markup=False, soft_wrap=True), connect(url)
     with console.status("Indexing the docstrings of Python's standard library"), engine.begin() as connection:
@@ -51,7 +51,7 @@ def demo(url: UrlOption = None) -> None:
             sql = f"select * from {call(index, model, query, top=3, **settings)};"
             for _ in ("plan", "time"):
                 start = time.perf_counter()
-                fetch(connection, sql).all()
+                execute(connection, sql).all()
             milliseconds = 1000 * (time.perf_counter() - start)
             console.print(f"\n{title} ({milliseconds:.1f} ms)", style="bold")
             console.print(_NEEDLESS_QUOTES.sub(r"\1", sql), style="cyan")

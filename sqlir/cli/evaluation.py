@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sqlir.cli.options import CsvOption, UrlOption
-from sqlir.cli.output import print_json, print_rows, printable
+from sqlir.cli.options import CsvOption, ScopeOption, UrlOption
+from sqlir.cli.output import check_format, print_json, print_rows, printable
 from sqlir.cli.status import note, progress_bar
 from sqlir.errors import SqlirError
 
@@ -46,7 +46,7 @@ def evaluate(
     id_column: Annotated[
         str | None, typer.Option("--id", metavar="COL", help="The column that the judgments name. Default: the key.")
     ] = None,
-    scope: Annotated[str | None, typer.Option(metavar="VALUE", help="The scope, for an index that has one.")] = None,
+    scope: ScopeOption = None,
     per_query: Annotated[bool, typer.Option("--per-query", help="Print each query's figures, not the means.")] = False,
     runs: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Write a TREC run file for each model.")] = None,
     plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Save a precision-recall plot.")] = None,
@@ -61,8 +61,7 @@ def evaluate(
     from sqlir.database import connect
     from sqlir.evaluation import outputs
 
-    if as_json and as_csv:
-        raise SqlirError("--json and --csv exclude each other: give one")
+    check_format(as_json, as_csv)
     if plot:
         outputs.check_plot(plot)
     engine = connect(url)

@@ -4,20 +4,28 @@ from typing import Annotated
 
 import typer
 
-from sqlir.cli.options import CsvOption, IndexArgument, JsonOption, ScopeOption, UrlOption
+from sqlir.cli.connecting import open_index
+from sqlir.cli.options import (
+    TAKES_QUERY,
+    CsvOption,
+    FilterOption,
+    IndexArgument,
+    JsonOption,
+    ScopeOption,
+    UrlOption,
+)
 from sqlir.cli.output import print_rows
 
 app = typer.Typer()
 
 
-# A query may begin with a minus, and so with -h.
-@app.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+@app.command(context_settings=TAKES_QUERY)
 def facets(
     index: IndexArgument,
     query: Annotated[str, typer.Argument(help="As for search.")],
     by: Annotated[str, typer.Option(metavar="COL", help="Any column of the table. A filter column is quickest.")],
     top: Annotated[int | None, typer.Option(help="How many values. Default: all.")] = None,
-    filter: Annotated[str | None, typer.Option(metavar="JSON", help='Such as {"year": {"gte": 2020}}.')] = None,
+    filter: FilterOption = None,
     syntax: Annotated[str, typer.Option(help="web, strict or plain.")] = "web",
     operator: Annotated[str, typer.Option(help="What joins bare words: or, and.")] = "or",
     scope: ScopeOption = None,
@@ -26,16 +34,14 @@ def facets(
     url: UrlOption = None,
 ) -> None:
     """Count the rows that match, for each value of a column."""
-    from sqlir.calls import call, fetch
-    from sqlir.catalog import read_definition
-    from sqlir.database import connect
-    from sqlir.segmenters import segment_query
+    from sqlir.calls import call
+    from sqlir.database import execute
+    from sqlir.segmenters import query_for
 
-    with connect(url).connect() as connection:
-        definition = read_definition(connection, index)
-        query = segment_query(definition.segmenter, query, syntax, [field.name for field in definition.fields])
+    with open_index(url, index) as (connection, definition):
+        query = query_for(definition, query, syntax)
         counts = call(
             definition, "facets", query, by, top=top, filter=filter, syntax=syntax, operator=operator, scope=scope
         )
-        rows = fetch(connection, f"select * from {counts}")
+        rows = execute(connection, f"select * from {counts}")
     print_rows(["value", "count"], rows, as_json=as_json, as_csv=as_csv)

@@ -15,3 +15,9 @@ CsvOption = Annotated[bool, typer.Option("--csv", help="Print CSV that is safe t
 SqlOption = Annotated[bool, typer.Option("--sql", help="Print the SQL script and change nothing.")]
 IndexArgument = Annotated[str, typer.Argument(metavar="INDEX", help="The index's name.")]
 ScopeOption = Annotated[str | None, typer.Option(metavar="VALUE", help="The scope, for an index that has one.")]
+KeyArgument = Annotated[str, typer.Argument(help="The row's key. Write several columns like (7,draft).")]
+TopOption = Annotated[int, typer.Option(help="How many rows.")]
+FilterOption = Annotated[str | None, typer.Option(metavar="JSON", help='Such as {"year": {"gte": 2020}}.')]
+
+# The context settings of a command that takes a query, which may begin with a minus, and so with -h.
+TAKES_QUERY = {"ignore_unknown_options": True, "help_option_names": ["--help"]}

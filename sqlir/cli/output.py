@@ -32,8 +32,7 @@ def print_rows(
     title: str | None = None,
 ) -> None:
     """A cell is any value from the database, or a Rich `Text`, whose styles only the table shows."""
-    if as_json and as_csv:
-        raise SqlirError("--json and --csv exclude each other: give one")
+    check_format(as_json, as_csv)
     if as_json:
         print_json([dict(zip(columns, row, strict=True)) for row in rows])
     elif as_csv:
@@ -42,6 +41,11 @@ def print_rows(
         writer.writerows(map(_csv_cell, row) for row in rows)
     else:
         _print_table(columns, list(rows), title)
+
+
+def check_format(as_json: bool, as_csv: bool) -> None:
+    if as_json and as_csv:
+        raise SqlirError("--json and --csv exclude each other: give one")
 
 
 def print_json(value: object) -> None:

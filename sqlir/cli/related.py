@@ -4,7 +4,17 @@ from typing import Annotated
 
 import typer
 
-from sqlir.cli.options import CsvOption, IndexArgument, JsonOption, ScopeOption, UrlOption
+from sqlir.cli.connecting import open_index
+from sqlir.cli.options import (
+    CsvOption,
+    FilterOption,
+    IndexArgument,
+    JsonOption,
+    KeyArgument,
+    ScopeOption,
+    TopOption,
+    UrlOption,
+)
 from sqlir.cli.output import print_rows
 from sqlir.definition import Definition
 from sqlir.errors import SqlirError
@@ -12,14 +22,11 @@ from sqlir.quoting import ident
 
 app = typer.Typer()
 
-TopOption = Annotated[int, typer.Option(help="How many rows.")]
-FilterOption = Annotated[str | None, typer.Option(metavar="JSON", help="A condition on the index's filter columns.")]
-
 
 @app.command()
 def similar(
     index: IndexArgument,
-    key: Annotated[str, typer.Argument(help="The row's key. Write several columns like (7,draft).")],
+    key: KeyArgument,
     top: TopOption = 10,
     terms: Annotated[int, typer.Option(help="How many of the row's terms to search for.")] = 25,
     filter: FilterOption = None,
@@ -29,13 +36,12 @@ def similar(
     url: UrlOption = None,
 ) -> None:
     """Find the rows that are most like a given row."""
-    from sqlir.calls import call, fetch
-    from sqlir.catalog import read_definition
-    from sqlir.database import connect
+    from sqlir.calls import call
+    from sqlir.database import execute
 
-    with connect(url).connect() as connection:
-        ranking = call(read_definition(connection, index), "similar_to", key, top, terms, filter=filter, scope=scope)
-        hits = fetch(connection, f"select * from {ranking}")
+    with open_index(url, index) as (connection, definition):
+        ranking = call(definition, "similar_to", key, top, terms, filter=filter, scope=scope)
+        hits = execute(connection, f"select * from {ranking}")
         print_rows(list(hits.keys()), hits, as_json=as_json, as_csv=as_csv)
 
 
@@ -56,22 +62,20 @@ def hybrid(
     url: UrlOption = None,
 ) -> None:
     """Fuse a search with other ordered queries, by reciprocal rank."""
-    from sqlir.calls import Sql, call, fetch
-    from sqlir.catalog import read_definition
-    from sqlir.database import connect
-    from sqlir.evaluation.rankers import plan_rankers, ranking_functions
-    from sqlir.segmenters import segment_query
+    from sqlir.calls import Sql, call
+    from sqlir.database import execute
+    from sqlir.rankers import Ranker, check_ranker, ranking_functions
+    from sqlir.segmenters import query_for
 
     if len(others) > 3:
         raise SqlirError(f"--with is given {len(others)} times: the limit is 3")
-    with connect(url).connect().execution_options(postgresql_readonly=True) as connection:
-        definition = read_definition(connection, index)
-        [ranker] = plan_rankers(index, ranking_functions(connection, index), [model], [])
-        fields = [field.name for field in definition.fields]
-        query = segment_query(definition.segmenter, query, ranker.settings.get("syntax", "web"), fields)
+    with open_index(url, index, postgresql_readonly=True) as (connection, definition):
+        ranker = Ranker.parse(model)
+        check_ranker(index, ranking_functions(connection, index), ranker)
+        query = query_for(definition, query, ranker.settings.get("syntax", "web"))
         search = call(definition, ranker.function, query, depth, **{"scope": scope, **ranker.settings})
         lists = [Sql(_keys_of(definition, ranking, depth)) for ranking in (f"select * from {search}", *others)]
-        hits = fetch(connection, f"select * from {call(definition, 'fuse', *lists, top=top, k=k)}")
+        hits = execute(connection, f"select * from {call(definition, 'fuse', *lists, top=top, k=k)}")
         print_rows(list(hits.keys()), hits, as_json=as_json, as_csv=as_csv)
 
 

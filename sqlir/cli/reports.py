@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 from rich.text import Text
 
-from sqlir.cli.options import CsvOption, IndexArgument, JsonOption, UrlOption
+from sqlir.cli.options import CsvOption, IndexArgument, JsonOption, ScopeOption, UrlOption
 from sqlir.cli.output import print_rows, printable
 from sqlir.cli.status import note
 from sqlir.errors import SqlirError
@@ -34,7 +34,6 @@ Selected = Annotated[str | None, _column("A boolean column that selects sentence
 Among = Annotated[list[str] | None, typer.Option(metavar="KEY", help="Only this row. A key of several columns is A,B.")]
 Matching = Annotated[str | None, typer.Option(metavar="QUERY", help="Only rows that match this query.")]
 Neighbours = Annotated[int | None, typer.Option(metavar="N", help="Sentences on each side of a passage. Default: 1.")]
-Scope = Annotated[str | None, typer.Option(metavar="VALUE", help="For an index made with --scope.")]
 All = Annotated[bool, typer.Option("--all", help="Set no --top.")]
 K1 = Annotated[float | None, _weight("How slowly tf saturates. Default: 2.", "X", "--k1")]
 B = Annotated[float | None, _weight("How much a group's length counts. Default: 0.75.", "X", "--b")]
@@ -52,7 +51,7 @@ def keywords(
     everything: All = False,
     among: Among = None,
     matching: Matching = None,
-    scope: Scope = None,
+    scope: ScopeOption = None,
     k1: K1 = None,
     b: B = None,
     idf: Idf = None,
@@ -91,7 +90,7 @@ def passages(
     fallback: Annotated[str | None, typer.Option(metavar="NAME", help="The last resort. Default: other.")] = None,
     label: Annotated[str | None, _column("A boolean column to show beside each passage.")] = None,
     show: Annotated[str | None, _column("The column with the text to show. Default: the fields.")] = None,
-    scope: Scope = None,
+    scope: ScopeOption = None,
     top_keywords: TopKeywords = None,
     k1: K1 = None,
     b: B = None,
@@ -122,7 +121,7 @@ def bands(
     matching: Matching = None,
     neighbours: Neighbours = None,
     width: Annotated[float | None, typer.Option(metavar="X", help="Of a band of scores. Default: 0.35.")] = None,
-    scope: Scope = None,
+    scope: ScopeOption = None,
     top_keywords: TopKeywords = None,
     k1: K1 = None,
     b: B = None,

@@ -6,8 +6,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from sqlir.cli.options import CsvOption, IndexArgument, JsonOption, ScopeOption, UrlOption
-from sqlir.cli.output import print_json, print_rows
+from sqlir.cli.connecting import open_index
+from sqlir.cli.options import (
+    TAKES_QUERY,
+    CsvOption,
+    FilterOption,
+    IndexArgument,
+    JsonOption,
+    ScopeOption,
+    TopOption,
+    UrlOption,
+)
+from sqlir.cli.output import check_format, print_json, print_rows
 from sqlir.definition import Definition
 from sqlir.errors import SqlirError
 
@@ -26,8 +36,7 @@ _EXCERPT, _SHARES = "excerpt", "explanation"
 _QUERY_OPTIONS = ("syntax", "operator", "scope")
 
 
-# A query may begin with a minus, and so with -h.
-@app.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+@app.command(context_settings=TAKES_QUERY)
 def search(
     index: IndexArgument,
     query: Annotated[str, typer.Argument(help='Words, "phrases", +required, -excluded, pre*, AND, OR, NOT.')],
@@ -35,8 +44,8 @@ def search(
     set_: Annotated[
         list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A parameter, such as k1=0.9.")
     ] = None,
-    top: Annotated[int, typer.Option(help="How many rows.")] = 10,
-    filter: Annotated[str | None, typer.Option(metavar="JSON", help='Such as {"year": {"gte": 2020}}.')] = None,
+    top: TopOption = 10,
+    filter: FilterOption = None,
     scope: ScopeOption = None,
     explain: Annotated[bool, typer.Option("--explain", help="Show each term's share of each score.")] = False,
     as_json: JsonOption = False,
@@ -44,19 +53,14 @@ def search(
     url: UrlOption = None,
 ) -> None:
     """Rank an index's rows."""
-    from sqlir.catalog import read_definition
-    from sqlir.database import connect
-    from sqlir.segmenters import segment_query
+    from sqlir.segmenters import query_for
 
-    if as_json and as_csv:
-        raise SqlirError("--json and --csv exclude each other: give one")
+    check_format(as_json, as_csv)
     # One snapshot, so that excerpts and shares are those of the rows that were ranked.
-    with connect(url).connect().execution_options(isolation_level="REPEATABLE READ") as connection:
-        definition = read_definition(connection, index)
+    with open_index(url, index, isolation_level="REPEATABLE READ") as (connection, definition):
         settings = _settings(connection, index, model, set_ or [])
         settings |= {name: value for name, value in (("filter", filter), ("scope", scope)) if value is not None}
-        fields = [field.name for field in definition.fields]
-        query = segment_query(definition.segmenter, query, settings.get("syntax", "web"), fields)
+        query = query_for(definition, query, settings.get("syntax", "web"))
         hits = ranked(connection, definition, query, model, top, settings, excerpts=not as_json, shares=explain)
 
     if as_json:
@@ -82,7 +86,8 @@ def ranked(
     shares: bool = False,
 ) -> list[dict[str, Any]]:
     """Each hit's key columns and score, then its excerpt and its terms' shares if wanted."""
-    from sqlir.calls import call, fetch, key_of
+    from sqlir.calls import call, key_of
+    from sqlir.database import execute
 
     reading = {name: settings.get(name) for name in _QUERY_OPTIONS}
     key, extras = key_of(index, "hit"), {}
@@ -94,7 +99,7 @@ def ranked(
         explanation = call(index, "explain", key, query, model, parameters=_as_json(parameters), **reading)
         extras[_SHARES] = f"(select json_agg(e) from {explanation} e)"
     ranking = call(index, model, query, top=top, **settings)
-    rows = fetch(connection, f"select {', '.join(['hit.*', *extras.values()])} from {ranking} hit")
+    rows = execute(connection, f"select {', '.join(['hit.*', *extras.values()])} from {ranking} hit")
     names = [*index.key_names(*(extras and (_EXCERPT, _SHARES))), "score", *extras]
     return [dict(zip(names, row, strict=True)) for row in rows]
 
@@ -109,8 +114,8 @@ def print_hits(index: Definition, hits: Sequence[Mapping[str, Any]], as_csv: boo
 
 
 def _settings(connection: "sa.Connection", index: str, model: str, given: Sequence[str]) -> dict[str, str]:
-    from sqlir.evaluation.rankers import Ranker, check_ranker, ranking_functions
     from sqlir.models import MODELS
+    from sqlir.rankers import Ranker, check_ranker, ranking_functions
 
     if ":" in model:
         raise SqlirError(f"{model} is no model's name: give its parameters with --set NAME=VALUE")

@@ -5,21 +5,28 @@ from typing import Annotated, Any
 
 import typer
 
-from sqlir.cli.options import CsvOption, IndexArgument, JsonOption, UrlOption
+from sqlir.cli.connecting import open_index
+from sqlir.cli.options import (
+    CsvOption,
+    IndexArgument,
+    JsonOption,
+    KeyArgument,
+    ScopeOption,
+    UrlOption,
+)
 from sqlir.cli.output import print_rows, printable
 from sqlir.errors import SqlirError
 from sqlir.quoting import ident, literal
 
 app = typer.Typer()
 
-ScopeOption = Annotated[str | None, typer.Option(metavar="VALUE", help="The scope, for an index that has one.")]
 Pair = tuple[str, str] | None
 
 
 @app.command()
 def snippet(
     index: IndexArgument,
-    key: Annotated[str, typer.Argument(help="The row's key. Write several columns like (7,draft).")],
+    key: KeyArgument,
     query: str,
     length: Annotated[int, typer.Option(help="The most characters to show.")] = 200,
     field: Annotated[str | None, typer.Option(help="Default: the one that matches best.")] = None,
@@ -29,7 +36,7 @@ def snippet(
 ) -> None:
     """Print a row's best passage as HTML, with what a query matched in <mark>."""
     plain = {"start_mark": markers[0], "end_mark": markers[1], "escape": False} if markers else {}
-    [(excerpt,)] = _call(url, index, "snippet", scope, key=key, query=query, length=length, field=field, **plain)
+    [(excerpt,)] = _call(url, index, "snippet", key=key, query=query, length=length, field=field, scope=scope, **plain)
     if excerpt is None:
         raise SqlirError(f"the index {index} has no row with the key {key}: `sqlir search` shows keys")
     print(printable(excerpt))
@@ -46,7 +53,7 @@ def suggest(
     url: UrlOption = None,
 ) -> None:
     """Complete a word, commonest first."""
-    rows = _call(url, index, "suggest", scope, prefix=prefix, top=top)
+    rows = _call(url, index, "suggest", prefix=prefix, top=top, scope=scope)
     print_rows(["suggestion", "count"], rows, as_json=as_json, as_csv=as_csv)
 
 
@@ -59,7 +66,7 @@ def did_you_mean(
     url: UrlOption = None,
 ) -> None:
     """Print a query with its unknown words corrected, or as it is if there is nothing to correct."""
-    [(corrected,)] = _call(url, index, "did_you_mean", scope, query=query, min_count=min_count)
+    [(corrected,)] = _call(url, index, "did_you_mean", query=query, min_count=min_count, scope=scope)
     print(printable(corrected or query))
 
 
@@ -98,18 +105,18 @@ def _listed(values: Sequence[str]) -> str:
     return ", ".join(map(literal, values))
 
 
-def _call(url: str | None, index: str, function: str, scope: str | None, **arguments: object) -> list[Any]:
-    """Arguments go as untyped literals, which the server reads as a key or a scope of any type."""
-    given = {name: value for name, value in (arguments | {"scope": scope}).items() if value is not None}
-    named = ", ".join(f"{name} => {literal(str(value))}" for name, value in given.items())
-    return _run(url, index, f"select * from {ident(index)}.{function}({named})", scope)
+def _call(url: str | None, index: str, function: str, **arguments: object) -> Sequence[Any]:
+    from sqlir.calls import call
+    from sqlir.database import execute
+
+    with open_index(url, index) as (connection, definition):
+        return execute(connection, f"select * from {call(definition, function, **arguments)}").all()
 
 
-def _run(url: str | None, index: str, sql: str, scope: str | None = None) -> list[Any]:
-    from sqlir.catalog import read_definition
-    from sqlir.database import connect
+def _run(url: str | None, index: str, sql: str) -> Sequence[Any]:
+    from sqlir.database import execute
 
-    with connect(url).begin() as connection:
-        if not read_definition(connection, index).scope and scope is not None:
-            raise SqlirError(f"the index {index} has no scope: leave --scope out")
-        return list(connection.exec_driver_sql(sql, execution_options={"no_parameters": True}))
+    with open_index(url, index) as (connection, _):
+        rows = execute(connection, sql).all()
+        connection.commit()
+    return rows

@@ -16,11 +16,12 @@ from sqlir.errors import SqlirError
 from sqlir.evaluation.documents import current_source, find_id_column, id_expression
 from sqlir.evaluation.files import Judgments, Topics, with_judged_ids
 from sqlir.evaluation.outputs import RunFile, run_file, run_paths
-from sqlir.evaluation.rankers import Ranker, plan_rankers, ranking_functions
+from sqlir.evaluation.rankers import plan_rankers
 from sqlir.loading.driver import raw_cursor
 from sqlir.loading.files import Note, excerpt, ignore
 from sqlir.quoting import ident
-from sqlir.segmenters import segment_query
+from sqlir.rankers import Ranker
+from sqlir.segmenters import query_for
 from sqlir.templates import render
 
 DEFAULT_MEASURES = ("MAP", "nDCG@10", "P@10", "R@100", "MRR")
@@ -72,15 +73,14 @@ def evaluate(
     snapshot = engine.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)
     with snapshot.begin() as connection, raw_cursor(connection) as cursor:
         definition = catalog.read_definition(connection, index)
-        functions = ranking_functions(connection, index)
-        rankers = plan_rankers(index, functions, models, sweeps)
+        rankers = plan_rankers(connection, index, models, sweeps)
         with _explained("--measure"):
             cursor.execute("select sqlir.measure_topic(null, null, null, null, $1::text[])", [measures])
         source = current_source(cursor, definition)
         column = find_id_column(cursor, definition, source, judgments, id_column, notes.append)
         experiment = _Experiment(cursor, definition, source, column, depth, measures, keeps_results=runs is not None)
-        searches = [experiment.prepare(ranker, functions[ranker.function], scope) for ranker in rankers]
-        paths = {} if runs is None else run_paths(Path(runs), [ranker.label for ranker in rankers])
+        searches = [experiment.prepare(ranker, types, scope) for ranker, types in rankers]
+        paths = {} if runs is None else run_paths(Path(runs), [search.label for search in searches])
         for message in notes:
             note(message)
 
@@ -166,8 +166,7 @@ class _Experiment:
 
     def _segment(self, query: str, syntax: str) -> str:
         if (query, syntax) not in self._segmented:
-            fields = [each.name for each in self.index.fields]
-            self._segmented[query, syntax] = segment_query(self.index.segmenter, query, syntax, fields)
+            self._segmented[query, syntax] = query_for(self.index, query, syntax)
         return self._segmented[query, syntax]
 
 

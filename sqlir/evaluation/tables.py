@@ -2,6 +2,7 @@
 
 import sqlalchemy as sa
 
+from sqlir.catalog import has_table
 from sqlir.errors import SqlirError
 from sqlir.evaluation.files import Judgments, Topics, with_judged_ids
 from sqlir.loading.driver import raw_cursor
@@ -17,7 +18,7 @@ def save_topics(connection: sa.Connection, name: str, topics: Topics, judgments:
     """Create the tables NAME_topics and NAME_judgments, in the caller's transaction."""
     topics_table, judgments_table = tables = table_names(name)
     for table in tables:
-        if _exists(connection, table):
+        if has_table(connection, table):
             raise SqlirError(f"the table {table} exists, and is never overwritten: drop it, or choose another name")
     with raw_cursor(connection) as cursor:
         cursor.execute(render("evaluation/tables.sql", topics=topics_table, judgments=judgments_table))
@@ -33,7 +34,7 @@ def save_topics(connection: sa.Connection, name: str, topics: Topics, judgments:
 def fetch_topics(connection: sa.Connection, name: str) -> tuple[Topics, Judgments]:
     topics_table, judgments_table = tables = table_names(name)
     for table in tables:
-        if not _exists(connection, table):
+        if not has_table(connection, table):
             raise SqlirError(f"there is no table {table}: make it with `sqlir load-topics {name}`")
     judgments: Judgments = {}
     with raw_cursor(connection) as cursor:
@@ -42,7 +43,3 @@ def fetch_topics(connection: sa.Connection, name: str) -> tuple[Topics, Judgment
         for topic, document, grade in rows:
             judgments.setdefault(topic, {})[document] = grade
     return topics, judgments
-
-
-def _exists(connection: sa.Connection, table: str) -> bool:
-    return connection.scalar(sa.select(sa.func.to_regclass(ident(table)))) is not None

@@ -102,7 +102,7 @@ def _check_names(connection: sa.Connection, table: str, indexes: Sequence[str]) 
             raise SqlirError(f"the index {index} exists: choose another name, or run `sqlir drop {index}`")
         if connection.scalar(sa.select(sa.func.to_regnamespace(ident(index)))):
             raise SqlirError(f"the schema {index} exists, and an index needs one of its own: choose another name")
-    if connection.scalar(sa.select(sa.func.to_regclass(ident(table)))):
+    if catalog.has_table(connection, table):
         raise SqlirError(
             f"the table {table} exists, and is never overwritten: name another with --table, "
             "index it with `sqlir create`, or drop it"

@@ -16,7 +16,7 @@ from sqlir.models import BM25, Model
 from sqlir.orm import conditions
 from sqlir.orm.calls import Call, call, key_row
 from sqlir.orm.sources import Source
-from sqlir.segmenters import segment_query
+from sqlir.segmenters import query_for
 
 Query = str | sa.SQLColumnExpression[Any] | None
 Top = int | sa.SQLColumnExpression[int] | None
@@ -113,11 +113,9 @@ class Queries:
         return arguments | self._restrictions(options)
 
     def _query(self, query: Query, syntax: str) -> Query:
-        segmenter = self._definition.segmenter
         if query is None or isinstance(query, str):
-            fields = [field.name for field in self._definition.fields]
-            return segment_query(segmenter, self._text(query), syntax, fields)
-        if segmenter:
+            return query_for(self._definition, self._text(query), syntax)
+        if self._definition.segmenter:
             raise SqlirError(f"queries of {self.name} are segmented in Python: give a string, not an expression")
         return query
 

@@ -7,11 +7,10 @@ from typing import Any, Literal, TypedDict, Unpack
 import sqlalchemy as sa
 
 from sqlir.catalog import find_table, read_definition
-from sqlir.compiler.layout import context
 from sqlir.definition import Definition
 from sqlir.errors import SqlirError
 from sqlir.quoting import ident
-from sqlir.segmenters import segment_query
+from sqlir.segmenters import query_for
 
 
 class _Common(TypedDict, total=False):
@@ -93,11 +92,10 @@ def _call(connection: sa.Connection, index: str, function: str, values: dict[str
             f"jsonb_populate_recordset(cast(null as {_name(index)}.key), cast(cast(:among as text) as jsonb))"
         )
     if values.get("matching") is not None:
-        fields = [field.name for field in definition.fields]
-        values["matching"] = segment_query(definition.segmenter, values["matching"], fields=fields)
+        values["matching"] = query_for(definition, values["matching"])
         key_sets.append(f"{_name(index)}.match(:matching{', scope => :scope' if 'scope' in values else ''})")
     if key_sets:
-        key = f"cast(k as {_name(index)}.key)" if context(definition)["composite_key"] else "k.*"
+        key = f"cast(k as {_name(index)}.key)" if definition.has_composite_key else "k.*"
         arguments["among"] = f"array({' intersect '.join(f'select {key} from {keys} k' for keys in key_sets)})"
 
     named = ", ".join(f"{name} => {sql}" for name, sql in arguments.items())

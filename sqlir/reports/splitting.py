@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from sqlir import catalog
-from sqlir.database import run_script
+from sqlir.database import execute, run_script
 from sqlir.definition import Field
 from sqlir.errors import SqlirError
 from sqlir.install import install
@@ -15,21 +15,20 @@ from sqlir.quoting import ident
 from sqlir.templates import render
 
 _ADDED_COLUMNS = ("sentence_id", "text_number", "sentence_number", "sentence")
-_AS_WRITTEN = {"no_parameters": True}
 
 
 def sentences(
     connection: sa.Connection, table: str, column: str, *, keys: Sequence[str] = (), by_line: bool = False
 ) -> sa.Result[Any]:
     """sentence_id, text_number, sentence_number, sentence, and the table's other columns. Texts go in key order."""
-    return connection.exec_driver_sql(_script(connection, table, column, keys, by_line), execution_options=_AS_WRITTEN)
+    return execute(connection, _script(connection, table, column, keys, by_line))
 
 
 def create_sentence_table(
     connection: sa.Connection, table: str, column: str, into: str, *, keys: Sequence[str] = (), by_line: bool = False
 ) -> list[str]:
     """Stores `sentences` in a new table, whose primary key is its first column. Gives its columns."""
-    if connection.scalar(sa.select(sa.func.to_regclass(ident(into)))):
+    if catalog.has_table(connection, into):
         raise SqlirError(f"the table {into} exists, and is never overwritten: choose another name, or drop it")
     run_script(connection, _script(connection, table, column, keys, by_line, into))
     return _columns(connection, ident(into))
@@ -48,4 +47,4 @@ def _script(
 
 
 def _columns(connection: sa.Connection, table: str) -> list[str]:
-    return list(connection.exec_driver_sql(f"select * from {table} limit 0", execution_options=_AS_WRITTEN).keys())
+    return list(execute(connection, f"select * from {table} limit 0").keys())
