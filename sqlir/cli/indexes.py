@@ -8,7 +8,7 @@ import typer
 
 from sqlir.cli.options import IndexArgument, SqlOption, UrlOption
 from sqlir.cli.output import printable
-from sqlir.cli.progress import build_progress
+from sqlir.cli.status import progress_bar
 from sqlir.definition import Field
 
 app = typer.Typer()
@@ -54,7 +54,8 @@ def create(
             definition = catalog.resolve(connection, request)
         sys.stdout.write(f"{install_script()}\n{compiler.as_one_statement(compiler.create_script(definition))}")
         return
-    with build_progress() as progress:
+    with progress_bar() as progress:
+        progress("preparing", 0, None)
         definition = lifecycle.create(connect(url), request, progress)
     print(printable(f"Created the index {index} on {definition.table}."))
 
@@ -87,7 +88,8 @@ def rebuild(index: IndexArgument, url: UrlOption = None) -> None:
     from sqlir import lifecycle
     from sqlir.database import connect
 
-    with build_progress() as progress:
+    with progress_bar() as progress:
+        progress("preparing", 0, None)
         lifecycle.rebuild(connect(url), index, progress)
     print(printable(f"Rebuilt the index {index}."))
 

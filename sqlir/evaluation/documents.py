@@ -4,11 +4,12 @@ from typing import Any
 
 import psycopg
 
+from sqlir.callbacks import Note
 from sqlir.definition import Definition
 from sqlir.errors import SqlirError
 from sqlir.evaluation.files import Judgments
 from sqlir.loading.columns import is_id_name
-from sqlir.loading.files import Note, excerpt
+from sqlir.loading.files import excerpt
 from sqlir.loading.sources import PATH_COLUMN
 from sqlir.quoting import ident
 from sqlir.templates import render

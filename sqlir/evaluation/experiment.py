@@ -1,7 +1,7 @@
 """Runs models over topics. The database ranks, measures and tests; Python only carries the figures."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,15 +10,16 @@ import psycopg
 import sqlalchemy as sa
 
 from sqlir import catalog
+from sqlir.callbacks import Note, Progress, ignore
 from sqlir.database import error_message
 from sqlir.definition import Definition
+from sqlir.driver import raw_cursor
 from sqlir.errors import SqlirError
 from sqlir.evaluation.documents import current_source, find_id_column, id_expression
 from sqlir.evaluation.files import Judgments, Topics, with_judged_ids
 from sqlir.evaluation.outputs import RunFile, run_file, run_paths
 from sqlir.evaluation.rankers import plan_rankers
-from sqlir.loading.driver import raw_cursor
-from sqlir.loading.files import Note, excerpt, ignore
+from sqlir.loading.files import excerpt
 from sqlir.quoting import ident
 from sqlir.rankers import Ranker
 from sqlir.segmenters import query_for
@@ -57,7 +58,7 @@ def evaluate(
     scope: str | None = None,
     runs: str | Path | None = None,
     note: Note = ignore,
-    progress: Callable[[str, int, int], object] = ignore,
+    progress: Progress = ignore,
 ) -> Results:
     """Measure each model on every judged topic, in one read-only snapshot. `runs` is a folder for TREC run files."""
     if not 1 <= depth <= MAX_DEPTH:

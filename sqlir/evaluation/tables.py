@@ -3,9 +3,9 @@
 import sqlalchemy as sa
 
 from sqlir.catalog import has_table
+from sqlir.driver import raw_cursor
 from sqlir.errors import SqlirError
 from sqlir.evaluation.files import Judgments, Topics, with_judged_ids
-from sqlir.loading.driver import raw_cursor
 from sqlir.quoting import ident
 from sqlir.templates import render
 

@@ -5,7 +5,8 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 
-from sqlir.loading.files import MAX_RECORD_CHARACTERS, Note, Place, Record, TextFile, ignore
+from sqlir.callbacks import Note, ignore
+from sqlir.loading.files import MAX_RECORD_CHARACTERS, Place, Record, TextFile
 from sqlir.loading.layout import Layout
 from sqlir.loading.names import column_name, column_names
 

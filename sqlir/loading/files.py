@@ -5,7 +5,7 @@ import contextlib
 import gzip
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
@@ -16,13 +16,6 @@ MAX_RECORD_CHARACTERS = 64_000_000
 
 # What PostgreSQL's text cannot hold. Bytes that did not decode arrive as lone surrogates.
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-
-Note = Callable[[str], object]
-"""Takes a line that tells the user what was skipped, renamed or left as text."""
-
-
-def ignore(*_: object) -> None:
-    """The callback for those who want none."""
 
 
 class Place(NamedTuple):

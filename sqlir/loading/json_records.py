@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
+from sqlir.callbacks import Note, ignore
 from sqlir.loading.delimited import MAX_COLUMNS
-from sqlir.loading.files import MAX_RECORD_CHARACTERS, UNSTORABLE, Note, Place, Record, TextFile, excerpt, ignore
+from sqlir.loading.files import MAX_RECORD_CHARACTERS, UNSTORABLE, Place, Record, TextFile, excerpt
 from sqlir.loading.names import column_names
 from sqlir.loading.values import as_json
 

@@ -6,15 +6,15 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from sqlir import catalog, lifecycle
+from sqlir.callbacks import Note, Progress, ignore
 from sqlir.definition import Field
+from sqlir.driver import raw_cursor
 from sqlir.errors import SqlirError
 from sqlir.install import install
-from sqlir.loading.driver import raw_cursor
-from sqlir.loading.files import Note, ignore
 from sqlir.loading.names import column_name
 from sqlir.loading.plan import Plan, Wishes, make_plan
 from sqlir.loading.sources import PATH_COLUMN, FileOptions, Source
-from sqlir.loading.table import Progress, fill_table, survey_source
+from sqlir.loading.table import fill_table, survey_source
 from sqlir.quoting import ident
 from sqlir.segmenters import get_segmenter
 
@@ -81,7 +81,7 @@ def load(
                 analyzer=analyzer,
                 segmenter=segmenter,
             )
-            lifecycle.create_in_transaction(connection, catalog.resolve(connection, request))
+            lifecycle.create_in_transaction(connection, catalog.resolve(connection, request), progress)
     return plan
 
 

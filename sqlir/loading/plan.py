@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from sqlir.callbacks import Note
 from sqlir.definition import MAX_FIELDS
 from sqlir.errors import SqlirError
 from sqlir.loading.columns import Survey
-from sqlir.loading.files import Note
 from sqlir.loading.names import free_name
 from sqlir.loading.values import Kind
 

@@ -7,9 +7,10 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from sqlir.callbacks import Note, ignore
 from sqlir.errors import SqlirError
 from sqlir.loading.delimited import read_delimited
-from sqlir.loading.files import MAX_RECORD_CHARACTERS, UNSTORABLE, Note, Place, Record, TextFile, ignore
+from sqlir.loading.files import MAX_RECORD_CHARACTERS, UNSTORABLE, Place, Record, TextFile
 from sqlir.loading.json_records import read_json
 from sqlir.loading.layout import Layout, find_layout
 

@@ -1,13 +1,14 @@
 """Reads the files twice: once to learn their columns, and once to stream them through COPY."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import psycopg
 
+from sqlir.callbacks import Note, Progress
 from sqlir.errors import SqlirError
 from sqlir.loading.columns import Survey, copy_value
-from sqlir.loading.files import Note, Record, excerpt
+from sqlir.loading.files import Record, excerpt
 from sqlir.loading.plan import Plan
 from sqlir.loading.sources import Source
 from sqlir.loading.values import as_json, as_text
@@ -17,9 +18,6 @@ from sqlir.templates import render
 
 # A B-tree entry holds about 2,700 bytes.
 MAX_ID_BYTES = 2000
-
-Progress = Callable[[str, int, int | None], object]
-"""Takes a stage, the rows that have passed it, and all rows where those are known."""
 
 
 def survey_source(source: Source, note: Note, progress: Progress) -> Survey:

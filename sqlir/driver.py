@@ -1,4 +1,4 @@
-"""COPY is not in SQLAlchemy's interface, so loading and evaluation speak to psycopg."""
+"""COPY is not in SQLAlchemy's interface, so what needs it speaks to psycopg."""
 
 from typing import Any
 

@@ -1,0 +1,44 @@
+"""Bringing the functions of indexes up to date with this version of sqlir."""
+
+import sqlalchemy as sa
+
+from sqlir import catalog, compiler
+from sqlir.database import execute
+from sqlir.install import install
+from sqlir.lifecycle.locks import hold, run_patiently
+from sqlir.lifecycle.models import compile_own_models
+from sqlir.lifecycle.ownership import owns
+from sqlir.quoting import ident, literal
+
+
+def upgrade(connection: sa.Connection) -> list[str]:
+    """Install sqlir and bring the indexes' functions up to date. Gives the indexes that another role must upgrade."""
+    install(connection)
+    names = [name for name in catalog.index_names(connection) if not catalog.wreckage(connection, name)]
+    others = [name for name in names if not owns(connection, name, with_source=True)]
+    for name in names:
+        if name not in others:
+            refresh(connection, name)
+    return others
+
+
+def refresh(connection: sa.Connection, name: str) -> None:
+    state = f"{ident(name)}._state"
+    # A dump of the schema alone leaves the row out.
+    execute(connection, f"insert into {state} select where not exists (select from {state}) on conflict do nothing")
+    definition = catalog.read_definition(connection, name)
+    checksum = compiler.functions_checksum(definition)
+    if execute(connection, f"select functions from {state}").scalar() == checksum:
+        run_patiently(connection, name, f"select sqlir.hand_over({literal(name)})")
+    else:
+        hold(connection, name)
+        run_patiently(connection, name, compiler.functions_script(definition))
+    compile_own_models(connection, name)
+    # After a move to another major version, every search compares the stemmers until this notes that they agree.
+    major = "current_setting('server_version_num')::int / 10000"
+    fingerprint = f"sqlir.analyzer_fingerprint({literal(definition.analyzer)})"
+    execute(
+        connection,
+        f"update {state} set server_version = {major} "
+        f"where server_version <> {major} and analyzer_fingerprint = {fingerprint}",
+    )
