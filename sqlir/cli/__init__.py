@@ -1,40 +1,59 @@
 """The command line.
 
-Each module of commands has an `app = typer.Typer()`. All of them load at every start, so they import SQLAlchemy, and
-whatever imports it, inside their commands. A command reports a mistake by raising SqlirError.
+Each module of commands has an `app = typer.Typer()`, and each command a place in `_PANELS`. All modules load at every
+start, so they import SQLAlchemy, and whatever imports it, inside their commands. A command reports a mistake by raising
+SqlirError.
 """
 
-import importlib
 import logging
 import signal
 import sys
 from collections.abc import Sequence
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperGroup
 
+from sqlir.cli import (
+    demo,
+    evaluation,
+    facets,
+    indexes,
+    listing,
+    load,
+    models,
+    related,
+    reports,
+    search,
+    search_box,
+    server,
+)
 from sqlir.cli.failures import report_failure
 from sqlir.version import VERSION
 
-# In the order of --help.
-_COMMAND_MODULES = [
-    "demo",
-    "indexes",
-    "search",
-    "listing",
-    "load",
-    "search_box",
-    "related",
-    "facets",
-    "evaluation",
-    "models",
-    "reports",
-    "server",
-]
+# The panels of --help, in order.
+_PANELS = {
+    "Start here": ["demo", "create", "load", "search"],
+    "More ways to search": ["facets", "snippet", "suggest", "did-you-mean", "similar", "hybrid"],
+    "Looking after indexes": ["list", "check", "optimize", "rebuild", "grant", "synonyms", "drop"],
+    "Models and their quality": ["model", "eval", "load-topics"],
+    "Reports": ["keywords", "passages", "bands", "sentences"],
+    "The database": ["install", "psql", "start", "stop"],
+}
 
-app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
-for _name in _COMMAND_MODULES:
-    app.add_typer(importlib.import_module(f"sqlir.cli.{_name}").app)
+
+class _InPanels(TyperGroup):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        places = {name: panel for panel, names in _PANELS.items() for name in names}
+        self.commands = {name: self.commands[name] for name in sorted(self.commands, key=list(places).index)}
+        for name, command in self.commands.items():
+            command.rich_help_panel = places[name]  # type: ignore[attr-defined]
+
+
+app = typer.Typer(cls=_InPanels, add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
+for _module in demo, evaluation, facets, indexes, listing, load, models, related, reports, search, search_box, server:
+    app.add_typer(_module.app)
 
 
 def _print_version(wanted: bool) -> None:
