@@ -1,18 +1,6 @@
 -- Changing an index's definition in place. Its schema stays, and with it grants, users' own objects in it, and the
 -- public functions and views on which users have built.
 
-create or replace function sqlir.check_owner(name text) returns void
-language plpgsql stable set search_path = pg_catalog, pg_temp as $$
-begin
-  if not sqlir.is_index(name) then
-    raise exception 'there is no index "%": `sqlir list` shows those that exist', name using errcode = 'undefined_object';
-  elsif not (select pg_has_role(nspowner, 'usage') from pg_namespace where nspname = name) then
-    raise exception 'role "%" does not own the index "%": connect as its owner', current_user, name
-      using errcode = 'insufficient_privilege';
-  end if;
-end
-$$;
-
 -- A script that was written without a connection states its columns' types. A wrong one would fail later writes.
 create or replace function sqlir.check_column(source regclass, name text, type text, collation_name text) returns void
 language plpgsql stable set search_path = pg_catalog, pg_temp as $$
@@ -51,43 +39,6 @@ language sql immutable set search_path = pg_catalog, pg_temp as $$
     'fields', array(select field - 'weight' from jsonb_array_elements(definition -> 'fields') field))
 $$;
 
--- Drops the index's private or public parts, each once nothing needs it. CASCADE would take users' objects along.
-create or replace function sqlir.drop_parts(name text, private boolean, kept text[]) returns void
-language plpgsql set search_path = pg_catalog, pg_temp as $$
-declare
-  part record;
-  has_dropped boolean;
-  obstacles text[];
-  detail text;
-begin
-  loop
-    has_dropped := false;
-    obstacles := '{}';
-    for part in
-      select o.kind, o.identity from sqlir.index_objects(name) o
-      where o.is_ours and starts_with(o.object_name, '_') = private and o.object_name <> all (kept)
-        and (o.kind in ('function', 'view', 'type') or o.kind = 'table' and private)
-      order by o.id desc
-    loop
-      begin
-        execute format('drop %s %s', part.kind, part.identity);
-        has_dropped := true;
-      exception when dependent_objects_still_exist then
-        get stacked diagnostics detail = pg_exception_detail;
-        obstacles := obstacles || split_part(detail, E'\n', 1);
-      end;
-    end loop;
-    exit when obstacles = '{}';
-    if not has_dropped then
-      raise exception 'the index "%" cannot %, because %: drop that first, and make it again afterwards', name,
-        case when private then 'be altered' else 'get another key or scope' end,
-        (select o from unnest(obstacles) o order by strpos(split_part(o, ' depends on ', 1), quote_ident(name) || '.') limit 1)
-        using errcode = 'dependent_objects_still_exist';
-    end if;
-  end loop;
-end
-$$;
-
 create or replace function sqlir.refuse_suspended(name text) returns boolean
 language plpgsql stable as $$
 begin
@@ -104,12 +55,7 @@ declare
   refusal constant text := format('sqlir.refuse_suspended(%L)', name);
   statement text;
 begin
-  perform sqlir.check_owner(name);
-  perform sqlir.hold_index(name);
-  -- Writers and searches lock the source before the index, so this must too.
-  if sqlir.source_of(name) is not null then
-    execute format('lock table %s in access exclusive mode', sqlir.source_of(name));
-  end if;
+  perform sqlir.seize_index(name);
   for statement in
     with public_parts as (select * from sqlir.index_objects(name) o where o.is_ours and not starts_with(o.object_name, '_'))
     select format('drop trigger %I on %s', t.tgname, t.tgrelid::regclass)

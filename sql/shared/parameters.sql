@@ -1,6 +1,6 @@
--- A model's parameters as one jsonb object, for functions that take any model.
+-- Checking parameters.
 
--- A null stands for the default.
+-- A model's parameters as one jsonb object, for functions that take any model. A null stands for the default.
 create or replace function sqlir.merge_parameters(given jsonb, named jsonb) returns jsonb
 language plpgsql stable as $$
 begin
@@ -18,5 +18,12 @@ begin
     raise exception '% has no parameter %: use %', model, (select min(name) from jsonb_object_keys(given - known) name),
       coalesce(nullif(array_to_string(known, ', '), ''), 'none') using errcode = 'invalid_parameter_value';
   end if;
+end
+$$;
+
+create or replace function sqlir.refuse_parameter(name text, value text, allowed text) returns void
+language plpgsql stable as $$
+begin
+  raise exception '% is %: it must be %', name, coalesce(value, 'null'), allowed using errcode = 'invalid_parameter_value';
 end
 $$;

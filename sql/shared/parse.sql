@@ -77,7 +77,7 @@ begin
     raise exception 'the query has % characters, and the limit is {{ max_characters }}: shorten it', length(query)
       using errcode = '54000';
   end if;
-  words := cardinality(sqlir.query_words(query, analyzer));
+  words := cardinality(sqlir.word_array(query, analyzer));
   if words > {{ max_words }} then
     raise exception 'the query has % words, and the limit is {{ max_words }}: shorten it', words
       using errcode = '54000';

@@ -1,10 +1,5 @@
 -- From the text of one token to the leaves of a program.
 
-create or replace function sqlir.query_words(content text, analyzer text) returns text[]
-language sql immutable parallel safe as $$
-  select array_remove(string_to_array(sqlir.split_words(content, analyzer) collate "C", ' '), '')
-$$;
-
 create or replace function sqlir.leaf(token sqlir.clause, kind text, terms text[], distance int) returns sqlir.clause
 language sql immutable parallel safe as $$
   select (kind, 0, terms, token.field, distance, token.boost, token.scores, true)::sqlir.clause
@@ -17,7 +12,7 @@ create or replace function sqlir.parse_words(
 ) returns sqlir.clause[]
 language plpgsql stable parallel safe as $$
 declare
-  words text[] := sqlir.query_words(token.terms[1], analyzer);
+  words text[] := sqlir.word_array(token.terms[1], analyzer);
   word text;
   terms text[];
   term text;
@@ -26,7 +21,7 @@ declare
 begin
   if token.kind = 'pool' then
     return array[sqlir.leaf(token, 'term', token.terms, 0)];
-  elsif words is null or cardinality(words) = 0 then
+  elsif cardinality(words) = 0 then
     return null;
   end if;
   foreach word in array words loop

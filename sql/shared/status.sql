@@ -8,6 +8,14 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
     select from pg_class c join pg_namespace n on n.oid = c.relnamespace where n.nspname = name and c.relname = '_source_versions')
 $$;
 
+create or replace function sqlir.refuse_stale(name text, cause text) returns void
+language plpgsql stable as $$
+begin
+  raise exception 'the index "%" cannot be searched, because %: run `sqlir rebuild %`', name, cause, name
+    using errcode = 'object_not_in_prerequisite_state';
+end
+$$;
+
 -- 'ok', or what is wrong and its remedy. Whatever stops searches comes first.
 create or replace function sqlir.health(name text) returns text
 language plpgsql stable set search_path = pg_catalog, pg_temp set client_min_messages = error as $$

@@ -1,4 +1,5 @@
 {% import "index/macros.sql" as m with context %}
+{% import "index/search/pass_macros.sql" as passes with context %}
 {% import "index/rank/macros.sql" as r with context %}
 {% set parameters = model.parameters() %}
 {# Takes `q` from its start to a measured search. `prefix` stands before the names of the parameters' variables. #}
@@ -39,7 +40,7 @@ query text, top bigint default null,
 {%- endset %}
 {% set passed = ["query", "top"] + parameters | map("ident") | list + ["syntax, operator, filter, among, scope"] %}
 {% if not is_own %}
-{{ m.on_behalf(model.name, declared, ix ~ ".hit[]", "array(select row(_h.*)::" ~ ix ~ ".hit from " ~ ix ~ "." ~ model.name | ident ~ "(" ~ passed | join(", ") ~ ") _h)") }}
+{{ passes.on_behalf(model.name, declared, ix ~ ".hit[]", "array(select row(_h.*)::" ~ ix ~ ".hit from " ~ ix ~ "." ~ model.name | ident ~ "(" ~ passed | join(", ") ~ ") _h)") }}
 {% endif %}
 create or replace function {{ ix }}.{{ model.name | ident }}(
   {{ declared }}
@@ -54,7 +55,7 @@ declare
   _hits {{ ix }}.hit[];
 begin
 {% if has_passes and not is_own %}
-  {{ m.try_on_behalf(model.name, passed | join(", "), ix ~ ".hit[]", "return query select * from unnest(_answer);\n      return;") | trim | indent(2) }}
+  {{ passes.try_on_behalf(model.name, passed | join(", "), ix ~ ".hit[]", "return query select * from unnest(_answer);\n      return;") | trim | indent(2) }}
 {% endif %}
   _q := {{ ix }}._start({{ m.scope_argument() }});
 {% if is_own %}

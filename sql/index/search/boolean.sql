@@ -1,4 +1,5 @@
 {% import "index/macros.sql" as m with context %}
+{% import "index/search/pass_macros.sql" as passes with context %}
 {% set passed = "query, syntax, operator, filter, among, scope" %}
 -- Boolean retrieval.
 
@@ -40,7 +41,7 @@ as {% filter body %}
 declare
   q {{ ix }}._search;
 begin
-  {{ m.try_on_behalf("match", passed, ix ~ ".key[]", "return query select * from unnest(_answer);\n      return;") | trim | indent(2) }}
+  {{ passes.try_on_behalf("match", passed, ix ~ ".key[]", "return query select * from unnest(_answer);\n      return;") | trim | indent(2) }}
   q := {{ ix }}._matches(query, syntax, operator, filter, among, {{ m.scope_argument() }});
   for place in 1..cardinality(q.segments) loop
     return query
@@ -63,7 +64,7 @@ declare
   q {{ ix }}._search;
   matches bigint;
 begin
-  {{ m.try_on_behalf("count", passed, "bigint", "return _answer;") | trim | indent(2) }}
+  {{ passes.try_on_behalf("count", passed, "bigint", "return _answer;") | trim | indent(2) }}
   q := {{ ix }}._matches(query, syntax, operator, filter, among, {{ m.scope_argument() }});
   matches := cardinality(q.loose);
   for place in 1..cardinality(q.segments) loop
@@ -74,5 +75,5 @@ end
 {% endfilter %};
 {{ m.describe("function", "count", "the number of rows that match a query") }}
 
-{{ m.on_behalf("match", "query text, " ~ m.search_parameters(), ix ~ ".key[]", "array(select row(_k.*)::" ~ ix ~ ".key from " ~ ix ~ ".match(" ~ passed ~ ") _k)") }}
-{{ m.on_behalf("count", "query text, " ~ m.search_parameters(), "bigint", ix ~ ".count(" ~ passed ~ ")") }}
+{{ passes.on_behalf("match", "query text, " ~ m.search_parameters(), ix ~ ".key[]", "array(select row(_k.*)::" ~ ix ~ ".key from " ~ ix ~ ".match(" ~ passed ~ ") _k)") }}
+{{ passes.on_behalf("count", "query text, " ~ m.search_parameters(), "bigint", ix ~ ".count(" ~ passed ~ ")") }}

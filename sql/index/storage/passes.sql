@@ -1,4 +1,4 @@
-{% import "index/macros.sql" as m with context %}
+{% import "index/search/pass_macros.sql" as passes with context %}
 {% if has_passes %}
 -- Where policies look at nothing of a row but its scope, whoever sees one row of a scope sees them all. Such a caller
 -- gets a pass, with which the index's owner searches that scope's segments on their behalf.
@@ -11,7 +11,7 @@ language sql stable return row_security_active({{ index.source | literal }}::reg
 create view {{ ix }}._passes with (security_barrier) as
 select s.scope as _scope,
   case when (select sqlir.policies_read_only({{ index.source | literal }}, {{ (ix ~ "._source_scope") | literal }}))
-    then {{ m.pass("k", "s.scope") }}
+    then {{ passes.pass("k", "s.scope") }}
   end as _pass
 from {{ ix }}._source s, {{ ix }}._merger k
 where k.id;
