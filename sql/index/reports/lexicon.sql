@@ -1,4 +1,3 @@
-{% import "index/macros.sql" as m with context %}
 {% import "index/reports/macros.sql" as t with context %}
 {% set analyze = "sqlir.analyze(array[%s], " ~ analyzer ~ ", " ~ stop_words ~ ")" %}
 -- A user's table of terms and categories. An entry stands for its words as the index analyses them, and for itself,

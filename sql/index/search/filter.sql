@@ -1,4 +1,3 @@
-{% import "index/macros.sql" as m with context %}
 {% import "index/filters/macros.sql" as f with context %}
 {# How many documents of the bin `b` have a value below `bound`, or also equal to it. #}
 {% macro docs_before(name, bound, or_equal) -%}

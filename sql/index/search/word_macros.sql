@@ -1,4 +1,3 @@
-{% import "index/macros.sql" as m with context %}
 {# Fragments for reading words as they were written. #}
 
 {% macro folded(block) -%}
