@@ -96,18 +96,18 @@ _RESERVED_PARAMETERS = {"query", "top", "syntax", "operator", "filter", "among",
 
 def schema_script(definition: Definition) -> str:
     """An empty index that is not ready and has no triggers yet."""
-    parts = [render(f"index/{name}.sql", **context(definition)) for name in ["storage/schema", *_STORAGE]]
-    return "\n".join([*parts, functions_script(definition)])
+    schema = render("index/storage/schema.sql", **context(definition))
+    return "\n".join([schema, *_sections(definition, _STORAGE), functions_script(definition)])
 
 
 def create_script(definition: Definition) -> str:
     """A whole index. Writers of the source wait until the transaction ends."""
-    return schema_script(definition) + "\n" + render("index/write/build_now.sql", **context(definition))
+    return "\n".join([schema_script(definition), *_sections(definition, ["write/build_now"])])
 
 
 def alter_script(definition: Definition) -> str:
     """Gives an existing index this definition, in place. If it must be built again, searches and writers wait."""
-    public_types, *storage = (render(f"index/{name}.sql", **context(definition)) for name in _STORAGE)
+    public_types, *storage = _sections(definition, _STORAGE)
     return render(
         "index/alter/alter.sql",
         **context(definition),
@@ -176,8 +176,18 @@ def drop_model_script(name: str, model: str) -> str:
 
 @functools.lru_cache(maxsize=16)
 def _functions(definition: Definition) -> str:
-    parts = [render(f"index/{name}.sql", **context(definition)) for name in _FUNCTIONS]
-    return "\n".join([*parts, *(_model(definition, model) for model in MODELS.values())])
+    models = (_heading(f"rank/model.sql for {name}") + _model(definition, model) for name, model in MODELS.items())
+    return "\n".join([*_sections(definition, _FUNCTIONS), *models])
+
+
+def _sections(definition: Definition, templates: list[str]) -> list[str]:
+    """Each template's SQL under its name, by which comments refer to it. One that this index lacks is left out."""
+    texts = {f"{name}.sql": render(f"index/{name}.sql", **context(definition)) for name in templates}
+    return [_heading(name) + text for name, text in texts.items() if text.strip()]
+
+
+def _heading(title: str) -> str:
+    return f"-- ==== {title} ".ljust(80, "=") + "\n\n"
 
 
 def _model(definition: Definition, model: type[Model]) -> str:

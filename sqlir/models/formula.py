@@ -86,13 +86,17 @@ class Formula:
         if self.operation == "variable":
             return names[str(self.value)]
         if self.operation == "constant":
-            # A bare 0.5 would be numeric, which is many times slower.
-            return literal(self.value) if isinstance(self.value, str) else f"({self.value!r})::float8"
+            return literal(self.value) if isinstance(self.value, str) else _float8(repr(self.value))
         pattern = (null_at_zero and _NULL_AT_ZERO.get(self.operation)) or _OPERATIONS[self.operation][0]
         return pattern.format(*(operand.sql(names, null_at_zero=null_at_zero) for operand in self.operands))
 
 
 Operand = Formula | float | str
+
+
+def _float8(number: str) -> str:
+    """A bare 0.5 would be numeric, which is many times slower."""
+    return f"({number})::float8" if number.startswith("-") else f"{number}::float8"
 
 
 def variable(name: str) -> Formula:

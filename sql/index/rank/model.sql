@@ -98,6 +98,6 @@ begin
   perform sqlir.refuse_other_parameters({{ model.name | literal }}, parameters, array[{{ parameters | map("literal") | join(", ") }}]::text[]);
   {{ prepare("q", "param_") | indent(2) }}
   q := {{ ix }}._only(q, documents);
-  {% filter indent(2) %}{% include "index/rank/shares.sql" %}{% endfilter %}
+  {%+ filter indent(2) %}{% include "index/rank/shares.sql" %}{% endfilter %}
 end
 {% endfilter %};

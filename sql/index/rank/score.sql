@@ -30,7 +30,7 @@ begin
 {% if model.name == "tfidf" %}
 
   if top < q.documents and not q.matches_termless and {{ scoring.sql(scoring.vector.is_cosine) }} then
-    {% filter indent(4) %}{% include "index/rank/cosine_top.sql" %}{% endfilter %}
+    {%+ filter indent(4) %}{% include "index/rank/cosine_top.sql" %}{% endfilter %}
     return;
   end if;
 {% endif %}
@@ -39,7 +39,7 @@ begin
   if top < q.documents and not q.matches_termless
 {%- if scoring.is_smoothed %} and needed_slots = '{}'{% endif %}
 {%- if scoring.vector %} and not {{ scoring.sql(scoring.vector.is_cosine) }}{% endif %} then
-    {% filter indent(4) %}{% include "index/rank/prune.sql" %}{% endfilter %}
+    {%+ filter indent(4) %}{% include "index/rank/prune.sql" %}{% endfilter %}
   end if;
 {% endif %}
 
@@ -57,7 +57,7 @@ begin
 {% if scoring.vector %}
 
   if {{ scoring.sql(scoring.vector.is_cosine) }} then
-    {% filter indent(4) %}{% include "index/rank/cosine.sql" %}{% endfilter %}
+    {%+ filter indent(4) %}{% include "index/rank/cosine.sql" %}{% endfilter %}
   end if;
 {% endif %}
 end
