@@ -81,7 +81,9 @@ begin
     _q := {{ ix }}._apply_among(_q, among);
   end if;
   _scored := {{ score("_q", "top", "") }};
-  return query select * from {{ ix }}._best(_q, _scored.ids, _scored.scores, top);
+  if cardinality(_scored.ids) > 0 then
+    return query select * from {{ ix }}._best(_q, _scored.ids, _scored.scores, top);
+  end if;
 end
 {% endfilter %};
 {{ m.describe("function", model.name | ident, model.summary()) }}

@@ -105,13 +105,14 @@ declare
   takes_repeated boolean;
   is_done boolean;
   docs int[];
+  portion bigint;
 begin
   for place in 1..cardinality(q.segments) loop
-    -- Pruning has a fixed cost, which short lists do not repay.
-    continue when q.sizes[place] <= {{ large_segment }} or all_postings * q.sizes[place] / q.documents < 400;
-    unpruned := array_remove(unpruned, q.segments[place]);
     mask := q.masks[place];
     allowed := coalesce(bit_count(mask), q.sizes[place]);
+    -- Pruning has a fixed cost, which short lists do not repay.
+    continue when allowed > 0 and (q.sizes[place] <= {{ large_segment }} or all_postings * q.sizes[place] / q.documents < 400);
+    unpruned := array_remove(unpruned, q.segments[place]);
     continue when allowed = 0;
     walk_mask := case when allowed < q.sizes[place] * 0.75::float8 then mask end;
     first_id := {{ m.first_id("q.segments[place]") }};
@@ -130,7 +131,9 @@ begin
     postings := 0;
     candidates := '{}';
     unit := 0;
-    {{ m.each(probes, "bits_@ := null;", " ") }}
+    if bits_1 is not null then
+      {{ m.each(probes, "bits_@ := null;", " ") }}
+    end if;
     for list in
       select t.slot, t.term, p.df, p.present, p.champions, p.once_length, p.peak_lengths, p.repeated,
         {{ m.each(fields, "p.tf_@, p.peak_tf_@") }}
@@ -191,7 +194,7 @@ begin
       end if;
     end if;
     -- Where the mask allows few documents, scoring them all costs less than any walk.
-    is_listing := mask is not null and allowed <= postings / 16;
+    is_listing := mask is not null and allowed <= postings / 24;
     candidates := case when is_listing then sqlir.to_docs(mask) else candidates || rare.docs end;
 
     -- The last term covers the rounding of each summand.
@@ -203,14 +206,18 @@ begin
     end loop;
     next_once := probes;
     next_repeated := probes;
+    docs := null;
     loop
-      is_done := is_listing or next_once = 0 or remaining * unit < threshold - best_background;
-      -- Walking a term's `repeated` list lowers its bound to that of `once`; walking that too takes the term out.
-      takes_repeated := next_repeated > 0 and (next_repeated = next_once
-        or (repeated_bounds[next_repeated] - once_bounds[next_repeated]) * singles[next_once] > once_bounds[next_once] * repeats[next_repeated]);
+      -- `docs` is what is left of the list that is being walked.
+      if docs is null then
+        is_done := is_listing or next_once = 0 or remaining * unit < threshold - best_background;
+        -- Walking a term's `repeated` list lowers its bound to that of `once`; walking that too takes the term out.
+        takes_repeated := next_repeated > 0 and (next_repeated = next_once
+          or (repeated_bounds[next_repeated] - once_bounds[next_repeated]) * singles[next_once] > once_bounds[next_once] * repeats[next_repeated]);
+      end if;
 
       -- Starting the statement costs as much as a short walk, so a few candidates wait for more.
-      if cardinality(candidates) > 0 and (is_done or threshold = '-infinity'
+      if cardinality(candidates) > 0 and (is_done or docs is not null or threshold = '-infinity'
         or cardinality(candidates) * case when takes_repeated then repeats[next_repeated] else singles[next_once] end::float8 > 100000)
       then
 {% for count in (1, 2, 3, 4, 6, 8, 11, max_probes) %}
@@ -224,25 +231,40 @@ begin
       end if;
       exit when is_done;
 
-      if takes_repeated then
-        driver := next_repeated;
-        next_repeated := next_repeated - 1;
-        driver_bound := ceil(repeated_bounds[driver] / unit) + 1;
-        docs := case driver {{ m.each(probes, "when @ then repeated_@.docs", " ") }} end;
-      else
-        driver := next_once;
-        next_once := next_once - 1;
-        driver_bound := bounds[driver];
-      end if;
-      remaining := remaining - bounds[driver];
-      bounds[driver] := 0;
-      if (remaining + driver_bound) * unit >= threshold - best_background then
-        if not takes_repeated then
+      if docs is null then
+        if takes_repeated then
+          driver := next_repeated;
+          next_repeated := next_repeated - 1;
+          driver_bound := ceil(repeated_bounds[driver] / unit) + 1;
+        else
+          driver := next_once;
+          next_once := next_once - 1;
+          driver_bound := bounds[driver];
+        end if;
+        remaining := remaining - bounds[driver];
+        bounds[driver] := 0;
+        portion := 6 * top;
+        if (remaining + driver_bound) * unit < threshold - best_background then
+          null;
+        elsif takes_repeated then
+          docs := case driver {{ m.each(probes, "when @ then repeated_@.docs", " ") }} end;
+        else
           select p.once into docs from {{ ix }}._open_postings p where p.segment = q.segments[place] and p.term = probed_terms[driver];
         end if;
-        candidates := candidates || sqlir.survivors(
+      end if;
+      if docs is not null then
+        docs := sqlir.survivors(
           docs, walk_mask, floor(greatest((threshold - best_background) / unit - driver_bound, 0))::int, next_once, bounds,
           {{ m.each(probes, "bits_@") }});
+        -- Of many survivors the shortest go first. They raise the threshold, which then weeds the rest again.
+        if cardinality(docs) > 4 * portion then
+          candidates := candidates || docs[:portion];
+          docs := docs[portion + 1:];
+          portion := 4 * portion;
+          continue;
+        end if;
+        candidates := candidates || docs;
+        docs := null;
       end if;
       if takes_repeated then
         bounds[driver] := ceil(once_bounds[driver] / unit) + 1;
