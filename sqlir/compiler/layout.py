@@ -37,7 +37,7 @@ TUNING = {
     # A term of more documents than this, in a segment of more than this, gets a bitmap and bounds.
     "frequent_df": 128,
     "large_segment": 2048,
-    "champions": 20,
+    "champions": 14,
     # Pruning probes the bitmaps of at most this many terms. It reads the lists of any others in full.
     "max_probes": 16,
     # Written words are stored in blocks of this many. A segment with more than this also lists them for quick look-ups.
