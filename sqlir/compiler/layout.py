@@ -22,10 +22,10 @@ TUNING = {
     "document_volume": 16,
     "max_segment_volume": 2**25,
     # Pending entries become a segment once they are this many, or this large.
-    "flush_entries": 128,
-    "flush_volume": 2**14,
+    "flush_entries": 256,
+    "flush_volume": 2**15,
     # A writer merges this many segments of like size, but no more volume than this.
-    "merge_fan_in": 6,
+    "merge_fan_in": 10,
     "inline_merge_volume": 2**21,
     # A row is analysed in memory, at many times its size.
     "max_row_bytes": 2**25,
@@ -42,7 +42,7 @@ TUNING = {
     "max_probes": 16,
     # Written words are stored in blocks of this many. A segment with more than this also lists them for quick look-ups.
     "block_words": 48,
-    "large_vocabulary": 2048,
+    "large_vocabulary": 8192,
     # Floors of cosine norms have this many levels to a doubling, and leave out terms whose idf is less than this.
     "norm_levels": 24,
     "least_idf": 1.5,

@@ -111,7 +111,7 @@ begin
     mask := q.masks[place];
     allowed := coalesce(bit_count(mask), q.sizes[place]);
     -- Pruning has a fixed cost, which short lists do not repay.
-    continue when allowed > 0 and (q.sizes[place] <= {{ large_segment }} or all_postings * q.sizes[place] / q.documents < 400);
+    continue when allowed > 0 and (q.sizes[place] <= {{ large_segment }} or all_postings * q.sizes[place] / q.documents < 250 + 80 * cardinality(known_slots));
     unpruned := array_remove(unpruned, q.segments[place]);
     continue when allowed = 0;
     walk_mask := case when allowed < q.sizes[place] * 0.75::float8 then mask end;

@@ -36,8 +36,8 @@ begin
     select coalesce(sum(s.documents), 0), coalesce(sum(s.bytes), 0), {{ m.each(fields, "coalesce(sum(s.tokens_@), 0)") }},
       coalesce(array_agg(s.id), '{}'), coalesce(array_agg(s.size), '{}'), coalesce(array_agg(s.live), '{}'), coalesce(max(s.floor), 0)
     into q.documents, q.bytes, {{ m.each(fields, "tokens_@") }}, q.segments, q.sizes, q.masks, first_pending
-    from {{ ix }}._open_segments s
-    where {{ m.in_scope("s", "q.scope") }};
+    -- Largest first, since it gives the others the highest threshold.
+    from (select * from {{ ix }}._open_segments s where {{ m.in_scope("s", "q.scope") }} order by s.size desc) s;
     {{ read_loose("_open_pending") | indent(4) }} and l.id >= first_pending;
 
     if not counts_terms or cardinality(q.terms) = 0 then

@@ -46,19 +46,32 @@ language plpgsql as {% filter body %}
 declare
   basis constant {{ ix }}._basis := (select b from {{ ix }}._basis b where {{ m.in_scope("b", "the_scope") }});
   most constant float8 := greatest(1, basis.most_documents, (select sum(s.documents) from {{ ix }}._segments s where {{ m.in_scope("s", "the_scope") }}));
+  -- Reading a small segment whole costs less than looking each term up in it.
+  small constant int[] := array(
+    select s.id from {{ ix }}._segments s
+    where s.id = any (others) and s.volume < 11 * (select n.volume from {{ ix }}._segments n where n.id = new_segment));
+  large constant int[] := array(select unnest(others) except select unnest(small));
   gained int;
   lowest_ratio float8;
 begin
-  select coalesce(sum((earlier.df + p.df > 0)::int - (earlier.df > 0)::int), 0),
-    min(ln(most / greatest(earlier.df + p.df, 1)) / {{ m.basis_idf("_", "p.term", "earlier.basis_df") | indent(4) }}) filter (where p.df > 0)
+  with added as materialized (select p.term, p.df from {{ ix }}._postings p where p.segment = new_segment),
+  counts as (
+    select c.term, sum(c.added) as added, coalesce(sum(c.df), 0) as earlier, min(c.df) filter (where c.segment = basis.segment) as basis_df
+    from (
+      select a.term, a.df as added, null::int as segment, null::int as df from added a
+      union all
+      select o.term, null, o.segment, o.df from {{ ix }}._postings o where o.segment = any (small)
+      union all
+      select a.term, null, o.segment, o.df
+      from added a, lateral (select o.segment, o.df from {{ ix }}._postings o where o.segment = any (large) and o.term = a.term offset 0) o
+    ) c
+    group by c.term
+    having count(c.added) > 0
+  )
+  select coalesce(sum((c.earlier + c.added > 0)::int - (c.earlier > 0)::int), 0),
+    min(ln(most / greatest(c.earlier + c.added, 1)) / {{ m.basis_idf("_", "c.term", "c.basis_df") | indent(4) }}) filter (where c.added > 0)
   into gained, lowest_ratio
-  from {{ ix }}._postings p,
-  lateral (
-    select coalesce(sum(o.df), 0) as df, min(o.df) filter (where o.segment = basis.segment) as basis_df
-    from {{ ix }}._postings o
-    where o.segment = any (others) and o.term = p.term
-  ) earlier
-  where p.segment = new_segment;
+  from counts c;
   update {{ ix }}._segments s set new_terms = gained where s.id = new_segment;
   update {{ ix }}._basis b set most_documents = most, ratio = least(b.ratio, lowest_ratio) where b.segment = basis.segment;
 end
@@ -175,7 +188,7 @@ begin
         -- The smallest level that is full, else a segment that is mostly deleted.
         with leveled as (
           select s.id, s.volume, s.documents < s.size / 2 as is_hollow,
-            floor(ln(greatest(s.volume / 4096.0::float8, 1)) / ln({{ merge_fan_in }}::float8)) as level
+            floor(ln(greatest(s.volume / {{ flush_volume // 4 }}::float8, 1)) / ln({{ merge_fan_in }}::float8)) as level
           from {{ ix }}._segments s
           where {{ m.in_scope("s", "the_scope") }}
         ),
