@@ -116,7 +116,7 @@ def test_searches_skip_flushed_entries_but_not_those_that_commit_late(db, url):
     def flush_often():
         for _ in range(8):
             first = value(db, "select max(id) + 1 from w")
-            db.execute(MANY_ROWS, [first, first + 129])
+            db.execute(MANY_ROWS, [first, first + 259])
         return value(db, "select max(floor) from ix._segments")
 
     with session(url) as late, session(url) as later:
@@ -124,10 +124,10 @@ def test_searches_skip_flushed_entries_but_not_those_that_commit_late(db, url):
         assert flush_often() == 1
         later.execute("begin; insert into w values (-2, '', 'ant')")
         late.execute("commit")
-        assert 1 < flush_often() <= 2 + 8 * 130  # It rises though there always is an open writer.
+        assert 1 < flush_often() <= 2 + 8 * 260  # It rises though there always is an open writer.
         later.execute("commit")
     assert found(db, "ant") == [-2, -1]
-    assert flush_often() > 20 * 130
+    assert flush_often() > 20 * 260
     assert problems(url) == []
 
 

@@ -30,8 +30,8 @@ def db(module_db, module_url):
     )
     db.execute("insert into d " + ROWS.format(1, 9000))
     create_index(module_url, filters=list(TYPES), analyzer="whitespace")
-    for start in range(9001, 10200, 150):
-        db.execute("insert into d " + ROWS.format(start, start + 149))
+    for start in range(9001, 12300, 300):
+        db.execute("insert into d " + ROWS.format(start, start + 299))
     for step in (29, 997):
         db.execute(f"update d set n = n + 1, kind = 'moved', tags = tags || 7 where id % {step} = 1")
         db.execute(f"delete from d where id % {step} = 2")

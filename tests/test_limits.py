@@ -66,7 +66,7 @@ def test_updates_leave_no_growing_trail(db, url):
     documents, postings, segments, pending = map(
         max, *(db.execute(sizes).fetchone() for _ in update_often(db, 200, 2400, batch=50))
     )
-    assert documents < 3 * 200 and postings < 6 * 200 * 14 and segments < 20 and pending < 300
+    assert documents < 3 * 200 and postings < 6 * 200 * 14 and segments < 20 and pending < 400
 
 
 @pytest.mark.stress

@@ -16,15 +16,16 @@ from sqlir.models import MODELS
 @pytest.fixture(scope="module")
 def documents(module_db, module_url):
     """In a large segment with deletions, a small one, and pending entries of both signs."""
-    documents = random_documents(random.Random(1), 2400)
+    documents = random_documents(random.Random(1), 2500)
     rows = [(key, " ".join(fields["title"]), " ".join(fields["body"])) for key, fields in documents.items()]
     insert = "insert into d select * from unnest(%s::int[], %s::text[], %s::text[])"
     module_db.execute("create table d (id int primary key, title text, body text)")
     module_db.execute(insert, [list(column) for column in zip(*rows[:2200], strict=True)])
     create_index(module_url, fields=["title", "body"])
-    for batch, doomed in ((rows[2200:2370], 40), (rows[2370:], 101)):
+    for batch, doomed in ((rows[2200:2470], 40), (rows[2470:], 101)):
         module_db.execute("delete from d where id %% %s = 0", [doomed])
         module_db.execute(insert, [list(column) for column in zip(*batch, strict=True)])
+    assert module_db.execute("select count(*) from ix._segments").fetchone() == (2,)
     return {key: documents[key] for (key,) in module_db.execute("select id from d")}
 
 

@@ -137,13 +137,13 @@ def test_two_indexed_tables_in_one_transaction(d, url):
 
 def test_single_writes_merge_by_themselves(d, url):
     rng = random.Random(1)
-    for key in range(10, 1500):
+    for key in range(10, 2000):
         d.execute("insert into d values (%s, %s)", [key, zipf_words(rng, 12)])
         if key % 3 == 0:
             d.execute("update d set body = %s where id = %s", [zipf_words(rng, 5), rng.randrange(key)])
         if key % 7 == 0:
             d.execute("delete from d where id = %s", [rng.randrange(key)])
-    assert count(d, "_pending") < 250
+    assert count(d, "_pending") < 350
     assert count(d, "_segments") <= 10
     assert_exact(d, "w1 w2 w30 w200")
     assert problems(url) == []

@@ -49,7 +49,7 @@ declare
   -- Reading a small segment whole costs less than looking each term up in it.
   small constant int[] := array(
     select s.id from {{ ix }}._segments s
-    where s.id = any (others) and s.volume < 11 * (select n.volume from {{ ix }}._segments n where n.id = new_segment));
+    where s.id = any (others) and s.volume < 4 * (select n.volume from {{ ix }}._segments n where n.id = new_segment));
   large constant int[] := array(select unnest(others) except select unnest(small));
   gained int;
   lowest_ratio float8;
