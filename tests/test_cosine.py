@@ -50,15 +50,15 @@ def test_floors_hold_through_writes_and_optimize_tightens_them(db, url):
 
     insert(db, rows(100, "w700 "))  # A rare term becomes common: pending, then in a segment.
     tightness(db)
-    insert(db, rows(100, "w700 w90 "))
+    insert(db, rows(200, "w700 w90 "))
     assert tightness(db) < 0.5
     db.execute("delete from d where id between 1 and 100")  # N falls.
     tightness(db)
-    db.execute("delete from d where id between 101 and 250")
+    db.execute("delete from d where id between 101 and 300")
     tightness(db)
     insert(db, rows(1500, "w3 "))  # A far larger segment, which lacks that term, becomes the basis.
     assert tightness(db) > 0.8
-    insert(db, rows(200, "w700 w600 "))
+    insert(db, rows(300, "w700 w600 "))
     tightness(db)
     db.execute("delete from ix._basis")  # As when a writer merges it, and cannot afford another.
     assert tightness(db) == 0

@@ -3,10 +3,13 @@
 import itertools
 import random
 from collections import Counter
+from unittest import mock
 
 import psycopg
 import pytest
 from indexing import TABLE_D, call, create_index, problems
+
+from sqlir.compiler.layout import TUNING
 
 
 def suggestions(db, prefix, **options):
@@ -47,10 +50,12 @@ def vocabulary(module_url):
     with psycopg.connect(module_url, autocommit=True) as db:
         db.execute("create table d (id int primary key, body text)")
         insert(0, 400)
-        create_index(module_url, analyzer="simple")
+        # A vocabulary that is large by default would make the oracle slow. No other index has this stop word.
+        with mock.patch.dict(TUNING, large_vocabulary=2048):
+            create_index(module_url, analyzer="simple", stop_words=["unused"])
         insert(1000, 300)
         db.execute("delete from d where id % 2 = 0")
-        db.execute("insert into d select 3000 + n, 'aaab bd' from generate_series(1, 200) n")
+        db.execute("insert into d select 3000 + n, 'aaab bd' from generate_series(1, 300) n")
         insert(2000, 10)
         db.execute("delete from d where id < 20")
         assert db.execute("select count(distinct segment) from ix._spellings").fetchone()[0] >= 2
