@@ -44,7 +44,7 @@ def test_floors_hold_through_writes_and_optimize_tightens_them(db, url):
         return [start + zipf_words(rng, rng.choice([6, 12]), 800) for _ in range(count)]
 
     db.execute("create table d (id serial primary key, body text)")
-    insert(db, [*rows(600), *["w700"] * 3, "w50 " * 2000, "w90 w7 " * 300])
+    insert(db, [*rows(1400), *["w700"] * 3, "w50 " * 2000, "w90 w7 " * 300])
     create_index(url, analyzer="simple")
     assert tightness(db) > 0.95
 
@@ -56,7 +56,7 @@ def test_floors_hold_through_writes_and_optimize_tightens_them(db, url):
     tightness(db)
     db.execute("delete from d where id between 101 and 300")
     tightness(db)
-    insert(db, rows(1500, "w3 "))  # A far larger segment, which lacks that term, becomes the basis.
+    insert(db, rows(3500, "w3 "))  # A far larger segment, which lacks that term, becomes the basis.
     assert tightness(db) > 0.8
     insert(db, rows(300, "w700 w600 "))
     tightness(db)
