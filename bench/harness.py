@@ -44,6 +44,10 @@ class Bench:
         """The sets web, short and long."""
         return inputs.ranked_queries(self._query_count, self._seed)
 
+    def fewer_queries(self, divisor: int) -> dict[str, list[str]]:
+        """The start of each set, for comparisons that are slow or many."""
+        return {label: queries[: max(len(queries) // divisor, 1)] for label, queries in self.queries.items()}
+
     def lines(self, count: int | None = None) -> Iterator[bytes]:
         """The corpus as COPY reads it, or its start."""
         with inputs.corpus().open("rb") as corpus:

@@ -40,7 +40,7 @@ def measure(
     systems: Mapping[str, Action | Sequence[Action]], inputs: Sequence[Any], *, warm: bool = True
 ) -> dict[str, Timing]:
     """A system that comes in several forms runs in its fastest. `warm` first runs every input once, untimed."""
-    actions = {name: forms if callable(forms) else _fastest(forms, inputs[:20]) for name, forms in systems.items()}
+    actions = {name: forms if callable(forms) else _fastest(forms, inputs[:6]) for name, forms in systems.items()}
     for action in actions.values() if warm else ():
         for each in inputs:
             action(each)

@@ -16,7 +16,7 @@ def run(bench: Bench) -> None:
     databases = {system: with_columns(bench, system).db for system in bench.systems if system in _FACETS}
     if PG_SEARCH in databases:
         databases[PG_SEARCH].execute("set paradedb.enable_aggregate_custom_scan = on")
-    queries = {name: each[: len(each) // 2] for name, each in bench.queries.items()}
+    queries = bench.fewer_queries(4)
     for column, label in {"source": "12 values", "bucket": "10,000 values"}.items():
         systems = {system: statement(db, _FACETS[system].format(column=column)) for system, db in databases.items()}
         if PG_SEARCH in systems:

@@ -80,7 +80,7 @@ def _compare(bench: Bench, label: str, where: str, argument: str) -> None:
     rankings = {SQLIR: f"select id, score from ix.bm25(%(q)s, top => 10, {argument.replace('%', '%%')})"}
     rankings |= {peer: sql.format(where=where.replace("%", "%%")) for peer, sql in _RANKINGS.items()}
     systems = {system: statement(with_columns(bench, system).db, rankings[system]) for system in bench.systems}
-    queries = {name: each[: len(each) // 2] for name, each in bench.queries.items()}
+    queries = bench.fewer_queries(10 if argument.startswith("among") else 4)
 
     def hits(system: str, query: str) -> int:
         return with_columns(bench, system).db.execute(rankings[system], {"q": query}).rowcount

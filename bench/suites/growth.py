@@ -8,16 +8,17 @@ from contextlib import suppress
 import psutil
 
 from bench.harness import Bench, Database
-from bench.systems import GIN, SQLIR
+from bench.systems import PG_SEARCH, SQLIR
 from bench.timing import compare, table
 
 _PASSAGES_PER_LONG_DOCUMENT = 50
 
 
 def run(bench: Bench) -> None:
+    some = bench.fewer_queries(2)
     long = {system: bench.build(system, _long_documents(bench)) for system in bench.systems}
     title = f"Top 10 in documents of {_PASSAGES_PER_LONG_DOCUMENT} passages"
-    compare(title, {s: bench.ranking(s, database=long[s]) for s in long}, bench.queries)
+    compare(title, {s: bench.ranking(s, database=long[s]) for s in long}, some)
     bench.drop(*long.values())
 
     builds, databases = [], {}
@@ -27,14 +28,15 @@ def run(bench: Bench) -> None:
             [f"{times} times", databases[times].build_seconds, databases[times].index_bytes >> 20, peak >> 20]
         )
     table("sqlir's build as the corpus grows", ["", "seconds", "MB", "peak private memory of the server, MB"], builds)
-    compare(
-        "sqlir's top 10", {f"{n} times": bench.ranking(SQLIR, database=d) for n, d in databases.items()}, bench.queries
-    )
+    compare("sqlir's top 10", {f"{n} times": bench.ranking(SQLIR, database=d) for n, d in databases.items()}, some)
 
-    gin = bench.build(GIN, _repeated(bench, 10))
-    systems = {SQLIR: bench.ranking(SQLIR, database=databases[10])[0], GIN: bench.ranking(GIN, database=gin)[1]}
-    compare("Top 10 at ten times the corpus", systems, {label: each[:20] for label, each in bench.queries.items()})
-    bench.drop(gin, *databases.values())
+    # GIN would take seconds a query here.
+    if PG_SEARCH in bench.systems:
+        peer = bench.build(PG_SEARCH, _repeated(bench, 10))
+        systems = {SQLIR: databases[10], PG_SEARCH: peer}
+        compare("Top 10 at ten times the corpus", {s: bench.ranking(s, database=d) for s, d in systems.items()}, some)
+        bench.drop(peer)
+    bench.drop(*databases.values())
 
 
 def _long_documents(bench: Bench) -> Iterator[bytes]:

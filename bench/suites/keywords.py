@@ -11,7 +11,7 @@ from bench.systems import GIN, SQLIR, SYSTEMS
 from bench.timing import seconds, table
 
 _RUNS = 3
-_MOST_ROWS = 200_000
+_MOST_ROWS = 100_000
 
 # It reads stored tsvectors through an index on the source, and gives no written forms.
 _TS_STAT = """

@@ -21,14 +21,14 @@ def run(bench: Bench) -> None:
         rankings[model] = statement(db, f"select * from ix.{model}(%(q)s, top => 10)")
         for variant in _VARIANTS.get(model, ()):
             rankings[f"{model}, {variant}"] = statement(db, f"select * from ix.{model}(%(q)s, top => 10, {variant})")
-    compare("Top 10 of each model", rankings, bench.queries)
+    compare("Top 10 of each model", rankings, bench.fewer_queries(2))
 
     first, second = (f"array(select id from ix.{model}(%(q)s, top => 100))" for model in ("bm25", "lm_dirichlet"))
     fusion = {
         "two rankings of 100": statement(db, f"select {first}, {second}"),
         "the same, fused": statement(db, f"select * from ix.fuse({first}, {second}, top => 10)"),
     }
-    compare("Fusion", fusion, bench.queries)
+    compare("Fusion", fusion, bench.fewer_queries(2))
 
     keys = random.Random(1).sample([key for (key,) in db.execute("select id from docs")], len(bench.queries["web"]))
     similar = {

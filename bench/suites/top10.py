@@ -25,5 +25,5 @@ def run(bench: Bench) -> None:
     compare("Top 10", {system: bench.ranking(system) for system in bench.systems}, bench.queries)
     compare("Top 100", {s: bench.ranking(s, 100) for s in bench.systems if s != GIN}, bench.queries)
     # pg_textsearch ranks only under a LIMIT.
-    some = {label: queries[: len(queries) // 4] for label, queries in bench.queries.items()}
+    some = bench.fewer_queries(5)
     compare("All matches", {s: bench.ranking(s, None) for s in bench.systems if s != PG_TEXTSEARCH}, some)
