@@ -54,8 +54,8 @@ class Cluster:
         return f"postgresql://{login}{address}/{database}{options}"
 
     @contextlib.contextmanager
-    def role(self):
-        name = _unique_name()
+    def role(self, name=None):
+        name = name or _unique_name()
         self.admin.execute(f"create role {name} login password '{PASSWORD}'")
         try:
             yield name

@@ -258,3 +258,14 @@ def test_alembics_own_command_upgrades_and_reads_the_version_table(empty_url):
 
     run_alembic("upgrade", "head")
     assert run_alembic("current").strip() == f"{HEAD} (head)"
+
+
+def test_a_role_named_sqlir_keeps_its_tables_out_of_the_schema(cluster):
+    with cluster.role("sqlir") as role, cluster.database(role, "template template0 encoding 'UTF8'") as database:
+        url = cluster.url(database, role)
+        with connect(url).connect() as connection:
+            install(connection)
+            assert connection.exec_driver_sql("select current_schema").scalar() == "public"
+            connection.commit()
+            assert connection.exec_driver_sql("select current_schema").scalar() == "public"
+        assert value(url, "select current_schema") == "public"

@@ -1,3 +1,6 @@
+{% macro without_user(path) -%}
+btrim(regexp_replace({{ path }}, '"?[$]user"?,? *', '', 'g'), ', ')
+{%- endmacro %}
 -- Creates or upgrades the schema sqlir, for sqlir {{ version }}. Changes nothing where it is up to date.
 -- It is one statement, so it happens entirely or not at all, with or without a transaction around it.
 do {% filter body %}
@@ -9,6 +12,7 @@ declare
     revision text;
     installed_version text;
     installed_checksum text;
+    namesakes_path text;
 begin
     perform pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
 
@@ -95,6 +99,21 @@ begin
         perform set_config('role', callers_role, true);
     end if;
     perform set_config('check_function_bodies', callers_checks, true);
-    perform set_config('search_path', callers_path, true);
+
+    -- To a role named sqlir, "$user" now means the new schema. It must go on finding and making its tables where it did.
+    namesakes_path := case when schema_owner is null then {{ without_user("sqlir.path_of_namesake('sqlir')") }} end;
+    if namesakes_path is not null then
+        begin
+            execute format('alter role sqlir in database %I set search_path = %s', current_database(), coalesce(nullif(namesakes_path, ''), $$''$$));
+            raise notice 'the search_path of role "sqlir" in this database is now: %', namesakes_path;
+        exception when insufficient_privilege then
+            raise warning 'role "sqlir" now has the schema "sqlir" in its search_path: run as that role: alter role sqlir set search_path = public';
+        end;
+    end if;
+    if schema_owner is null and current_user = 'sqlir' then
+        perform set_config('search_path', {{ without_user("callers_path") }}, false);
+    else
+        perform set_config('search_path', callers_path, true);
+    end if;
 end
 {% endfilter %};

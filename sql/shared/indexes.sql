@@ -8,6 +8,22 @@ language sql stable as $$
     where n.nspname = name and pg_catalog.obj_description(n.oid, 'pg_namespace') = 'sqlir: a full-text index')
 $$;
 
+-- The search_path with which the role of this name starts, if "$user" in it would stand for a schema of that name.
+-- The role's new tables would land there, and that schema's relations would hide its own.
+create or replace function sqlir.path_of_namesake(name text) returns text
+language sql stable set search_path = pg_catalog, pg_temp as $$
+  select p.path
+  from pg_roles r,
+  coalesce((
+    select substr(c.setting, length('search_path=') + 1)
+    from pg_db_role_setting s, unnest(s.setconfig) c (setting)
+    where s.setrole in (r.oid, 0) and s.setdatabase in ((select oid from pg_database where datname = current_database()), 0)
+      and starts_with(c.setting, 'search_path=')
+    order by s.setrole = 0, s.setdatabase = 0
+    limit 1), '"$user", public') p (path)
+  where r.rolname = name and strpos(p.path, '$user') > 0
+$$;
+
 create or replace function sqlir.create_index_schema(name text) returns void
 language plpgsql set search_path = pg_catalog, pg_temp as $$
 begin
@@ -17,6 +33,9 @@ begin
   elsif exists (select from pg_namespace where nspname = name) or starts_with(name, 'pg_') then
     raise exception 'the schema name "%" is in use, and an index needs a schema of its own: choose another name', name
       using errcode = 'duplicate_schema';
+  elsif sqlir.path_of_namesake(name) is not null then
+    raise exception 'a role is named "%" too, and would have the index''s schema in its search_path: choose another name, or run: %',
+      name, format('alter role %I set search_path = public', name) using errcode = 'duplicate_schema';
   elsif not has_database_privilege(current_database(), 'create') then
     raise exception 'role "%" may not create the index''s schema: ask the database''s owner to run: %',
       current_user, format('grant create on database %I to %I', current_database(), current_user)
