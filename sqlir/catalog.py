@@ -66,7 +66,7 @@ def resolve(connection: sa.Connection, request: Request) -> Definition:
         keys=tuple(map(column, request.keys or [each.name for each in in_key])),
         fields=tuple(map(field, request.fields)),
         filters=tuple(map(column, request.filters)),
-        scope=column(request.scope) if request.scope else None,
+        scope=as_scope(find(request.scope)) if request.scope else None,
         analyzer=request.analyzer,
         stop_words=tuple(request.stop_words),
         segmenter=request.segmenter,
@@ -180,6 +180,11 @@ def columns_of(connection: sa.Connection, oid: int) -> dict[str, sa.Row[Any]]:
 def as_column(found: sa.Row[Any]) -> Column:
     """One of `columns_of`, as a part of a definition."""
     return Column(found.name, found.type, found.collation, found.equals or "=")
+
+
+def as_scope(found: sa.Row[Any]) -> Column:
+    """Without its domain, which would round or refuse a caller's value before any function of ours could see it."""
+    return replace(as_column(found), type=found.base_type, collation=found.base_collation)
 
 
 def _try_expression(connection: sa.Connection, field: Field, source: str) -> tuple[sa.Row[Any], tuple[str, ...]]:

@@ -1,6 +1,7 @@
 """Creating, altering and dropping a declared index without Alembic."""
 
 import asyncio
+from decimal import Decimal
 
 import psycopg
 import pytest
@@ -236,3 +237,15 @@ def test_a_build_reads_a_key_a_filter_and_a_scope_whose_types_have_modifiers(db,
     with engine.begin() as connection:
         index.create(connection)
         assert connection.scalar(index.search("red", scope="x", where=t.c.price > 1)) == "a"
+
+
+@pytest.mark.parametrize("key_type", ["varchar(3)", "char(3)"])
+def test_listed_keys_are_never_cut_to_fit_their_column(db, engine, key_type):
+    db.execute(f"create table t (id {key_type}, size numeric(2, 1), body text, primary key (id, size))")
+    db.execute("insert into t values ('abc', 1.5, 'red')")
+    t = sa.Table("t", sa.MetaData(), autoload_with=engine)
+    index = sqlir.Index("ix", t.c.body)
+    with engine.begin() as connection:
+        index.create(connection)
+        keys = [("abc", Decimal("1.5")), ("abcd", Decimal("1.5")), ("abc", Decimal("1.54"))]
+        assert [connection.scalar(index.count("red", among=[key])) for key in keys] == [1, 0, 0]

@@ -6,6 +6,8 @@ import psycopg
 import pytest
 from indexing import TABLE_D, R, call, create_index, found, problems, search
 
+from sqlir.errors import SqlirError
+
 
 @pytest.fixture(scope="module")
 def d(module_db, module_url):
@@ -214,6 +216,43 @@ def test_fields_of_arrays_json_and_expressions(db, url):
     assert {query: found(db, query) for query in expected} == expected
     assert db.execute("select * from ix.documents order by id").fetchall() == [(1, 8), (2, 8), (3, 0)]
     assert problems(url) == []
+
+
+def test_expressions_may_give_arrays_but_must_be_immutable(db, url):
+    db.execute(f"{TABLE_D} update d set note = 'red,hen' where id = 3")
+    with pytest.raises(SqlirError, match=r"(?i)immutable"):
+        create_index(url, fields=["tags=array[note, now()::text]"])
+    create_index(url, fields=["body", "tags=string_to_array(note, ',')"])
+    assert (found(db, "tags:hen"), found(db, '"red hen"')) == ([3], [2])
+
+
+@pytest.mark.parametrize(
+    ("scope_type", "ours", "others"),
+    [
+        ("varchar(2)", "ab", ["abc", "ab "]),
+        ("numeric(3, 1)", "1.5", ["1.54", "1000"]),
+        ("smallint", "1", ["65537"]),
+        ("tenant", "1.5", ["1.54", "-1"]),
+    ],
+)
+def test_a_scope_is_never_cut_to_fit_its_column(db, url, scope_type, ours, others):
+    db.execute(f"create domain tenant as numeric(3, 1) not null check (value > 0); {TABLE_D}")
+    db.execute(f"alter table d add owner {scope_type} default '{ours}'")
+    create_index(url, scope="owner")
+    assert search(db, "red", scope=ours) == R
+    for other in others:
+        assert search(db, "red", scope=other) == []
+        assert db.execute("select * from ix.suggest('r', scope => %s)", [other]).fetchall() == []
+        assert db.execute("select * from ix.keywords('body', scope => %s)", [other]).fetchall() == []
+
+
+def test_an_index_may_not_enter_a_roles_search_path(db, url, owner):
+    db.execute(TABLE_D)
+    with pytest.raises(SqlirError, match="choose another name, or run: alter role"):
+        create_index(url, name=owner)
+    db.execute(f"alter role {owner} in database {db.info.dbname} set search_path = public")
+    create_index(url, name=owner)
+    assert search(db, "red", index=owner) == R
 
 
 def test_each_scope_has_its_own_rows_and_statistics(db, url):

@@ -3,8 +3,11 @@
 import re
 from collections.abc import Collection
 from dataclasses import replace
+from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import DOMAIN
+from sqlalchemy.types import TypeEngine
 
 from sqlir import catalog
 from sqlir.definition import Column, Definition
@@ -43,7 +46,15 @@ def typed(connection: sa.Connection, definition: Definition, table: sa.Table, re
     def column(untyped: Column) -> Column:
         if found := existing.get(untyped.name):
             return catalog.as_column(found)
-        return _planned(connection, declared[untyped.name])
+        return _planned(connection, untyped.name, declared[untyped.name].type)
+
+    def scope(untyped: Column) -> Column:
+        if found := existing.get(untyped.name):
+            return catalog.as_scope(found)
+        sql_type = declared[untyped.name].type
+        while isinstance(sql_type, DOMAIN):
+            sql_type = sql_type.data_type
+        return _planned(connection, untyped.name, sql_type)
 
     return replace(
         definition,
@@ -55,12 +66,12 @@ def typed(connection: sa.Connection, definition: Definition, table: sa.Table, re
             for field in definition.fields
         ),
         filters=tuple(map(column, definition.filters)),
-        scope=definition.scope and column(definition.scope),
+        scope=definition.scope and scope(definition.scope),
     )
 
 
-def _planned(connection: sa.Connection, column: sa.Column[object]) -> Column:
-    written, _, collation = column.type.compile(DIALECT).partition(" COLLATE ")
+def _planned(connection: sa.Connection, column: str, sql_type: TypeEngine[Any]) -> Column:
+    written, _, collation = sql_type.compile(DIALECT).partition(" COLLATE ")
     element = re.sub(r"(\[\d*\])+$", "", written)
     brackets = "[]" if element != written else ""
     found = connection.execute(_FIND_TYPE, {"name": element}).first()
@@ -76,4 +87,4 @@ def _planned(connection: sa.Connection, column: sa.Column[object]) -> Column:
             name = re.sub(spelling, replacement, name)
     else:
         name, equals = found.qualified, (not brackets and found.equals) or "="
-    return Column(str(column.name), name + brackets, collation or None, equals)
+    return Column(column, name + brackets, collation or None, equals)

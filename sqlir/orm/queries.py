@@ -141,7 +141,8 @@ class Queries:
             not isinstance(r, tuple | list | sa.Row) or len(r) != len(self._keys) for r in rows
         ):
             raise SqlirError(f"among must list keys ({', '.join(key.name for key in self._keys)}), or select them")
-        arrays = [sa.literal([row[n] for row in rows], sa.ARRAY(key.type)) for n, key in enumerate(self._keys)]
+        types = [sa.ARRAY(_unsized(key.type)) for key in self._keys]
+        arrays = [sa.literal([row[n] for row in rows], sql_type) for n, sql_type in enumerate(types)]
         return sa.select(*(sa.func.unnest(sa.cast(array, array.type)) for array in arrays))
 
     def _key(self, columns: Sequence[sa.ColumnElement[Any]]) -> sa.ColumnElement[Any]:
@@ -177,7 +178,16 @@ def _as_table(function: Call, columns: Mapping[str, TypeEngine[Any]]) -> sa.Tabl
 
 
 def bound(value: Any, sql_type: TypeEngine[Any]) -> Any:
-    return value if isinstance(value, sa.SQLColumnExpression) else sa.bindparam(None, value, sql_type)
+    return value if isinstance(value, sa.SQLColumnExpression) else sa.bindparam(None, value, _unsized(sql_type))
+
+
+def _unsized(sql_type: TypeEngine[Any]) -> TypeEngine[Any]:
+    """A cast to a length or a precision would turn a caller's value into another row's key or scope."""
+    if isinstance(sql_type, sa.String) and sql_type.length and not isinstance(sql_type, sa.Enum):
+        return sa.String()
+    if isinstance(sql_type, sa.Numeric) and not isinstance(sql_type, sa.Float):
+        return sa.Numeric()
+    return sql_type
 
 
 def _together(columns: Sequence[sa.ColumnElement[Any]]) -> sa.ColumnElement[Any]:

@@ -1,7 +1,7 @@
 {% import "index/macros.sql" as m with context %}
 {# The scope's column, unless the view shows it as part of the key. #}
 {% macro scope_column(row, beside_keys=false) -%}
-{% if index.scope and not (beside_keys and scope in index.keys) %}{{ row }}.scope as {{ scope_name }}, {% endif %}
+{% if index.scope and not (beside_keys and scope.name in index.keys | map(attribute="name")) %}{{ row }}.scope as {{ scope_name }}, {% endif %}
 {%- endmacro %}
 {% set verified = "(select " ~ ix ~ "._verify()) is not null" %}
 -- The index as plain relations.

@@ -33,7 +33,7 @@ declare
   r {{ ix }}._report;
   added bigint[];
 begin
-  r.sees_all := ({{ ix }}._start(the_scope)).sees_all;
+  select q.sees_all, q.scope into r.sees_all, r.scope from {{ ix }}._start(the_scope) q;
 {% for name, parameter in reports.keyword_parameters.items() %}
   {{ t.check_parameter(name, parameter) | indent(2) }}
 {% endfor %}
@@ -42,7 +42,6 @@ begin
   r.idf := idf;
   r.weights := {{ ix }}._field_weights(weights);
   r.source := (select s.source from {{ ix }}._open_state s);
-  r.scope := the_scope;
 
   select coalesce(array_agg(s.id), '{}'), array_agg(s.main_field), array_agg(s.size), array_agg(s.shift), coalesce(sum(s.size), 0)
   into r.segments, r.main_fields, r.sizes, r.shifts, r.size

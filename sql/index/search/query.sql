@@ -1,6 +1,7 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/search/word_macros.sql" as v with context %}
 {% set max_terms = 500000 %}
+{% set may_not_fit = "(" in scope.type or scope.type != scope.argument_type %}
 -- From the text of a query to the slots that score and the program that matches.
 
 create function {{ ix }}._start(the_scope {{ scope.argument_type }}) returns {{ ix }}._search
@@ -14,8 +15,16 @@ begin
       using errcode = 'invalid_parameter_value';
   end if;
 {% endif %}
-  q := row(the_scope, {{ ix }}._verify(), '{}', '{}', '{}', '{}', '{}', '{}', null, null, false, null, false,
+  q := row({{ "null" if may_not_fit else "the_scope" }}, {{ ix }}._verify(), '{}', '{}', '{}', '{}', '{}', '{}', null, null, false, null, false,
     '{{ "{" ~ m.each(fields, "1", ",") ~ "}" }}', 0, 0, 0, 0, '{}', '{}', '{}', '{}');
+{% if may_not_fit %}
+  -- A value that the column would cut, round or refuse is no row's scope, and neither is null.
+  begin
+    q.scope := case when the_scope::{{ scope.type }} {{ scope.equals }} the_scope then the_scope end;
+  exception when numeric_value_out_of_range then
+    null;
+  end;
+{% endif %}
   return q;
 end
 {% endfilter %};

@@ -55,7 +55,7 @@ create view {{ ix }}._source_key with (security_invoker) as select {{ index.keys
 create table {{ ix }}._trial as select {{ index.columns | map("ident") | join(", ") }} from {{ index.source }} with no data;
 {% endif %}
 create index on {{ ix }}._trial ((({{ field.expression }}
-)::text));
+)::{{ {"array": "text[]", "json": "jsonb"}.get(field.kind, "text") }}));
 {% if loop.last %}
 drop table {{ ix }}._trial;
 {% endif %}
