@@ -68,7 +68,7 @@ def _sqlalchemy_conninfo(url: str) -> str:
     return make_conninfo("", **parameters)
 
 
-def execute(connection: sa.Connection, sql: str) -> sa.CursorResult[Any]:
+def execute(connection: sa.Connection, sql: str) -> "sa.CursorResult[*tuple[Any, ...]]":
     """Run one statement as written: `%` and `:` in it are no placeholders."""
     return connection.exec_driver_sql(sql, execution_options={"no_parameters": True})
 
