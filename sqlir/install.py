@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from sqlir.database import error_message, run_script, sqlstate
 from sqlir.errors import SqlirError
-from sqlir.templates import SQL_ROOT, render
+from sqlir.templates import SQL_ROOT, render, render_shared
 from sqlir.version import VERSION
 
 MIGRATIONS = Path(__file__).parent / "migrations"
@@ -53,7 +53,7 @@ def install_script() -> str:
 
 def _functions() -> dict[str, str]:
     names = sorted(f"shared/{path.name}" for path in (SQL_ROOT / "shared").glob("*.sql"))
-    return {name: render(name) for name in names}
+    return {name: render_shared(name) for name in names}
 
 
 def _checksum(functions: dict[str, str]) -> str:

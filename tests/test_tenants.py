@@ -1,5 +1,7 @@
 """A scoped index under row-level security: a scope's segments serve a caller only if all its rows are visible."""
 
+import re
+
 import psycopg
 import pytest
 from indexing import R, call, search
@@ -97,3 +99,38 @@ def test_an_owner_who_is_restricted_too_searches_for_nobody(db, tenant):
     db.execute(f"{OWN_TENANT}; alter table d force row level security; set app.tenant = 'a'")
     assert search(tenant, "red", scope="a") == search(db, "red", scope="a") == R
     assert not reads_segments(tenant, "bm25")
+
+
+def test_a_callers_own_types_never_reach_the_owners_functions(db, tenant):
+    """PL/pgSQL keeps a variable's type for the session, and pg_temp comes first in a default search_path."""
+    db.execute(f"{OWN_TENANT}; grant insert on d to public; create policy adding on d for insert with check (true)")
+    types = """
+        select typname from pg_type
+        where typnamespace = 'pg_catalog'::regnamespace and typtype in ('b', 'c', 'r') and typcategory <> 'A'
+    """
+    functions = """
+        select p.oid from pg_proc p join pg_language l on l.oid = p.prolang
+        where pronamespace in ('ix'::regnamespace, 'sqlir'::regnamespace) and lanname = 'plpgsql'
+          and has_function_privilege(p.oid, 'execute') and prorettype <> 'trigger'::regtype
+    """
+    compiled = tenant.execute(functions).fetchall()
+    for (name,) in tenant.execute(types).fetchall():
+        tenant.execute(f'create domain pg_temp."{name}" as pg_catalog."{name}" check (current_user = session_user)')
+    for (function,) in compiled:
+        tenant.execute(f"select plpgsql_validator({function})")
+    tenant.execute("set search_path = pg_catalog, public, pg_temp")
+
+    assert search(tenant, "red", scope="a") == R
+    for function in ("tfidf", "bm25_rm3", "match", "count"):
+        query = '"red fox" he* owk~1'
+        assert call(tenant, function, query, scope="a") == call(db, function, query, scope="a")
+    tenant.execute("insert into d select n, 'ant', 'a' from generate_series(100, 400) n")
+    assert call(tenant, "count", "ant", scope="a") == [(301,)]
+
+
+def test_no_variable_has_a_type_that_the_search_path_decides(db):
+    sources = "select prosrc from pg_proc where pronamespace in ('ix'::regnamespace, 'sqlir'::regnamespace)"
+    bodies = "\n".join(re.sub(r"--.*|'[^']*'", "", body) for (body,) in db.execute(sources))
+    sections = re.findall(r"\bdeclare\b(.*?)\bbegin\b", bodies, re.DOTALL)
+    types = set(re.findall(r"""(?:^|;)\s*\S+\s+(?:constant\s+)?([\w."%]+)""", "".join(sections)))
+    assert {name for name in types if not re.search("[.%]", name)} == {"int", "bigint", "boolean", "numeric"}
