@@ -4,7 +4,7 @@ import json
 
 import psycopg
 import pytest
-from indexing import R, create_index, found, problems, search
+from indexing import R, call, create_index, found, problems, search
 from operating import assert_refused, health, prepared, rebuild, session, upgrade, value
 
 from sqlir import catalog
@@ -109,6 +109,49 @@ def test_a_type_that_moved_with_its_schema(db, url):
     upgrade(url)
     db.execute("insert into shop.t select n, 'a', 'red' from generate_series(1, 200) n")
     assert len(found(db, "red", "typed", scope="a", filter={"kind": "a"})) == 200
+
+
+@pytest.mark.parametrize("body", ["as $$ select {} $$", "return {}"])
+def test_a_replaced_function_of_a_field(db, url, body):
+    define = f"create or replace function shown(text) returns text language sql immutable {body}"
+    db.execute(f"select sqlir.drop_index('ix'); {define.format('$1')}")
+    create_index(url, fields=["text=shown(body)"])
+    db.execute(define.format("$1"))
+    assert search(db, "red") == R
+    db.execute(define.format("replace($1, 'blue', 'red')"))
+    assert_refused(db, url, "was redefined")
+    rebuild(url)
+    assert (found(db, "red"), problems(url)) == ([1, 2, 3], [])
+
+
+def test_a_generated_field_with_a_new_expression(db, url):
+    db.execute("select sqlir.drop_index('ix'); alter table d add copy text generated always as (body) stored")
+    create_index(url, fields=["copy"])
+    db.execute("alter table d rename body to content")
+    assert search(db, "red") == R
+    if db.info.server_version < 170000:
+        pytest.skip("SET EXPRESSION needs PostgreSQL 17")
+    db.execute("alter table d alter copy set expression as (replace(content, 'blue', 'red'))")
+    assert_refused(db, url, "was redefined")
+    rebuild(url)
+    assert (found(db, "red"), problems(url)) == ([1, 2, 3], [])
+
+
+def test_a_renamed_label_of_an_enum(db, url):
+    db.execute("""
+        create type mood as enum ('sad', 'glad');
+        create table t (id int primary key, body text, mood mood, moods mood[]);
+        insert into t select n, 'red', 'sad', '{sad}' from generate_series(1, 300) n
+    """)
+    for field in ("mood", "moods"):
+        with pytest.raises(SqlirError, match="is an enum"):
+            create_index(url, "moody", "t", [field])
+    create_index(url, "moody", "t", filters=["mood", "moods"], scope="mood")
+    db.execute("delete from t where id = 1; alter type mood rename value 'sad' to 'blue'; delete from t where id = 2")
+    for column in ("mood", "moods"):
+        facets = call(db, "facets", "red", "moody", by=column, filter={column: "blue"}, scope="blue")
+        assert facets == [("blue", 298)]
+    assert problems(url, "moody") == []
 
 
 def test_a_renamed_index(db, url):

@@ -149,6 +149,10 @@ array(
   where t.tgrelid = {{ source }} and t.tgfoid = {{ (ix ~ "._on_write") | literal }}::regproc order by t.tgname)
 {%- endmacro %}
 
+{% macro derivation(as_written) -%}
+sqlir.derivation({{ (ix ~ "._source") | literal }}, {{ as_written }})
+{%- endmacro %}
+
 {# The idf that floors of norms use for a term which has `df` in the segment `basis`. Null if they leave it out. #}
 {% macro basis_idf(tables, term, df) -%}
 nullif(greatest({{ least_idf }}::float8, coalesce(

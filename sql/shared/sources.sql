@@ -52,6 +52,47 @@ begin
 end
 $$;
 
+-- An enum's label can be renamed, which changes the text of rows without a write.
+create or replace function sqlir.check_field_column(source regclass, name text) returns void
+language plpgsql stable set search_path = pg_catalog, pg_temp as $$
+begin
+  if exists (
+    with recursive parts (type) as (
+      select a.atttypid from pg_attribute a where a.attrelid = source and a.attname = name
+      union
+      select greatest(t.typbasetype, t.typelem) from parts p join pg_type t on t.oid = p.type
+    )
+    select from parts p join pg_type t on t.oid = p.type where t.typtype = 'e')
+  then
+    raise exception 'the field "%" is an enum, whose labels can change unnoticed: make it a filter, or index a CASE expression over it',
+      name using errcode = 'datatype_mismatch';
+  end if;
+end
+$$;
+
+-- A hash of the generated columns' expressions and the user's functions that the view `reader` uses. Null if there
+-- are none. As stored it outlasts a rename; `as_written` it outlasts a restore.
+create or replace function sqlir.derivation(reader regclass, as_written boolean) returns numeric
+language plpgsql stable set search_path = pg_catalog, pg_temp set plan_cache_mode = force_generic_plan as $$
+begin
+  return (
+    select sum(hashtextextended(part.text collate "C", 0))
+    from pg_rewrite r
+    join pg_depend d on d.classid = 'pg_rewrite'::regclass and d.objid = r.oid,
+    lateral (
+      select p.prosrc || coalesce(case when as_written then pg_get_function_sqlbody(p.oid) else p.prosqlbody::text end, '')
+      from pg_proc p
+      where d.refclassid = 'pg_proc'::regclass and p.oid = d.refobjid and p.pronamespace <> 'sqlir'::regnamespace
+      union all
+      select case when as_written then pg_get_expr(e.adbin, e.adrelid) else e.adbin::text end
+      from pg_attribute a join pg_attrdef e on e.adrelid = a.attrelid and e.adnum = a.attnum
+      where d.refclassid = 'pg_class'::regclass and a.attrelid = d.refobjid and a.attnum = d.refobjsubid and a.attgenerated <> ''
+      offset 0
+    ) part (text)
+    where r.ev_class = reader);
+end
+$$;
+
 -- Building and checking need every row.
 create or replace function sqlir.check_visible(source regclass) returns void
 language plpgsql stable set search_path = pg_catalog, pg_temp as $$

@@ -2,7 +2,11 @@
 {% set state %}
 select s.is_ready, s.sees_all, s.server_version = current_setting('server_version_num')::int / 10000 as is_same_server,
   s.trigger_modes = {{ m.trigger_modes("s.source") | indent(2) }} as is_watched,
-  c.relpersistence = 'p' as is_logged, c.relkind = 'p' as is_partitioned, c.relhassubclass as may_have_children
+  c.relpersistence = 'p' as is_logged, c.relkind = 'p' as is_partitioned, c.relhassubclass as may_have_children,
+  case
+    when s.derivation is null or s.derivation = {{ m.derivation("false") }} then true
+    else s.written_derivation is not distinct from {{ m.derivation("true") }}
+  end as is_derived_alike
 into state
 from {{ ix }}._open_state s left join pg_catalog.pg_class c on c.oid = s.source
 where s.format = {{ format }}
@@ -26,6 +30,8 @@ begin
     return 'its triggers were disabled or dropped, and it may have missed writes';
   elsif not state.is_logged then
     return 'its table is unlogged, and loses its rows in a crash';
+  elsif not state.is_derived_alike then
+    return 'a function or a generated column that it reads was redefined';
   elsif not state.is_same_server then
     if (select s.analyzer_fingerprint from {{ ix }}._open_state s) <> sqlir.analyzer_fingerprint({{ analyzer }}) then
       return 'this server stems words differently from the one that built it';
@@ -49,7 +55,7 @@ declare
 begin
   -- This locks the source before any table that TRUNCATE would want.
   {{ state | indent(2) }};
-  if (state.is_ready and state.is_watched and state.is_logged and state.is_same_server) is not true
+  if (state.is_ready and state.is_watched and state.is_logged and state.is_derived_alike and state.is_same_server) is not true
     or state.may_have_children and not state.is_partitioned
   then
     fault := {{ ix }}._fault();

@@ -1,4 +1,7 @@
 select sqlir.check_source({{ index.source | literal }}, array[{{ index.keys | map(attribute="name") | map("literal") | join(", ") }}]);
+{% for field in index.fields if not field.expression %}
+select sqlir.check_field_column({{ index.source | literal }}, {{ field.name | literal }});
+{% endfor %}
 {% for column in index.filters %}
 select sqlir.check_filter_column({{ index.source | literal }}, {{ column.name | literal }});
 {% endfor %}

@@ -9,6 +9,8 @@ create table {{ ix }}._state (
   is_ready boolean not null default false,
   analyzer_fingerprint text,
   server_version int,  -- the major version that gave the fingerprint
+  derivation numeric,  -- see sqlir.derivation
+  written_derivation numeric,
   trigger_modes "char"[],  -- when each trigger fires, as they were set up
   partitions_seal bigint,  -- of all partitions together, if all are known to agree with the index
   settled_at timestamptz  -- the start of the last transaction that looked after _partitions

@@ -130,7 +130,8 @@ begin
   insert into {{ ix }}._merger default values on conflict (id) do update set complete_id = 0, noted_id = 0;
   update {{ ix }}._state
   set is_ready = true, analyzer_fingerprint = sqlir.analyzer_fingerprint({{ analyzer }}),
-    server_version = current_setting('server_version_num')::int / 10000
+    server_version = current_setting('server_version_num')::int / 10000,
+    derivation = {{ m.derivation("false") }}, written_derivation = {{ m.derivation("true") }}
   where true;
   perform {{ ix }}._settle_partitions(null);
   perform {{ ix }}._merge_inline(array(select distinct p.scope from {{ ix }}._pending p), {{ max_segment_volume }});
