@@ -65,6 +65,7 @@ _FUNCTIONS = [
     "rank/similar",
     "rank/fuse",
     "contents/views",
+    "contents/check_norms",
     "contents/check",
     "reports/rows",
     "reports/pools",

@@ -119,6 +119,8 @@ begin
       is distinct from {{ ix }}._summarize(s, p.once, p.repeated, {{ m.each(fields, "p.tf_@") }})
   having count(*) > 0;
 
+  {{ report("rows have a wrong bound on their norm", "select " ~ ix ~ "._count_wrong_floors()") }};
+
 {% if filters %}
   {{ report("filter columns disagree with the documents",
     "select sum(" ~ ix ~ "._filter_faults(s.id, s.size, s.live))::bigint from " ~ ix ~ "._segments s") }};
