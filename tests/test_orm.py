@@ -378,6 +378,12 @@ def test_suggestions_and_corrections(session):
     assert session.scalar(news.did_you_mean("red loudlx")) == "red loudly"
 
 
+def test_synonyms(session):
+    session.execute(news.synonyms.insert().values(word="vixen", synonym="fox"))
+    assert session.execute(select(news.synonyms)).all() == [("vixen", "fox", True)]
+    assert ids(session, news.search("vixen")) == [1]
+
+
 def test_similar_rows(session):
     assert ids(session, news.similar_to(1, top=5, terms=10)) == [2]
     assert ids(session, news.similar_to(1, where=Article.year > 2020)) == []

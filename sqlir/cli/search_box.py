@@ -43,6 +43,21 @@ def snippet(
 
 
 @app.command()
+def highlights(
+    index: IndexArgument,
+    key: KeyArgument,
+    query: str,
+    scope: ScopeOption = None,
+    as_json: JsonOption = False,
+    as_csv: CsvOption = False,
+    url: UrlOption = None,
+) -> None:
+    """List where in a row a query matches, in characters counted from 1."""
+    rows = _call(url, index, "highlights", key=key, query=query, scope=scope)
+    print_rows(["field", "start", "length"], rows, as_json=as_json, as_csv=as_csv)
+
+
+@app.command()
 def suggest(
     index: IndexArgument,
     prefix: Annotated[str, typer.Argument(help="What has been typed so far.")],

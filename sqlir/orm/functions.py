@@ -60,6 +60,12 @@ class Functions(Queries):
         """The query with its misspelt words corrected, or None."""
         return self.value("did_you_mean", sa.Text, query=self._text(query), scope=self._scope_value(scope), **more)
 
+    @property
+    def synonyms(self) -> sa.TableClause:
+        """The table of `word`, `synonym` and `both_ways`, to read and to edit."""
+        columns = sa.column("word", _TEXT), sa.column("synonym", _TEXT), sa.column("both_ways", sa.Boolean())
+        return sa.table("synonyms", *columns, schema=self.name)
+
     def similar_to(self, key: Any, *, top: Top = None, **more: Any) -> sa.Select[*tuple[Any, ...]]:
         """Like `search`, for the rows that resemble one row."""
         rows = self._take_rows(more)
