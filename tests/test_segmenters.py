@@ -117,6 +117,7 @@ def test_a_segmented_load_installs_sqlir(cli, empty_url, tmp_path):
     (tmp_path / "t.txt").write_text("RedFox")
     assert cli("load", "ix", tmp_path / "t.txt", "--segmenter", "camel", "--url", empty_url).exit_code == 0
     assert [hit["id"] for hit in json.loads(cli("search", "ix", "OldFox", "--json", "--url", empty_url).stdout)] == [1]
+    assert "<mark>" in cli("snippet", "ix", 1, "OldFox", "--url", empty_url).stdout
 
 
 def test_a_missing_library_names_its_extra(monkeypatch):

@@ -36,7 +36,7 @@ def snippet(
 ) -> None:
     """Print a row's best passage as HTML, with what a query matched in <mark>."""
     plain = {"start_mark": markers[0], "end_mark": markers[1], "escape": False} if markers else {}
-    [(excerpt,)] = _call(url, index, "snippet", key=key, query=query, length=length, field=field, scope=scope, **plain)
+    [(excerpt,)] = _call(url, index, "snippet", query, key=key, length=length, field=field, scope=scope, **plain)
     if excerpt is None:
         raise SqlirError(f"the index {index} has no row with the key {key}: `sqlir search` shows keys")
     print(printable(excerpt))
@@ -53,7 +53,7 @@ def highlights(
     url: UrlOption = None,
 ) -> None:
     """List where in a row a query matches, in characters counted from 1."""
-    rows = _call(url, index, "highlights", key=key, query=query, scope=scope)
+    rows = _call(url, index, "highlights", query, key=key, scope=scope)
     print_rows(["field", "start", "length"], rows, as_json=as_json, as_csv=as_csv)
 
 
@@ -120,11 +120,15 @@ def _listed(values: Sequence[str]) -> str:
     return ", ".join(map(literal, values))
 
 
-def _call(url: str | None, index: str, function: str, **arguments: object) -> Sequence[Any]:
+def _call(url: str | None, index: str, function: str, marked: str | None = None, **arguments: object) -> Sequence[Any]:
+    """`marked` is a query whose matches are to be shown, so it is read as a search reads it."""
     from sqlir.calls import call
     from sqlir.database import execute
+    from sqlir.segmenters import query_for
 
     with open_index(url, index) as (connection, definition):
+        if marked is not None:
+            arguments["query"] = query_for(definition, marked)
         return execute(connection, f"select * from {call(definition, function, **arguments)}").all()
 
 
