@@ -133,4 +133,5 @@ def test_no_variable_has_a_type_that_the_search_path_decides(db):
     bodies = "\n".join(re.sub(r"--.*|'[^']*'", "", body) for (body,) in db.execute(sources))
     sections = re.findall(r"\bdeclare\b(.*?)\bbegin\b", bodies, re.DOTALL)
     types = set(re.findall(r"""(?:^|;)\s*\S+\s+(?:constant\s+)?([\w."%]+)""", "".join(sections)))
-    assert {name for name in types if not re.search("[.%]", name)} == {"int", "bigint", "boolean", "numeric"}
+    assert "pg_catalog.text" in types
+    assert {name for name in types if not re.search("[.%]", name)} <= {"int", "integer", "bigint", "boolean", "numeric"}
