@@ -25,7 +25,8 @@ _QUOTED_OR_BREAK = re.compile(rf"{_QUOTED}|\n(?=[^\n])", re.DOTALL)
 _TYPE_KEYWORDS = "bigint|bit|boolean|character|double|int|integer|interval|numeric|real|smallint|time|timestamp|varchar"
 _DECLARATION_PART = re.compile(
     rf"""{_QUOTED}|(?P<end>\bbegin\b)|(?P<collate>\bcollate\ (?="C"))
-    |(?P<variable>(?:(?P<start>\bdeclare)|;)(?:\s|--[^\n]*\n)+(?!begin\b)(?:\w+|(?:"[^"]*")+)\ (?:constant\ |(?!constant\ )))
+    |(?P<variable>(?:(?P<start>\bdeclare)|;)(?:\s|--[^\n]*\n)+(?!begin\b)
+      (?:\w+|(?:"[^"]*")+)\ (?:constant\ |(?!constant\ )))
       (?P<is_open>(?!(?:{_TYPE_KEYWORDS})\b)(?=(?:\w+|"char")(?![\w.%])))?""",
     re.DOTALL | re.VERBOSE,
 )
@@ -46,7 +47,7 @@ def _qualify_variables(body: str) -> str:
 
     def qualify(found: re.Match[str]) -> str:
         nonlocal is_declaring
-        is_declaring = bool(found["start"] or is_declaring and not found["end"])
+        is_declaring = bool(found["start"] or (is_declaring and not found["end"]))
         needs_schema = is_declaring and (found["collate"] or found["is_open"] is not None)
         return found[0] + "pg_catalog." if needs_schema else found[0]
 

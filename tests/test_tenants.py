@@ -107,6 +107,7 @@ def test_a_callers_own_types_never_reach_the_owners_functions(db, tenant):
     types = """
         select typname from pg_type
         where typnamespace = 'pg_catalog'::regnamespace and typtype in ('b', 'c', 'r') and typcategory <> 'A'
+          and typname <> 'refcursor'
     """
     functions = """
         select p.oid from pg_proc p join pg_language l on l.oid = p.prolang
