@@ -189,12 +189,7 @@ def as_scope(found: sa.Row[Any]) -> Column:
 
 def _try_expression(connection: sa.Connection, field: Field, source: str) -> tuple[sa.Row[Any], tuple[str, ...]]:
     """The expression's type and the columns that it reads, as PostgreSQL finds them for a view."""
-    used = sa.text("""
-        select distinct a.attname from pg_catalog.pg_rewrite r
-        join pg_catalog.pg_depend d on d.classid = r.tableoid and d.objid = r.oid and d.refobjid = to_regclass(:source)
-        join pg_catalog.pg_attribute a on a.attrelid = d.refobjid and a.attnum = d.refobjsubid
-        where r.ev_class = cast(:view as oid) order by 1
-    """)
+    used = sa.text(render("catalog/used_columns.sql"))
     with _rolled_back(connection):
         try:
             view = f"create view sqlir_trial.field as select ({field.expression}\n) from {source}"

@@ -12,6 +12,7 @@ from sqlalchemy.types import TypeEngine
 from sqlir import catalog
 from sqlir.definition import Column, Definition
 from sqlir.orm.members import DIALECT
+from sqlir.templates import render
 
 # From SQLAlchemy's spelling to format_type's.
 _SPELLINGS = {
@@ -25,14 +26,6 @@ _SPELLINGS = {
     r", ": ",",
     r" \(": "(",
 }
-
-_FIND_TYPE = sa.text("""
-    select t.typnamespace = 'pg_catalog'::regnamespace as is_built_in,
-      format('%s.%I', t.typnamespace::regnamespace, t.typname) as qualified,
-      (select format('operator(%s.=)', o.oprnamespace::regnamespace) from pg_catalog.pg_operator o
-       where o.oprname = '=' and o.oprleft = t.oid and o.oprright = t.oid limit 1) as equals
-    from pg_catalog.pg_type t where t.oid = to_regtype(:name)
-""")
 
 
 def typed(connection: sa.Connection, definition: Definition, table: sa.Table, retyped: Collection[str]) -> Definition:
@@ -74,7 +67,7 @@ def _planned(connection: sa.Connection, column: str, sql_type: TypeEngine[Any]) 
     written, _, collation = sql_type.compile(DIALECT).partition(" COLLATE ")
     element = re.sub(r"(\[\d*\])+$", "", written)
     brackets = "[]" if element != written else ""
-    found = connection.execute(_FIND_TYPE, {"name": element}).first()
+    found = connection.execute(sa.text(render("catalog/type.sql")), {"name": element}).first()
     equals = "="
     if found is None:  # The migration itself creates it.
         is_qualified = re.match(r'("([^"]|"")+"|\w+)\.', element)
