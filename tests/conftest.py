@@ -16,6 +16,7 @@ from urllib.parse import quote, urlencode
 import psycopg
 import pytest
 import sqlalchemy
+from checkout import ROOT
 from psycopg import sql
 
 from sqlir.database import connect, connection_parameters
@@ -222,7 +223,7 @@ def cli(url, monkeypatch, capsys):
 @pytest.fixture(scope="session")
 def shared():
     """The collections and queries that may lie beside the checkout."""
-    path = Path(__file__).resolve().parents[2] / "shared"
+    path = ROOT.parent / "shared"
     if not path.is_dir():
         pytest.skip("needs the test collections in ../shared, beside the checkout")
     return path

@@ -1,4 +1,4 @@
-"""Dumps a database with indexes made by today's code, for tests/test_backups.py to restore and upgrade.
+"""Dumps a database with indexes made by today's code, for tests/operations/test_backups.py to restore and upgrade.
 
 Run it once for each release: python -m tools.upgrade_dump
 Use the oldest supported PostgreSQL (SQLIR_PG_BIN), so that every newer one can restore the dump.

@@ -3,11 +3,11 @@
 import json
 import math
 import random
-from pathlib import Path
 
 import numpy as np
 import psycopg
 import pytest
+from checkout import ROOT
 from indexing import TABLE_D, call, create_index, search, zipf_words
 from oracle import Oracle, assert_ranking
 from test_explain import explain
@@ -19,7 +19,7 @@ from sqlir.database import connect
 from sqlir.definition import Column, Definition, Field
 from sqlir.models import Choice, Flag, Model, Number, SmoothedModel, choose, ln, stored
 
-EXAMPLES = Path(__file__).parents[1] / "examples" / "models"
+EXAMPLES = ROOT / "examples" / "models"
 DEFINITION = Definition("ix", "d", (Column("id", "integer"),), (Field("body"),))
 
 

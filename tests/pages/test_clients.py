@@ -2,13 +2,13 @@
 
 import random
 import re
-from pathlib import Path
 
 import psycopg2
 import pytest
+from checkout import ROOT
 from indexing import create_index, zipf_row
 
-PAGE = (Path(__file__).parents[1] / "docs" / "clients.md").read_text(encoding="utf-8")
+PAGE = (ROOT / "docs" / "clients.md").read_text(encoding="utf-8")
 TRANSLATIONS = re.findall(r"^\| `(\w*to_tsquery)\((.*)\)` \| `(.*)` \|$", PAGE, re.MULTILINE)
 
 

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import psycopg
 import pytest
-
-CHECKOUT = Path(__file__).resolve().parents[1]
+from checkout import ROOT
 
 
 def pip_install(source, target):
@@ -46,16 +45,16 @@ def assert_runs_the_demo(target):
 
 def test_wheel_built_from_the_sdist_works_outside_the_checkout(tmp_path, empty_url):
     # Without --sdist or --wheel, `build` makes the sdist and then the wheel from it.
-    subprocess.run([sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, CHECKOUT], check=True)
+    subprocess.run([sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, ROOT], check=True)
     (wheel,) = tmp_path.glob("*.whl")
     pip_install(wheel, tmp_path / "site")
     for directory in ("sql", "migrations"):
-        assert files_under(tmp_path / "site" / "sqlir" / directory) == files_under(CHECKOUT / directory)
+        assert files_under(tmp_path / "site" / "sqlir" / directory) == files_under(ROOT / directory)
     assert_installs_the_schema(tmp_path / "site", empty_url)
     assert_runs_the_demo(tmp_path / "site")
 
 
-@pytest.mark.skipif(not (CHECKOUT / ".git").exists(), reason="needs a git checkout")
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a git checkout")
 def test_install_from_a_git_url_works_outside_the_checkout(tmp_path, empty_url):
-    pip_install(f"git+{CHECKOUT.as_uri()}", tmp_path / "site")
+    pip_install(f"git+{ROOT.as_uri()}", tmp_path / "site")
     assert_installs_the_schema(tmp_path / "site", empty_url)

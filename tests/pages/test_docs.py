@@ -13,6 +13,7 @@ import psycopg
 import pytest
 from alembic.migration import MigrationContext
 from alembic.operations import Operations
+from checkout import ROOT
 from indexing import TABLE_D
 from markdown_it import MarkdownIt
 from samples import Reader, blocks
@@ -22,7 +23,6 @@ import sqlir
 from sqlir.embedded import default_server
 from sqlir.embedded.programs import find_psql
 
-ROOT = Path(__file__).resolve().parents[1]
 PAGES = sorted(
     path.relative_to(ROOT).as_posix()
     for pattern in ("*.md", "docs/*.md", "examples/**/*.md")

@@ -13,6 +13,7 @@ import psycopg
 import pytest
 import sqlalchemy as sa
 from alembic.script import ScriptDirectory
+from checkout import ROOT
 from sqlalchemy.ext.asyncio import create_async_engine
 
 import sqlir.install
@@ -254,7 +255,7 @@ def test_installs_inside_a_users_migration(empty_url, tmp_path):
 def test_alembics_own_command_upgrades_and_reads_the_version_table(empty_url):
     def run_alembic(*arguments):
         command, environment = [sys.executable, "-m", "alembic", *arguments], os.environ | {"SQLIR_URL": empty_url}
-        return subprocess.check_output(command, cwd=Path(__file__).parents[1], env=environment, text=True)
+        return subprocess.check_output(command, cwd=ROOT, env=environment, text=True)
 
     run_alembic("upgrade", "head")
     assert run_alembic("current").strip() == f"{HEAD} (head)"

@@ -5,13 +5,13 @@ import re
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 from urllib.parse import urlencode
 
 import pytest
+from checkout import ROOT
 from playwright.sync_api import expect, sync_playwright
 
-EXAMPLE = Path(__file__).resolve().parents[1] / "examples" / "search_page"
+EXAMPLE = ROOT / "examples" / "search_page"
 BROWSERS = ["chromium", "chromium-browser", "google-chrome"]
 MARKUP = "\"'><img src=x onerror=alert(1)> &amp; {{ 7 * 7 }}"
 

@@ -6,10 +6,10 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from pathlib import Path
 
 import psycopg
 import pytest
+from checkout import ROOT
 from indexing import create_index, problems
 from operating import health, own_server, session, value, wait_until
 from workload import FIELDS, Workload, assert_snapshot, fill, setting
@@ -31,7 +31,7 @@ def start(url, command):
     environment = os.environ | {"SQLIR_URL": url, "PGAPPNAME": "victim"}
     process = subprocess.Popen(
         [sys.executable, "-m", "sqlir", *command],
-        cwd=Path(__file__).parents[1],
+        cwd=ROOT,
         env=environment,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
