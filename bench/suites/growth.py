@@ -23,11 +23,11 @@ def run(bench: Bench) -> None:
 
     builds, databases = [], {}
     for times in (1, 10):
-        databases[times], peak = _build_watching_memory(bench, times)
-        builds.append(
-            [f"{times} times", databases[times].build_seconds, databases[times].index_bytes >> 20, peak >> 20]
-        )
-    table("sqlir's build as the corpus grows", ["", "seconds", "MB", "peak private memory of the server, MB"], builds)
+        database, cpu_seconds, peak = _watched_build(bench, times)
+        databases[times] = database
+        builds.append([f"{times} times", database.build_seconds, cpu_seconds, database.index_bytes >> 20, peak >> 20])
+    header = ["", "seconds", "CPU seconds", "MB", "peak private memory of the server, MB"]
+    table("sqlir's build as the corpus grows", header, builds)
     compare("sqlir's top 10", {f"{n} times": bench.ranking(SQLIR, database=d) for n, d in databases.items()}, some)
 
     # GIN would take seconds a query here.
@@ -58,7 +58,8 @@ def _repeated(bench: Bench, times: int) -> Iterator[bytes]:
         yield b"%d\t%s\t%s\n" % (key, source, b" ".join(words))
 
 
-def _build_watching_memory(bench: Bench, times: int) -> tuple[Database, int]:
+def _watched_build(bench: Bench, times: int) -> tuple[Database, float, int]:
+    """The database, the CPU time of the processes that built its index, and the most memory that they added."""
     postmaster = psutil.Process(int((bench.server.data / "postmaster.pid").read_text().split()[0]))
     done, peaks = threading.Event(), [0]
 
@@ -68,10 +69,15 @@ def _build_watching_memory(bench: Bench, times: int) -> tuple[Database, int]:
                 usages = [process.memory_info() for process in postmaster.children()]
                 peaks.append(sum(usage.rss - usage.shared for usage in usages))
 
+    def cpu_seconds() -> float:
+        used = postmaster.cpu_times()
+        return used.children_user + used.children_system
+
+    before = cpu_seconds()
     watcher = threading.Thread(target=watch)
     watcher.start()
     try:
-        return bench.build(SQLIR, _repeated(bench, times)), max(peaks) - min(peaks[1:])
+        return bench.build(SQLIR, _repeated(bench, times)), cpu_seconds() - before, max(peaks) - min(peaks[1:])
     finally:
         done.set()
         watcher.join()
