@@ -9,6 +9,7 @@ from oracle import Oracle, assert_ranking
 
 from sqlir import lifecycle
 from sqlir.database import connect
+from sqlir.errors import SqlirError
 
 
 @pytest.fixture
@@ -166,3 +167,28 @@ def test_large_rows_and_words_have_exact_counts(d, url):
     ]
     assert (found(d, long_word), found(d, long_word[1:])) == ([6], [])
     assert_exact(d, "echo sit red")
+
+
+def test_stored_generated_columns_are_fields_and_filters(db, url):
+    db.execute(f"""
+        {TABLE_D}
+        alter table d add twice text generated always as (body || ' ' || body) stored,
+          add odd boolean generated always as (id % 2 = 1) stored""")
+    create_index(url, fields=["twice"], filters=["odd"])
+    db.execute("insert into d (id, body) values (5, 'red kite'); delete from d where id = 1")
+    db.execute("update d set body = 'red owl' where id = 3")
+    assert found(db, "red", filter={"odd": True}) == [3, 5]
+    assert problems(url) == []
+
+
+def test_a_virtual_column_is_refused_and_no_obstacle_beside_the_fields(db, url):
+    if db.info.server_version < 180000:
+        pytest.skip("virtual columns need PostgreSQL 18")
+    db.execute(f"{TABLE_D} alter table d add twice text generated always as (body || ' ' || body)")
+    for options in ({"fields": ["twice"]}, {"fields": ["head=left(twice, 9)"]}, {"filters": ["twice"]}):
+        with pytest.raises(SqlirError, match='"twice" is virtual'):
+            create_index(url, **options)
+    create_index(url)
+    db.execute("insert into d (id, body) values (5, 'red kite'); delete from d where id = 1")
+    db.execute("update d set body = 'red owl' where id = 3")
+    assert (found(db, "red"), problems(url)) == ([2, 3, 5], [])

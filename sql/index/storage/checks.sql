@@ -2,6 +2,7 @@ select sqlir.check_source({{ index.source | literal }}, array[{{ index.keys | ma
 {% for field in index.fields if not field.expression %}
 select sqlir.check_field_column({{ index.source | literal }}, {{ field.name | literal }});
 {% endfor %}
+select sqlir.check_stored({{ index.source | literal }}, array[{{ index.columns | map("literal") | join(", ") }}]);
 {% for column in index.filters %}
 select sqlir.check_filter_column({{ index.source | literal }}, {{ column.name | literal }});
 {% endfor %}
