@@ -43,8 +43,22 @@ def split(
     return {**given, **taken}, rest
 
 
+def with_labels(condition: Any, column: Condition | None) -> Any:
+    """A column's condition in a `filter`, with members of Python enums as the column stores them."""
+    if isinstance(condition, Mapping):
+        return {operator: with_labels(operand, column) for operator, operand in condition.items()}
+    if isinstance(condition, list | tuple | set | frozenset):
+        return [with_labels(each, column) for each in condition]
+    if isinstance(condition, enum.Enum) and column is not None:
+        label = _operand(condition, getattr(column.type, "item_type", column.type))
+        return condition.value if label is None else label
+    return condition
+
+
 def _conjuncts(condition: Condition) -> Iterator[Condition]:
-    if isinstance(condition, sa.Grouping) and isinstance(condition.element, sa.ColumnElement):
+    if isinstance(condition, sa.TextClause):
+        yield sa.Grouping(condition)  # Its OR must not reach into the conditions beside it.
+    elif isinstance(condition, sa.Grouping) and isinstance(condition.element, sa.ColumnElement):
         yield from _conjuncts(condition.element)
     elif isinstance(condition, sa.BooleanClauseList) and condition.operator is operators.and_:
         for clause in condition.clauses:

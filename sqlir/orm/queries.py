@@ -122,12 +122,14 @@ class Queries:
     def _restrictions(self, options: Rows, has_filter: bool = True) -> dict[str, Any]:
         """The arguments `filter`, `among` and `scope`."""
         source = self._source(options)
-        filter = options.get("filter") or {}
+        given = options.get("filter") or {}
+        filter = {name: conditions.with_labels(value, self._filters.get(name)) for name, value in given.items()}
         rest: list[sa.ColumnElement[Any]] = []
         if (where := options.get("where")) is not None:
             filter, rest = conditions.split(sa.and_(where), source.filters if has_filter else {}, filter)
         if (among := options.get("among")) is not None:
-            rest.append(_together(source.keys).in_(among if isinstance(among, sa.SelectBase) else self._listed(among)))
+            is_query = isinstance(among, sa.SelectBase | sa.ScalarSelect)
+            rest.append(_together(source.keys).in_(among if is_query else self._listed(cast(Iterable[Any], among))))
         keys = None
         if rest or source.is_subset:
             passing = sa.select(self._key(source.keys)).select_from(source.entity).where(*rest)

@@ -1,6 +1,7 @@
 """Creating, altering and dropping a declared index without Alembic."""
 
 import asyncio
+import enum
 from decimal import Decimal
 
 import psycopg
@@ -249,3 +250,20 @@ def test_listed_keys_are_never_cut_to_fit_their_column(db, engine, key_type):
         index.create(connection)
         keys = [("abc", Decimal("1.5")), ("abcd", Decimal("1.5")), ("abc", Decimal("1.54"))]
         assert [connection.scalar(index.count("red", among=[key])) for key in keys] == [1, 0, 0]
+
+
+def test_filter_takes_enums_among_a_subquery_and_where_text(engine):
+    size = enum.Enum("Size", {"small": "s", "large": "l"})
+    t = table_d()
+    t.append_column(sa.Column("size", sa.Enum(size, native_enum=False)))
+    index = sqlir.Index("ix", t.c.body, filters=[t.c.size])
+    with engine.begin() as connection:
+        t.metadata.create_all(connection)
+        connection.execute(t.insert().values([(1, "red", None, size.small), (2, "red", None, size.large)]))
+
+        def keys(**options):
+            return connection.scalars(index.search("red", **options)).all()
+
+        assert keys(filter={"size": size.large}) == keys(filter={"size": {"ne": [size.small]}}) == [2]
+        assert keys(among=sa.select(sa.func.max(t.c.id)).scalar_subquery()) == [2]
+        assert keys(where=sa.text("id = 1 or id = 2"), among=[2]) == [2]
