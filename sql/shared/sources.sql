@@ -52,6 +52,20 @@ begin
 end
 $$;
 
+-- Triggers do not get the values of virtual columns, so every write would fail.
+create or replace function sqlir.check_stored(source regclass, columns text[]) returns void
+language plpgsql stable set search_path = pg_catalog, pg_temp as $$
+declare
+  name constant text := (
+    select min(a.attname::text) from pg_attribute a where a.attrelid = source and a.attname = any (columns) and a.attgenerated = 'v');
+begin
+  if name is not null then
+    raise exception 'the column "%" is virtual, and triggers cannot read it: make it STORED, or give its expression as a field', name
+      using errcode = 'feature_not_supported';
+  end if;
+end
+$$;
+
 -- An enum's label can be renamed, which changes the text of rows without a write.
 create or replace function sqlir.check_field_column(source regclass, name text) returns void
 language plpgsql stable set search_path = pg_catalog, pg_temp as $$

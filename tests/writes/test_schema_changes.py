@@ -117,6 +117,7 @@ def test_a_replaced_function_of_a_field(db, url, body):
     db.execute(f"select sqlir.drop_index('ix'); {define.format('$1')}")
     create_index(url, fields=["text=shown(body)"])
     db.execute(define.format("$1"))
+    db.execute("update ix._state set derivation = 0")  # A restore changes it too.
     assert search(db, "red") == R
     db.execute(define.format("replace($1, 'blue', 'red')"))
     assert_refused(db, url, "was redefined")
@@ -135,6 +136,17 @@ def test_a_generated_field_with_a_new_expression(db, url):
     assert_refused(db, url, "was redefined")
     rebuild(url)
     assert (found(db, "red"), problems(url)) == ([1, 2, 3], [])
+
+
+def test_virtual_columns(db, url):
+    if db.info.server_version < 180000:
+        pytest.skip("virtual columns need PostgreSQL 18")
+    db.execute("alter table d add copy text generated always as (body) virtual")
+    for options in ({"fields": ["copy"]}, {"fields": ["loud=upper(copy)"]}, {"filters": ["copy"]}, {"scope": "copy"}):
+        with pytest.raises(SqlirError, match="make it STORED"):
+            create_index(url, "copied", **options)
+    db.execute(f"{WRITE}; update d set body = 'elk' where id = 1; delete from d where id = 2")
+    assert (found(db, "red"), problems(url)) == ([4], [])
 
 
 def test_a_renamed_label_of_an_enum(db, url):

@@ -1,4 +1,5 @@
 select sqlir.check_source({{ index.source | literal }}, array[{{ index.keys | map(attribute="name") | map("literal") | join(", ") }}]);
+select sqlir.check_stored({{ index.source | literal }}, array[{{ index.columns | map("literal") | join(", ") }}]);
 {% for field in index.fields if not field.expression %}
 select sqlir.check_field_column({{ index.source | literal }}, {{ field.name | literal }});
 {% endfor %}
