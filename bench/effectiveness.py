@@ -20,8 +20,8 @@ from sqlir.database import connect, connection_parameters
 from sqlir.embedded import Server
 from sqlir.errors import SqlirError
 from sqlir.evaluation import Results, evaluate, read_judgments, read_topics
-from sqlir.evaluation.rankers import ranking_functions
 from sqlir.loading import load
+from sqlir.rankers import ranking_functions
 
 MEASURES = ("nDCG@10", "MAP")
 TOLERANCE = 0.01
