@@ -25,7 +25,7 @@ TUNING = {
     "flush_entries": 256,
     "flush_volume": 2**15,
     # A writer merges this many segments of like size, but no more volume than this.
-    "merge_fan_in": 10,
+    "merge_fan_in": 8,
     "inline_merge_volume": 2**21,
     # A row is analysed in memory, at many times its size.
     "max_row_bytes": 2**25,
