@@ -10,7 +10,7 @@ from typing import Any
 import psycopg
 
 from bench import inputs
-from bench.systems import GIN, SQLIR, SYSTEMS
+from bench.systems import GIN, PG_SEARCH, PG_SEARCH_SESSION, SQLIR, SYSTEMS
 from bench.timing import Action, seconds, statement
 from sqlir.embedded.server import Server
 
@@ -83,6 +83,8 @@ class Bench:
         database.db.execute("vacuum analyze")
         database.db.execute("checkpoint")
         database.index_bytes = database.size() - before
+        if system == PG_SEARCH:
+            database.db.execute(PG_SEARCH_SESSION)
         return database
 
     def indexed(self, system: str) -> Database:

@@ -5,7 +5,7 @@ import functools
 import json
 
 from bench.harness import Bench, Database
-from bench.systems import ANY_WORD, GIN, PG_SEARCH, PG_TEXTSEARCH, SQLIR, SYSTEMS
+from bench.systems import ANY_WORD, GIN, PG_SEARCH, PG_SEARCH_SESSION, PG_TEXTSEARCH, SQLIR, SYSTEMS
 from bench.timing import compare, statement, table
 from sqlir import lifecycle
 from sqlir.catalog import Request
@@ -48,6 +48,7 @@ def with_columns(bench: Bench, system: str) -> Database:
         lifecycle.create(connect(database.url), Request("ix", "docs", [Field("body")], filters=_COLUMNS))
     elif system == PG_SEARCH:
         database.db.execute(_PG_SEARCH_INDEX)
+        database.db.execute(PG_SEARCH_SESSION)
     else:
         SYSTEMS[system].build(database.url)
     for column in _COLUMNS:
