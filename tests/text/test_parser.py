@@ -384,7 +384,7 @@ def test_is_bare(module_db, query, syntax, expected):
 
 
 def test_collation_of_the_arguments_changes_nothing(db):
-    if not db.execute("select from pg_collation where collprovider = 'i'").rowcount:
+    if not db.execute("select from pg_collation where collname = 'und-x-icu'").rowcount:
         pytest.skip("needs a server built with ICU")
     db.execute("create collation loose (provider = icu, locale = 'und-u-ks-level1', deterministic = false)")
     call = (
