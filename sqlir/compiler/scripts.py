@@ -29,6 +29,7 @@ _FUNCTIONS = [
     "storage/types",
     "write/append",
     "filters/write",
+    "write/summarize",
     "write/invert",
     "write/segment",
     "write/words",
