@@ -107,19 +107,6 @@ begin
 end
 $$;
 
--- PostgreSQL gives triggers no value for a virtual generated column, so every write would fail.
-create or replace function sqlir.check_stored(source regclass, columns text[]) returns void
-language plpgsql stable set search_path = pg_catalog, pg_temp as $$
-declare
-  virtual constant text := (select min(attname) from pg_attribute where attrelid = source and attname = any (columns) and attgenerated = 'v');
-begin
-  if virtual is not null then
-    raise exception 'the column "%" is virtual, and triggers cannot read it: make it STORED, or give its expression as a field',
-      virtual using errcode = 'feature_not_supported';
-  end if;
-end
-$$;
-
 -- Building and checking need every row.
 create or replace function sqlir.check_visible(source regclass) returns void
 language plpgsql stable set search_path = pg_catalog, pg_temp as $$

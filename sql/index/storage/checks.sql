@@ -3,7 +3,6 @@ select sqlir.check_stored({{ index.source | literal }}, array[{{ index.columns |
 {% for field in index.fields if not field.expression %}
 select sqlir.check_field_column({{ index.source | literal }}, {{ field.name | literal }});
 {% endfor %}
-select sqlir.check_stored({{ index.source | literal }}, array[{{ index.columns | map("literal") | join(", ") }}]);
 {% for column in index.filters %}
 select sqlir.check_filter_column({{ index.source | literal }}, {{ column.name | literal }});
 {% endfor %}
