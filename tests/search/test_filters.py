@@ -163,7 +163,8 @@ def test_facets_equal_group_by(db, column):
         "update ix._filter_bins set dense_bits = ~dense_bits where filter = 1",
         "update ix._filter_bins set docs[1] = docs[1] + 1 where filter = 3 and bin = 2",
         "update ix._filter_summaries set filter_2[3] = filter_2[3] + 1 where filter = 2 and has_steps",
-        "update ix._filter_summaries set codes = decode(repeat('00', length(codes)), 'hex')",
+        "update ix._filter_summaries set codes[1] = codes[1] + 1 where codes is not null",
+        "update ix._filter_summaries set filter_2_values = filter_2_values[2:]",
         "update ix._filter_steps set bits = ~bits where step = 10",
     ],
 )

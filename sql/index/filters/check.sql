@@ -6,14 +6,18 @@ create function {{ ix }}._filter_faults(the_segment int, size int, live varbit) 
 language plpgsql stable as {% filter body %}
 declare
   summary {{ ix }}._filter_summaries;
-  codes bytea;
+  codes int2[];
+{% for name in filters %}
+  {{ name }}_values {{ ix }}._filter_summaries.{{ name }}%type;
+{% endfor %}
   faults bigint := 0;
 begin
   live := coalesce(substring(live from 1), ~sqlir.no_bits(size));
 {% for name in filters %}
 
   select * into summary from {{ ix }}._filter_summaries s where s.segment = the_segment and s.filter = {{ loop.index }};
-  codes := substring(summary.codes from 1);
+  codes := summary.codes;
+  {{ name }}_values := summary.{{ name }}_values;
   with stored as (
     select b.bin, v.value, v.first, coalesce(b.docs[v.first:v.last], sqlir.to_docs(b.bits)) as docs
     from {{ f.bins("_", "the_segment", name, loop.index) | indent(4) }} b,
@@ -44,10 +48,9 @@ begin
     ) made on made.step = kept.step
     where made.bits is distinct from kept.bits
     union all
-    select from {{ ix }}._documents d
-    where {{ m.in_segment("d", "the_segment") }} and codes is not null
-    group by {{ f.code_of("codes", m.doc_of("d.id")) }}
-    having count(distinct row(d.{{ name }})) > 1
+    select from entries e
+    where e.sign < 0 and codes is not null
+      and (codes[e.doc + 1] is null or array[e.value] <> array[{{ name }}_values[{{ f.decoded("codes[e.doc + 1]") }}]])
   ) fault;
 {% endfor %}
   return faults;

@@ -2,70 +2,81 @@
 {% import "index/filters/macros.sql" as f with context %}
 {# The result, from `counted`, which has rows (value, matches). #}
 {% macro totals(counted, top) -%}
-select sqlir.value_text(c.value), sum(c.matches)::bigint
+select sqlir.value_text(t.value), t.matches
 from (
-  {{ counted | trim | indent(2) }}
-) c
-group by c.value
-having sum(c.matches) > 0
-order by 2 desc, c.value
-limit {{ top }}
+  select c.value, sum(c.matches) as matches
+  from (
+    {{ counted | trim | indent(4) }}
+  ) c
+  where c.matches > 0
+  group by c.value
+  order by 2 desc, c.value
+  limit {{ top }}
+) t
 {%- endmacro %}
 -- Counting matches for each value of a column.
 {% if filters %}
 
--- How to count each segment's matches, by what costs least. Some are counted `in_bins`. In the others, each of `ids`
--- is a match that stands for `weights` matches with the same column.
-create function {{ ix }}._plan_facets(q {{ ix }}._search, the_filter int, out in_bins int[], out ids bigint[], out weights bigint[])
+-- The places of the segments whose matches cost least to count in bins, by codes, and by reading their documents.
+create function {{ ix }}._plan_facets(q {{ ix }}._search, the_filter int, out in_bins int[], out by_codes int[], out by_reading int[])
 language plpgsql stable as {% filter body %}
 declare
-  mask varbit;
   matches bigint;
   summary record;
-  codes bytea;
   -- In microseconds.
   bins_cost float8;
   codes_cost float8;
   reading_cost float8;
 begin
   for place in 1..cardinality(q.segments) loop
-    mask := q.masks[place];
-    matches := bit_count(mask);
+    matches := bit_count(q.masks[place]);
     continue when coalesce(matches, 0) = 0;
-    select s.bitmaps, s.listed, s.codes into summary
+    select s.bitmaps, s.listed, pg_column_size(s.codes) as code_bytes into summary
     from {{ ix }}._open_filter_summaries s
     where s.segment = q.segments[place] and s.filter = the_filter;
-    bins_cost := summary.bitmaps * (5 + q.sizes[place] / 6000.0) + summary.listed * 0.1;
-    codes_cost := octet_length(summary.codes) / 3000.0 + matches * 0.6;
-    reading_cost := matches * 2.5;
+    bins_cost := summary.bitmaps * (5 + q.sizes[place] / 6000::float8) + summary.listed * 0.1::float8;
+    codes_cost := summary.code_bytes / 2000::float8 + matches * 0.45::float8;
+    reading_cost := matches * 2.5::float8;
     if bins_cost <= least(codes_cost, reading_cost) then
       in_bins := array_append(in_bins, place);
+    elsif codes_cost < reading_cost then
+      by_codes := array_append(by_codes, place);
     else
-      codes := case when codes_cost < reading_cost then substring(summary.codes from 1) end;
-      select ids || array_agg({{ m.first_id("q.segments[place]") }} + g.doc), weights || array_agg(g.weight) into ids, weights
-      from (
-        select min(l.doc) as doc, count(*) as weight
-        from (select unnest(sqlir.to_docs(mask)) as doc) l
-        group by coalesce({{ f.code_of("codes", "l.doc") }}, l.doc)
-      ) g;
+      by_reading := array_append(by_reading, place);
     end if;
   end loop;
 end
 {% endfilter %};
 {% endif %}
+{% macro segments(places) -%}
+(select q.segments[p.place] as id, q.masks[p.place] as mask from (select unnest(plan.{{ places }}) as place) p offset 0)
+{%- endmacro %}
 {% for name in filters %}
 {% set counted %}
 select v.value, case
     when b.bits is not null then bit_count(b.bits & s.mask)
     else (select count(*) from (select unnest(b.docs[v.first:v.last]) as doc) l where get_bit(s.mask, l.doc) = 1)
-  end as matches
-from (select q.segments[p.place] as id, q.masks[p.place] as mask from (select unnest(plan.in_bins) as place) p offset 0) s,
+  end::int as matches
+from {{ segments("in_bins") }} s,
 lateral {{ f.bins("_open_", "s.id", name, loop.index) }} b,
 lateral {{ f.bin_values(name) }} v
 union all
-select v.value, g.weight
-from (select unnest(plan.ids) as id, unnest(plan.weights) as weight) g,
-lateral (select d.{{ name }} from {{ ix }}._open_documents d where d.id = g.id offset 0) d,
+select all_values[s.values_before + {{ f.decoded("g.code") }}], g.matches
+from (
+  select values_before[p.place] as values_before, q.masks[p.place] as mask, (
+    select s.codes || '{}' from {{ ix }}._open_filter_summaries s where s.segment = q.segments[p.place] and s.filter = {{ loop.index }}) as codes
+  from (select unnest(plan.by_codes) as place) p
+  offset 0
+) s,
+lateral (select s.codes[l.doc + 1] as code, count(*)::int as matches from (select unnest(sqlir.to_docs(s.mask)) as doc) l group by 1) g
+union all
+select v.value, 1
+from {{ segments("by_reading") }} s,
+lateral (
+  select d.{{ name }} from {{ ix }}._open_documents d
+  where d.id = any (array(select {{ m.first_id("s.id") }} + unnest(sqlir.to_docs(s.mask))))
+  offset 0
+) d,
 lateral {{ f.values_of("d", name) }} v
 union all
 select v.value, 1 from unnest(q.loose) l, lateral {{ f.values_of("l", name) }} v
@@ -75,7 +86,17 @@ create function {{ ix }}._facets_{{ loop.index }}(q {{ ix }}._search, top bigint
 language plpgsql stable as {% filter body %}
 declare
   plan record := {{ ix }}._plan_facets(q, {{ loop.index }});
+  -- Only in a variable does an array of texts give any element at once.
+  all_values {{ ix }}._open_filter_summaries.{{ name }}%type := '{}';
+  values_before int[];
+  coded int;
 begin
+  foreach coded in array coalesce(plan.by_codes, '{}') loop
+    values_before[coded] := cardinality(all_values);
+    select all_values || s.{{ name }}_values into all_values
+    from {{ ix }}._open_filter_summaries s
+    where s.segment = q.segments[coded] and s.filter = {{ loop.index }};
+  end loop;
   return query
   {{ totals(counted ~ "offset 0", "top") | indent(2) }};
 end

@@ -30,8 +30,9 @@ sqlir.collated({{ value }}, '' collate "C")
  offset 0)
 {%- endmacro %}
 
-{% macro code_of(codes, doc) -%}
-get_byte({{ codes }}, 2 * {{ doc }}) * 256 + get_byte({{ codes }}, 2 * {{ doc }} + 1)
+{# The place of a code's value among a column's values. #}
+{% macro decoded(code) -%}
+({{ code }} + 32769)
 {%- endmacro %}
 
 {# Whether `value` passes the condition `c`, which sqlir.read_condition made. #}

@@ -62,17 +62,19 @@ begin
     insert into {{ ix }}._filter_steps
     select new_segment, {{ loop.index }}, s.step, s.bits from {{ ix }}._steps_of(new_segment, {{ loop.index }}, size, summary.last_bin) s;
   end if;
-  if summary.last_bin > 16 then
-    update {{ ix }}._filter_summaries s set codes = (
-      select string_agg(substring(int4send(c.code::int) from 3), '' order by c.id)
-      from (
-        select d.id, dense_rank() over (order by {{ f.bytewise("d." ~ name) }}) as code
-        from {{ ix }}._documents d
-        where {{ m.in_segment("d", "new_segment") }}
-      ) c
-      having max(c.code) < 65536)
-    where s.segment = new_segment and s.filter = {{ loop.index }}
-      and (select sum(cardinality(b.ends)) from {{ ix }}._filter_bins b where b.segment = new_segment and b.filter = {{ loop.index }}) < 65536;
+  if summary.has_steps and summary.last_bin > 16 and (
+    select sum(cardinality(b.ends)) <= 65536 and sum(octet_length(b.{{ name }}::text)) < 2 ^ 23
+    from {{ ix }}._filter_bins b where b.segment = new_segment and b.filter = {{ loop.index }})
+  then
+    with coded as (
+      select v.value, coalesce(b.docs[v.first:v.last], sqlir.to_docs(b.bits)) as docs, (row_number() over () - 32769)::int2 as code
+      from {{ f.bins("_", "new_segment", name, loop.index) | indent(6) }} b,
+      lateral {{ f.bin_values(name) }} v
+    )
+    update {{ ix }}._filter_summaries s
+    set codes = array(select c.code from (select unnest(c.docs) as doc, c.code from coded c) c order by c.doc),
+      {{ name }}_values = array(select c.value from coded c order by c.code)
+    where s.segment = new_segment and s.filter = {{ loop.index }};
   end if;
 {% if not loop.last %}
 

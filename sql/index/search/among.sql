@@ -17,8 +17,6 @@ where ({{ key_of("r") }} {{ equals }} any (
 create function {{ ix }}._apply_among(q {{ ix }}._search, among {{ key_type }}[]) returns {{ ix }}._search
 language plpgsql stable as {% filter body %}
 declare
-  hits float8 := 0;
-  df float8;
   ids bigint[];
   kept record;
   untouched int[] := q.segments;
@@ -29,10 +27,7 @@ begin
       select r from {{ listed("unnest(q.loose) r") | indent(6) }});
   end if;
 
-  foreach df in array q.df loop
-    hits := hits + df;
-  end loop;
-  if q.matches_termless or cardinality(among) < 1000 + hits then
+  if q.matches_termless or cardinality(among) < 1000 + sqlir.total(q.df) then
     ids := array(
 {% if composite_key or equals != "=" %}
       select d.id from (select unnest(among) as key) k,
