@@ -84,14 +84,22 @@ begin
 end
 $$;
 
--- The offsets of each of sqlir.word_array's words.
-create or replace function sqlir.word_spans(content text, analyzer text, out starts int[], out ends int[])
+-- sqlir.split_words of each piece. A word that they lack goes between them, so that one analysis does for all.
+create or replace function sqlir.words_of_each(pieces text[], analyzer text) returns text[]
 language plpgsql immutable parallel safe as $$
 declare
-  blanked constant text collate "C" := sqlir.blank_separators(content, analyzer);
-  -- A word that the text lacks goes between the pieces, so that one analysis tells what each of them gives.
-  divider constant text := ' q' || to_hex(hashtext(blanked)) || ' ';
-  given text[] collate "C" := string_to_array(sqlir.split_words(replace(blanked, ' ', divider), analyzer) collate "C", divider);
+  divider constant text := 'q' || to_hex(hash_array(pieces collate "C"));
+begin
+  return string_to_array(sqlir.split_words(array_to_string(pieces, ' ' || divider || ' '), analyzer) collate "C", divider);
+end
+$$;
+
+-- The offsets of each of sqlir.word_array's words.
+create or replace function sqlir.word_spans(content text, analyzer text, out starts int[], out ends int[])
+language plpgsql immutable strict parallel safe as $$
+declare
+  pieces constant text[] collate "C" := string_to_array(sqlir.blank_separators(content, analyzer) collate "C", ' ');
+  given constant text[] collate "C" := sqlir.words_of_each(pieces, analyzer);
   piece text collate "C";
   n int := 0;
   start int := 1;
@@ -101,7 +109,7 @@ declare
 begin
   starts := '{}';
   ends := '{}';
-  foreach piece in array coalesce(string_to_array(blanked, ' '), '{}') loop
+  foreach piece in array pieces loop
     n := n + 1;
     words := array_remove(string_to_array(given[n], ' '), '');
     if cardinality(words) = 1

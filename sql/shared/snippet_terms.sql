@@ -2,26 +2,56 @@
 {% set max_sought = 40 %}
 
 -- The words of a text that have one of the `sought` terms, in order; NULL arrays if there are none. With NULL
--- sought, all but the stop words. A place is a word's number among all words.
+-- sought, all but the stop words. A place is a word's number among all words, and is right only if it is asked for.
 create or replace function sqlir.find_any_terms(
-  content text, sought text[], analyzer text, stop_words text[],
+  content text, sought text[], analyzer text, stop_words text[], with_places boolean,
   out starts int[], out ends int[], out terms text[], out places int[]
 )
 language plpgsql stable parallel safe set plan_cache_mode = force_generic_plan set jit = off as $$
 declare
-  spans record;
+  stemmer constant regdictionary := sqlir.stemmer(analyzer);
+  stop_list constant text[] := sqlir.stop_list(stop_words, analyzer);
+  chunks constant text[] collate "C" := string_to_array(replace(content collate "C", E'\n', ' '), ' ');
 begin
-  select array_agg(t.term), array_agg(t.place) into terms, places
-  from sqlir.analyze(array[content], analyzer, stop_words) a,
-    unnest(string_to_array(a.terms collate "C", ' ')) with ordinality t (term, place)
-  where t.term <> '' and (sought is null or t.term in (select unnest(sought) collate "C"));
-  if places is not null then
-    spans := sqlir.word_spans(content, analyzer);
-    for i in 1..cardinality(places) loop
-      starts[i] := spans.starts[places[i]];
-      ends[i] := spans.ends[places[i]];
-    end loop;
-  end if;
+  -- Each distinct chunk between spaces is analysed once, and ASCII ones apart from the others, which take longer.
+  with analysed as materialized (
+    select row_number() over () as id, a.chunk, array_remove(string_to_array(a.words collate "C", ' '), '') as words
+    from (
+      select unnest(g.chunks) as chunk, unnest(sqlir.words_of_each(g.chunks, analyzer)) as words
+      from (
+        select array_agg(c.chunk) as chunks from (select distinct unnest(chunks) as chunk) c where c.chunk <> '' group by sqlir.is_ascii(c.chunk)
+      ) g
+    ) a
+  ),
+  found as (
+    select w.id, array_agg(w.number) as numbers, array_agg(w.term) as terms
+    from (
+      select w.id, w.number, sqlir.term(w.word, analyzer, stemmer, stop_list) collate "C" as term
+      from (select a.id, unnest(a.words) as word, generate_series(1, cardinality(a.words)) as number from analysed a) w
+      offset 0
+    ) w
+    where w.term is not null and (sought is null or w.term in (select unnest(sought) collate "C"))
+    group by w.id
+  ),
+  kept as materialized (
+    select a.chunk, cardinality(a.words) as size, f.numbers, f.terms, s.starts, s.ends
+    from analysed a full join found f on f.id = a.id, sqlir.word_spans(case when f.numbers is not null then a.chunk end, analyzer) s
+    where f.numbers is not null or with_places and cardinality(a.words) <> 1
+  ),
+  placed as (
+    select c.chunk, sum(length(c.chunk) + 1) over so_far - length(c.chunk) - 1 as characters_before, count(nullif(c.chunk, '')) over so_far as number
+    from (select unnest(chunks) as chunk) c
+    window so_far as (rows unbounded preceding)
+  )
+  select array_agg(w.characters_before + w.start), array_agg(w.characters_before + w.stop), array_agg(w.term), array_agg(w.words_before + w.number)
+  into starts, ends, terms, places
+  from (
+    select p.characters_before::int, (p.number + sum(k.size - 1) over (order by p.number) - k.size)::int as words_before,
+      k.starts[unnest(k.numbers)] as start, k.ends[unnest(k.numbers)] as stop, unnest(k.terms) as term, unnest(k.numbers) as number
+    from (select * from placed p where (p.chunk in (select k.chunk from kept k)) is true) p
+    -- A full join can only hash or merge, whatever the planner guesses about these arrays.
+    full join kept k on k.chunk = p.chunk
+  ) w;
 end
 $$;
 
@@ -32,7 +62,7 @@ language sql immutable parallel safe as $$
 $$;
 
 -- The same, but quick for a few terms in plain letters and digits: one regular expression finds the only words that
--- are worth stemming. `places` is right only if it is asked for.
+-- are worth stemming.
 create or replace function sqlir.find_terms(
   content text, sought text[], analyzer text, stop_words text[], with_places boolean,
   out starts int[], out ends int[], out terms text[], out places int[]
@@ -71,7 +101,7 @@ begin
     end if;
   end if;
   if is_plain is not true then
-    select * into starts, ends, terms, places from sqlir.find_any_terms(content, sought, analyzer, stop_words);
+    select * into starts, ends, terms, places from sqlir.find_any_terms(content, sought, analyzer, stop_words, with_places);
     return;
   end if;
 
