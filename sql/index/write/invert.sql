@@ -1,65 +1,43 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/write/macros.sql" as w with context %}
-{% set field_count = fields | length %}
-{# An occurrence is document * fields + field - 1. #}
-{% macro doc(occurrence) %}{{ occurrence if field_count == 1 else occurrence ~ " / " ~ field_count }}{% endmacro %}
-{% macro field(occurrence) %}{{ 1 if field_count == 1 else occurrence ~ " % " ~ field_count ~ " + 1" }}{% endmacro %}
 -- From a segment's documents to its postings.
 
--- The postings of one of `parts` shares of the terms.
-create function {{ ix }}._invert_part(seg {{ ix }}._segments, part int, parts int) returns setof {{ ix }}._postings
-language plpgsql stable parallel safe cost 1e6 as {% filter body %}
-declare
-  first_id constant bigint := {{ m.first_id("seg.id") }};
-  chunk_size constant int := ceil(greatest(seg.size, 1) / ceil((seg.volume + 1) / {{ 2 ** 21 }}.0));
+-- The lists of one of `parts` shares of the terms. Documents arrive in order, and hashing keeps that order even when
+-- it spills, so the settings spare every list a sort.
+create function {{ ix }}._list_terms(seg {{ ix }}._segments, part int, parts int)
+returns table (term text, df int, cf int, once int[], repeated int[], {{ m.each(fields, "tf_@ int[]") }})
+language plpgsql stable parallel safe set enable_sort = off set enable_hashagg = on as {% filter body %}
 begin
   return query
-  -- Grouping a chunk of documents at a time bounds memory; the chunks' lists then meet in a sort, which may spill.
-  with inverted as (
-    select chunk.term, sqlir.concatenate(chunk.occurrences) as occurrences
-    from generate_series(0, seg.size - 1, chunk_size) first_doc,
-    lateral (
-      select t.term, array_agg(t.occurrence) as occurrences
-      from (
-{% for field in fields %}
-        select {{ m.doc_of("d.id") }}{{ " * " ~ field_count ~ " + " ~ (field - 1) if field_count > 1 else "" }} as occurrence,
-          unnest(sqlir.tokens({{ m.field_terms("d.terms", field) }})) as term
-        from {{ ix }}._documents d
-        where d.id >= first_id + first_doc and d.id < first_id + first_doc + chunk_size
-{{ "        union all\n" if not loop.last else "" }}{% endfor %}
-      ) t
-      where parts = 1 or octet_length(t.term) % parts = part
-      group by t.term
-    ) chunk
-    group by chunk.term
-    order by chunk.term
-  )
-  select seg.id, list.df, cardinality(i.occurrences), i.term, list.once, list.repeated, {{ m.each(fields, "list.tf_@") }}, summary.*
-  from inverted i
-  cross join lateral (
-    -- Most terms occur once, and need no sort.
-    select 1 as df, array[{{ doc("i.occurrences[1]") }}] as once, null::int[] as repeated, {{ m.each(fields, "null::int[] as tf_@") }}
-    where {% set is_single %}cardinality(i.occurrences) = 1 and {{ field("i.occurrences[1]") }} = seg.main_field{% endset %}{{ is_single }}
-    union all
-    select * from (
-      select count(*)::int, array_agg(h.doc) filter (where h.is_once), array_agg(h.doc) filter (where not h.is_once),
-        {{ m.each(fields, "array_agg(h.tf_@) filter (where not h.is_once)") }}
-      from (
-        select {{ doc("o.occurrence") }} as doc,
-{% if field_count == 1 %}
-          count(*) = 1 as is_once, count(*)::int as tf_1
+  select h.term, count(*)::int, sum(h.tf)::int, array_agg(d.doc) filter (where h.is_once), array_agg(d.doc) filter (where not h.is_once),
+    {{ m.each(fields, "array_agg(h.tf_@) filter (where not h.is_once)") }}
+  from (select {{ m.doc_of("d.id") }} as doc, d.terms from {{ ix }}._documents d where {{ m.in_segment("d", "seg.id") }} order by d.id) d,
+  lateral (
+    select t.term, count(*)::int as tf,
+{% if fields | length == 1 %}
+      count(*) = 1 as is_once, count(*)::int as tf_1
 {% else %}
-          count(*) = 1 and {{ field("min(o.occurrence)") }} = seg.main_field as is_once,
-          {{ m.each(fields, "count(*) filter (where " ~ field("o.occurrence") ~ " = @)::int as tf_@", ",\n          ") }}
+      count(*) = 1 and min(t.field) = seg.main_field as is_once,
+      {{ m.each(fields, "count(*) filter (where t.field = @)::int as tf_@", ",\n      ") }}
 {% endif %}
-        from (select unnest(i.occurrences) as occurrence) o
-        group by 1
-        order by 1
-      ) h
-      offset 0
-    ) counted
-    where not ({{ is_single }})
-  ) list
+    from (
+{% for field in fields %}
+      select {{ field }} as field, unnest(sqlir.tokens({{ m.field_terms("d.terms", field) }})) as term
+{{ "      union all\n" if not loop.last else "" }}{% endfor %}
+    ) t
+    where parts = 1 or octet_length(t.term) % parts = part
+    group by t.term
+  ) h
+  group by h.term;
+end
+{% endfilter %};
+
+create function {{ ix }}._invert_part(seg {{ ix }}._segments, part int, parts int) returns setof {{ ix }}._postings
+language plpgsql stable parallel safe cost 1e6 as {% filter body %}
+begin
+  return query
+  select seg.id, list.df, list.cf, list.term, list.once, list.repeated, {{ m.each(fields, "list.tf_@") }}, summary.*
+  from (select * from {{ ix }}._list_terms(seg, part, parts) l order by l.term collate "C") list
   left join lateral (
     select * from {{ ix }}._summarize(seg, list.once, list.repeated, {{ m.each(fields, "list.tf_@") }})
     where list.df > {{ frequent_df }} and seg.size > {{ large_segment }}
