@@ -1,5 +1,19 @@
 -- What the rest of sqlir calls to analyse text. The rules are in analyzer_words.sql and analyzer_terms.sql.
 
+-- sqlir.analyze for one short text. It is inlined.
+create or replace function sqlir.analyze_text(content text, analyzer text, stemmer regdictionary, stop_list text[])
+returns table (terms text, words text, length int)
+language sql stable parallel safe as $$
+  select coalesce(string_agg(coalesce(term, ''), ' '), ''),
+         coalesce(string_agg(case when term is null then '' else sqlir.shorten(word) end, ' '), ''),
+         count(term)::int
+  from (
+    select word, sqlir.term(word, analyzer, stemmer, stop_list) as term
+    from (select unnest(sqlir.word_array(content, analyzer)) as word) written
+    offset 0
+  ) analysed
+$$;
+
 -- sqlir.analyze for much text, where words repeat: a Memoize node works out each distinct word's term once.
 --
 -- The aggregates have no ORDER BY, which would cost more than all the rest. The lateral joins can only be nested
@@ -33,36 +47,20 @@ $$;
 -- empty token in both, so that it holds its place. `length` counts the others.
 create or replace function sqlir.analyze(texts text[], analyzer text, stop_words text[] default null)
 returns table (n int, terms text, words text, length int)
-language plpgsql stable parallel safe rows 10 as $$
+language plpgsql stable parallel safe rows 10 set plan_cache_mode = force_generic_plan as $$
 declare
   stemmer regdictionary := sqlir.stemmer(analyzer);
   stop_list text[] := sqlir.stop_list(stop_words, analyzer);
   content text;
-  word text collate "C";
-  term text;
-  term_list text[];
-  word_list text[];
 begin
-  -- Starting a query costs as much as analysing a short text, so a loop does those.
   if pg_column_size(texts) > 1000 then
     return query select * from sqlir.analyze_batch(texts, analyzer, stemmer, stop_list);
     return;
   end if;
-
   n := 0;
   foreach content in array coalesce(texts, '{}') loop
-    term_list := '{}';
-    word_list := '{}';
-    foreach word in array sqlir.word_array(content, analyzer) loop
-      term := sqlir.term(word, analyzer, stemmer, stop_list);
-      term_list := array_append(term_list, term);
-      word_list := array_append(word_list, case when term is not null then sqlir.shorten(word) end);
-    end loop;
     n := n + 1;
-    terms := array_to_string(term_list, ' ', '');
-    words := array_to_string(word_list, ' ', '');
-    length := cardinality(array_remove(term_list, null));
-    return next;
+    return query select n, a.* from sqlir.analyze_text(content, analyzer, stemmer, stop_list) a;
   end loop;
 end
 $$;

@@ -34,6 +34,8 @@ TUNING = {
     # Text is analysed in batches of at most this many rows and bytes.
     "batch_rows": 4000,
     "batch_bytes": 2**22,
+    # A write of no more text than this is analysed without remembering the terms of its words.
+    "little_bytes": 2**11,
     # A term of more documents than this, in a segment of more than this, gets a bitmap and bounds.
     "frequent_df": 128,
     "large_segment": 2048,

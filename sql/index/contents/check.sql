@@ -13,7 +13,6 @@ as {% filter body %}
 declare
   fault text;
   source refcursor;
-  batch {{ ix }}._source_versions[];
   source_rows bigint := 0;
   source_sum numeric := 0;
   word_sum numeric := 0;
@@ -29,16 +28,14 @@ begin
   {{ report("nothing can be merged, as the row of _merger is missing", "select 1 - count(*) from " ~ ix ~ "._merger") }};
 
   open source no scroll for select * from {{ ix }}._source_versions;
-  loop
-    batch := {{ ix }}._next_batch(source);
-    exit when cardinality(batch) = 0;
-    source_rows := source_rows + cardinality(batch);
-    select source_sum + sum({{ digest("row(a.scope, " ~ m.content("a") ~ ")::text") }}),
-      word_sum + coalesce(sum((select sum({{ digest("w.word || ' ' || w.term") }}) from (select {{ w.words_of("a", 1) }}) w)), 0)
-    into source_sum, word_sum
-    from {{ ix }}._analyze(batch) a;
-  end loop;
-  close source;
+  {% filter indent(2) %}{% call w.each_batch("source") %}
+source_rows := source_rows + cardinality(batch);
+select source_sum + sum({{ digest("row(a.scope, " ~ m.content("a") ~ ")::text") }}),
+  word_sum + coalesce(sum((select sum({{ digest("w.word || ' ' || w.term") }}) from (select {{ w.words_of("a", 1) }}) w)), 0)
+into source_sum, word_sum
+from {{ ix }}._analyze(batch) a;
+{% endcall %}{% endfilter %}
+
   return query
   select case
       when count(*) < source_rows then 'rows of the table are missing from the index'

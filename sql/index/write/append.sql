@@ -1,8 +1,9 @@
 {% import "index/macros.sql" as m with context %}
 {% set joined = "' ' || " ~ m.each(fields, "a.%s_@", " || E' \\t ' || ") ~ " || ' '" %}
--- Analysing rows, and appending them to _pending or _staged.
-
-create function {{ ix }}._analyze(batch {{ ix }}._source_versions[])
+{% set given = "sign, version, scope, " ~ m.each(carried, "@") ~ ", " ~ m.each(fields, "field_@") %}
+{# Defines a function that is inlined. The caller's block gives it the rows `a`. #}
+{% macro analysis(signature) -%}
+create function {{ ix }}.{{ signature }}
 returns table (
   sign smallint, version xid, scope {{ scope.type }},
   {% for name, column in carried.items() %}{{ name }} {{ column.type }}, {% endfor %}{{ m.each(fields, "length_@ int") }},
@@ -16,35 +17,40 @@ language sql stable parallel safe as {% filter body %}
 {% endfor %}
     {{ joined | replace("%s", "terms") }},
     {{ joined | replace("%s", "words") }}
+{{ caller() }}{% endfilter %};
+{%- endmacro %}
+-- Analysing rows for _pending or _staged.
+
+{% call analysis("_analyze(batch " ~ ix ~ "._source_versions[])") %}
   from rows from (
     unnest(batch),
 {% for field in index.fields %}
     sqlir.{{ "analyze" if field.kind == "text" else "analyze_values" }}(array(select b.field_{{ loop.index }} from unnest(batch) b), {{ analyzer }}, {{ stop_words }}){{ "," if not loop.last else "" }}
 {% endfor %}
-  ) a (sign, version, scope, {{ m.each(carried, "@") }}, {{ m.each(fields, "field_@") }}, {{ m.each(fields, "n_@, terms_@, words_@, length_@") }})
-{% endfilter %};
+  ) a ({{ given }}, {{ m.each(fields, "n_@, terms_@, words_@, length_@") }})
+{% endcall %}
 
--- The next rows of a cursor over _source_versions: as many as are worth analysing together. Empty at its end.
-create function {{ ix }}._next_batch(source refcursor) returns {{ ix }}._source_versions[]
-language plpgsql stable as {% filter body %}
-declare
-  batch {{ ix }}._source_versions[] := '{}';
-  entry {{ ix }}._source_versions;
-  bytes bigint := 0;
-  row_bytes bigint;
+
+-- The same for little text, where starting further statements would cost more than the analysis.
+{% call analysis("_analyze_little(batch " ~ ix ~ "._source_versions[], stemmer regdictionary, stop_list text[])") %}
+  from (
+    select b.*, {{ m.each(fields, "f@.terms, f@.words, f@.length") }}
+    from unnest(batch) b,
+{% for field in index.fields %}
+{% if field.kind == "text" %}
+      sqlir.analyze_text(b.field_{{ loop.index }}, {{ analyzer }}, stemmer, stop_list) f{{ loop.index }}{{ "," if not loop.last else "" }}
+{% else %}
+      sqlir.analyze_values(array[b.field_{{ loop.index }}], {{ analyzer }}, {{ stop_words }}) f{{ loop.index }}{{ "," if not loop.last else "" }}
+{% endif %}
+{% endfor %}
+  ) a ({{ given }}, {{ m.each(fields, "terms_@, words_@, length_@") }})
+{% endcall %}
+
+
+create function {{ ix }}._refuse_row(entry {{ ix }}._source_versions, bytes bigint) returns void
+language plpgsql stable parallel safe as {% filter body %}
 begin
-  for i in 1..{{ batch_rows }} loop
-    fetch source into entry;
-    exit when not found;
-    batch[i] := entry;
-    row_bytes := {{ m.each(fields, "coalesce(octet_length(entry.field_@), 0)", " + ") }};
-    if row_bytes > {{ max_row_bytes }} and entry.sign > 0 then
-      raise exception 'the row % has % bytes of text, and the index "%" takes up to {{ max_row_bytes }}: split it, or index left(...) of it',
-        row({{ m.each(keys, "entry.@") }}), row_bytes, {{ index.name | literal }} using errcode = 'program_limit_exceeded';
-    end if;
-    bytes := bytes + row_bytes;
-    exit when bytes > {{ batch_bytes }};
-  end loop;
-  return batch;
+  raise exception 'the row % has % bytes of text, and the index "%" takes up to {{ max_row_bytes }}: split it, or index left(...) of it',
+    row({{ m.each(keys, "entry.@") }}), bytes, {{ index.name | literal }} using errcode = 'program_limit_exceeded';
 end
 {% endfilter %};

@@ -7,23 +7,20 @@ create function {{ ix }}._analyze_source_part(part int, parts int) returns setof
 language plpgsql stable parallel safe cost 1e6 as {% filter body %}
 declare
   source refcursor;
-  batch {{ ix }}._source_versions[];
 begin
   open source no scroll for
     select * from {{ ix }}._source_versions s
     where parts = 1 or abs(hashtext(row({{ m.each(keys, "s.@") }})::text collate "C") % parts) = part;
-  loop
-    batch := {{ ix }}._next_batch(source);
-    exit when cardinality(batch) = 0;
-    -- A function's results lose modifiers such as that of varchar(9), and RETURN QUERY insists on them.
-    return query
-    select a.version, {{ m.max_tf('a.terms collate "C"') | indent(6) }}, a.scope::{{ scope.type }},
-      {% for name, column in carried.items() %}a.{{ name }}::{{ column.type }}, {% endfor %}{{ m.each(fields, "a.length_@") }},
-      a.bytes, a.terms, a.words
-    from {{ ix }}._analyze(batch) a;
-    raise notice 'sqlir: analysed % more rows', cardinality(batch);
-  end loop;
-  close source;
+  {% filter indent(2) %}{% call w.each_batch("source") %}
+-- A function's results lose modifiers such as that of varchar(9), and RETURN QUERY insists on them.
+return query
+select a.version, {{ m.max_tf('a.terms collate "C"') | indent(2) }}, a.scope::{{ scope.type }},
+  {% for name, column in carried.items() %}a.{{ name }}::{{ column.type }}, {% endfor %}{{ m.each(fields, "a.length_@") }},
+  a.bytes, a.terms, a.words
+from {{ ix }}._analyze(batch) a;
+raise notice 'sqlir: analysed % more rows', cardinality(batch);
+{% endcall %}{% endfilter %}
+
 end
 {% endfilter %};
 

@@ -1,4 +1,37 @@
 {% import "index/macros.sql" as m with context %}
+{# Runs the caller's block for each `batch` of a cursor over _source_versions: as many rows as are worth analysing
+   together, with `batch_bytes` of text. Then closes the cursor. #}
+{% macro each_batch(cursor) -%}
+{% set bytes = m.each(fields, "coalesce(octet_length(entry.field_@), 0)::bigint", " + ") %}
+declare
+  entry {{ ix }}._source_versions;
+  has_more boolean;
+begin
+  loop
+    declare
+      batch {{ ix }}._source_versions[];
+      batch_bytes bigint := 0;
+    begin
+      for place in 1..{{ batch_rows }} loop
+        fetch {{ cursor }} into entry;
+        has_more := found;
+        exit when not found;
+        batch[place] := entry;
+        batch_bytes := batch_bytes + {{ bytes }};
+        if batch_bytes > {{ batch_bytes }} then
+          perform {{ ix }}._refuse_row(entry, {{ bytes }}) where entry.sign > 0 and {{ bytes }} > {{ max_row_bytes }};
+          exit;
+        end if;
+      end loop;
+      exit when batch is null;
+      {{ caller() | trim | indent(6) }}
+    end;
+    exit when not has_more;
+  end loop;
+  close {{ cursor }};
+end;
+{%- endmacro %}
+
 {# Stores `rows` as the documents of `new_segment`, numbered shortest first. #}
 {% macro number_documents(rows, max_tf=none) -%}
 insert into {{ ix }}._documents (id, max_tf, {{ m.content() }})

@@ -46,27 +46,17 @@ language plpgsql as {% filter body %}
 declare
   basis constant {{ ix }}._basis := (select b from {{ ix }}._basis b where {{ m.in_scope("b", "the_scope") }});
   most constant float8 := greatest(1, basis.most_documents, (select sum(s.documents) from {{ ix }}._segments s where {{ m.in_scope("s", "the_scope") }}));
-  -- Reading a small segment whole costs less than looking each term up in it.
-  small constant int[] := array(
-    select s.id from {{ ix }}._segments s
-    where s.id = any (others) and s.volume < 4 * (select n.volume from {{ ix }}._segments n where n.id = new_segment));
-  large constant int[] := array(select unnest(others) except select unnest(small));
+  -- One scan for all terms moves along the index, where a look-up for each would start from its root.
+  terms constant text[] := array(select p.term from {{ ix }}._postings p where p.segment = new_segment order by p.term);
   gained int;
   lowest_ratio float8;
 begin
-  with added as materialized (select p.term, p.df from {{ ix }}._postings p where p.segment = new_segment),
-  counts as (
-    select c.term, sum(c.added) as added, coalesce(sum(c.df), 0) as earlier, min(c.df) filter (where c.segment = basis.segment) as basis_df
-    from (
-      select a.term, a.df as added, null::int as segment, null::int as df from added a
-      union all
-      select o.term, null, o.segment, o.df from {{ ix }}._postings o where o.segment = any (small)
-      union all
-      select a.term, null, o.segment, o.df
-      from added a, lateral (select o.segment, o.df from {{ ix }}._postings o where o.segment = any (large) and o.term = a.term offset 0) o
-    ) c
-    group by c.term
-    having count(c.added) > 0
+  with counts as (
+    select p.term, min(p.df) filter (where p.segment = new_segment) as added,
+      coalesce(sum(p.df) filter (where p.segment <> new_segment), 0) as earlier, min(p.df) filter (where p.segment = basis.segment) as basis_df
+    from {{ ix }}._postings p
+    where p.segment = any (others || new_segment) and p.term = any (terms)
+    group by p.term
   )
   select coalesce(sum((c.earlier + c.added > 0)::int - (c.earlier > 0)::int), 0),
     min(ln(most / greatest(c.earlier + c.added, 1)) / {{ m.basis_idf("_", "c.term", "c.basis_df") | indent(4) }}) filter (where c.added > 0)

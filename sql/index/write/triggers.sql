@@ -1,4 +1,5 @@
 {% import "index/macros.sql" as m with context %}
+{% import "index/write/macros.sql" as w with context %}
 {# Of old and new versions, those that differ in what the index reads. #}
 {% macro changed(versions) -%}
 select c.sign, c.version, c.scope, {{ m.each(carried, "c.@") }}, {{ m.each(fields, "c.field_@") }}
@@ -12,6 +13,21 @@ from (
 ) c
 where c.net <> 0
 {%- endmacro %}
+{% macro append(analysed) -%}
+for written in
+  insert into {{ ix }}._pending as p (sign, scope, {{ m.content() }}, words)
+  select a.sign, a.scope, {{ m.content("a") }}, a.words from {{ ix }}.{{ analysed }} a
+  returning p.id, p.scope, {{ m.volume("p") }} as volume
+loop
+  volume := volume + written.volume;
+  -- One entry in 16, and every large one, looks whether it is time to merge. Hashing breaks up patterns.
+  if hashint8(written.id) & 15 = 0 or written.volume > {{ flush_volume // 16 }} then
+    if array_position(scopes, written.scope) is null then
+      scopes := array_append(scopes, written.scope);
+    end if;
+  end if;
+end loop;
+{%- endmacro %}
 -- A writer only appends. It reads neither the index nor the source to do so, and so never waits for another.
 
 create or replace function {{ ix }}._on_write() returns trigger
@@ -19,65 +35,59 @@ language plpgsql security definer
 set search_path = pg_catalog, pg_temp set plan_cache_mode = force_generic_plan set jit = off set extra_float_digits = 1
 as {% filter body %}
 declare
+  stemmer constant regdictionary := sqlir.stemmer({{ analyzer }});
+  stop_list constant text[] := sqlir.stop_list({{ stop_words }}, {{ analyzer }});
   changes refcursor;
-  batch {{ ix }}._source_versions[];
   written record;
-  scopes {{ scope.type }}[] := '{}';
+  scopes {{ scope.type }}[];
   volume bigint := 0;
 begin
-  if current_setting('session_replication_role') = 'replica' then
-    if sqlir.is_subscribed({{ (ix ~ "._pending") | literal }}) then
-      return null;
-    end if;
-  end if;
-  if tg_op in ('UPDATE', 'DELETE') and tg_level = 'STATEMENT' then
+  if tg_op = 'INSERT' and tg_level = 'STATEMENT' then
+    open changes no scroll for select e.* from new_rows r, {{ ix }}._read(1, r.*) e;
+  elsif tg_op <> 'TRUNCATE' and tg_level = 'STATEMENT' then
     -- The transition tables hold the children's rows too, and nothing would tell once the children are gone.
     if exists (select from pg_inherits i where i.inhparent = tg_relid) then
       update {{ ix }}._state set is_ready = false where is_ready;
     end if;
-  end if;
-
-  if tg_op = 'TRUNCATE' then
-    -- DELETE would miss rows that the transaction's snapshot does not see.
-    truncate {{ ix }}._staged, {{ ix }}._partitions, {{ ix }}._partition_writes{% for table in gated_tables %}, {{ ix }}._{{ table }}{% endfor %};
-    return null;
-  elsif tg_level = 'ROW' then
+    if tg_op = 'DELETE' then
+      open changes no scroll for select e.* from old_rows r, {{ ix }}._read(-1, r.*) e;
+    else
+      open changes no scroll for
+        {{ changed("select e.* from old_rows r, " ~ ix ~ "._read(-1, r.*) e\nunion all\nselect e.* from new_rows r, " ~ ix ~ "._read(1, r.*) e") | indent(8) }};
+    end if;
+  else
+    -- The triggers above do not fire for a replica.
+    if current_setting('session_replication_role') = 'replica' then
+      if sqlir.is_subscribed({{ (ix ~ "._pending") | literal }}) then
+        return null;
+      end if;
+    end if;
+    if tg_op = 'TRUNCATE' then
+      -- DELETE would miss rows that the transaction's snapshot does not see.
+      truncate {{ ix }}._staged, {{ ix }}._partitions, {{ ix }}._partition_writes{% for table in gated_tables %}, {{ ix }}._{{ table }}{% endfor %};
+      return null;
+    end if;
     open changes no scroll for
       {{ changed("select * from " ~ ix ~ "._read(-1, old) where tg_op <> 'INSERT'\nunion all\nselect * from " ~ ix ~ "._read(1, new) where tg_op <> 'DELETE'") | indent(6) }};
-  elsif tg_op = 'INSERT' then
-    open changes no scroll for select e.* from new_rows r, {{ ix }}._read(1, r.*) e;
-  elsif tg_op = 'DELETE' then
-    open changes no scroll for select e.* from old_rows r, {{ ix }}._read(-1, r.*) e;
-  else
-    open changes no scroll for
-      {{ changed("select e.* from old_rows r, " ~ ix ~ "._read(-1, r.*) e\nunion all\nselect e.* from new_rows r, " ~ ix ~ "._read(1, r.*) e") | indent(6) }};
   end if;
 
-  loop
-    batch := {{ ix }}._next_batch(changes);
-    exit when cardinality(batch) = 0;
-    if tg_nargs > 0 then
-      perform {{ ix }}._note_partition_write(tg_relid, batch);
-    end if;
-    for written in
-      insert into {{ ix }}._pending as p (sign, scope, {{ m.content() }}, words)
-      select a.sign, a.scope, {{ m.content("a") }}, a.words from {{ ix }}._analyze(batch) a
-      returning p.id, p.scope, {{ m.volume("p") }} as volume
-    loop
-      volume := volume + written.volume;
-      -- One entry in eight, and every large one, looks whether it is time to merge. Hashing breaks up patterns.
-      if hashint8(written.id) & 7 = 0 or written.volume > {{ flush_volume // 16 }} then
-        if array_position(scopes, written.scope) is null then
-          scopes := array_append(scopes, written.scope);
-        end if;
-      end if;
-    end loop;
-  end loop;
-  close changes;
+  {% filter indent(2) %}{% call w.each_batch("changes") %}
+if tg_nargs > 0 then
+  perform {{ ix }}._note_partition_write(tg_relid, batch);
+end if;
+if batch_bytes <= {{ little_bytes }} then
+  {{ append("_analyze_little(batch, stemmer, stop_list)") | indent(2) }}
+else
+  {{ append("_analyze(batch)") | indent(2) }}
+end if;
+{% endcall %}{% endfilter %}
+
 
   -- Under SERIALIZABLE, reading the index would abort writers of unrelated rows.
-  if cardinality(scopes) > 0 and current_setting('transaction_isolation') <> 'serializable' then
-    perform {{ ix }}._merge_inline(scopes, volume);
+  if scopes is not null then
+    if current_setting('transaction_isolation') <> 'serializable' then
+      perform {{ ix }}._merge_inline(scopes, volume);
+    end if;
   end if;
   return null;
 end
