@@ -74,6 +74,12 @@ row({{ each(carried, row ~ ".@") }}, {{ row }}.bytes, {{ row }}.terms)::text col
  from (select count(*) as tf from (select unnest(sqlir.tokens({{ terms }})) as term) t group by t.term) c)
 {%- endmacro %}
 
+{# The same for a stored document. `tables` is "_" for maintenance and "_open_" for searches. #}
+{% macro stored_max_tf(id, tables) -%}
+(select b.max_tfs[{{ doc_of(id) }} % {{ max_tf_block }} + 1] from {{ ix }}.{{ tables }}max_tfs b
+ where b.segment = {{ segment_of(id) }} and b.block = {{ doc_of(id) }} / {{ max_tf_block }})
+{%- endmacro %}
+
 {# The part of a document's terms that is one field. #}
 {% macro field_terms(terms, field) -%}
 {{ terms if fields | length == 1 else "split_part(" ~ terms ~ ", E'\\t', " ~ field ~ ")" }}

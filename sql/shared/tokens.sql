@@ -4,7 +4,7 @@
 -- The terms alone, in order.
 create or replace function sqlir.tokens(terms text) returns text[]
 language sql immutable parallel safe as $$
-  select array_remove(array_remove(array_remove(string_to_array(terms, ' '), ''), E'\t'), E'\n')
+  select array_remove(string_to_array(replace(replace(terms, E'\t', ''), E'\n', ''), ' '), '')
 $$;
 
 -- Stands between the strings of an array or jsonb field, so that the field is one text.

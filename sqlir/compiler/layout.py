@@ -42,6 +42,8 @@ TUNING = {
     "champions": 14,
     # Pruning probes the bitmaps of at most this many terms. It reads the lists of any others in full.
     "max_probes": 16,
+    # The highest tfs of documents are stored in blocks of this many.
+    "max_tf_block": 240,
     # Written words are stored in blocks of this many. A segment with more than this also lists them for quick look-ups.
     "block_words": 48,
     "large_vocabulary": 8192,
@@ -58,7 +60,7 @@ def context(definition: Definition) -> dict[str, Any]:
     filters = {f"filter_{n}": column for n, column in enumerate(definition.filters, 1)}
     stop_words = ", ".join(map(literal, definition.stop_words))
     # Those with a column `segment`, whose rows go with their segment.
-    segment_tables = ["postings", "words", "frequent_words", "spellings", "norms", "basis", "surges"]
+    segment_tables = ["postings", "max_tfs", "words", "frequent_words", "spellings", "norms", "basis", "surges"]
     segment_tables += ["filter_summaries", "filter_bins", "filter_steps"] if filters else []
     return TUNING | {
         "format": FORMAT,

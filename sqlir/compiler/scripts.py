@@ -31,6 +31,7 @@ _FUNCTIONS = [
     "filters/write",
     "write/summarize",
     "write/invert",
+    "write/max_tfs",
     "write/segment",
     "write/words",
     "write/norms",

@@ -15,7 +15,7 @@ _clone_options = prepared(
 DAMAGE = {
     "delete from ix._documents where key_1 = 5": "missing from the index",
     "update ix._documents set filter_1 = 1999 where key_1 = 5": "differ from those of the table",
-    "update ix._documents set max_tf = 9 where key_1 = 5": "segments disagree",
+    "update ix._max_tfs set max_tfs[5] = 9 where block = 1": "segments disagree",
     "update ix._segments set tokens_1 = tokens_1 + 1": "segments disagree",
     "update ix._segments set new_terms = 7": "number of distinct terms",
     "update ix._postings set once = once[2:] where term = 'w1'": "postings disagree",

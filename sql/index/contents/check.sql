@@ -31,7 +31,8 @@ begin
   {% filter indent(2) %}{% call w.each_batch("source") %}
 source_rows := source_rows + cardinality(batch);
 select source_sum + sum({{ digest("row(a.scope, " ~ m.content("a") ~ ")::text") }}),
-  word_sum + coalesce(sum((select sum({{ digest("w.word || ' ' || w.term") }}) from (select {{ w.words_of("a", 1) }}) w)), 0)
+  word_sum + coalesce(sum((select sum({{ digest("w.word || ' ' || w.term") }}) from (select {{ w.words_of("a", 1) }}) w
+    where not sqlir.is_hashed(w.word))), 0)
 into source_sum, word_sum
 from {{ ix }}._analyze(batch) a;
 {% endcall %}{% endfilter %}
@@ -54,6 +55,7 @@ from {{ ix }}._analyze(batch) a;
     union all
     select {{ w.words_of("p", "p.sign") }} from {{ ix }}._pending p
   ) w
+  where not sqlir.is_hashed(w.word)
   having coalesce(sum({{ digest("w.word || ' ' || w.term") }}::numeric * w.count), 0) <> word_sum;
   {{ report("segments have wrong lists for suggestions or typos", "select " ~ ix ~ "._count_wrong_word_lists()") }};
 
@@ -79,7 +81,8 @@ from {{ ix }}._analyze(batch) a;
   lateral (
     select count(*) as documents, coalesce(sum(d.bytes), 0) as bytes, {{ m.each(fields, "coalesce(sum(d.length_@), 0) as tokens_@") }},
       sqlir.to_bits(array_agg({{ m.doc_of("d.id") }}) filter (where {{ m.doc_of("d.id") }} < s.size), s.size) as live,
-      bool_or(d.max_tf is distinct from {{ m.max_tf("d.terms") | indent(8) }}
+      bool_or({{ m.stored_max_tf("d.id", "_") | indent(8) }}
+        is distinct from {{ m.max_tf("d.terms") | indent(8) }}
         or {{ m.each(fields, "d.length_@ is distinct from s.lengths_@[width_bucket(" ~ m.doc_of("d.id") ~ ", s.starts)]", "\n        or ") }}) as has_wrong_length
     from {{ ix }}._documents d
     where {{ m.in_segment("d", "s.id") }}

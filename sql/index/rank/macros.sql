@@ -48,7 +48,7 @@ end if;
 {%- endmacro %}
 
 {% macro lookup(column, id) -%}
-{% set stored = "(select d." ~ column ~ " from " ~ ix ~ "._open_documents d where d.id = " ~ id ~ ")" %}
+{% set stored = m.stored_max_tf(id, "_open_") if column == "max_tf" else "(select d." ~ column ~ " from " ~ ix ~ "._open_documents d where d.id = " ~ id ~ ")" %}
 {% set loose = m.max_tf("(loose[-" ~ id ~ "]).terms") if column == "max_tf" else "(loose[-" ~ id ~ "])." ~ column %}
 (case when {{ id }} > 0 then {{ stored }} else {{ loose }} end)::float8
 {%- endmacro %}

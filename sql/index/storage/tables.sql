@@ -53,7 +53,6 @@ create index on {{ ix }}._pending ({{ m.each(keys, "@") }});
 -- The analysed source, during a build. `version` is the xmin of the row that was read.
 create unlogged table {{ ix }}._staged (
   version xid,
-  max_tf int,
   scope {{ scope.declaration }},
   {{ m.declare_content() }},
   words text collate "C"
@@ -82,10 +81,12 @@ create index on {{ ix }}._segments (scope, floor);
 -- The forward index: live documents of all segments. id is segment << {{ doc_bits }} | number in the segment.
 create table {{ ix }}._documents (
   id bigint primary key,
-  max_tf int,
   {{ m.declare_content() }}
 );
 create index on {{ ix }}._documents ({{ m.each(keys, "@") }});
+
+-- Each document's highest tf, in blocks of {{ max_tf_block }} documents.
+create table {{ ix }}._max_tfs (segment int, block int, max_tfs int[], primary key (segment, block));
 
 -- The inverted index. A deletion changes no row here: a later segment has a negative df and cf instead.
 create table {{ ix }}._postings (

@@ -14,7 +14,7 @@ begin
   {% filter indent(2) %}{% call w.each_batch("source") %}
 -- A function's results lose modifiers such as that of varchar(9), and RETURN QUERY insists on them.
 return query
-select a.version, {{ m.max_tf('a.terms collate "C"') | indent(2) }}, a.scope::{{ scope.type }},
+select a.version, a.scope::{{ scope.type }},
   {% for name, column in carried.items() %}a.{{ name }}::{{ column.type }}, {% endfor %}{{ m.each(fields, "a.length_@") }},
   a.bytes, a.terms, a.words
 from {{ ix }}._analyze(batch) a;
@@ -29,15 +29,18 @@ end
 {% set word_counts = "table (word text, term text, count int)" %}
 create function {{ ix }}._staged_words_part(places tid[], part int, parts int) returns {{ word_counts }}
 language plpgsql stable parallel safe cost 1e6 as {% filter body %}
+declare
+  stemmer constant regdictionary := sqlir.stemmer({{ analyzer }});
 begin
+  -- Among this many words, stemming the distinct ones again costs less than reading the terms.
   return query
-  select w.word, w.term, count(*)::int
+  select w.word, sqlir.term(w.word, {{ analyzer }}, stemmer, null), count(*)::int
   from (
-    select {{ w.words_of("r", 1) }}
+    select unnest(sqlir.tokens(r.words)) as word
     from {{ ix }}._staged r
     where r.ctid = any (places[cardinality(places) * part / parts + 1:cardinality(places) * (part + 1) / parts])
   ) w
-  group by w.word, w.term;
+  group by w.word;
 end
 {% endfilter %};
 
@@ -70,7 +73,7 @@ begin
     group by r.scope, r.number
   loop
     new_segment := {{ w.next_segment() }};
-    {{ w.number_documents("(select * from " ~ ix ~ "._staged r where r.ctid = any (part.places))", "r.max_tf") | indent(4) }};
+    {{ w.number_documents("(select * from " ~ ix ~ "._staged r where r.ctid = any (part.places))") | indent(4) }};
     perform {{ ix }}._write_segment(new_segment, part.scope);
     {{ w.write_words('select c.word collate "C", c.term collate "C", c.count\n  from ' ~ ix ~ "._staged_words(part.places, part.volume > " ~ parallel_volume ~ ") c") | indent(4) }};
     raise notice 'sqlir: stored % more rows', cardinality(part.places);

@@ -33,22 +33,22 @@ end;
 {%- endmacro %}
 
 {# Stores `rows` as the documents of `new_segment`, numbered shortest first. #}
-{% macro number_documents(rows, max_tf=none) -%}
-insert into {{ ix }}._documents (id, max_tf, {{ m.content() }})
+{% macro number_documents(rows) -%}
+insert into {{ ix }}._documents (id, {{ m.content() }})
 select {{ m.first_id("new_segment") }} - 1 + row_number() over (order by {{ m.length("r") }}{% for field in fields[1:] %}, r.length_{{ field }}{% endfor %}),
-  {{ max_tf or m.max_tf("r.terms") | indent(2) }},
   {{ m.content("r") }}
 from {{ rows }} r
 {%- endmacro %}
 
-{# Stores the sums of `counts`, which has rows (word, term, count), as the words of `new_segment`. #}
+{# Stores the sums of `counts`, which has rows (word, term, count), as the words of `new_segment`. No search
+   looks for one that is hashed. #}
 {% macro write_words(counts) -%}
 perform {{ ix }}._write_words(new_segment, array_agg(summed.word), array_agg(summed.term), array_agg(summed.count))
 from (
   select w.word, w.term, sum(w.count) as count
   from ({{ counts }}) w
   group by w.word, w.term
-  having sum(w.count) <> 0
+  having sum(w.count) <> 0 and not sqlir.is_hashed(w.word)
 ) summed
 {%- endmacro %}
 

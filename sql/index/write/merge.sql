@@ -40,13 +40,25 @@ begin
 end
 {% endfilter %};
 
+-- The dfs of many terms. From PostgreSQL 17 on, one scan finds them all by moving along the index. Before that, the
+-- planner may answer the same query by comparing every term of the segments with each of ours.
+create function {{ ix }}._look_up_terms(segments int[], terms text[]) returns table (segment int, term text, df int)
+language sql stable as {% filter body %}
+{% set has_array_scans = "current_setting('server_version_num')::int >= 170000" %}
+  select p.segment, p.term, p.df from {{ ix }}._postings p
+  where {{ has_array_scans }} and p.segment = any (segments) and p.term = any (terms)
+  union all
+  select p.* from (select unnest(terms) as term) t,
+  lateral (select p.segment, p.term, p.df from {{ ix }}._postings p where p.segment = any (segments) and p.term = t.term offset 0) p
+  where not {{ has_array_scans }}
+{% endfilter %};
+
 -- What a new segment's counts do to the number of distinct terms, and to the idfs under the floors of norms.
 create function {{ ix }}._count_terms(the_scope {{ scope.type }}, new_segment int, others int[]) returns void
 language plpgsql as {% filter body %}
 declare
   basis constant {{ ix }}._basis := (select b from {{ ix }}._basis b where {{ m.in_scope("b", "the_scope") }});
   most constant float8 := greatest(1, basis.most_documents, (select sum(s.documents) from {{ ix }}._segments s where {{ m.in_scope("s", "the_scope") }}));
-  -- One scan for all terms moves along the index, where a look-up for each would start from its root.
   terms constant text[] := array(select p.term from {{ ix }}._postings p where p.segment = new_segment order by p.term);
   gained int;
   lowest_ratio float8;
@@ -54,8 +66,7 @@ begin
   with counts as (
     select p.term, min(p.df) filter (where p.segment = new_segment) as added,
       coalesce(sum(p.df) filter (where p.segment <> new_segment), 0) as earlier, min(p.df) filter (where p.segment = basis.segment) as basis_df
-    from {{ ix }}._postings p
-    where p.segment = any (others || new_segment) and p.term = any (terms)
+    from {{ ix }}._look_up_terms(others || new_segment, terms) p
     group by p.term
   )
   select coalesce(sum((c.earlier + c.added > 0)::int - (c.earlier > 0)::int), 0),
@@ -127,7 +138,7 @@ declare
   new_segment constant int := {{ w.next_segment() }};
   old_segment int;
 begin
-  {{ w.number_documents("(select d.* from unnest(merged) s (id), lateral (select * from " ~ ix ~ "._documents d where " ~ m.in_segment("d", "s.id") ~ " offset 0) d)", "r.max_tf") | indent(2) }};
+  {{ w.number_documents("(select d.* from unnest(merged) s (id), lateral (select * from " ~ ix ~ "._documents d where " ~ m.in_segment("d", "s.id") ~ " offset 0) d)") | indent(2) }};
   perform {{ ix }}._write_segment(new_segment, the_scope);
 
   -- The counts of all segments must keep their sum, though deleted documents and their corrections may lie apart.

@@ -15,7 +15,7 @@ language plpgsql as {% filter body %}
 declare
   squares float8[] := array_fill(0::float8, array[seg.size], array[0]);
   excess float8[] := squares;  -- the sum of tf squared, less the length
-  max_tf float8[] := array_fill(1::float8, array[seg.size], array[0]);
+  max_tfs constant int[] := array(select unnest(b.max_tfs) from {{ ix }}._max_tfs b where b.segment = seg.id order by b.block);
   lengths constant int[] := array(
     select unnest(array_fill({{ m.length("r") }}, array[r.next - r.start]))
     from (
@@ -46,7 +46,6 @@ begin
       tf := {{ m.each(fields, "tf_@[place]", " + ") }};
       squares[doc] := squares[doc] + weight * tf * tf;
       excess[doc] := excess[doc] + tf * tf - tf;
-      max_tf[doc] := greatest(max_tf[doc], tf);
     end loop;
   end loop;
 
@@ -55,9 +54,9 @@ begin
     string_agg(set_byte('\x00', 0, {{ floor_level("d.length + d.excess") }}), ''),
     string_agg(set_byte('\x00', 0, {{ floor_level("d.squares") }}), '')
   from (
-    select d.squares, d.excess, d.length, ceil({{ level | replace("%s", "d.max_tf") }})::int as max_tf_level
+    select d.squares, d.excess, d.length, ceil({{ level | replace("%s", "greatest(d.max_tf, 1)::float8") }})::int as max_tf_level
     from (
-      select unnest(squares) as squares, unnest(excess) as excess, unnest(max_tf) as max_tf, unnest(lengths) as length
+      select unnest(squares) as squares, unnest(excess) as excess, unnest(max_tfs) as max_tf, unnest(lengths) as length
     ) d
     offset 0
   ) d;
@@ -118,10 +117,12 @@ begin
   then
     basis := {{ ix }}._choose_basis(the_scope);
   end if;
-  -- A flush's small segment is soon merged, and floors would cost every writer more than they save a search.
+  -- A flush's small segment is soon merged, and floors would cost every writer more than they save a search. That
+  -- holds for somewhat larger ones too where they are a small share of the scope.
   perform {{ ix }}._write_norms(s, basis)
   from {{ ix }}._segments s
-  where {{ m.in_scope("s", "the_scope") }} and s.size > 0 and s.volume >= {{ flush_volume }}
+  where {{ m.in_scope("s", "the_scope") }} and s.size > 0
+    and s.volume >= least(greatest(stored.volume / 32, {{ flush_volume }}), {{ 2 * flush_volume }})
     and not exists (select from {{ ix }}._norms n where n.segment = s.id);
 end
 {% endfilter %};

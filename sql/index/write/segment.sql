@@ -31,6 +31,7 @@ begin
 
   seg.volume := seg.volume + term_count;
   insert into {{ ix }}._segments select (seg).*;
+  perform {{ ix }}._write_max_tfs(seg);
 {% if filters %}
   perform {{ ix }}._write_filters(new_segment, seg.size);
 {% endif %}

@@ -9,7 +9,7 @@ language sql stable as {% filter body %}
   from (
     select w.*, row_number() over (order by w.count desc, w.word)::int as place
     from (select {{ v.entries("b") }} from {{ ix }}._words b where b.segment = the_segment) w
-    where w.count > 0 and not sqlir.is_hashed(w.word)
+    where w.count > 0
     order by w.count desc, w.word
     limit (select sum(cardinality(b.counts)) / 16 from {{ ix }}._words b where b.segment = the_segment)
   ) w
@@ -18,24 +18,24 @@ language sql stable as {% filter body %}
 create function {{ ix }}._shelve_spellings(the_segment int) returns setof {{ ix }}._spellings
 language sql stable as {% filter body %}
   with spellings as materialized (
-    select w.folded, length(w.folded) as letters
+    select length(w.folded) as letters, array_agg(w.folded) as words
     from (
       select distinct unnest({{ v.folded("b") }}) as folded from {{ ix }}._words b where b.segment = the_segment
     ) w
     where sqlir.has_spelling(w.folded, {{ analyzer }})
+    group by 1
   )
-  select the_segment, b.letters::smallint, t.third::smallint, b.last, b.folded
-  from generate_series(0, 2) t (third),
+  select the_segment, t.letters::smallint, t.third::smallint, b.last, b.folded
+  from (select s.*, third, sqlir.third_offset(s.letters, third) as skipped from spellings s, generate_series(0, 2) third offset 0) t,
   lateral (
-    select n.letters, max(n.turned) as last, string_agg(n.folded, ' ') as folded
+    select max(n.turned) as last, string_agg(n.folded, ' ') as folded
     from (
-      select s.*, row_number() over (order by s.letters, s.turned) / {{ block_words }} as block
+      select w.*, row_number() over (order by w.turned rows unbounded preceding) / {{ block_words }} as block
       from (
-        select s.*, substr(s.folded, sqlir.third_offset(s.letters, t.third) + 1) || left(s.folded, sqlir.third_offset(s.letters, t.third)) as turned
-        from spellings s
-      ) s
+        select w.folded, substr(w.folded, t.skipped + 1) || left(w.folded, t.skipped) as turned from (select unnest(t.words) as folded) w
+      ) w
     ) n
-    group by n.letters, n.block
+    group by n.block
   ) b
 {% endfilter %};
 
