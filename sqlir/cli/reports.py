@@ -1,8 +1,9 @@
 """The commands keywords, passages and bands, and the one that splits texts into sentences for them."""
 
 import csv
+import inspect
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any
 
 import typer
@@ -27,57 +28,73 @@ def _weight(help: str, metavar: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=help, rich_help_panel=_WEIGHT)
 
 
-GroupBy = Annotated[str, _column("The column whose values are the groups.", "--group-by", "--by")]
-OrderBy = Annotated[str, _column("The column that puts sentences in order.")]
-TextBy = Annotated[str | None, _column("The column that says which text a sentence is from.")]
-Selected = Annotated[str | None, _column("A boolean column that selects sentences. Default: all.")]
-Among = Annotated[list[str] | None, typer.Option(metavar="KEY", help="Only this row. A key of several columns is A,B.")]
-Matching = Annotated[str | None, typer.Option(metavar="QUERY", help="Only rows that match this query.")]
-Neighbours = Annotated[int | None, typer.Option(metavar="N", help="Sentences on each side of a passage. Default: 1.")]
 All = Annotated[bool, typer.Option("--all", help="Set no --top.")]
-K1 = Annotated[float | None, _weight("How slowly tf saturates. Default: 2.", "X", "--k1")]
-B = Annotated[float | None, _weight("How much a group's length counts. Default: 0.75.", "X", "--b")]
-Idf = Annotated[str | None, _weight("bm25 (the default) or okapi.", "MODEL")]
-Weights = Annotated[str | None, _weight('Field weights, such as {"title": 3}. Default: the index\'s.', "JSON")]
-TopKeywords = Annotated[int | None, _weight("Only a group's best so many terms are keywords. Default: all.", "N")]
 
 
-@app.command()
-def keywords(
-    context: typer.Context,
+def _of_any_report(
     index: IndexArgument,
-    group_by: GroupBy,
-    top: Annotated[int | None, typer.Option(metavar="N", help="Terms for each group. Default: 30.")] = None,
-    everything: All = False,
-    among: Among = None,
-    matching: Matching = None,
+    group_by: Annotated[str, _column("The column whose values are the groups.", "--group-by", "--by")],
+    among: Annotated[
+        list[str] | None, typer.Option(metavar="KEY", help="Only this row. A key of several columns is A,B.")
+    ] = None,
+    matching: Annotated[str | None, typer.Option(metavar="QUERY", help="Only rows that match this query.")] = None,
     scope: ScopeOption = None,
-    k1: K1 = None,
-    b: B = None,
-    idf: Idf = None,
-    weights: Weights = None,
+    k1: Annotated[float | None, _weight("How slowly tf saturates. Default: 2.", "X", "--k1")] = None,
+    b: Annotated[float | None, _weight("How much a group's length counts. Default: 0.75.", "X", "--b")] = None,
+    idf: Annotated[str | None, _weight("bm25 (the default) or okapi.", "MODEL")] = None,
+    weights: Annotated[
+        str | None, _weight('Field weights, such as {"title": 3}. Default: the index\'s.', "JSON")
+    ] = None,
     as_json: JsonOption = False,
     as_csv: CsvOption = False,
     url: UrlOption = None,
 ) -> None:
+    """The options that every report takes."""
+
+
+def _of_passages(
+    order_by: Annotated[str, _column("The column that puts sentences in order.")],
+    text_by: Annotated[str | None, _column("The column that says which text a sentence is from.")] = None,
+    selected: Annotated[str | None, _column("A boolean column that selects sentences. Default: all.")] = None,
+    neighbours: Annotated[
+        int | None, typer.Option(metavar="N", help="Sentences on each side of a passage. Default: 1.")
+    ] = None,
+    top_keywords: Annotated[
+        int | None, _weight("Only a group's best so many terms are keywords. Default: all.", "N")
+    ] = None,
+) -> None:
+    """The options that say how passages are made and scored."""
+
+
+def _report(*shared: Callable[..., None]) -> Callable[[Any], Any]:
+    """Makes a command that also takes the options of `shared`, and gets them as keyword arguments."""
+
+    def register(command: Any) -> Any:
+        signatures = [inspect.signature(each) for each in (command, *shared, _of_any_report)]
+        options = [each for s in signatures for each in s.parameters.values() if each.kind != each.VAR_KEYWORD]
+        command.__signature__ = inspect.Signature(sorted(options, key=lambda each: each.default is not each.empty))
+        return app.command()(command)
+
+    return register
+
+
+@_report()
+def keywords(
+    context: typer.Context,
+    top: Annotated[int | None, typer.Option(metavar="N", help="Terms for each group. Default: 30.")] = None,
+    everything: All = False,
+    **shared: Any,
+) -> None:
     """List the terms that set each group of rows apart from the others."""
     columns, rows = _run("keywords", **context.params)
-    if idf == "okapi" and rows and max(row.score for row in rows) <= 0:
+    if shared["idf"] == "okapi" and rows and max(row.score for row in rows) <= 0:
         note("no score is above 0, because okapi's idf favours only terms of under half the groups: try --idf bm25")
-    print_rows(columns, rows, as_json=as_json, as_csv=as_csv)
+    print_rows(columns, rows, **_format(shared))
 
 
-@app.command()
+@_report(_of_passages)
 def passages(
     context: typer.Context,
-    index: IndexArgument,
-    group_by: GroupBy,
-    order_by: OrderBy,
-    text_by: TextBy = None,
-    selected: Selected = None,
-    among: Among = None,
-    matching: Matching = None,
-    neighbours: Neighbours = None,
     method: Annotated[
         str | None,
         typer.Option(metavar="A|B", help="Keywords of the passages alone (A) or of all text (B, the default)."),
@@ -90,51 +107,28 @@ def passages(
     fallback: Annotated[str | None, typer.Option(metavar="NAME", help="The last resort. Default: other.")] = None,
     label: Annotated[str | None, _column("A boolean column to show beside each passage.")] = None,
     show: Annotated[str | None, _column("The column with the text to show. Default: the fields.")] = None,
-    scope: ScopeOption = None,
-    top_keywords: TopKeywords = None,
-    k1: K1 = None,
-    b: B = None,
-    idf: Idf = None,
-    weights: Weights = None,
-    as_json: JsonOption = False,
-    as_csv: CsvOption = False,
-    url: UrlOption = None,
+    **shared: Any,
 ) -> None:
     """List each group's most particular passages, by category."""
     columns, rows = _run("passages", **context.params)
     # A terminal's width is better spent on the text.
-    hidden = () if as_json or as_csv else ("category_rank", "rank", "keyword", *(() if label else ("label",)))
+    is_table = not any(_format(shared).values())
+    hidden = ("category_rank", "rank", "keyword", *(() if label else ("label",))) if is_table else ()
     shown = [position for position, name in enumerate(columns) if name not in hidden]
-    print_rows([columns[i] for i in shown], [[row[i] for i in shown] for row in rows], as_json=as_json, as_csv=as_csv)
+    print_rows([columns[i] for i in shown], [[row[i] for i in shown] for row in rows], **_format(shared))
 
 
-@app.command()
+@_report(_of_passages)
 def bands(
     context: typer.Context,
-    index: IndexArgument,
-    group_by: GroupBy,
-    order_by: OrderBy,
     label: Annotated[str, _column("The boolean column that marks a hit.")],
-    text_by: TextBy = None,
-    selected: Selected = None,
-    among: Among = None,
-    matching: Matching = None,
-    neighbours: Neighbours = None,
     width: Annotated[float | None, typer.Option(metavar="X", help="Of a band of scores. Default: 0.35.")] = None,
-    scope: ScopeOption = None,
-    top_keywords: TopKeywords = None,
-    k1: K1 = None,
-    b: B = None,
-    idf: Idf = None,
-    weights: Weights = None,
-    as_json: JsonOption = False,
-    as_csv: CsvOption = False,
-    url: UrlOption = None,
+    **shared: Any,
 ) -> None:
     """Show how often passages have a label, by band of scores, under methods A and B."""
     columns, rows = _run("bands", **context.params)
-    if as_json or as_csv:
-        print_rows(columns, rows, as_json=as_json, as_csv=as_csv)
+    if any(_format(shared).values()):
+        print_rows(columns, rows, **_format(shared))
         return
     header = ["group", "band", "A from", "hits", "hit rate", "B from", "hits", "hit rate"]
     print_rows(header, [[row[0], row[1], *_band_cells(*row[2:7]), *_band_cells(*row[7:])] for row in rows])
@@ -189,6 +183,10 @@ def _run(
             options["among"] = list(csv.reader(options["among"]))
         result = getattr(reports, report)(connection, index, **options)
         return list(result.keys()), result.all()
+
+
+def _format(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: options[name] for name in ("as_json", "as_csv")}
 
 
 def _band_cells(high: float | None, low: float | None, passages: int, hits: int, rate: float | None) -> list[object]:
