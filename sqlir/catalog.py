@@ -1,4 +1,4 @@
-"""Reads the database's catalog: what a source's columns are, and which indexes exist."""
+"""Reads the database's catalog: what a source's columns are, and what state its indexes are in."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,10 +8,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from sqlir.compiler import FORMAT
-from sqlir.database import error_message, execute, run_script, sqlstate
+from sqlir.database import error_message, run_script, sqlstate
 from sqlir.definition import Column, Definition, Field
 from sqlir.errors import SqlirError
+from sqlir.lookup import index_names, stored_definition
 from sqlir.quoting import MAX_NAME_BYTES, ident
 from sqlir.templates import render
 
@@ -73,14 +73,6 @@ def resolve(connection: sa.Connection, request: Request) -> Definition:
     )
 
 
-def index_names(connection: sa.Connection) -> list[str]:
-    query = """
-        select nspname from pg_catalog.pg_namespace
-        where pg_catalog.obj_description(oid, 'pg_namespace') = 'sqlir: a full-text index' order by nspname collate "C"
-    """
-    return list(connection.exec_driver_sql(query).scalars())
-
-
 def status(connection: sa.Connection) -> list[dict[str, Any]]:
     """The rows of the view sqlir.status. It changes nothing, also where sqlir is not installed."""
     if not index_names(connection):
@@ -92,43 +84,9 @@ def status(connection: sa.Connection) -> list[dict[str, Any]]:
     return [dict(row) for row in connection.exec_driver_sql(query).mappings()]
 
 
-def require_index(connection: sa.Connection, name: str) -> None:
-    if name not in (names := index_names(connection)):
-        known = f"use one of {', '.join(names)}" if names else "make one with `sqlir create`"
-        raise SqlirError(f"there is no index {name}: {known}")
-
-
-def wreckage(connection: sa.Connection, name: str) -> str | None:
-    """What is wrong with an index that can only be dropped."""
-    return connection.execute(sa.text("select sqlir.wreckage(:name)"), {"name": name}).scalar()
-
-
 def read_definition(connection: sa.Connection, name: str) -> Definition:
     """The definition that the index was made with, but with today's names for itself, its table and its types."""
-    require_index(connection, name)
-    may_use = sa.text("select has_schema_privilege(:name, 'usage'), current_user")
-    allowed, role = connection.execute(may_use, {"name": name}).one()
-    if not allowed:
-        raise SqlirError(f"role {role} may not use the index {name}: ask its owner to run `sqlir grant {name} {role}`")
-    if problem := wreckage(connection, name):
-        raise SqlirError(problem)
-    stored = execute(
-        connection,
-        "select s.format, s.definition::text, c.oid, n.nspname, c.relname "
-        f"from {ident(name)}._open_state s, pg_catalog.pg_class c, pg_catalog.pg_namespace n "
-        "where c.oid = s.source and n.oid = c.relnamespace",
-    ).first()
-    if stored is None:
-        raise SqlirError(f"the index {name} was restored without its data: run `sqlir rebuild {name}`")
-    if stored.format > FORMAT:
-        raise SqlirError(
-            f"the index {name} has format {stored.format}, which is newer than this sqlir's format {FORMAT}: "
-            "upgrade the sqlir-pg package"
-        )
-    definition = replace(Definition.from_json(stored.definition), name=name, table=stored.relname)
-    if definition.schema is not None:
-        definition = replace(definition, schema=stored.nspname)
-    return _with_present_types(connection, definition)
+    return _with_present_types(connection, stored_definition(connection, name))
 
 
 def _with_present_types(connection: sa.Connection, definition: Definition) -> Definition:

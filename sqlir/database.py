@@ -1,13 +1,23 @@
-"""Connecting, running scripts and reading errors, the same on every driver."""
+"""Connecting, running scripts and reading errors, the same on every driver.
+
+SQLAlchemy is imported only where it is used: that takes longer than all the rest of a search from a shell.
+"""
+
+from __future__ import annotations
 
 import os
 import re
-from typing import Any
-
-import sqlalchemy as sa
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, cast
 
 from sqlir.errors import SqlirError
 from sqlir.quoting import dollar_quoted
+
+if TYPE_CHECKING:
+    import psycopg
+    import sqlalchemy as sa
+
+    AnyConnection = sa.Connection | psycopg.Connection[Any]
 
 _CONNECT_TIMEOUT_SECONDS = "10"
 
@@ -21,11 +31,23 @@ _SPILT_PASSWORD = re.compile(r"[\w+]+://[^:/]*:[^@]*@[^?]*@|\w+://[^@/?]*(@[^@/?
 
 def connect(url: str | None = None) -> sa.Engine:
     """An engine on psycopg for `url`, else for SQLIR_URL, else for the embedded server. It keeps no idle connection."""
+    import sqlalchemy as sa
+
+    return sa.create_engine("postgresql+psycopg://", connect_args=_with_defaults(url), poolclass=sa.NullPool)
+
+
+def connect_directly(url: str | None = None) -> psycopg.Connection[Any]:
+    """One of the connections that `connect` would make, without SQLAlchemy."""
+    import psycopg
+
+    return psycopg.connect(**_with_defaults(url))
+
+
+def _with_defaults(url: str | None) -> dict[str, Any]:
     defaults = {"fallback_application_name": "sqlir"}
     if "PGCONNECT_TIMEOUT" not in os.environ:
         defaults["connect_timeout"] = _CONNECT_TIMEOUT_SECONDS
-    parameters = defaults | connection_parameters(url) | {"client_encoding": "UTF8"}
-    return sa.create_engine("postgresql+psycopg://", connect_args=parameters, poolclass=sa.NullPool)
+    return defaults | connection_parameters(url) | {"client_encoding": "UTF8"}
 
 
 def connection_parameters(url: str | None = None) -> dict[str, str]:
@@ -45,7 +67,7 @@ def connection_parameters(url: str | None = None) -> dict[str, str]:
     try:
         conninfo = _sqlalchemy_conninfo(url) if re.match(r"postgres(ql)?\+", url) else url
         parameters = {name: str(value) for name, value in psycopg.conninfo.conninfo_to_dict(conninfo).items()}
-    except (psycopg.ProgrammingError, sa.exc.ArgumentError, ValueError):
+    except (psycopg.ProgrammingError, ValueError):
         parameters = None
     if parameters is None or _SPILT_PASSWORD.match(url):
         # The parsers' own messages quote the URL, password included.
@@ -57,29 +79,42 @@ def connection_parameters(url: str | None = None) -> dict[str, str]:
 
 
 def _sqlalchemy_conninfo(url: str) -> str:
+    import sqlalchemy as sa
     from psycopg.conninfo import make_conninfo
     from sqlalchemy.dialects.postgresql.psycopg import dialect
 
-    parsed = sa.make_url(url).difference_update_query(_DRIVER_OPTIONS)
-    _, parameters = dialect().create_connect_args(parsed)  # type: ignore[no-untyped-call]
+    try:
+        parsed = sa.make_url(url).difference_update_query(_DRIVER_OPTIONS)
+        _, parameters = dialect().create_connect_args(parsed)  # type: ignore[no-untyped-call]
+    except sa.exc.ArgumentError as error:
+        raise ValueError from error
     if "ssl" in parameters:  # asyncpg's name for it
         parameters["sslmode"] = parameters.pop("ssl")
     parameters.pop("context", None)
     return make_conninfo("", **parameters)
 
 
-def execute(connection: sa.Connection, sql: str) -> "sa.CursorResult[*tuple[Any, ...]]":
+def execute(connection: sa.Connection, sql: str) -> sa.CursorResult[*tuple[Any, ...]]:
     """Run one statement as written: `%` and `:` in it are no placeholders."""
     return connection.exec_driver_sql(sql, execution_options={"no_parameters": True})
 
 
+def fetch(connection: AnyConnection, sql: str) -> Sequence[Any]:
+    """The rows of one statement as written, as tuples."""
+    if hasattr(connection, "exec_driver_sql"):
+        return execute(cast("sa.Connection", connection), sql).all()
+    return connection.execute(sql).fetchall()
+
+
 def run_script(connection: sa.Connection, sql: str) -> None:
     """Run any number of statements as written, atomically. They cannot begin, end or configure a transaction."""
+    from sqlalchemy.exc import DBAPIError
+
     # asyncpg prepares whatever it is given, and so takes one statement. PL/pgSQL's EXECUTE takes many.
     block = dollar_quoted(f"begin execute {dollar_quoted(sql)}; end")
     try:
         execute(connection, f"do {block}")
-    except sa.exc.DBAPIError as error:
+    except DBAPIError as error:
         error.statement = None  # The server's message shows the place; thousands more lines would bury it.
         raise
 

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-import sqlalchemy as sa
-
+from sqlir.database import fetch
 from sqlir.errors import SqlirError
 from sqlir.templates import render
+
+if TYPE_CHECKING:
+    from sqlir.database import AnyConnection
 
 # A comma inside a JSON value is followed by a quoted name, and so starts no setting.
 _NEXT_SETTING = re.compile(r",(?=\s*\w+\s*=)")
@@ -41,9 +43,8 @@ class Ranker:
         return type(self)(label, self.function, {**self.settings, name: value})
 
 
-def ranking_functions(connection: sa.Connection, index: str) -> Functions:
-    rows = connection.execute(sa.text(render("catalog/ranking_functions.sql")), {"index": index})
-    return {row.name: row.parameters for row in rows}
+def ranking_functions(connection: "AnyConnection", index: str) -> Functions:
+    return dict(fetch(connection, render("catalog/ranking_functions.sql", index=index)))
 
 
 def check_ranker(index: str, functions: Functions, ranker: Ranker) -> None:

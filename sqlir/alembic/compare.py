@@ -13,7 +13,7 @@ from alembic.operations import MigrateOperation
 from alembic.operations.ops import UpgradeOps
 from alembic.util import DispatchPriority
 
-from sqlir import catalog, declarations
+from sqlir import catalog, declarations, lookup
 from sqlir.alembic import operations as ops
 from sqlir.alembic.changes import TableChanges, TableName
 from sqlir.alembic.types import typed
@@ -51,7 +51,7 @@ class _Comparison:
         metadatas = self.context.metadata or []
         metadatas = [metadatas] if isinstance(metadatas, sa.MetaData) else metadatas
         wanted = {index.name: index for metadata in metadatas for index in declared_in(metadata)}
-        existing = catalog.index_names(self.connection)
+        existing = lookup.index_names(self.connection)
         own_schemas = _own_schemas(self.connection)
         self.changes.keep(lambda table: table[0] in own_schemas)
         for name in existing:
@@ -143,7 +143,7 @@ class _Comparison:
 
 
 def _own_schemas(connection: sa.Connection) -> set[str | None]:
-    return {"sqlir", *catalog.index_names(connection)}
+    return {"sqlir", *lookup.index_names(connection)}
 
 
 def _by_names(definition: Definition) -> tuple[Any, ...]:

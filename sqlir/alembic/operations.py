@@ -11,7 +11,7 @@ from alembic.operations import MigrateOperation, Operations
 from alembic.runtime.migration import MigrationContext
 from alembic.util import CommandError
 
-from sqlir import catalog, compiler, declarations, lifecycle
+from sqlir import catalog, compiler, declarations, lifecycle, lookup
 from sqlir.compiler import declared
 from sqlir.definition import Column, Definition, Field
 from sqlir.errors import SqlirError
@@ -46,7 +46,7 @@ class CreateSearchIndex(IndexOperation):
         readers = tuple(parts.pop("readers", ()))
         may_exist = parts.pop("if_not_exists", False) and not operations.get_context().as_sql
         version = _version(name, table, **parts)
-        if may_exist and name in catalog.index_names(operations.get_bind()):
+        if may_exist and name in lookup.index_names(operations.get_bind()):
             for operation in (AlterSearchIndex(version), *(GrantSearchIndex(name, role) for role in readers)):
                 operations.invoke(operation)
         else:

@@ -5,6 +5,7 @@ start, so they import SQLAlchemy, and whatever imports it, inside their commands
 SqlirError.
 """
 
+import gc
 import logging
 import signal
 import sys
@@ -95,4 +96,8 @@ def main() -> NoReturn:
     if sys.stderr.isatty():
         logging.getLogger("sqlir").addHandler(logging.StreamHandler())
         logging.getLogger("sqlir").setLevel(logging.INFO)
-    sys.exit(run(sys.argv[1:]))
+    # Most of a short command's time is imports, which make many objects and no garbage.
+    gc.set_threshold(100_000)
+    exit_code = run(sys.argv[1:])
+    gc.freeze()  # Python would search them all for cycles as it exits.
+    sys.exit(exit_code)

@@ -4,17 +4,18 @@ import contextlib
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from sqlir.database import connect_directly
 from sqlir.definition import Definition
+from sqlir.lookup import stored_definition
 
 if TYPE_CHECKING:
-    import sqlalchemy as sa
+    import psycopg
 
 
 @contextlib.contextmanager
-def open_index(url: str | None, name: str, **options: Any) -> Iterator[tuple["sa.Connection", Definition]]:
-    """A connection with these execution options, and the index's definition. A command that writes must commit."""
-    from sqlir.catalog import read_definition
-    from sqlir.database import connect
-
-    with connect(url).connect().execution_options(**options) as connection:
-        yield connection, read_definition(connection, name)
+def open_index(url: str | None, name: str, mode: str = "") -> Iterator[tuple["psycopg.Connection[Any]", Definition]]:
+    """A transaction, in a mode such as `read only`, and the index's definition. A command that writes must commit."""
+    with contextlib.closing(connect_directly(url)) as connection:
+        if mode:
+            connection.execute(f"set transaction {mode}")
+        yield connection, stored_definition(connection, name)

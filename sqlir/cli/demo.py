@@ -71,7 +71,7 @@ def demo(url: UrlOption = None) -> None:
 
 def _set_up(connection: "sa.Connection") -> tuple[Definition, int]:
     """Makes the table and its index, in place of those of an earlier demo."""
-    from sqlir import catalog, lifecycle
+    from sqlir import catalog, lifecycle, lookup
     from sqlir.stdlib import docstrings
 
     exists, mark = connection.exec_driver_sql(
@@ -80,7 +80,7 @@ def _set_up(connection: "sa.Connection") -> tuple[Definition, int]:
     if exists and mark != _OUR_MARK:
         raise SqlirError(f"the demo needs the name {_TABLE}, which one of your tables has: use another database")
     if exists:
-        if _INDEX in catalog.index_names(connection) and catalog.read_definition(connection, _INDEX).table == _TABLE:
+        if _INDEX in lookup.index_names(connection) and catalog.read_definition(connection, _INDEX).table == _TABLE:
             lifecycle.drop(connection, _INDEX)
         connection.exec_driver_sql(f"drop table {_TABLE}")
     connection.exec_driver_sql(f"create table {_TABLE} (name text primary key, module text, kind text, body text)")

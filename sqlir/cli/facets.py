@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from sqlir.calls import call
 from sqlir.cli.connecting import open_index
 from sqlir.cli.options import (
     TAKES_QUERY,
@@ -15,6 +16,7 @@ from sqlir.cli.options import (
     UrlOption,
 )
 from sqlir.cli.output import print_rows
+from sqlir.database import fetch
 
 app = typer.Typer()
 
@@ -34,8 +36,6 @@ def facets(
     url: UrlOption = None,
 ) -> None:
     """Count the rows that match, for each value of a column."""
-    from sqlir.calls import call
-    from sqlir.database import execute
     from sqlir.segmenters import query_for
 
     with open_index(url, index) as (connection, definition):
@@ -43,5 +43,5 @@ def facets(
         counts = call(
             definition, "facets", query, by, top=top, filter=filter, syntax=syntax, operator=operator, scope=scope
         )
-        rows = execute(connection, f"select * from {counts}")
+        rows = fetch(connection, f"select * from {counts}")
     print_rows(["value", "count"], rows, as_json=as_json, as_csv=as_csv)

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from sqlir.calls import Sql, call
 from sqlir.cli.connecting import open_index
 from sqlir.cli.options import (
     CsvOption,
@@ -16,6 +17,7 @@ from sqlir.cli.options import (
     UrlOption,
 )
 from sqlir.cli.output import print_rows
+from sqlir.database import fetch
 from sqlir.definition import Definition
 from sqlir.errors import SqlirError
 from sqlir.quoting import ident
@@ -36,13 +38,10 @@ def similar(
     url: UrlOption = None,
 ) -> None:
     """Find the rows that are most like a given row."""
-    from sqlir.calls import call
-    from sqlir.database import execute
-
     with open_index(url, index) as (connection, definition):
         ranking = call(definition, "similar_to", key, top, terms, filter=filter, scope=scope)
-        hits = execute(connection, f"select * from {ranking}")
-        print_rows(list(hits.keys()), hits, as_json=as_json, as_csv=as_csv)
+        hits = fetch(connection, f"select * from {ranking}")
+        print_rows([*definition.key_names(), "score"], hits, as_json=as_json, as_csv=as_csv)
 
 
 @app.command()
@@ -62,21 +61,19 @@ def hybrid(
     url: UrlOption = None,
 ) -> None:
     """Fuse a search with other ordered queries, by reciprocal rank."""
-    from sqlir.calls import Sql, call
-    from sqlir.database import execute
     from sqlir.rankers import Ranker, check_ranker, ranking_functions
     from sqlir.segmenters import query_for
 
     if len(others) > 3:
         raise SqlirError(f"--with is given {len(others)} times: the limit is 3")
-    with open_index(url, index, postgresql_readonly=True) as (connection, definition):
+    with open_index(url, index, "read only") as (connection, definition):
         ranker = Ranker.parse(model)
         check_ranker(index, ranking_functions(connection, index), ranker)
         query = query_for(definition, query, ranker.settings.get("syntax", "web"))
         search = call(definition, ranker.function, query, depth, **{"scope": scope, **ranker.settings})
         lists = [Sql(_keys_of(definition, ranking, depth)) for ranking in (f"select * from {search}", *others)]
-        hits = execute(connection, f"select * from {call(definition, 'fuse', *lists, top=top, k=k)}")
-        print_rows(list(hits.keys()), hits, as_json=as_json, as_csv=as_csv)
+        hits = fetch(connection, f"select * from {call(definition, 'fuse', *lists, top=top, k=k)}")
+        print_rows([*definition.key_names(), "score"], hits, as_json=as_json, as_csv=as_csv)
 
 
 def _keys_of(definition: Definition, ranking: str, depth: int) -> str:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from sqlir.calls import call, key_of
 from sqlir.cli.connecting import open_index
 from sqlir.cli.options import (
     TAKES_QUERY,
@@ -18,12 +19,14 @@ from sqlir.cli.options import (
     UrlOption,
 )
 from sqlir.cli.output import check_format, print_json, print_rows
+from sqlir.database import fetch
 from sqlir.definition import Definition
 from sqlir.errors import SqlirError
 
 if TYPE_CHECKING:
-    import sqlalchemy as sa
     from rich.text import Text
+
+    from sqlir.database import AnyConnection
 
 app = typer.Typer()
 
@@ -57,7 +60,7 @@ def search(
 
     check_format(as_json, as_csv)
     # One snapshot, so that excerpts and shares are those of the rows that were ranked.
-    with open_index(url, index, isolation_level="REPEATABLE READ") as (connection, definition):
+    with open_index(url, index, "isolation level repeatable read") as (connection, definition):
         settings = _settings(connection, index, model, set_ or [])
         settings |= {name: value for name, value in (("filter", filter), ("scope", scope)) if value is not None}
         query = query_for(definition, query, settings.get("syntax", "web"))
@@ -75,7 +78,7 @@ def search(
 
 
 def ranked(
-    connection: "sa.Connection",
+    connection: "AnyConnection",
     index: Definition,
     query: str,
     model: str,
@@ -86,9 +89,6 @@ def ranked(
     shares: bool = False,
 ) -> list[dict[str, Any]]:
     """Each hit's key columns and score, then its excerpt and its terms' shares if wanted."""
-    from sqlir.calls import call, key_of
-    from sqlir.database import execute
-
     reading = {name: settings.get(name) for name in _QUERY_OPTIONS}
     key, extras = key_of(index, "hit"), {}
     if excerpts:
@@ -99,7 +99,7 @@ def ranked(
         explanation = call(index, "explain", key, query, model, parameters=_as_json(parameters), **reading)
         extras[_SHARES] = f"(select json_agg(e) from {explanation} e)"
     ranking = call(index, model, query, top=top, **settings)
-    rows = execute(connection, f"select {', '.join(['hit.*', *extras.values()])} from {ranking} hit")
+    rows = fetch(connection, f"select {', '.join(['hit.*', *extras.values()])} from {ranking} hit")
     names = [*index.key_names(*(extras and (_EXCERPT, _SHARES))), "score", *extras]
     return [dict(zip(names, row, strict=True)) for row in rows]
 
@@ -113,7 +113,7 @@ def print_hits(index: Definition, hits: Sequence[Mapping[str, Any]], as_csv: boo
     print_rows(["rank", "score", *keys, "excerpt"], rows, as_csv=as_csv)
 
 
-def _settings(connection: "sa.Connection", index: str, model: str, given: Sequence[str]) -> dict[str, str]:
+def _settings(connection: "AnyConnection", index: str, model: str, given: Sequence[str]) -> dict[str, str]:
     from sqlir.models import MODELS
     from sqlir.rankers import Ranker, check_ranker, ranking_functions
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from sqlir.calls import call
 from sqlir.cli.connecting import open_index
 from sqlir.cli.options import (
     CsvOption,
@@ -15,6 +16,7 @@ from sqlir.cli.options import (
     UrlOption,
 )
 from sqlir.cli.output import print_rows, printable
+from sqlir.database import fetch
 from sqlir.errors import SqlirError
 from sqlir.quoting import ident, literal
 
@@ -122,20 +124,16 @@ def _listed(values: Sequence[str]) -> str:
 
 def _call(url: str | None, index: str, function: str, marked: str | None = None, **arguments: object) -> Sequence[Any]:
     """`marked` is a query whose matches are to be shown, so it is read as a search reads it."""
-    from sqlir.calls import call
-    from sqlir.database import execute
     from sqlir.segmenters import query_for
 
     with open_index(url, index) as (connection, definition):
         if marked is not None:
             arguments["query"] = query_for(definition, marked)
-        return execute(connection, f"select * from {call(definition, function, **arguments)}").all()
+        return fetch(connection, f"select * from {call(definition, function, **arguments)}")
 
 
 def _run(url: str | None, index: str, sql: str) -> Sequence[Any]:
-    from sqlir.database import execute
-
     with open_index(url, index) as (connection, _):
-        rows = execute(connection, sql).all()
+        rows = fetch(connection, sql)
         connection.commit()
     return rows

@@ -1,6 +1,5 @@
 """Compiles a definition and retrieval models to SQL. It needs no connection, and its output is deterministic."""
 
-from sqlir.compiler.layout import FORMAT
 from sqlir.compiler.scripts import (
     as_one_statement,
     create_script,
@@ -14,7 +13,6 @@ from sqlir.compiler.scripts import (
 )
 
 __all__ = [
-    "FORMAT",
     "as_one_statement",
     "create_script",
     "drop_model_script",

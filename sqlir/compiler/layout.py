@@ -8,9 +8,7 @@ from sqlir.compiler.reports import REPORTS
 from sqlir.definition import Column, Definition
 from sqlir.models import BM25, MODELS, FieldWeights
 from sqlir.quoting import ident, literal
-
-FORMAT = 1
-"""The version of an index's tables. Its functions need none, since `sqlir install` replaces them."""
+from sqlir.version import FORMAT
 
 # An index without a scope has one all the same, in which every row is. That keeps the templates free of cases.
 _ONE_SCOPE = Column("scope", "boolean")

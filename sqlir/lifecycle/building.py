@@ -4,7 +4,7 @@ import contextlib
 
 import sqlalchemy as sa
 
-from sqlir import catalog, compiler
+from sqlir import catalog, compiler, lookup
 from sqlir.callbacks import Progress
 from sqlir.database import execute
 from sqlir.definition import Definition
@@ -87,7 +87,7 @@ def _is_unfinished(connection: sa.Connection, name: str) -> bool:
 
 
 def _drop_unfinished(connection: sa.Connection, name: str) -> None:
-    if name in catalog.index_names(connection) and owns(connection, name) and _is_unfinished(connection, name):
+    if name in lookup.index_names(connection) and owns(connection, name) and _is_unfinished(connection, name):
         hold(connection, name)
         if _is_unfinished(connection, name):  # Its maker may have been alive.
             run_patiently(connection, name, compiler.drop_script(name))

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from sqlir import catalog
+from sqlir import catalog, lookup
 from sqlir.definition import Definition
 from sqlir.errors import SqlirError
 
@@ -17,7 +17,7 @@ def owns(connection: sa.Connection, name: str, with_source: bool = False) -> boo
 
 
 def require_owner(connection: sa.Connection, name: str) -> None:
-    catalog.require_index(connection, name)
+    lookup.require_index(connection, name)
     if not owns(connection, name):
         raise SqlirError(f"permission denied: only the owner of the index {name} may do that, so connect as that role")
 

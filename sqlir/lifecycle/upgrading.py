@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from sqlir import catalog, compiler
+from sqlir import catalog, compiler, lookup
 from sqlir.database import execute
 from sqlir.install import install
 from sqlir.lifecycle.locks import hold, run_patiently
@@ -14,7 +14,7 @@ from sqlir.quoting import ident, literal
 def upgrade(connection: sa.Connection) -> list[str]:
     """Install sqlir and bring the indexes' functions up to date. Gives the indexes that another role must upgrade."""
     install(connection)
-    names = [name for name in catalog.index_names(connection) if not catalog.wreckage(connection, name)]
+    names = [name for name in lookup.index_names(connection) if not lookup.wreckage(connection, name)]
     others = [name for name in names if not owns(connection, name, with_source=True)]
     for name in names:
         if name not in others:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from sqlir import catalog, lifecycle
+from sqlir import catalog, lifecycle, lookup
 from sqlir.callbacks import Note, Progress, ignore
 from sqlir.definition import Field
 from sqlir.driver import raw_cursor
@@ -98,7 +98,7 @@ def _analyzer(analyzer: str | None, segmenter: str | None, nouns: bool) -> str:
 
 def _check_names(connection: sa.Connection, table: str, indexes: Sequence[str]) -> None:
     for index in indexes:
-        if index in catalog.index_names(connection):
+        if index in lookup.index_names(connection):
             raise SqlirError(f"the index {index} exists: choose another name, or run `sqlir drop {index}`")
         if connection.scalar(sa.select(sa.func.to_regnamespace(ident(index)))):
             raise SqlirError(f"the schema {index} exists, and an index needs one of its own: choose another name")

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import sqlalchemy as sa
 
-from sqlir import catalog, declarations, lifecycle
+from sqlir import catalog, declarations, lifecycle, lookup
 from sqlir.declarations import Declaration
 from sqlir.definition import Column, Definition
 from sqlir.errors import SqlirError
@@ -149,7 +149,7 @@ class Index(Functions):
 
     @staticmethod
     def _exists(connection: sa.Connection, definition: Definition) -> bool:
-        if definition.name not in catalog.index_names(connection):
+        if definition.name not in lookup.index_names(connection):
             return False
         query = sa.text("select s::text from sqlir.source_of(:name) s where s is distinct from to_regclass(:source)")
         if other := connection.scalar(query, {"name": definition.name, "source": definition.source}):

@@ -7,6 +7,7 @@ import time
 import psycopg
 import pytest
 import sqlalchemy as sa
+from indexing import TABLE_D, create_index
 
 from sqlir.cli import run
 from sqlir.cli.failures import report_failure
@@ -29,6 +30,15 @@ def test_no_arguments_list_the_commands(capsys):
 def test_start_up_imports_nothing_heavy():
     program = "import sys, sqlir.cli; print(*{'sqlalchemy', 'alembic', 'psycopg', 'numpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == []
+
+
+def test_a_search_does_without_sqlalchemy(db, url):
+    db.execute(TABLE_D)
+    create_index(url)
+    program = "import sys, sqlir.cli; sqlir.cli.run(sys.argv[1:]); print('sqlalchemy' in sys.modules)"
+    output = subprocess.check_output([sys.executable, "-c", program, "search", "ix", "red", "--url", url], text=True)
+    assert "excerpt" in output
+    assert output.endswith("\nFalse\n")
 
 
 def test_install_twice(cli, empty_url):

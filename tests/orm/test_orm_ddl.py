@@ -12,7 +12,7 @@ from sqlalchemy import orm
 from sqlalchemy.ext.asyncio import create_async_engine
 
 import sqlir
-from sqlir import catalog, lifecycle
+from sqlir import lifecycle, lookup
 from sqlir.models import Number
 
 
@@ -47,7 +47,7 @@ def test_create_all_and_drop_all_on_asyncpg_where_sqlir_is_not_installed(empty_u
             await connection.execute(index.table.insert().values(id=1, body="red"))
             assert await connection.scalar(index.count("red")) == 1
             await connection.run_sync(metadata.drop_all)
-            assert await connection.run_sync(catalog.index_names) == []
+            assert await connection.run_sync(lookup.index_names) == []
 
     asyncio.run(run())
 
