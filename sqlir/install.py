@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from sqlir.compiler.layout import TUNING
 from sqlir.database import error_message, run_script, sqlstate
 from sqlir.errors import SqlirError
 from sqlir.templates import SQL_ROOT, render, render_shared
@@ -53,7 +54,7 @@ def install_script() -> str:
 
 def _functions() -> dict[str, str]:
     names = sorted(f"shared/{path.name}" for path in (SQL_ROOT / "shared").glob("*.sql"))
-    return {name: render_shared(name) for name in names}
+    return {name: render_shared(name, **TUNING) for name in names}
 
 
 def _checksum(functions: dict[str, str]) -> str:

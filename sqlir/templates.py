@@ -65,6 +65,6 @@ def render(template: str, /, **context: object) -> str:
     return _environment.get_template(template).render(context)
 
 
-def render_shared(template: str) -> str:
+def render_shared(template: str, /, **context: object) -> str:
     """These hold no text of a user's, so their function bodies stand between plain $$."""
-    return "$$".join(map(_qualify_variables, render(template).split("$$")))
+    return "$$".join(map(_qualify_variables, render(template, **context).split("$$")))

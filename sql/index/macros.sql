@@ -69,6 +69,11 @@ row({{ each(carried, row ~ ".@") }}, {{ row }}.bytes, {{ row }}.terms)::text col
 {{ row }}.id >= {{ first_id(segment) }} and {{ row }}.id < {{ first_id("(" ~ segment ~ " + 1)") }}
 {%- endmacro %}
 
+{# The bitmap of a row of _postings, as stored: null for a rare term. #}
+{% macro stored_bits(row) -%}
+coalesce({{ row }}.sparse_bits, {{ row }}.dense_bits)
+{%- endmacro %}
+
 {% macro max_tf(terms) -%}
 (select coalesce(max(c.tf), 0)::int
  from (select count(*) as tf from (select unnest(sqlir.tokens({{ terms }})) as term) t group by t.term) c)

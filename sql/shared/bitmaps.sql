@@ -1,8 +1,16 @@
+{% set chunk = 16384 %}
 -- Sets of a segment's documents, as bitmaps and as lists of numbers.
 
 create or replace function sqlir.no_bits(size int) returns varbit
 language sql immutable parallel safe as $$
-  select case when size > 0 then pg_catalog."bit"(0, size)::varbit else ''::varbit end
+  select case when size > 0 then pg_catalog."bit"(B'0', size, true)::varbit else ''::varbit end
+$$;
+
+-- A stored bitmap, fetched and decompressed. A variable would keep the TOAST pointer, and fetch it for every use.
+-- Unlike substring, this cast makes no further copy.
+create or replace function sqlir.fetched(bits varbit, size int) returns varbit
+language sql immutable parallel safe as $$
+  select pg_catalog.varbit(bits, size, true)
 $$;
 
 -- `docs` may be null, in any order and with repeats.
@@ -15,7 +23,7 @@ declare
   width int := 1;
 begin
   -- set_bit copies the whole bitmap, so it pays only for few documents or short bitmaps.
-  if docs is null or cardinality(docs) <= 30 or size <= 8192 then
+  if docs is null or cardinality(docs) <= 8 or size <= {{ chunk }} then
     bits := sqlir.no_bits(size);
     foreach doc in array coalesce(docs, '{}') loop
       bits := set_bit(bits, doc, 1);
@@ -23,13 +31,13 @@ begin
     return bits;
   end if;
   if cardinality(docs) < size / 100 then
-    chunks := array_fill(sqlir.no_bits(4096), array[size / 4096 + 1], '{0}');
+    chunks := array_fill(sqlir.no_bits({{ chunk }}), array[size / {{ chunk }} + 1], '{0}');
     foreach doc in array docs loop
-      chunks[doc >> 12] := set_bit(chunks[doc >> 12], doc & 4095, 1);
+      chunks[doc / {{ chunk }}] := set_bit(chunks[doc / {{ chunk }}], doc % {{ chunk }}, 1);
     end loop;
     -- Each concatenation copies all that it has, so the chunks are joined in pairs, then the pairs, and so on.
-    while width * 4096 < size loop
-      for place in 0..size / 4096 - width by 2 * width loop
+    while width * {{ chunk }} < size loop
+      for place in 0..size / {{ chunk }} - width by 2 * width loop
         chunks[place] := chunks[place] || chunks[place + width];
       end loop;
       width := 2 * width;

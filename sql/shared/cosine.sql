@@ -1,5 +1,5 @@
 {% from "index/macros.sql" import each %}
-{% set probes = range(1, 17) %}
+{% set probes = range(1, max_probes + 1) %}
 -- Those of `docs`, which all hold the term `driver`, for which it and the terms before it weigh at least `need` times
 -- the document's floor. Long queries spend their time here, so each number of terms has a statement of its own.
 create or replace function sqlir.cosine_survivors(

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from sqlir.compiler.reports import REPORTS
@@ -37,11 +38,17 @@ TUNING = {
     # A term of more documents than this, in a segment of more than this, gets a bitmap and bounds.
     "frequent_df": 128,
     "large_segment": 2048,
-    "champions": 14,
+    # A bitmap is stored uncompressed if at least one bit in this many is set.
+    "dense_share": 64,
+    # A frequent term lists this many of its best documents. A search for a short ranking starts with only a few.
+    "champions": 112,
+    "few_champions": 14,
     # Pruning probes the bitmaps of at most this many terms. It reads the lists of any others in full.
     "max_probes": 16,
     # The highest tfs of documents are stored in blocks of this many.
     "max_tf_block": 240,
+    # Up to this many matches of a segment are looked up in the terms' lists, with no bitmap and no pruning.
+    "few_matches": 300,
     # Written words are stored in blocks of this many. A segment with more than this also lists them for quick look-ups.
     "block_words": 48,
     "large_vocabulary": 8192,
@@ -60,6 +67,8 @@ def context(definition: Definition) -> dict[str, Any]:
     # Those with a column `segment`, whose rows go with their segment.
     segment_tables = ["postings", "max_tfs", "words", "frequent_words", "spellings", "norms", "basis", "surges"]
     segment_tables += ["filter_summaries", "filter_bins", "filter_steps"] if filters else []
+    has_packed_keys = _is_packable(definition.keys)
+    segment_tables += ["keys"] if has_packed_keys else []
     return TUNING | {
         "format": FORMAT,
         "index": definition,
@@ -70,6 +79,7 @@ def context(definition: Definition) -> dict[str, Any]:
         "fields": range(1, len(definition.fields) + 1),
         "scope": definition.scope or _ONE_SCOPE,
         "has_passes": definition.scope is not None and _equal_means_same(definition.scope),
+        "has_packed_keys": has_packed_keys,
         "key_names": dict(zip(keys, map(ident, definition.key_names()), strict=True)),
         "scope_name": definition.scope and ident(_scope_name(definition.scope.name)),
         "built_in_parameters": {name: p for model in MODELS.values() for name, p in model.parameters().items()},
@@ -97,6 +107,11 @@ def _equal_means_same(column: Column) -> bool:
     """Not so for citext or numeric, whose equal values a policy could tell apart."""
     kinds = r"smallint|integer|bigint|uuid|text|(character varying|varchar)(\(\d+\))?"
     return re.fullmatch(kinds, column.declaration.lower()) is not None
+
+
+def _is_packable(keys: Sequence[Column]) -> bool:
+    """Only an array of values of one width gives any of them at once."""
+    return len(keys) == 1 and keys[0].declaration.lower() in ("smallint", "integer", "bigint", "uuid")
 
 
 def _scope_name(name: str) -> str:

@@ -45,6 +45,7 @@ class Scoring:
         self._names = {f":{name}": f"param_{name}" for name in model.parameters()}
         self._parts: dict[str, dict[str, Formula]] = {"query": {}, "term": {}, "row": {}}
         self._formula = self._hoist(variable("boost") * formula)
+        self.row_parts = list(self._parts["row"])
         self.lacks_idf = not formula.variables & {"df", "cf"}
         self.lookups = [name for name in ("bytes", "max_tf") if name in formula.variables]
 
@@ -74,13 +75,18 @@ class Scoring:
         part = (self._parts["query"] | self._parts["term"] | self._parts["row"]).get(name)
         return "boolean" if part is not None and part.operation in ("<", "<=", "=", "<>") else "float8"
 
-    def sql(self, formula: Formula, slot: str = "", *, null_at_zero: bool = False, **names: str) -> str:
-        """`slot` is the term's place in the query; `names` has the SQL of tf and of the row's statistics."""
+    def sql(self, formula: Formula, slot: str | int = "", *, null_at_zero: bool = False, **names: str) -> str:
+        """`names` has the SQL of tf and of the row's statistics.
+
+        `slot` is the SQL of the term's place in the query, or the number of a probe that has copies of its parts.
+        """
         terms = {name: sql.format(slot) for name, sql in _TERM_SQL.items()}
-        terms |= {name: f"{name}[{slot}]" for name in self._parts["term"]}
+        terms |= {
+            name: f"{name}_{slot}" if isinstance(slot, int) else f"{name}[{slot}]" for name in self._parts["term"]
+        }
         return formula.sql(self._names | terms | names, null_at_zero=null_at_zero)
 
-    def score(self, slot: str, tf: str, row: Mapping[str, str] | str, *, null_at_zero: bool = False) -> str:
+    def score(self, slot: str | int, tf: str, row: Mapping[str, str] | str, *, null_at_zero: bool = False) -> str:
         """One term's summand. `row` is the alias of a relation with `per_row`'s columns, or the row's statistics."""
         parts = {name: f"{row}.{name}" for name in self._parts["row"]} if isinstance(row, str) else self.per_row(row)
         return self.sql(self._formula, slot, null_at_zero=null_at_zero, tf=tf, **parts)

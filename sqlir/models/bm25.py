@@ -26,4 +26,5 @@ def idf(s: Statistics) -> Formula:
 
 
 def saturation(tf: Formula, relative_length: Formula, k1: Formula, b: Formula) -> Formula:
-    return tf * (k1 + 1) / (tf + k1 * (1 - b + b * relative_length))
+    """tf (k1 + 1) / (tf + k1 (...)), with tf written once, since each use of it is a look-up."""
+    return (k1 + 1) / (1 + k1 * (1 - b + b * relative_length) / tf)

@@ -91,6 +91,23 @@ from {{ ix }}._analyze(batch) a;
     or (s.documents, s.bytes, s.live, {{ m.each(fields, "s.tokens_@") }}) <> (d.documents, d.bytes, d.live, {{ m.each(fields, "d.tokens_@") }})
   having count(*) > 0;
 
+{% if has_packed_keys %}
+  return query
+  select 'packed keys disagree with the documents', count(*)
+  from (
+    select s.id, (select k.keys || '{}' from {{ ix }}._keys k where k.segment = s.id) as keys
+    from {{ ix }}._segments s
+    where s.size > {{ large_segment }}
+    offset 0
+  ) s,
+  lateral (
+    select from {{ ix }}._documents d
+    where {{ m.in_segment("d", "s.id") }} and d.key_1 is distinct from s.keys[{{ m.doc_of("d.id") }} + 1]
+    offset 0
+  ) d
+  having count(*) > 0;
+
+{% endif %}
   -- Each occurrence of a term adds a hash of document, field and term: once from each of the two indexes.
   return query
   select 'postings disagree with the documents', null::bigint
@@ -114,8 +131,8 @@ from {{ ix }}._analyze(batch) a;
   select 'terms have a wrong bitmap or bound', count(*)
   from {{ ix }}._segments s
   join {{ ix }}._postings p on p.segment = s.id
-  where p.present is not null
-    and row(p.present, p.champions, p.once_length, p.peak_lengths, {{ m.each(fields, "p.peak_tf_@") }})
+  where num_nonnulls(p.sparse_bits, p.dense_bits, p.champions) > 0
+    and row(p.sparse_bits, p.dense_bits, p.champions, p.shallow_peaks, p.peak_lengths, {{ m.each(fields, "p.peak_tf_@") }})
       is distinct from {{ ix }}._summarize(s, p.once, p.repeated, {{ m.each(fields, "p.tf_@") }})
   having count(*) > 0;
 

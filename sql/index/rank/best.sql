@@ -1,17 +1,32 @@
 {% import "index/macros.sql" as m with context %}
--- The best `top` of some scored documents, under their keys. It is inlined.
-create function {{ ix }}._best(q {{ ix }}._search, ids bigint[], scores float8[], top bigint) returns setof {{ ix }}.hit
+{% import "index/search/key_macros.sql" as k with context %}
+-- Scored documents under their keys, best first. These functions are inlined. `loose` should be a variable, whose
+-- elements PL/pgSQL finds without stepping over those before.
+
+create function {{ ix }}._best(loose {{ ix }}._loose[], ids bigint[], scores float8[], top bigint) returns setof {{ ix }}.hit
 language sql stable as {% filter body %}
-  with best as (
+  select {{ m.each(keys, "coalesce(d.@, (loose[-b.id]).@) as @") }}, b.score
+  from (
     select unnest(ids) as id, unnest(scores) as score
     order by 2 desc
     fetch first (coalesce(top, {{ 2 ** 62 }})) rows with ties
-  )
-  select {{ m.each(keys, "d.@") }}, b.score
-  from best b, lateral (select {{ m.each(keys, "d.@") }} from {{ ix }}._open_documents d where d.id = b.id offset 0) d
-  union all
-  select {{ m.each(keys, "l.@") }}, b.score
-  from best b join unnest((q).loose) with ordinality l on l.ordinality = -b.id
+  ) b
+  left join lateral (select {{ m.each(keys, "d.@") }} from {{ ix }}._open_documents d where d.id = b.id offset 0) d on true
   order by score desc, {{ m.each(keys, "@") }}
   limit top
+{% endfilter %};
+
+-- The same for all of many documents, whose keys are found a segment at a time.
+create function {{ ix }}._all_by_score(loose {{ ix }}._loose[], ids bigint[], scores float8[]) returns setof {{ ix }}.hit
+language sql stable as {% filter body %}
+  select {{ m.each(keys, "h.@") }}, h.score
+  from (
+    select {{ m.segment_of("b.id") }} as segment, array_agg({{ m.doc_of("b.id") }}) as docs, array_agg(b.score) as scores
+    from (select unnest(ids) as id, unnest(scores) as score) b
+    group by 1
+  ) g,
+  lateral (
+    {{ k.keys_of("g.segment", "g.docs", {"score": "g.scores"}, "loose") | indent(4) }}
+  ) h
+  order by h.score desc, {{ m.each(keys, "h.@") }}
 {% endfilter %};

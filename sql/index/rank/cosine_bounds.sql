@@ -109,10 +109,10 @@ begin
     champions := '{}';
     bits := '{}';
     for list in
-      select t.slot, t.term, p.present, p.champions, p.repeated, {{ m.each(fields, "p.tf_@") }}
+      select t.slot, t.term, {{ m.stored_bits("p") }} as present, p.champions[:{{ few_champions }}], p.repeated, {{ m.each(fields, "p.tf_@") }}
       from (select unnest(q.terms) as term, unnest(q.term_slots) as slot) t,
       lateral (select * from {{ ix }}._open_postings p where p.segment = q.segments[place] and p.term = t.term offset 0) p
-      where q.sizes[place] > {{ large_segment }} and p.present is not null and q.df[t.slot] > 0 and q.fields[t.slot] = 0
+      where q.sizes[place] > {{ large_segment }} and p.champions is not null and q.df[t.slot] > 0 and q.fields[t.slot] = 0
         and (not q.is_pooled or cardinality(array_positions(q.term_slots, t.slot)) = 1)
       order by p.df desc
       limit {{ max_probes }}

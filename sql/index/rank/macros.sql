@@ -61,16 +61,21 @@ end if;
 
 {# Rows (id, score) from hits. Where `is_whole` is false, other terms are still to be added, and so is the background. #}
 {% macro sum_hits(hits, is_whole=true) -%}
-{% set row_names = scoring.per_row({"dl": "", "bytes": "", "max_tf": ""}) | list %}
+{% set kept = scoring.row_parts if scoring.is_smoothed else [] %}
 select r.id, r.gains{{ " + " ~ background("r") if scoring.is_smoothed and is_whole else "" }} as score
 from (
-  select h.id, coalesce(sum(case when h.tf > 0 then {{ gain("h.slot", "h.tf", "h") }} end), 0) as gains
-{%- if scoring.is_smoothed %}{% for name in row_names %},
-    {{ "bool_or" if scoring.type_of(name) == "boolean" else "min" }}(h.{{ name }}) as {{ name }}{% endfor %}{% endif %}
+  select h.id, coalesce(sum(h.gain), 0) as gains
+{%- for name in kept %}, {{ "bool_or" if scoring.type_of(name) == "boolean" else "min" }}(h.{{ name }}) as {{ name }}{% endfor %}
 
   from (
-    select h.id, h.slot, h.tf{{ row_columns("h.id", "h.dl") | indent(6) }}
-    from {{ ix }}.{{ hits }} h
+    -- The sort that follows is quicker with few columns.
+    select h.id, case when h.tf > 0 then {{ gain("h.slot", "h.tf", "h") }} else 0 end as gain
+      {{- ", h.slot" if scoring.is_smoothed else "" }}{% for name in kept %}, h.{{ name }}{% endfor %}
+
+    from (
+      select h.id, h.slot, h.tf{{ row_columns("h.id", "h.dl") | indent(8) }}
+      from {{ ix }}.{{ hits }} h{{ "\n      offset 0" if scoring.is_smoothed else "" }}
+    ) h
     offset 0
   ) h
   group by h.id

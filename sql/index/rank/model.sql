@@ -46,11 +46,12 @@ create or replace function {{ ix }}.{{ model.name | ident }}(
   {{ declared }}
 ) returns setof {{ ix }}.hit {{ m.few_rows() }}
 language plpgsql stable
-{{ m.steady_plans() }}
+{{ m.steady_plans() }} set work_mem = '32MB'
 as {% filter body %}
 declare
   _q {{ ix }}._search;
   _scored record;
+  _loose {{ ix }}._loose[];
   _depths bigint[];
   _hits {{ ix }}.hit[];
 begin
@@ -66,23 +67,32 @@ begin
 {% endif %}
   {{ r.check_top() | indent(2) }}
   {{ prepare("_q", "") | indent(2) }}
-  _depths := case when among is not null then {{ ix }}._trial_depths(_q, cardinality(among), top) end;
-  _q := {{ ix }}._restrict(_q, filter, case when _depths is null then among end);
+  if among is not null then
+    _depths := {{ ix }}._trial_depths(_q, cardinality(among), top);
+  end if;
+  if filter is not null or among is not null or _q.program is not null then
+    _q := {{ ix }}._restrict(_q, filter, case when _depths is null then among end);
+  end if;
   if _depths is not null then
+    _loose := _q.loose;
     for _trial in 1..cardinality(_depths) loop
       _scored := {{ score("_q", "_depths[_trial]", "") }};
       _hits := {{ ix }}._best_among(
-        array(select row(_b.*)::{{ ix }}.hit from {{ ix }}._best(_q, _scored.ids, _scored.scores, _depths[_trial]) _b),
+        array(select row(_b.*)::{{ ix }}.hit from {{ ix }}._best(_loose, _scored.ids, _scored.scores, _depths[_trial]) _b),
         _depths[_trial], among, top);
       continue when _hits is null;
       return query select * from unnest(_hits);
       return;
     end loop;
+    _q.lists := null;
     _q := {{ ix }}._apply_among(_q, among);
   end if;
   _scored := {{ score("_q", "top", "") }};
-  if cardinality(_scored.ids) > 0 then
-    return query select * from {{ ix }}._best(_q, _scored.ids, _scored.scores, top);
+  _loose := _q.loose;
+  if cardinality(_scored.ids) > 300 and coalesce(top > cardinality(_scored.ids) / 8, true) then
+    return query select * from {{ ix }}._all_by_score(_loose, _scored.ids, _scored.scores) limit top;
+  elsif _scored.ids <> '{}' then
+    return query select * from {{ ix }}._best(_loose, _scored.ids, _scored.scores, top);
   end if;
 end
 {% endfilter %};

@@ -5,8 +5,7 @@
 {% macro add_scores(hits) -%}
 select ids || array_agg(s.id), scores || array_agg(s.score) into ids, scores
 from (
-  {{ r.sum_hits(hits) | indent(2) }}
-  offset 0
+  {{ r.sum_hits(hits) | indent(2) }}{{ "\n  offset 0" if scoring.is_smoothed else "" }}
 ) s
 where s.score >= threshold
 {%- endmacro %}
@@ -37,6 +36,7 @@ begin
 {% if model.monotone %}
 
   if top < q.documents and not q.matches_termless
+{%- if scoring.weights and fields | length == 1 %} and q.weights[1] > 0{% endif %}
 {%- if scoring.is_smoothed %} and needed_slots = '{}'{% endif %}
 {%- if scoring.vector %} and not {{ scoring.sql(scoring.vector.is_cosine) }}{% endif %} then
     {%+ filter indent(4) %}{% include "index/rank/prune.sql" %}{% endfilter %}

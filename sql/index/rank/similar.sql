@@ -36,6 +36,7 @@ declare
   q {{ ix }}._search := {{ ix }}._start({{ m.scope_argument() }});
   depth constant bigint := case when top < {{ 2 ** 62 }} then top + 1 end;  -- The row itself is among the best.
   scored record;
+  loose {{ ix }}._loose[];
 begin
   {{ r.check_top() | indent(2) }}
   if (terms between 1 and {{ max_terms }}) is not true then
@@ -45,8 +46,9 @@ begin
   q.weights := {{ ix }}._field_weights(weights);
   q := {{ ix }}._restrict({{ ix }}._query_of(q, key, terms), filter, among);
   scored := {{ ix }}._score_bm25(q, depth, {{ bm25_parameters | join(", ") }});
+  loose := q.loose;
   return query
-  select * from {{ ix }}._best(q, scored.ids, scored.scores, depth) _hit ({{ m.each(keys, "@") }}, score)
+  select * from {{ ix }}._best(loose, scored.ids, scored.scores, depth) _hit ({{ m.each(keys, "@") }}, score)
   where not ({{ m.has_key("_hit", "key") }})
   limit top;
 end

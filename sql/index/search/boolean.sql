@@ -1,6 +1,8 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/search/pass_macros.sql" as passes with context %}
+{% import "index/search/key_macros.sql" as k with context %}
 {% set passed = "query, syntax, operator, filter, among, scope" %}
+{% set admitted %}{{ ix }}._admit({{ ix }}._boolean_search(query, syntax, operator, among is not null, {{ m.scope_argument() }}), filter, among){% endset %}
 -- Boolean retrieval.
 
 -- The program under which any term makes a match. The terms of each field take one step.
@@ -9,14 +11,28 @@ language plpgsql stable as {% filter body %}
 declare
   program sqlir.clause[];
 begin
+  if 0 = all (q.fields) then
+    return array[row('term', 0, q.terms, 0, 0, 1, true, true)::sqlir.clause];
+  end if;
   select array_agg(row('term', 0, f.terms, f.field, 0, 1, true, true)::sqlir.clause) into program
   from (
     select q.fields[t.slot] as field, array_agg(t.term) as terms from unnest(q.terms, q.term_slots) t (term, slot) group by 1
   ) f;
-  return case
-    when program is null then array[row('term', 0, '{}', 0, 0, 1, true, true)::sqlir.clause]
-    else program || sqlir.operator_step('or', cardinality(program))
-  end;
+  return sqlir.joined(program, 'or', cardinality(program));
+end
+{% endfilter %};
+
+-- A search that has a program, and needs no scores.
+create function {{ ix }}._boolean_search(query text, syntax text, operator text, counts_terms boolean, the_scope {{ scope.argument_type }})
+returns {{ ix }}._search
+language plpgsql stable as {% filter body %}
+declare
+  q {{ ix }}._search := {{ ix }}._measure({{ ix }}._read_query({{ ix }}._start(the_scope), query, syntax, operator), counts_terms);
+begin
+  if q.program is null then
+    q.program := {{ ix }}._any_term(q);
+  end if;
+  return q;
 end
 {% endfilter %};
 
@@ -24,11 +40,8 @@ end
 create function {{ ix }}._matches(query text, syntax text, operator text, filter jsonb, among {{ key_type }}[], the_scope {{ scope.argument_type }})
 returns {{ ix }}._search
 language plpgsql stable as {% filter body %}
-declare
-  q {{ ix }}._search := {{ ix }}._measure({{ ix }}._read_query({{ ix }}._start(the_scope), query, syntax, operator), among is not null);
 begin
-  q.program := coalesce(q.program, {{ ix }}._any_term(q));
-  return {{ ix }}._restrict(q, filter, among);
+  return {{ ix }}._restrict({{ ix }}._boolean_search(query, syntax, operator, among is not null, the_scope), filter, among);
 end
 {% endfilter %};
 
@@ -40,14 +53,17 @@ language plpgsql stable
 as {% filter body %}
 declare
   q {{ ix }}._search;
+  matches record;
+  docs int[];
 begin
   {{ passes.try_on_behalf("match", passed, ix ~ ".key[]", "return query select * from unnest(_answer);\n      return;") | trim | indent(2) }}
-  q := {{ ix }}._matches(query, syntax, operator, filter, among, {{ m.scope_argument() }});
+  q := {{ admitted }};
   for place in 1..cardinality(q.segments) loop
+    matches := {{ ix }}._matching(q, place);
+    docs := coalesce(matches.docs, sqlir.to_docs(matches.bits));
+    continue when docs = '{}';
     return query
-    select {{ m.each(keys, "d.@") }}
-    from {{ ix }}._open_documents d
-    where d.id = any (array(select {{ m.first_id("q.segments[place]") }} + unnest(sqlir.to_docs(q.masks[place]))));
+    {{ k.keys_of("q.segments[place]", "docs") | indent(4) }};
   end loop;
   return query select {{ m.each(keys, "l.@") }} from unnest(q.loose) l;
 end
@@ -62,15 +78,17 @@ language plpgsql stable
 as {% filter body %}
 declare
   q {{ ix }}._search;
-  matches bigint;
+  matches record;
+  total bigint;
 begin
   {{ passes.try_on_behalf("count", passed, "bigint", "return _answer;") | trim | indent(2) }}
-  q := {{ ix }}._matches(query, syntax, operator, filter, among, {{ m.scope_argument() }});
-  matches := cardinality(q.loose);
+  q := {{ admitted }};
+  total := cardinality(q.loose);
   for place in 1..cardinality(q.segments) loop
-    matches := matches + coalesce(bit_count(q.masks[place]), 0);
+    matches := {{ ix }}._matching(q, place);
+    total := total + coalesce(cardinality(matches.docs), bit_count(matches.bits));
   end loop;
-  return matches;
+  return total;
 end
 {% endfilter %};
 {{ m.describe("function", "count", "the number of rows that match a query") }}

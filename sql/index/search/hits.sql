@@ -1,9 +1,10 @@
 {% import "index/macros.sql" as m with context %}
-{% macro weighted(value, field) -%}
+{# `weight` and `value` have an @ for the field's number. #}
+{% macro weighted(weight, value, field) -%}
 {% if fields | length == 1 %}
-(q).weights[1] * {{ value | replace("@", "1") }}
+{{ (weight ~ " * " ~ value) | replace("@", "1") }}
 {%- else %}
-({{ m.each(fields, "case when " ~ field ~ " in (0, @) then (q).weights[@] * " ~ value ~ " else 0 end", "\n      + ") }})
+({{ m.each(fields, "case when " ~ field ~ " in (0, @) then " ~ weight ~ " * " ~ value ~ " else 0 end", "\n      + ") }})
 {%- endif %}
 {%- endmacro %}
 -- A hit is a slot's term in a document, with the weighted tf and length. These functions are inlined.
@@ -13,13 +14,13 @@ create function {{ ix }}._stored_hits(q {{ ix }}._search, segments int[], skippe
 returns table (id bigint, slot int, tf float8, dl float8)
 language sql stable as {% filter body %}
   select s.first_id + h.doc, t.slot,
-    coalesce({{ weighted("h.tf_@", "t.field") }}, s.once_tf),
-    {{ m.each(fields, "(q).weights[@] * s.lengths_@[width_bucket(h.doc, s.starts)]", "\n      + ") }}
+    coalesce({{ weighted("s.weight_@", "h.tf_@", "t.field") }}, s.once_tf),
+    {{ m.each(fields, "s.weight_@ * s.lengths_@[width_bucket(h.doc, s.starts)]", "\n      + ") }}
   from (
     -- Concatenating fetches an array once, where each use of the column would fetch it again.
     select s.id, {{ m.first_id("s.id") }} as first_id, s.main_field, (q).weights[s.main_field] as once_tf,
-      s.starts || '{}' as starts, {{ m.each(fields, "s.lengths_@ || '{}' as lengths_@") }},
-      (q).masks[array_position((q).segments, s.id)] as mask
+      s.starts || '{}' as starts, {{ m.each(fields, "s.lengths_@ || '{}' as lengths_@, (q).weights[@] as weight_@") }},
+      (q).masks[array_position((q).segments, s.id)] as mask, (q).lists[array_position((q).segments, s.id)].docs as list
     from {{ ix }}._open_segments s
     where s.id = any (segments) and bit_count((q).masks[array_position((q).segments, s.id)]) is distinct from 0
     offset 0
@@ -31,10 +32,23 @@ language sql stable as {% filter body %}
     offset 0
   ) t,
   lateral (
-    select unnest(p.repeated || case when t.field in (0, s.main_field) then p.once end) as doc,
-      {{ m.each(fields, "unnest(p.tf_@) as tf_@") }}
+    select p.repeated || '{}' as repeated, case when t.field in (0, s.main_field) then p.once || '{}' end as once,
+      {{ m.each(fields, "p.tf_@ || '{}' as tf_@") }}, p.df > 4 * cardinality(s.list) as is_searched
     from {{ ix }}._open_postings p
     where p.segment = s.id and p.term = t.term
+    offset 0
+  ) p,
+  lateral (
+    select unnest(p.repeated || p.once) as doc, {{ m.each(fields, "unnest(p.tf_@) as tf_@") }}
+    where p.is_searched is not true
+    union all
+    select l.doc, {{ m.each(fields, "p.tf_@[l.place]") }}
+    from (
+      select l.doc, case p.repeated[width_bucket(l.doc, p.repeated)] when l.doc then width_bucket(l.doc, p.repeated) end as place
+      from (select unnest(s.list) as doc where p.is_searched) l
+      offset 0
+    ) l
+    where l.place is not null or p.once[width_bucket(l.doc, p.once)] = l.doc
   ) h
   where (s.mask is null or get_bit(s.mask, h.doc) = 1)
 {% if fields | length > 1 %}
@@ -60,7 +74,7 @@ language sql stable as {% filter body %}
 create function {{ ix }}._loose_hits(q {{ ix }}._search) returns table (id bigint, slot int, tf float8, dl float8)
 language sql stable as {% filter body %}
   select -c.place, c.slot,
-    {{ weighted("c.tf_@", "(q).fields[c.slot]") }},
+    {{ weighted("(q).weights[@]", "c.tf_@", "(q).fields[c.slot]") }},
     {{ m.each(fields, "(q).weights[@] * c.length_@", " + ") }}
   from {{ ix }}._loose_counts(q) c
 {% if fields | length > 1 %}

@@ -28,71 +28,93 @@ begin
   end if;
 {% endif %}
   for list in
-    select p.present, case when p.present is null then p.repeated || p.once end as docs
-    from unnest(terms) t (term), {{ list_of_term }}
+    select {{ m.stored_bits("p") }} as bits, p.repeated, p.once
+    from (select unnest(terms) as term) t, {{ list_of_term }}
   loop
-    if list.present is null then
-      docs := array_cat(docs, list.docs);
+    if list.bits is null then
+      docs := array_cat(docs, list.repeated || list.once);
+    elsif bits is null then
+      bits := sqlir.fetched(list.bits, size);
     else
-      -- substring fetches and decompresses the bitmap once.
-      bits := coalesce(bits | list.present, substring(list.present from 1));
+      bits := bits | list.bits;
     end if;
   end loop;
-  return case when bits is null then sqlir.to_bits(docs, size) when docs = '{}' then bits else bits | sqlir.to_bits(docs, size) end;
+  if bits is null then
+    return sqlir.to_bits(docs, size);
+  elsif docs = '{}' then
+    return bits;
+  end if;
+  return bits | sqlir.to_bits(docs, size);
 end
 {% endfilter %};
 
--- The documents that hold all of `terms`: as a list if one of the terms is rare, else as a bitmap.
-create function {{ ix }}._intersect(the_segment int, terms text[], out docs int[], out bits varbit)
+-- The documents of `mask` that hold all of `terms`: as a list if one of the terms is rare enough, else as a bitmap.
+create function {{ ix }}._intersect(the_segment int, size int, terms text[], mask varbit, out docs int[], out bits varbit)
 language plpgsql stable as {% filter body %}
 declare
   list record;
 begin
   for list in
-    select p.present, case when p.present is null then p.repeated || p.once end as docs
-    from unnest(terms) t (term)
+    select p.df, {{ m.stored_bits("p") }} as bits, p.repeated, p.once
+    from (select unnest(terms) as term) t
     left join {{ list_of_term }} on true
-    order by p.present is not null, p.df nulls first
+    order by p.champions is not null, p.df nulls first
   loop
-    -- substring fetches and decompresses a bitmap once.
-    if list.present is not null and docs is null then
-      bits := coalesce(bits & list.present, substring(list.present from 1));
-    elsif list.present is not null then
-      docs := sqlir.in_any(docs, 1, substring(list.present from 1));
-    elsif docs is null or list.docs is null then
-      docs := coalesce(list.docs, '{}');
+    if docs is null and bits is null and (list.bits is null or list.df < size / 300) then
+      docs := coalesce(list.repeated || list.once, '{}');
+    elsif docs is null then
+      bits := coalesce(bits & list.bits, sqlir.fetched(list.bits, size));
+    elsif list.bits is null or cardinality(docs) * 100 + list.df < size / 30 then
+      -- For a few documents, searching the lists costs less than loading the bitmap.
+      docs := array(
+        select h.doc
+        from (
+          select unnest(docs) as doc, p.*
+          from (select list.once || '{}'::int[] as once, list.repeated || '{}'::int[] as repeated offset 0) p
+        ) h
+        where h.once[width_bucket(h.doc, h.once)] = h.doc or h.repeated[width_bucket(h.doc, h.repeated)] = h.doc);
     else
-      docs := array(select unnest(docs) intersect select unnest(list.docs));
+      docs := sqlir.in_any(docs, 1, sqlir.fetched(list.bits, size));
     end if;
     exit when docs = '{}';
   end loop;
+  if mask is null or docs = '{}' then
+    return;
+  elsif docs is null then
+    bits := sqlir.narrow(mask, bits);
+  else
+    docs := sqlir.in_any(docs, 1, mask);
+  end if;
 end
 {% endfilter %};
 
 -- Lists give the documents that hold all of a phrase's terms, and their stored terms show which hold the phrase.
-create function {{ ix }}._phrase_bits(the_segment int, size int, step sqlir.clause, mask varbit) returns varbit
+create function {{ ix }}._phrase_docs(the_segment int, size int, step sqlir.clause, mask varbit) returns int[]
 language plpgsql stable as {% filter body %}
 declare
-  written_out constant text := sqlir.written_out(step.terms);
+  written_out text;
   whole_terms text[] := array_remove(step.terms, '');
   term text;
   holders record;
   docs int[];
 begin
-  foreach term in array step.terms loop
-    continue when not sqlir.is_lone_character(term);
-    whole_terms := array_remove(whole_terms, term);
-  end loop;
-  holders := {{ ix }}._intersect(the_segment, whole_terms);
-  docs := coalesce(holders.docs, sqlir.to_docs(coalesce(sqlir.narrow(mask, holders.bits), ~sqlir.no_bits(size))));
-  if docs <> '{}' then
-    docs := array(
-      select {{ m.doc_of("l.id") }}
-      from {{ ix }}._open_documents l
-      where l.id = any (array(select {{ m.first_id("the_segment") }} + unnest(docs)))
-        and sqlir.has_phrase({{ searched }}, written_out, step.terms, step.distance));
+  if not sqlir.is_ascii(whole_terms::text) then
+    foreach term in array step.terms loop
+      continue when not sqlir.is_lone_character(term);
+      whole_terms := array_remove(whole_terms, term);
+    end loop;
   end if;
-  return sqlir.to_bits(docs, size);
+  holders := {{ ix }}._intersect(the_segment, size, whole_terms, mask);
+  docs := coalesce(holders.docs, sqlir.to_docs(coalesce(holders.bits, ~sqlir.no_bits(size))));
+  if docs = '{}' then
+    return docs;
+  end if;
+  written_out := sqlir.written_out(step.terms);
+  return array(
+    select {{ m.doc_of("l.id") }}
+    from {{ ix }}._open_documents l
+    where l.id = any (array(select {{ m.first_id("the_segment") }} + unnest(docs)))
+      and sqlir.has_phrase({{ searched }}, written_out, step.terms, step.distance));
 end
 {% endfilter %};
 
@@ -111,22 +133,37 @@ begin
 end
 {% endfilter %};
 
--- The matches in the segment at `place`, within its mask; or among the loose documents, if `place` is 0.
-create function {{ ix }}._matching(q {{ ix }}._search, program sqlir.clause[], place int) returns varbit
+-- The matches in the segment at `place`, within its mask; or among the loose documents, if `place` is 0. A conjunction
+-- or a phrase mostly has few matches, and may give them as `docs`. Any other program gives `bits`.
+create function {{ ix }}._matching(q {{ ix }}._search, place int, out docs int[], out bits varbit)
 language plpgsql stable as {% filter body %}
 declare
   size constant int := coalesce(q.sizes[place], cardinality(q.loose));
-  required constant text[] := sqlir.conjunction(program);
+  mask constant varbit := q.masks[place];
+  required text[];
   holders record;
   step sqlir.clause;
-  stack varbit[] := '{}';
-  depth int := 0;
+  stack varbit[];
+  depth int;
 begin
-  if required is not null and place > 0 then
-    holders := {{ ix }}._intersect(q.segments[place], required);
-    return sqlir.narrow(q.masks[place], coalesce(holders.bits, sqlir.to_bits(holders.docs, size)));
+  if size = 0 or bit_count(mask) = 0 then
+    docs := '{}';
+    return;
+  elsif place > 0 and cardinality(q.program) = 1 and q.program[1].kind = 'phrase' then
+    docs := {{ ix }}._phrase_docs(q.segments[place], size, q.program[1], mask);
+    return;
+  elsif place > 0 then
+    required := sqlir.conjunction(q.program);
   end if;
-  foreach step in array program loop
+  if required is not null then
+    holders := {{ ix }}._intersect(q.segments[place], size, required, mask);
+    docs := holders.docs;
+    bits := holders.bits;
+    return;
+  end if;
+
+  depth := 0;
+  foreach step in array q.program loop
     if step.arity > 0 then
       stack[depth - step.arity + 1] := sqlir.combine(step, stack, depth);
     elsif step.kind = 'all' then
@@ -134,21 +171,20 @@ begin
     elsif place = 0 then
       stack[depth + 1] := {{ ix }}._loose_bits(q, step);
     elsif step.kind = 'phrase' then
-      stack[depth + 1] := {{ ix }}._phrase_bits(q.segments[place], size, step, q.masks[place]);
+      stack[depth + 1] := sqlir.to_bits({{ ix }}._phrase_docs(q.segments[place], size, step, mask), size);
     else
       stack[depth + 1] := {{ ix }}._term_bits(q.segments[place], size, step.terms, step.field);
     end if;
     depth := depth - step.arity + 1;
   end loop;
-  return sqlir.narrow(q.masks[place], stack[1]);
+  bits := coalesce(stack[1] & mask, stack[1]);
 end
 {% endfilter %};
 
--- Narrows the masks and the loose documents to what the filter, the keys and the program allow.
-create function {{ ix }}._restrict(q {{ ix }}._search, filter jsonb, among {{ key_type }}[]) returns {{ ix }}._search
+-- Narrows a search to what the filter and the keys allow, and its loose documents also to what the program allows.
+create function {{ ix }}._admit(q {{ ix }}._search, filter jsonb, among {{ key_type }}[]) returns {{ ix }}._search
 language plpgsql stable as {% filter body %}
 declare
-  masks varbit[];
   passes varbit;
 begin
   if filter is not null then
@@ -157,20 +193,36 @@ begin
   if among is not null then
     q := {{ ix }}._apply_among(q, among);
   end if;
-  if q.program is not null then
-    masks := q.masks;
+  if cardinality(q.loose) > 0 and q.program is not null then
+    passes := ({{ ix }}._matching(q, 0)).bits;
+    q.loose := array(
+      select l.document
+      from (select unnest(q.loose) as document, generate_series(0, cardinality(q.loose) - 1) as place) l
+      where get_bit(passes, l.place) = 1);
+  end if;
+  return q;
+end
+{% endfilter %};
+
+-- Narrows the masks and the loose documents to what the filter, the keys and the program allow.
+create function {{ ix }}._restrict(q {{ ix }}._search, filter jsonb, among {{ key_type }}[]) returns {{ ix }}._search
+language plpgsql stable as {% filter body %}
+declare
+  matches record;
+  masks varbit[];
+  lists {{ ix }}._list[];
+begin
+  if filter is not null or among is not null or cardinality(q.loose) > 0 then
+    q := {{ ix }}._admit(q, filter, among);
+  end if;
+  if q.program is not null and q.segments <> '{}' then
     for place in 1..cardinality(q.segments) loop
-      continue when q.sizes[place] = 0 or bit_count(masks[place]) = 0;
-      masks[place] := {{ ix }}._matching(q, q.program, place);
+      matches := {{ ix }}._matching(q, place);
+      masks[place] := coalesce(matches.bits, sqlir.to_bits(matches.docs, q.sizes[place]));
+      lists[place] := case when cardinality(matches.docs) <= {{ few_matches }} then row(matches.docs)::{{ ix }}._list end;
     end loop;
     q.masks := masks;
-    if cardinality(q.loose) > 0 then
-      passes := {{ ix }}._matching(q, q.program, 0);
-      q.loose := array(
-        select l.document
-        from (select unnest(q.loose) as document, generate_series(0, cardinality(q.loose) - 1) as place) l
-        where get_bit(passes, l.place) = 1);
-    end if;
+    q.lists := lists;
   end if;
   return q;
 end

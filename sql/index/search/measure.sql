@@ -1,5 +1,6 @@
 {% import "index/macros.sql" as m with context %}
 {% macro read_loose(view) -%}
+patterns := case when q.matches_termless then array['%'] else sqlir.term_patterns(q.terms) end;
 select q.documents + coalesce(sum(l.sign), 0), q.bytes + coalesce(sum(l.sign * l.bytes), 0),
   {{ m.each(fields, "tokens_@ + coalesce(sum(l.sign * l.length_@), 0)") }},
   coalesce(array_agg(row(l.id, l.sign, l.scope, {{ m.content("l") }})::{{ ix }}._loose)
@@ -21,31 +22,34 @@ lateral (
 create function {{ ix }}._measure(q {{ ix }}._search, counts_terms boolean default true) returns {{ ix }}._search
 language plpgsql stable as {% filter body %}
 declare
-  patterns constant text[] := case when q.matches_termless then array['%'] else sqlir.term_patterns(q.terms) end;
-  {{ m.each(fields, "tokens_@ bigint := 0;", "\n  ") }}
-  df float8[] := array_fill(0::float8, array[cardinality(q.qtf)]);
-  cf float8[] := df;
-  first_pending bigint;
+  patterns text[];
+  {{ m.each(fields, "tokens_@ float8 := 0;", "\n  ") }}
+  df float8[];
+  cf float8[];
+  first_pending bigint := 0;
   counted record;
-  has_deletions boolean := false;
+  has_deletions boolean;
   removed bigint[];
   place int;
   masks varbit[];
 begin
   if q.sees_all then
-    select coalesce(sum(s.documents), 0), coalesce(sum(s.bytes), 0), {{ m.each(fields, "coalesce(sum(s.tokens_@), 0)") }},
+    select coalesce(sum(s.documents::float8), 0), coalesce(sum(s.bytes::float8), 0), {{ m.each(fields, "coalesce(sum(s.tokens_@::float8), 0)") }},
       coalesce(array_agg(s.id), '{}'), coalesce(array_agg(s.size), '{}'), coalesce(array_agg(s.live), '{}'), coalesce(max(s.floor), 0)
     into q.documents, q.bytes, {{ m.each(fields, "tokens_@") }}, q.segments, q.sizes, q.masks, first_pending
     -- Largest first, since it gives the others the highest threshold.
     from (select * from {{ ix }}._open_segments s where {{ m.in_scope("s", "q.scope") }} order by s.size desc) s;
-    {{ read_loose("_open_pending") | indent(4) }} and l.id >= first_pending;
+    perform from {{ ix }}._open_pending l where {{ m.in_scope("l", "q.scope") }} and l.id >= first_pending limit 1;
+    if found then
+      {{ read_loose("_open_pending") | indent(6) }} and l.id >= first_pending;
+    end if;
 
-    if not counts_terms or cardinality(q.terms) = 0 then
-      null;
-    elsif cardinality(q.terms) = cardinality(q.qtf) and not q.is_pooled then
+    if counts_terms and not q.is_pooled and cardinality(q.terms) = cardinality(q.qtf) then
       select array_agg(p.df), array_agg(p.cf) into df, cf
       from (select unnest(q.terms) as term) t, {{ counts_of_term | indent(6) }};
-    else
+    elsif counts_terms then
+      df := array_fill(0::float8, array[cardinality(q.qtf)]);
+      cf := df;
       for counted in
         select t.slot, sum(p.df) as df, sum(p.cf) as cf, count(*) as terms
         from (select unnest(q.terms) as term, unnest(q.term_slots) as slot) t, {{ counts_of_term | indent(8) }}
@@ -57,6 +61,10 @@ begin
     end if;
   else
     {{ read_loose("_visible_documents") | indent(4) }};
+  end if;
+  if df is null then
+    df := array_fill(0::float8, array[cardinality(q.qtf)]);
+    cf := df;
   end if;
   q.tokens := {{ m.each(fields, "tokens_@", " + ") }};
   q.weighted_tokens := {{ m.each(fields, "q.weights[@] * tokens_@", " + ") }};
@@ -74,10 +82,10 @@ begin
   q.df := df;
   q.cf := cf;
 
-  if has_deletions and cardinality(q.loose) > 0 then
+  if has_deletions then
     has_deletions := exists (select from unnest(q.loose) l where l.sign < 0);
   end if;
-  if has_deletions and cardinality(q.loose) > 0 then
+  if has_deletions then
     with resolved as (
       {{ m.resolve("unnest(q.loose)", "_open_") | indent(6) }}
     )

@@ -16,7 +16,7 @@ begin
   end if;
 {% endif %}
   q := row({{ "null" if may_not_fit else "the_scope" }}, {{ ix }}._verify(), '{}', '{}', '{}', '{}', '{}', '{}', null, null, false, null, false,
-    '{{ "{" ~ m.each(fields, "1", ",") ~ "}" }}', 0, 0, 0, 0, '{}', '{}', '{}', '{}');
+    '{{ "{" ~ m.each(fields, "1", ",") ~ "}" }}', 0, 0, 0, 0, '{}', '{}', '{}', null, '{}');
 {% if may_not_fit %}
   -- A value that the column would cut, round or refuse is no row's scope, and neither is null.
   begin
@@ -56,35 +56,35 @@ returns {{ ix }}._search
 language plpgsql stable as {% filter body %}
 declare
   synonyms constant jsonb := {{ ix }}._synonyms_in(query, syntax, operator);
-  steps sqlir.clause[];
   step sqlir.clause;
-  program sqlir.clause[] := '{}';
-  is_plain_union boolean := true;
+  program sqlir.clause[];
+  is_union boolean := true;
+  may_lack_terms boolean;
   scored sqlir.clause[];
   part sqlir.clause;
   term text collate "C";
   slot int;
-  slot_keys text[] collate "C" := '{}';
-  terms text[] collate "C" := '{}';
-  term_slots int[] := '{}';
-  labels text[] collate "C" := '{}';
-  fields int[] := '{}';
-  qtf float8[] := '{}';
-  boosts float8[] := '{}';
+  slot_key text collate "C";
+  slot_keys text[] collate "C";
+  terms text[] collate "C";
+  term_slots int[];
+  labels text[] collate "C";
+  fields int[];
+  qtf float8[];
+  boosts float8[];
 begin
   if operator = 'or' and not all_rows and synonyms is null and sqlir.is_bare(query, syntax) then
     foreach term in array sqlir.query_terms(query, {{ analyzer }}, {{ stop_words }}) loop
-      slot := coalesce(array_position(terms, term), cardinality(terms) + 1);
+      slot := coalesce(array_position(terms, term), cardinality(terms) + 1, 1);
       terms[slot] := term;
       term_slots[slot] := slot;
-      qtf[slot] := coalesce(qtf[slot], 0) + 1;
+      qtf[slot] := coalesce(qtf[slot] + 1, 1);
+      fields[slot] := 0;
+      boosts[slot] := 1;
     end loop;
     labels := terms;
-    fields := array_fill(0, array[cardinality(terms)]);
-    boosts := array_fill(1::float8, array[cardinality(terms)]);
   else
-    steps := sqlir.parse(query, syntax, operator, {{ analyzer }}, {{ stop_words }}, {{ v.field_names() }}, synonyms);
-    foreach step in array steps loop
+    foreach step in array sqlir.parse(query, syntax, operator, {{ analyzer }}, {{ stop_words }}, {{ v.field_names() }}, synonyms) loop
       if step.kind = 'term' then
         scored := array[sqlir.leaf(step, array_to_string(step.terms, '|'), step.terms, 0)];
       elsif step.arity = 0 then
@@ -96,48 +96,56 @@ begin
 
       if step.scores then
         foreach part in array scored loop
-          slot := array_position(slot_keys, part.field || ':' || cardinality(part.terms) || ':' || part.kind);
-          if slot is null then
-            slot_keys := array_append(slot_keys, part.field || ':' || cardinality(part.terms) || ':' || part.kind);
-            slot := cardinality(slot_keys);
-            labels[slot] := part.kind;
-            fields[slot] := part.field;
-            qtf[slot] := 0;
-            boosts[slot] := 0;
-            terms := terms || part.terms;
-            term_slots := term_slots || array_fill(slot, array[cardinality(part.terms)]);
-            q.is_pooled := q.is_pooled or cardinality(part.terms) > 1;
-            if cardinality(terms) > {{ max_terms }} then
-              raise exception 'the query stands for more terms than the limit of {{ max_terms }}: use fewer or longer prefixes'
-                using errcode = 'program_limit_exceeded';
-            end if;
+          slot_key := concat(part.field, ':', cardinality(part.terms), ':', part.kind);
+          slot := array_position(slot_keys, slot_key);
+          if slot is not null then
+            -- A term that is typed twice has the mean of its boosts.
+            boosts[slot] := (boosts[slot] * qtf[slot] + part.boost) / (qtf[slot] + 1);
+            qtf[slot] := qtf[slot] + 1;
+            continue;
           end if;
-          -- A term that is typed twice has the mean of its boosts.
-          boosts[slot] := (boosts[slot] * qtf[slot] + part.boost) / (qtf[slot] + 1);
-          qtf[slot] := qtf[slot] + 1;
+          slot_keys := array_append(slot_keys, slot_key);
+          slot := cardinality(slot_keys);
+          labels[slot] := part.kind;
+          fields[slot] := part.field;
+          qtf[slot] := 1;
+          boosts[slot] := part.boost;
+          terms := array_cat(terms, part.terms);
+          term_slots := array_cat(term_slots, array_fill(slot, array[cardinality(part.terms)]));
+          continue when cardinality(part.terms) <= 1;
+          q.is_pooled := true;
+          if cardinality(terms) > {{ max_terms }} then
+            raise exception 'the query stands for more terms than the limit of {{ max_terms }}: use fewer or longer prefixes'
+              using errcode = 'program_limit_exceeded';
+          end if;
         end loop;
+        if all_rows then
+          step.kind := 'all';
+        end if;
       end if;
 
-      if all_rows and step.scores then
-        step.kind := 'all';
-      end if;
       if step.matches then
-        program := program || step;
+        program := array_append(program, step);
       end if;
-      is_plain_union := is_plain_union and (step.kind = 'or' or step.kind = 'term' and step.scores and step.matches);
+      is_union := is_union and (step.kind = 'or' or step.kind = 'term' and step.scores and step.matches);
+      may_lack_terms := may_lack_terms or step.kind in ('not', 'all');
     end loop;
-    if not is_plain_union then
+    if not is_union then
       q.program := program;
+    end if;
+    if may_lack_terms then
       q.matches_termless := sqlir.matches_termless(program);
     end if;
   end if;
 
-  q.terms := terms;
-  q.term_slots := term_slots;
-  q.labels := labels;
-  q.fields := fields;
-  q.qtf := qtf;
-  q.boosts := boosts;
+  if qtf is not null then
+    q.terms := terms;
+    q.term_slots := term_slots;
+    q.labels := labels;
+    q.fields := fields;
+    q.qtf := qtf;
+    q.boosts := boosts;
+  end if;
   return q;
 end
 {% endfilter %};

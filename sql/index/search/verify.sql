@@ -1,13 +1,13 @@
 {% import "index/macros.sql" as m with context %}
+{% set is_same_server = "s.server_version = current_setting('server_version_num')::int / 10000" %}
+{% set is_watched = "s.trigger_modes = " ~ m.trigger_modes("s.source") %}
+{% set is_derived_alike %}
+case
+  when s.derivation is null or s.derivation = {{ m.derivation("false") }} then true
+  else s.written_derivation is not distinct from {{ m.derivation("true") }}
+end
+{%- endset %}
 {% set state %}
-select s.is_ready, s.sees_all, s.server_version = current_setting('server_version_num')::int / 10000 as is_same_server,
-  s.trigger_modes = {{ m.trigger_modes("s.source") | indent(2) }} as is_watched,
-  c.relpersistence = 'p' as is_logged, c.relkind = 'p' as is_partitioned, c.relhassubclass as may_have_children,
-  case
-    when s.derivation is null or s.derivation = {{ m.derivation("false") }} then true
-    else s.written_derivation is not distinct from {{ m.derivation("true") }}
-  end as is_derived_alike
-into state
 from {{ ix }}._open_state s left join pg_catalog.pg_class c on c.oid = s.source
 where s.format = {{ format }}
 {%- endset %}
@@ -17,6 +17,11 @@ language plpgsql stable as {% filter body %}
 declare
   state record;
 begin
+  select s.is_ready, {{ is_same_server }} as is_same_server,
+    {{ is_watched | indent(4) }} as is_watched,
+    c.relpersistence = 'p' as is_logged, c.relkind = 'p' as is_partitioned,
+    {{ is_derived_alike | indent(4) }} as is_derived_alike
+  into state
   {{ state | indent(2) }};
   if not found then
     if not exists (select from pg_catalog.pg_class c where c.oid = {{ (ix ~ "._state") | literal }}::regclass) then
@@ -50,21 +55,24 @@ end
 create or replace function {{ ix }}._verify() returns boolean
 language plpgsql stable as {% filter body %}
 declare
-  state record;
+  sees_all boolean;
+  is_plainly_sound boolean;
   fault text;
 begin
   -- This locks the source before any table that TRUNCATE would want.
+  select s.sees_all, c.relkind = 'r' and not c.relhassubclass and s.is_ready
+    and {{ is_same_server }} and c.relpersistence = 'p'
+    and {{ is_watched | indent(4) }}
+    and {{ is_derived_alike | indent(4) }}
+  into sees_all, is_plainly_sound
   {{ state | indent(2) }};
-  if (state.is_ready and state.is_watched and state.is_logged and state.is_derived_alike and state.is_same_server) is not true
-    or state.may_have_children and not state.is_partitioned
-  then
-    fault := {{ ix }}._fault();
-  elsif state.is_partitioned then
-    fault := {{ ix }}._partition_fault();
+  if is_plainly_sound then
+    return sees_all;
   end if;
+  fault := {{ ix }}._fault();
   if fault is not null then
     perform sqlir.refuse_stale({{ index.name | literal }}, fault);
   end if;
-  return state.sees_all;
+  return sees_all;
 end
 {% endfilter %};

@@ -88,6 +88,12 @@ create index on {{ ix }}._documents ({{ m.each(keys, "@") }});
 -- Each document's highest tf, in blocks of {{ max_tf_block }} documents.
 create table {{ ix }}._max_tfs (segment int, block int, max_tfs int[], primary key (segment, block));
 
+{% if has_packed_keys %}
+-- The keys of a large segment once more, in the order of its documents, for searches that return many.
+create table {{ ix }}._keys (segment int primary key, size int not null, keys {{ keys.key_1.type }}[] not null);
+alter table {{ ix }}._keys alter keys set storage external;
+
+{% endif %}
 -- The inverted index. A deletion changes no row here: a later segment has a negative df and cf instead.
 create table {{ ix }}._postings (
   segment int,
@@ -98,16 +104,19 @@ create table {{ ix }}._postings (
   repeated int[],  -- all others, sorted, and their tf in each field
   {{ m.each(fields, "tf_@ int[]") }},
   -- The rest is for frequent terms of large segments.
-  present varbit,  -- a bit for each document
-  champions int[],  -- the documents that are likeliest to score best
-  once_length int,  -- the shortest in `once` that is no champion
-  peak_lengths int[],  -- of those in `repeated` that are no champions, none is shorter than a peak and has a higher tf
+  sparse_bits varbit,  -- a bit for each document, in one of these two
+  dense_bits varbit,
+  champions int[],  -- the documents that are likeliest to score best, best first
+  -- Each other document has a peak that is no longer and has no lower tf. The first `shallow_peaks` cover all but the
+  -- first {{ few_champions }} champions; the rest cover all but every champion.
+  shallow_peaks int,
+  peak_lengths int[],
   {{ m.each(fields, "peak_tf_@ int[]") }},
   primary key (segment, term)
 ) with (toast_tuple_target = 4080);
--- Lists of numbers hardly compress.
+-- Lists of numbers hardly compress, and a dense bitmap takes several times as long to decompress as to fetch.
 alter table {{ ix }}._postings
-  alter once set storage external, alter repeated set storage external;
+  alter once set storage external, alter repeated set storage external, alter dense_bits set storage external;
 
 -- Words as they were written, in blocks in the order of their folded forms. Counts are signed, like df.
 create table {{ ix }}._words (

@@ -9,6 +9,8 @@ create type {{ ix }}._loose as (
   {{ m.declare_content() }}
 );
 
+create type {{ ix }}._list as (docs int[]);
+
 -- A search under way. A slot is what scores as one term: a term, or all the terms of a prefix.
 create type {{ ix }}._search as (
   scope {{ scope.declaration }},
@@ -35,6 +37,7 @@ create type {{ ix }}._search as (
   segments int[],
   sizes int[],
   masks varbit[],  -- for each segment; null for all its documents
+  lists {{ ix }}._list[],  -- for each segment; the documents of its mask, if they are few and were at hand
   loose {{ ix }}._loose[]  -- a score names these by their negated position
 );
 

@@ -32,6 +32,12 @@ begin
   seg.volume := seg.volume + term_count;
   insert into {{ ix }}._segments select (seg).*;
   perform {{ ix }}._write_max_tfs(seg);
+{% if has_packed_keys %}
+  if seg.size > {{ large_segment }} then
+    insert into {{ ix }}._keys
+    values (new_segment, seg.size, array(select d.key_1 from {{ ix }}._documents d where {{ m.in_segment("d", "new_segment") }} order by d.id));
+  end if;
+{% endif %}
 {% if filters %}
   perform {{ ix }}._write_filters(new_segment, seg.size);
 {% endif %}

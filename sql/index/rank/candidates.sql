@@ -1,0 +1,44 @@
+{% import "index/macros.sql" as m with context %}
+{% import "index/rank/macros.sql" as r with context %}
+{# The tf of probe `j` in a document that holds it. #}
+{% macro tf(j) -%}
+{% set at = "[width_bucket(c.doc, repeated_" ~ j ~ ".docs)]" %}
+case repeated_{{ j }}.docs{{ at }} when c.doc then {{ m.each(fields, "weight_@ * repeated_" ~ j ~ ".tf_@" ~ at, " + ") }} else once_tf end
+{%- endmacro %}
+
+{# Scores `candidates` against the first `count` probes, and keeps the best of them and of `ids`. Part of prune.sql. #}
+{% macro score(count) -%}
+{% set length = "(" ~ m.each(fields, "weight_@ * seg.lengths_@[width_bucket(c.doc, seg.starts)]", " + ") ~ ")" %}
+select array_agg(b.id), array_agg(b.score) into ids, scores
+from (
+  -- A document may be scored twice. DISTINCT ON shares the sort, where UNION would build a hash table.
+  select * from (
+    select distinct on (s.score, s.id) s.id, s.score
+    from (
+      select unnest(ids) as id, unnest(scores) as score
+      union all
+      select first_id + c.doc, c.gains{{ " + " ~ r.background("c") if scoring.is_smoothed else "" }}
+      from (
+        select c.*,
+          case when others.gains is not null and others.docs[width_bucket(c.doc, others.docs)] = c.doc
+            then others.gains[width_bucket(c.doc, others.docs)] else 0 end
+{% for j in range(1, count + 1) %}
+          + case when get_bit(bits_{{ j }}, c.doc) = 1{{ " and (lightest > 0 or " ~ tf(j) ~ " > 0)" if scoring.weights and fields | length > 1 else "" }}
+            then {{ r.gain(j, tf(j), "c") }} else 0 end
+{% endfor %}
+          as gains
+        from (
+          select c.doc{{ r.row_columns("(first_id + c.doc)", length) | indent(12) }}
+          from (select unnest(candidates) as doc) c
+          offset 0
+        ) c
+        offset 0
+      ) c
+      where c.gains >= goal
+    ) s
+    order by s.score desc, s.id
+  ) s
+  order by s.score desc
+  fetch first (top) rows with ties
+) b;
+{%- endmacro %}
