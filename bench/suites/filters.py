@@ -17,10 +17,12 @@ _START = datetime.datetime(2020, 1, 1, tzinfo=datetime.UTC)
 _SPAN = datetime.timedelta(seconds=2**31 / 25)
 
 # These columns have nothing to do with the text. `bucket` has 10,000 values, and `published` one for nearly each row.
+# `other` is like `bucket`, but only a B-tree has it, and no search index.
 _ADD_COLUMNS = f"""
-    alter table docs add share text, add bucket int, add published timestamptz;
+    alter table docs add share text, add bucket int, add other int, add published timestamptz;
     alter table docs
       alter bucket type int using (hashint4(id) & 2147483647) % 10000,
+      alter other type int using (hashint4(id) & 2147483647) % 10000,
       alter published type timestamptz using '{_START}'::timestamptz + (hashint4(id) & 2147483647) * interval '0.04 s';
     alter table docs alter share type text
       using case when bucket < 5000 then '50%' when bucket < 5100 then '1%' when bucket = 5100 then '0.01%' else '' end
@@ -51,7 +53,7 @@ def with_columns(bench: Bench, system: str) -> Database:
         database.db.execute(PG_SEARCH_SESSION)
     else:
         SYSTEMS[system].build(database.url)
-    for column in _COLUMNS:
+    for column in [*_COLUMNS, "other"]:
         database.db.execute(f"create index on docs ({column})")
     database.db.execute("vacuum analyze")
     return database
@@ -62,13 +64,15 @@ def run(bench: Bench) -> None:
         since = (_START + _SPAN * (1 - share)).isoformat()
         _compare(bench, f"one value, {label}", f"share = '{label}'", _filter({"share": label}))
         _compare(bench, f"a range, {label}", f"published >= '{since}'", _filter({"published": {"gte": since}}))
-        where = f"bucket < {round(share * 10000)}"
-        _compare(bench, f"among, {label}", where, f"among => array(select id from docs where {where})")
+        _compare(bench, f"among, {label}", f"other < {round(share * 10000)}", None)
     sizes = "select sum(pg_total_relation_size(oid))::float8 / 2 ^ 20 from pg_class where relkind = %s and relname ~ %s"
     db = with_columns(bench, SQLIR).db
     rows = [
         [name, db.execute(sizes, selection).fetchall()[0][0]]
-        for name, selection in {SQLIR: ("r", "^_filter_"), "B-trees": ("i", "^docs_.*_idx$")}.items()
+        for name, selection in {
+            SQLIR: ("r", "^_filter_"),
+            "B-trees": ("i", f"^docs_({'|'.join(_COLUMNS)})_idx$"),
+        }.items()
     ]
     table(f"Indexing the columns {', '.join(_COLUMNS)}", ["", "MB"], rows)
 
@@ -77,17 +81,22 @@ def _filter(conditions: dict[str, object]) -> str:
     return f"filter => '{json.dumps(conditions)}'"
 
 
-def _compare(bench: Bench, label: str, where: str, argument: str) -> None:
+def _compare(bench: Bench, label: str, where: str, filter: str | None) -> None:
+    """With no `filter`, sqlir gets the keys that pass."""
+    keys = f"array(select id from docs where {where})"
+    argument = filter or f"among => {keys}"
     rankings = {SQLIR: f"select id, score from ix.bm25(%(q)s, top => 10, {argument.replace('%', '%%')})"}
     rankings |= {peer: sql.format(where=where.replace("%", "%%")) for peer, sql in _RANKINGS.items()}
     systems = {system: statement(with_columns(bench, system).db, rankings[system]) for system in bench.systems}
-    queries = bench.fewer_queries(10 if argument.startswith("among") else 4)
+    if filter is None:
+        systems["listing the keys alone"] = statement(with_columns(bench, SQLIR).db, f"select cardinality({keys})")
+    queries = bench.fewer_queries(4 if filter else 20)
 
     def hits(system: str, query: str) -> int:
         return with_columns(bench, system).db.execute(rankings[system], {"q": query}).rowcount
 
-    # It filters a ranking of limited depth, or else scores rows that do not match.
-    if PG_TEXTSEARCH in systems and any(hits(PG_TEXTSEARCH, q) != hits(SQLIR, q) for q in queries["web"]):
+    # It filters a ranking of limited depth, or else scores rows that do not match. GIN has the same terms.
+    if PG_TEXTSEARCH in systems and any(hits(PG_TEXTSEARCH, q) != hits(GIN, q) for q in bench.queries["web"]):
         del systems[PG_TEXTSEARCH]
         label += f"; {PG_TEXTSEARCH} gives a wrong number of rows"
     compare(f"Filtered top 10: {label}", systems, queries)
