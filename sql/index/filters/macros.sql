@@ -1,3 +1,6 @@
+{# The base in which steps write the numbers of bins. Two digits do for most columns. #}
+{% set base = 32 %}
+
 {# The values of the filter column `name` in `row`, as a relation with the column `value`. Beside an untyped null,
    a domain turns into its base type, whose values need not meet its constraints. #}
 {% macro values_of(row, name) -%}

@@ -19,7 +19,7 @@ with no data;
 alter table {{ ix }}._filter_bins
   add primary key (segment, filter, bin), alter dense_bits set storage external, alter docs set storage external;
 
--- For ranges: step 300 has the documents whose bin has a hundreds digit below 3, and so on for each digit.
+-- For ranges: step d * unit has the documents whose bin, in base {{ f.base }}, has a digit below d for that unit.
 create table {{ ix }}._filter_steps (segment int, filter int, step int, bits varbit, primary key (segment, filter, step));
 alter table {{ ix }}._filter_steps alter bits set storage external;
 

@@ -6,15 +6,15 @@
 create function {{ ix }}._steps_of(the_segment int, the_filter int, size int, last_bin int) returns table (step int, bits varbit)
 language sql stable as {% filter body %}
   with digits as (
-    select u.unit, b.bin / u.unit % 10 as digit,
+    select u.unit, b.bin / u.unit % {{ f.base }} as digit,
       coalesce(bit_or({{ f.bits }}), sqlir.no_bits(size)) | sqlir.to_bits(sqlir.concatenate(b.docs), size) as bits
-    from (select (10 ^ generate_series(0, length(last_bin::text) - 1))::int as unit) u,
+    from (select unit from unnest('{1,{{ f.base }},{{ f.base ** 2 }}}'::int[]) unit where unit <= last_bin) u,
     lateral (select * from {{ ix }}._filter_bins b where b.segment = the_segment and b.filter = the_filter offset 0) b
     group by 1, 2
   )
   select (d.digit + 1) * d.unit, bit_or(d.bits) over (partition by d.unit order by d.digit)
   from digits d
-  where d.digit < 9 and (d.digit + 1) * d.unit <= last_bin
+  where d.digit < {{ f.base - 1 }} and (d.digit + 1) * d.unit <= last_bin
 {% endfilter %};
 
 create function {{ ix }}._write_filters(new_segment int, size int) returns void

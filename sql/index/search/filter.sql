@@ -28,15 +28,15 @@ declare
   part record;
   bits varbit;
 begin
-  while unit <= 1000 loop  -- A column with steps has fewer than 2,000 bins.
-    digit := bin / unit % 10;
-    if digit < 9 and lesser <> '{}' then
+  while unit <= {{ f.base ** 2 }} loop  -- A column with steps has fewer than 2,000 bins.
+    digit := bin / unit % {{ f.base }};
+    if digit < {{ f.base - 1 }} and lesser <> '{}' then
       equal := array_append(equal, (digit + 1) * unit);
     end if;
     if digit > 0 then
       lesser := array_append(lesser, digit * unit);
     end if;
-    unit := unit * 10;
+    unit := unit * {{ f.base }};
   end loop;
   for part in
     select s.step, s.bits from {{ ix }}._open_filter_steps s
@@ -120,8 +120,9 @@ begin
       bits := sqlir.differ(
         sqlir.differ(
           {{ ix }}._bins_before(the_segment, {{ loop.index }}, bins.run_first),
-          case when bins.runs_to_end then ~sqlir.no_bits(q.sizes[place]) else {{ ix }}._bins_before(the_segment, {{ loop.index }}, bins.run_last + 1) end),
-        sqlir.unite(bits, case when docs <> '{}' then sqlir.to_bits(docs, q.sizes[place]) end));
+          case when not bins.runs_to_end then {{ ix }}._bins_before(the_segment, {{ loop.index }}, bins.run_last + 1) end),
+        case when docs <> '{}' then sqlir.unite(bits, sqlir.to_bits(docs, q.sizes[place])) else bits end);
+      bits := case when bins.runs_to_end then ~coalesce(bits, sqlir.no_bits(q.sizes[place])) else bits end;
       docs := null;
     end if;
     q := {{ ix }}._narrow(q, place, bits, docs);
