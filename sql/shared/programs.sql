@@ -67,12 +67,12 @@ language sql stable parallel safe as $$
 $$;
 
 -- LIKE patterns, one of which a document matches if it holds one of `terms`. For many terms, looking costs more
--- than it saves, and every document matches.
+-- than it saves, and every document matches. A space before the term would make LIKE stop at every word.
 create or replace function sqlir.term_patterns(terms text[]) returns text[]
 language sql stable parallel safe as $$
   select case
     when cardinality(terms) = 0 then '{}'
     when cardinality(terms) > 40 then array['%']
-    else string_to_array('% ' || translate(array_to_string(terms, E' \t\n\t '), E'%\\\t', '__%') || ' %', E'\n')
+    else string_to_array('%' || translate(array_to_string(terms, E' \t\n\t'), E'%\\\t', '__%') || ' %', E'\n')
   end
 $$;

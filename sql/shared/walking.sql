@@ -27,7 +27,7 @@ $$;
 
 -- Those of `docs` that the mask allows and whose bounds, summed over the first `terms` bitmaps, reach `need`.
 create or replace function sqlir.survivors(
-  docs int[], mask varbit, is_mask_narrow boolean, need int, terms int, bounds int[],
+  docs int[], mask varbit, need int, terms int, bounds int[],
   {{ each(probes, "bits_@ varbit") }}
 ) returns int[]
 language plpgsql immutable parallel safe as $$
@@ -35,37 +35,35 @@ declare
   spared int := 0;  -- how many terms, commonest first, fall short of `need` together
   their_bounds int := bounds[1];
 begin
-  if mask is not null and is_mask_narrow then
+  if mask is not null then
     docs := sqlir.in_any(docs, 1, mask);
   end if;
-  if need > 0 then
-    while spared < terms and their_bounds < need loop
-      spared := spared + 1;
-      their_bounds := their_bounds + bounds[spared + 1];
-    end loop;
-    if spared = terms then
-      return '{}';
-    end if;
-    -- A survivor holds one of the other terms. That test takes fewer probes, and most documents fail it.
-    case terms
+  if need <= 0 then
+    return docs;
+  end if;
+  while spared < terms and their_bounds < need loop
+    spared := spared + 1;
+    their_bounds := their_bounds + bounds[spared + 1];
+  end loop;
+  if spared = terms then
+    return '{}';
+  end if;
+  -- A survivor holds one of the other terms. That test takes fewer probes, and most documents fail it.
+  case terms
 {% for count in probes %}
-    when {{ count }} then
-      if spared = 0 or cardinality(docs) > 200 then
-        docs := sqlir.in_any(docs, terms - spared, {{ each(range(count, 0, -1), "bits_@") }});
-      end if;
+  when {{ count }} then
+    if spared = 0 or cardinality(docs) > 200 then
+      docs := sqlir.in_any(docs, terms - spared, {{ each(range(count, 0, -1), "bits_@") }});
+    end if;
 {% if count > 1 %}
-      if spared > 0 and docs <> '{}' then
-        docs := array(
-          select d from (select unnest(docs) as d) list
-          where {{ each(range(1, count + 1), "case when get_bit(bits_@, d) = 1 then bounds[@] else 0 end", "\n            + ") }} >= need);
-      end if;
+    if spared > 0 and docs <> '{}' then
+      docs := array(
+        select d from (select unnest(docs) as d) list
+        where {{ each(range(1, count + 1), "case when get_bit(bits_@, d) = 1 then bounds[@] else 0 end", "\n          + ") }} >= need);
+    end if;
 {% endif %}
 {% endfor %}
-    end case;
-  end if;
-  if mask is not null and not is_mask_narrow then
-    docs := sqlir.in_any(docs, 1, mask);
-  end if;
+  end case;
   return docs;
 end
 $$;

@@ -30,6 +30,7 @@ from (
         from (
           select c.doc{{ r.row_columns("(first_id + c.doc)", length) | indent(12) }}
           from (select unnest(candidates) as doc) c
+          where mask is null or get_bit(mask, c.doc) = 1
           offset 0
         ) c
         offset 0

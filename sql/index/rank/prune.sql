@@ -68,6 +68,7 @@ declare
   low int;
   high int;
   is_listing boolean;
+  asks_mask boolean;  -- it rules out enough to be worth a probe for each posting
   is_done boolean;
   portion bigint;
 begin
@@ -179,9 +180,6 @@ begin
       ) s;
       candidates := candidates || others.docs;
     end if;
-    if mask is not null then
-      candidates := sqlir.in_any(candidates, 1, mask);
-    end if;
 
     remaining := 0;
     for j in 1..frequent loop
@@ -200,9 +198,8 @@ begin
         docs := sqlir.to_docs(mask);
         walked_bound := 0;
       end if;
-      -- A walk asks the mask first only if that rules out many. Otherwise it is asked of the survivors.
-      mask := case when not is_listing then mask end;
     end if;
+    asks_mask := allowed < seg.size * 0.7::float8 and not is_listing;
 
     loop
       is_done := docs is null and once is null and (is_listing or unwalked = 0 or remaining * unit < goal);
@@ -257,7 +254,7 @@ begin
       end if;
 
       docs := sqlir.survivors(
-        docs, mask, allowed < seg.size / 2, floor(least(greatest(goal / unit - walked_bound, is_listing::int), 2e9::float8))::int,
+        docs, case when asks_mask then mask end, floor(least(greatest(goal / unit - walked_bound, is_listing::int), 2e9::float8))::int,
         unwalked, bounds, {{ m.each(probes, "bits_@") }});
       -- Of many survivors the first go first. They raise the threshold, which then weeds the rest again.
       if cardinality(docs) > 4 * portion then
