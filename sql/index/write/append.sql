@@ -31,16 +31,16 @@ language sql stable parallel safe as {% filter body %}
 {% endcall %}
 
 
--- The same for little text, where starting further statements would cost more than the analysis.
-{% call analysis("_analyze_little(batch " ~ ix ~ "._source_versions[], stemmer regdictionary, stop_list text[])") %}
+-- The same for one short row, where starting further statements would cost more than the analysis.
+{% call analysis("_analyze_row(entry " ~ ix ~ "._source_versions, stemmer regdictionary, stop_list text[])") %}
   from (
-    select b.*, {{ m.each(fields, "f@.terms, f@.words, f@.length") }}
-    from unnest(batch) b,
+    select (entry).*, {{ m.each(fields, "f@.terms, f@.words, f@.length") }}
+    from
 {% for field in index.fields %}
 {% if field.kind == "text" %}
-      sqlir.analyze_text(b.field_{{ loop.index }}, {{ analyzer }}, stemmer, stop_list) f{{ loop.index }}{{ "," if not loop.last else "" }}
+      sqlir.analyze_text((entry).field_{{ loop.index }}, {{ analyzer }}, stemmer, stop_list) f{{ loop.index }}{{ "," if not loop.last else "" }}
 {% else %}
-      sqlir.analyze_values(array[b.field_{{ loop.index }}], {{ analyzer }}, {{ stop_words }}) f{{ loop.index }}{{ "," if not loop.last else "" }}
+      sqlir.analyze_values(array[(entry).field_{{ loop.index }}], {{ analyzer }}, {{ stop_words }}) f{{ loop.index }}{{ "," if not loop.last else "" }}
 {% endif %}
 {% endfor %}
   ) a ({{ given }}, {{ m.each(fields, "terms_@, words_@, length_@") }})

@@ -1,8 +1,12 @@
 {% import "index/macros.sql" as m with context %}
+{% macro text_bytes(entry) -%}
+{{ m.each(fields, "coalesce(octet_length(" ~ entry ~ ".field_@), 0)::bigint", " + ") }}
+{%- endmacro %}
+
 {# Runs the caller's block for each `batch` of a cursor over _source_versions: as many rows as are worth analysing
    together, with `batch_bytes` of text. Then closes the cursor. #}
 {% macro each_batch(cursor) -%}
-{% set bytes = m.each(fields, "coalesce(octet_length(entry.field_@), 0)::bigint", " + ") %}
+{% set bytes = text_bytes("entry") %}
 declare
   entry {{ ix }}._source_versions;
   has_more boolean;

@@ -170,6 +170,10 @@ declare
   the_scope {{ scope.type }};
   merged int[];
 begin
+  -- Under SERIALIZABLE, reading the index would abort writers of unrelated rows.
+  if current_setting('transaction_isolation') = 'serializable' then
+    return;
+  end if;
   foreach the_scope in array scopes loop
     continue when not (
       select count(*) >= {{ flush_entries }} or coalesce(sum(oldest.volume), 0) >= {{ flush_volume }}

@@ -13,15 +13,21 @@ from (
 ) c
 where c.net <> 0
 {%- endmacro %}
+{% set analyze_row = ix ~ "._analyze_row(e, stemmer, stop_list) a" %}
 {% macro append(analysed) -%}
+insert into {{ ix }}._pending as p (sign, scope, {{ m.content() }}, words)
+select a.sign, a.scope, {{ m.content("a") }}, a.words
+from {{ analysed }}
+returning p.id, p.scope, {{ m.volume("p") }} as volume
+{%- endmacro %}
+{# One entry in 16, and every large one, looks whether it is time to merge. Hashing breaks up patterns. #}
+{% set volunteers = "(hashint8(written.id) & 15 = 0 or written.volume > " ~ flush_volume // 16 ~ ")" %}
+{% macro append_all(analysed) -%}
 for written in
-  insert into {{ ix }}._pending as p (sign, scope, {{ m.content() }}, words)
-  select a.sign, a.scope, {{ m.content("a") }}, a.words from {{ ix }}.{{ analysed }} a
-  returning p.id, p.scope, {{ m.volume("p") }} as volume
+  {{ append(analysed) | indent(2) }}
 loop
   volume := volume + written.volume;
-  -- One entry in 16, and every large one, looks whether it is time to merge. Hashing breaks up patterns.
-  if hashint8(written.id) & 15 = 0 or written.volume > {{ flush_volume // 16 }} then
+  if {{ volunteers }} then
     if array_position(scopes, written.scope) is null then
       scopes := array_append(scopes, written.scope);
     end if;
@@ -43,6 +49,15 @@ declare
   volume bigint := 0;
 begin
   if tg_op = 'INSERT' and tg_level = 'STATEMENT' then
+    -- The commonest write, of one short row, needs no cursor and no batch.
+    {{ append("new_rows r, " ~ ix ~ "._read(1, r.*) e, " ~ analyze_row ~ "\nwhere not exists (select from new_rows offset 1) and " ~ w.text_bytes("e") ~ " <= " ~ little_bytes) | indent(4) }}
+    into written;
+    if found then
+      if {{ volunteers }} then
+        perform {{ ix }}._merge_inline(array[written.scope], written.volume);
+      end if;
+      return null;
+    end if;
     open changes no scroll for select e.* from new_rows r, {{ ix }}._read(1, r.*) e;
   elsif tg_op <> 'TRUNCATE' and tg_level = 'STATEMENT' then
     -- The transition tables hold the children's rows too, and nothing would tell once the children are gone.
@@ -76,18 +91,15 @@ if tg_nargs > 0 then
   perform {{ ix }}._note_partition_write(tg_relid, batch);
 end if;
 if batch_bytes <= {{ little_bytes }} then
-  {{ append("_analyze_little(batch, stemmer, stop_list)") | indent(2) }}
+  {{ append_all("unnest(batch) e, " ~ analyze_row) | indent(2) }}
 else
-  {{ append("_analyze(batch)") | indent(2) }}
+  {{ append_all(ix ~ "._analyze(batch) a") | indent(2) }}
 end if;
 {% endcall %}{% endfilter %}
 
 
-  -- Under SERIALIZABLE, reading the index would abort writers of unrelated rows.
   if scopes is not null then
-    if current_setting('transaction_isolation') <> 'serializable' then
-      perform {{ ix }}._merge_inline(scopes, volume);
-    end if;
+    perform {{ ix }}._merge_inline(scopes, volume);
   end if;
   return null;
 end
