@@ -1,4 +1,5 @@
 {% import "index/macros.sql" as m with context %}
+{% import "index/write/macros.sql" as w with context %}
 -- The index's tables. docs/architecture.md says how they work together.
 
 -- One row. Its defaults survive a dump of the schema alone, from which `sqlir rebuild` can then make it again.
@@ -80,10 +81,10 @@ create index on {{ ix }}._segments (scope, floor);
 
 -- The forward index: live documents of all segments. id is segment << {{ doc_bits }} | number in the segment.
 create table {{ ix }}._documents (
-  id bigint primary key,
+  id bigint primary key with (fillfactor = 100),
   {{ m.declare_content() }}
 );
-create index on {{ ix }}._documents ({{ m.each(keys, "@") }});
+{{ w.index_keys() }};
 
 -- Each document's highest tf, in blocks of {{ max_tf_block }} documents.
 create table {{ ix }}._max_tfs (segment int, block int, max_tfs int[], primary key (segment, block));

@@ -52,6 +52,7 @@ language plpgsql
 {{ w.bulk_settings() }} set row_security = off
 as {% filter body %}
 declare
+  is_first constant boolean := (select s.analyzer_fingerprint is null from {{ ix }}._state s);
   part record;
   new_segment int;
 begin
@@ -63,6 +64,10 @@ begin
 {% for table in gated_tables if table != "pending" %}
   delete from {{ ix }}._{{ table }} where true;
 {% endfor %}
+  -- An index that is made after its rows is quicker and smaller. Nobody can be searching yet.
+  if is_first then
+    drop index {{ ix }}._documents_by_key;
+  end if;
   for part in
     select r.scope, array_agg(r.place) as places, sum(r.volume) as volume
     from (
@@ -78,6 +83,9 @@ begin
     {{ w.write_words('select c.word collate "C", c.term collate "C", c.count\n  from ' ~ ix ~ "._staged_words(part.places, part.volume > " ~ parallel_volume ~ ") c") | indent(4) }};
     raise notice 'sqlir: stored % more rows', cardinality(part.places);
   end loop;
+  if is_first then
+    {{ w.index_keys() }};
+  end if;
 
   update {{ ix }}._segments s
   set new_terms = (select count(distinct p.term) from {{ ix }}._postings p where p.segment = any (scoped.ids))

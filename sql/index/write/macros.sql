@@ -60,6 +60,10 @@ from (
 unnest(sqlir.tokens({{ row }}.words)) as word, unnest(sqlir.tokens({{ row }}.terms)) as term, {{ sign }} as count
 {%- endmacro %}
 
+{% macro index_keys() -%}
+create index _documents_by_key on {{ ix }}._documents ({{ m.each(keys, "@") }})
+{%- endmacro %}
+
 {% macro next_segment() -%}
 nextval(pg_get_serial_sequence({{ (ix ~ "._segments") | literal }}, 'id'))
 {%- endmacro %}

@@ -1,4 +1,5 @@
 {% import "index/macros.sql" as m with context %}
+{% import "index/write/macros.sql" as w with context %}
 {% set level = norm_levels ~ " / ln(2::float8) * ln(%s)" %}
 {% macro floor_level(squares) -%}
 case when d.max_tf_level <= 255 then
@@ -8,19 +9,12 @@ case when d.max_tf_level <= 255 then
 -- every idf is still at least some ratio of what it was, so is every norm. All floors of a scope therefore use the
 -- idfs within one segment, its basis, and flushes keep that ratio. Floors only decide which norms a search computes.
 
--- With L = {{ norm_levels }}, a byte c of `max_tf` says that max tf <= 2^(c / L). A byte b of the others says that
--- norm / 2^(c / L) >= 2^(b / L - 2), unless it is 0, which says nothing.
-create function {{ ix }}._write_norms(seg {{ ix }}._segments, basis {{ ix }}._basis) returns void
-language plpgsql as {% filter body %}
+{% set sums = "table (share int, squares float8[], excess float8[])" %}
+-- For each document, over one of `parts` shares of the terms: the sum of its squared weights, and that of tf squared
+-- less tf.
+create function {{ ix }}._sum_squares_part(seg {{ ix }}._segments, basis {{ ix }}._basis, part int, parts int) returns {{ sums }}
+language plpgsql stable parallel safe cost 1e6 as {% filter body %}
 declare
-  squares float8[] := array_fill(0::float8, array[seg.size], array[0]);
-  excess float8[] := squares;  -- the sum of tf squared, less the length
-  max_tfs constant int[] := array(select unnest(b.max_tfs) from {{ ix }}._max_tfs b where b.segment = seg.id order by b.block);
-  lengths constant int[] := array(
-    select unnest(array_fill({{ m.length("r") }}, array[r.next - r.start]))
-    from (
-      select unnest(seg.starts) as start, unnest(seg.starts[2:] || seg.size) as next, {{ m.each(fields, "unnest(seg.lengths_@) as length_@") }}
-    ) r);
   list record;
   weight float8;
   {{ m.each(fields, "tf_@ int[];", "\n  ") }}
@@ -28,11 +22,14 @@ declare
   doc int;
   tf float8;
 begin
+  share := part;
+  squares := array_fill(0::float8, array[seg.size], array[0]);
+  excess := squares;
   for list in
     select {{ m.basis_idf("_", "p.term", "case when seg.id = basis.segment then p.df\n    else (select o.df from " ~ ix ~ "._postings o where o.segment = basis.segment and o.term = p.term) end") | indent(4) }} as idf,
       p.once, p.repeated, {{ m.each(fields, "p.tf_@") }}
     from {{ ix }}._postings p
-    where p.segment = seg.id
+    where p.segment = seg.id and octet_length(p.term) % parts = part
   loop
     weight := coalesce(list.idf * list.idf, 0);
     foreach doc in array coalesce(list.once, '{}') loop
@@ -48,15 +45,38 @@ begin
       excess[doc] := excess[doc] + tf * tf - tf;
     end loop;
   end loop;
+  return next;
+end
+{% endfilter %};
 
+{{ w.in_parts("_sum_squares", "seg " ~ ix ~ "._segments, basis " ~ ix ~ "._basis, ", "seg, basis, ", sums, 2) }}
+
+-- With L = {{ norm_levels }}, a byte c of `max_tf` says that max tf <= 2^(c / L). A byte b of the others says that
+-- norm / 2^(c / L) >= 2^(b / L - 2), unless it is 0, which says nothing.
+create function {{ ix }}._write_norms(seg {{ ix }}._segments, basis {{ ix }}._basis) returns void
+language plpgsql as {% filter body %}
+declare
+  max_tfs constant int[] := array(select unnest(b.max_tfs) from {{ ix }}._max_tfs b where b.segment = seg.id order by b.block);
+  lengths constant int[] := array(
+    select unnest(array_fill({{ m.length("r") }}, array[r.next - r.start]))
+    from (
+      select unnest(seg.starts) as start, unnest(seg.starts[2:] || seg.size) as next, {{ m.each(fields, "unnest(seg.lengths_@) as length_@") }}
+    ) r);
+begin
+  with sums as materialized (select * from {{ ix }}._sum_squares(seg, basis, seg.volume > {{ parallel_volume }}))
   insert into {{ ix }}._norms
   select seg.id, string_agg(set_byte('\x00', 0, least(d.max_tf_level, 255)), ''),
     string_agg(set_byte('\x00', 0, {{ floor_level("d.length + d.excess") }}), ''),
     string_agg(set_byte('\x00', 0, {{ floor_level("d.squares") }}), '')
   from (
-    select d.squares, d.excess, d.length, ceil({{ level | replace("%s", "greatest(d.max_tf, 1)::float8") }})::int as max_tf_level
+    select d.squares_0 + coalesce(d.squares_1, 0) as squares, d.excess_0 + coalesce(d.excess_1, 0) as excess, d.length,
+      ceil({{ level | replace("%s", "greatest(d.max_tf, 1)::float8") }})::int as max_tf_level
     from (
-      select unnest(squares) as squares, unnest(excess) as excess, unnest(max_tfs) as max_tf, unnest(lengths) as length
+      select
+{% for share in range(2) %}
+        {{ m.each(["squares", "excess"], "unnest((select s.@ from sums s where s.share = " ~ share ~ ")) as @_" ~ share) }},
+{% endfor %}
+        unnest(max_tfs) as max_tf, unnest(lengths) as length
     ) d
     offset 0
   ) d;
@@ -117,12 +137,10 @@ begin
   then
     basis := {{ ix }}._choose_basis(the_scope);
   end if;
-  -- A flush's small segment is soon merged, and floors would cost every writer more than they save a search. That
-  -- holds for somewhat larger ones too where they are a small share of the scope.
+  -- A flush's small segment is soon merged, and floors would cost every writer more than they save a search.
   perform {{ ix }}._write_norms(s, basis)
   from {{ ix }}._segments s
-  where {{ m.in_scope("s", "the_scope") }} and s.size > 0
-    and s.volume >= least(greatest(stored.volume / 32, {{ flush_volume }}), {{ 2 * flush_volume }})
+  where {{ m.in_scope("s", "the_scope") }} and s.size > 0 and s.volume >= {{ flush_volume }}
     and not exists (select from {{ ix }}._norms n where n.segment = s.id);
 end
 {% endfilter %};
