@@ -25,6 +25,7 @@ language plpgsql stable parallel safe
 set plan_cache_mode = force_generic_plan
 set enable_sort = off
 set enable_hashagg = off
+set enable_memoize = on
 set work_mem = '32MB'
 as $$
 begin
