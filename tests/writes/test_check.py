@@ -19,6 +19,7 @@ DAMAGE = {
     "update ix._segments set tokens_1 = tokens_1 + 1": "segments disagree",
     "update ix._segments set new_terms = 7": "number of distinct terms",
     "update ix._postings set once = once[2:] where term = 'w1'": "postings disagree",
+    "update ix._postings set once = once[2:] || once[1] where term = 'w2'": "out of order",
     "update ix._postings set df = df + 1 where term = 'w1'": "wrong df or cf",
     "update ix._postings set shallow_peaks = 99 where term = 'red'": "wrong bitmap or bound",
     "update ix._norms set tf = set_byte(tf, 0, 200)": "bound on their norm",

@@ -8,6 +8,7 @@ from indexing import TABLE_D, R, call, create_index, found, problems, search, zi
 from oracle import Oracle, assert_ranking
 
 from sqlir import lifecycle
+from sqlir.compiler.layout import TUNING
 from sqlir.database import connect
 from sqlir.errors import SqlirError
 
@@ -150,6 +151,30 @@ def test_single_writes_merge_by_themselves(d, url):
     assert problems(url) == []
 
 
+def test_lists_are_in_order_when_memory_is_short(db, url):
+    db.execute("""
+        create table d (id int primary key, body text);
+        insert into d select n, repeat('w' || n % 700 || ' ', 1 + n % 3) || repeat('x ', n % 11) || 'y' || n % 900
+        from generate_series(1, 5000) n""")
+    create_index(url, analyzer="simple")
+    db.execute("set work_mem = 64; set enable_hashagg = off")
+    lists = db.execute("select l.once, l.repeated from ix._segments s, ix._list_terms(s, 0, 1) l").fetchall()
+    assert len(lists) == 1601
+    assert all(docs == sorted(docs) for pair in lists for docs in pair if docs)
+
+
+@pytest.mark.parametrize("words", [1, 5000], ids=["short", "long"])
+def test_one_row_is_indexed_alike_alone_and_among_others(db, url, words):
+    db.execute("create table d (id int primary key, body text, tags text[])")
+    create_index(url, fields=["body", "tags"], analyzer="german", stop_words=["rot"])
+    row = ["Die roten Füchse, rot " * words, ["Eulen", None, "rot und grün"]]
+    db.execute("insert into d values (1, %s, %s)", row)
+    db.execute("insert into d select n, %s, %s from generate_series(2, 3) n", row)
+    db.execute("insert into d values (4, null, null)")
+    assert db.execute("select length from ix.documents order by id").fetchall() == [(2 * words + 2,)] * 3 + [(0,)]
+    assert problems(url) == []
+
+
 def test_large_rows_and_words_have_exact_counts(d, url):
     long_word = "x" * 10_000
     rows = [(4, "lorem ipsum dolor sit amet, " * 190_000), (5, "echo " * 70_000), (6, f"red {long_word}")]
@@ -192,3 +217,22 @@ def test_a_virtual_column_is_refused_and_no_obstacle_beside_the_fields(db, url):
     db.execute("insert into d (id, body) values (5, 'red kite'); delete from d where id = 1")
     db.execute("update d set body = 'red owl' where id = 3")
     assert (found(db, "red"), problems(url)) == ([2, 3, 5], [])
+
+
+def test_a_build_in_parts_stores_the_same_as_one_without(db, url):
+    db.execute("""
+        create table d (id int primary key, body text);
+        insert into d select n, (select string_agg('w' || n * k % (k + 50), ' ') from generate_series(1, n % 500) k)
+        from generate_series(1, 4500) n""")
+    create_index(url, analyzer="simple")
+    assert db.execute("select volume from ix._segments").fetchone()[0] > TUNING["parallel_volume"]
+    stored = """
+        select (select array_agg((term, df, cf) order by term)::text from ix._postings),
+          (select array_agg((words, terms, counts) order by last)::text from ix._words),
+          array(
+            select (get_byte(n.max_tf, doc), get_byte(n.tf, doc), get_byte(n.tfidf, doc))::text
+            from ix._documents d, ix._norms n, cast(d.id & 16777215 as int) doc order by d.key_1)"""
+    in_parts = db.execute(stored).fetchone()
+    assert problems(url) == []
+    db.execute("set max_parallel_maintenance_workers = 0; select ix._build()")
+    assert db.execute(stored).fetchone() == in_parts

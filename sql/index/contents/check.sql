@@ -127,6 +127,8 @@ from {{ ix }}._analyze(batch) a;
     ) h
     where case when s.live is not null and h.doc between 0 and s.size - 1 then get_bit(s.live, h.doc) = 1 else true end);
 
+  {{ report("terms have lists that are out of order", "select count(*) from " ~ ix ~ "._postings p\n    where p.once <> array(select unnest(p.once) order by 1) or p.repeated <> array(select unnest(p.repeated) order by 1)") }};
+
   return query
   select 'terms have a wrong bitmap or bound', count(*)
   from {{ ix }}._segments s
