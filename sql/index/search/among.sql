@@ -1,4 +1,5 @@
 {% import "index/macros.sql" as m with context %}
+{% import "index/search/key_macros.sql" as k with context %}
 {% set equals = "=" if composite_key else keys.key_1.equals %}
 {# Without coalesce, the parser would compare a row with a subquery column by column. #}
 {% macro key_of(row) -%}
@@ -17,7 +18,7 @@ where ({{ key_of("r") }} {{ equals }} any (
 create function {{ ix }}._apply_among(q {{ ix }}._search, among {{ key_type }}[]) returns {{ ix }}._search
 language plpgsql stable as {% filter body %}
 declare
-  ids bigint[];
+  holders int[];
   kept record;
   untouched int[] := q.segments;
   the_segment int;
@@ -27,38 +28,36 @@ begin
       select r from {{ listed("unnest(q.loose) r") | indent(6) }});
   end if;
 
-  if q.matches_termless or cardinality(among) < 1000 + sqlir.total(q.df) then
-    ids := array(
+  -- In microseconds: looking up each key, against finding the key of each document that holds a term of the query.
+  if q.matches_termless or cardinality(among) * 2.7::float8 < 2000 + sqlir.total(q.df) * {{ 0.7 if has_packed_keys else 2.7 }}::float8 then
+    for kept in
+      select {{ m.segment_of("d.id") }} as segment, array_agg({{ m.doc_of("d.id") }}) as docs
 {% if composite_key or equals != "=" %}
-      select d.id from (select unnest(among) as key) k,
-      lateral (select d.id from {{ ix }}._open_documents d where {{ m.has_key("d", "k.key") }} offset 0) d);
+      from (select unnest(among) as key) k,
+      lateral (select d.id from {{ ix }}._open_documents d where {{ m.has_key("d", "k.key") }} offset 0) d
 {% else %}
-      select d.id from {{ ix }}._open_documents d where d.key_1 = any (among));
+      from {{ ix }}._open_documents d where d.key_1 = any (among)
 {% endif %}
-  else
-    -- Fewer documents hold a term of the query than there are keys, so those are looked up instead.
-    for place in 1..cardinality(q.segments) loop
-      ids := ids || array(
-        with holders as (
-          select d.id, {{ m.each(keys, "d.@") }}
-          from {{ ix }}._open_documents d
-          where d.id = any (array(
-            select {{ m.first_id("q.segments[place]") }} + unnest(sqlir.to_docs(
-              sqlir.narrow(q.masks[place], {{ ix }}._term_bits(q.segments[place], q.sizes[place], q.terms, 0))))))
-        )
-        select r.id from {{ listed("holders r") | indent(8) }});
+      group by 1
+    loop
+      continue when kept.segment <> all (untouched);  -- It is of another scope.
+      untouched := array_remove(untouched, kept.segment);
+      q := {{ ix }}._narrow(q, array_position(q.segments, kept.segment), null, kept.docs);
     end loop;
+    foreach the_segment in array untouched loop
+      q := {{ ix }}._narrow(q, array_position(q.segments, the_segment), null, null);
+    end loop;
+    return q;
   end if;
 
-  for kept in
-    select {{ m.segment_of("i.id") }} as segment, array_agg({{ m.doc_of("i.id") }}) as docs from (select unnest(ids) as id) i group by 1
-  loop
-    continue when kept.segment <> all (untouched);  -- It is of another scope.
-    untouched := array_remove(untouched, kept.segment);
-    q := {{ ix }}._narrow(q, array_position(q.segments, kept.segment), null, kept.docs);
-  end loop;
-  foreach the_segment in array untouched loop
-    q := {{ ix }}._narrow(q, array_position(q.segments, the_segment), null, null);
+  for place in 1..cardinality(q.segments) loop
+    holders := sqlir.to_docs(sqlir.narrow(q.masks[place], {{ ix }}._term_bits(q.segments[place], q.sizes[place], q.terms, 0)));
+    holders := array(
+      with held as materialized (
+        {{ k.keys_of("q.segments[place]", "holders", {"number": "holders"}) | indent(8) }}
+      )
+      select r.number from {{ listed("held r") | indent(6) }});
+    q := {{ ix }}._narrow(q, place, null, holders);
   end loop;
   return q;
 end
@@ -69,11 +68,12 @@ end
 create function {{ ix }}._trial_depths(q {{ ix }}._search, keys int, top bigint) returns bigint[]
 language plpgsql stable as {% filter body %}
 declare
-  depth float8 := (2 * top::float8 + 20) * greatest(q.documents / greatest(keys, 1), 1);
+  -- If the keys have nothing to do with the scores, this is deep enough nearly always.
+  depth float8 := (top + 3 * sqrt(top::float8) + 3) * greatest(q.documents / greatest(keys, 1), 1);
   depths bigint[];
 begin
-  -- A place in a ranking costs about as much as looking up 20 keys.
-  while depth * 20 < keys loop
+  -- A place in a ranking costs about as much as looking up 5 keys.
+  while depth * 5 < keys loop
     depths := array_append(depths, depth::bigint);
     depth := depth * 8;
   end loop;
