@@ -49,6 +49,8 @@ TUNING = {
     "max_tf_block": 240,
     # Up to this many matches of a segment are looked up in the terms' lists, with no bitmap and no pruning.
     "few_matches": 300,
+    # A ranking that is checked afterwards, and falls short, is tried again this many times as deep.
+    "deepening": 8,
     # Written words are stored in blocks of this many. A segment with more than this also lists them for quick look-ups.
     "block_words": 48,
     "large_vocabulary": 8192,

@@ -60,6 +60,8 @@ _FUNCTIONS = [
     "filters/facets",
     "filters/check",
     "rank/best",
+    "rank/confirm",
+    "rank/pooling",
     "rank/documents",
     "rank/cosine_bounds",
     "rank/feedback",

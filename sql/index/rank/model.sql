@@ -52,6 +52,7 @@ declare
   _q {{ ix }}._search;
   _scored record;
   _loose {{ ix }}._loose[];
+  _depth bigint;
   _depths bigint[];
   _hits {{ ix }}.hit[];
 begin
@@ -71,7 +72,13 @@ begin
     _depths := {{ ix }}._trial_depths(_q, cardinality(among), top);
   end if;
   if filter is not null or among is not null or _q.program is not null then
-    _q := {{ ix }}._restrict(_q, filter, case when _depths is null then among end);
+    _depth := case when among is null and top < _q.documents then 2 * top + 10 end;
+    _q := {{ ix }}._restrict(_q, filter, case when _depths is null then among end, _depth);
+    while _q.unconfirmed is not null loop
+      _scored := {{ score("_q", "_depth", "") }};
+      _q := {{ ix }}._confirm(_q, _scored.ids, _scored.scores, _depth, top);
+      _depth := _depth * {{ deepening }};
+    end loop;
   end if;
   if _depths is not null then
     _loose := _q.loose;
@@ -84,7 +91,6 @@ begin
       return query select * from unnest(_hits);
       return;
     end loop;
-    _q.lists := null;
     _q := {{ ix }}._apply_among(_q, among);
   end if;
   _scored := {{ score("_q", "top", "") }};

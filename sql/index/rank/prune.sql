@@ -25,7 +25,7 @@ declare
   -- The slots that are one term in any field.
   plain_terms text[] := q.terms;
   plain_slots int[] := q.term_slots;
-  has_others constant boolean := q.is_pooled or 0 < any (q.fields);
+  has_pools constant boolean := q.is_pooled or 0 < any (q.fields);
   is_shallow constant boolean := top <= {{ few_champions * 3 // 2 }};
 {% if scoring.lacks_idf %}
   usual_tf constant float8 := 6 * greatest({{ m.each(fields, "weight_@") }});
@@ -41,12 +41,14 @@ declare
   best_background float8;
 {% endif %}
   goal float8;  -- what a document's terms must add for it to reach the threshold
-  -- The probes: single terms, commonest first. The first `frequent` of them have bounds.
+  -- The probes: slots, commonest first. The first `frequent` of them have bounds.
   list record;
   probes int;
   frequent int;
   probed int[];
   probed_terms text[];
+  pooled_repeated {{ ix }}._list[];  -- for those that have no stored row
+  pooled_once {{ ix }}._list[];
   sizes int[];
   bound float8;
   exact_bounds float8[];
@@ -54,7 +56,7 @@ declare
   bits_{{ j }} varbit; repeated_{{ j }} {{ ix }}._repeated;{% for name in scoring.per_term("slot") %} {{ name }}_{{ j }} {{ scoring.type_of(name) }};{% endfor %}
 
 {% endfor %}
-  others sqlir.partial_scores;  -- from the slots that are no probes
+  others sqlir.partial_scores;  -- from the slots that are too many to be probes
   candidates int[];
   -- The walk. Its bounds are whole multiples of `unit`.
   unit float8;
@@ -72,7 +74,7 @@ declare
   is_done boolean;
   portion bigint;
 begin
-  if has_others then
+  if has_pools then
     select array_agg(t.term), array_agg(t.slot) into plain_terms, plain_slots
     from (
       select min(t.term) as term, t.slot from (select unnest(q.terms) as term, unnest(q.term_slots) as slot) t
@@ -107,11 +109,16 @@ begin
     -- The rounding of each summand needs this much room.
     unit := grain * 1e-15::float8;
     for list in
-      select t.slot, t.term, p.df, {{ m.stored_bits("p") }} as bits, p.once, p.repeated, p.champions, p.shallow_peaks, p.peak_lengths,
-        {{ m.each(fields, "p.tf_@, p.peak_tf_@") }}
-      from (select unnest(plain_terms) as term, unnest(plain_slots) as slot) t,
-      lateral (select * from {{ ix }}._open_postings p where p.segment = q.segments[place] and p.term = t.term offset 0) p
-      order by p.champions is null, p.df desc
+      select l.*
+      from (
+        select t.term, t.slot, p.df, p.once, p.repeated, {{ m.each(fields, "p.tf_@") }},
+          {{ m.stored_bits("p") }} as bits, p.champions, p.shallow_peaks, p.peak_lengths, {{ m.each(fields, "p.peak_tf_@") }}
+        from (select unnest(plain_terms) as term, unnest(plain_slots) as slot) t,
+        lateral (select * from {{ ix }}._open_postings p where p.segment = q.segments[place] and p.term = t.term offset 0) p
+        union all
+        select null, p.* from {{ ix }}._pooled_postings(q, place) p where has_pools
+      ) l
+      order by l.champions is null, l.df desc
     loop
       continue when q.df[list.slot] <= 0;
       probes := probes + 1;
@@ -123,6 +130,10 @@ begin
         frequent := probes;
         probed_terms[probes] := list.term;
         sizes[probes] := list.df;
+        if list.term is null then
+          pooled_repeated[probes] := row(list.repeated);
+          pooled_once[probes] := row(list.once);
+        end if;
         candidates := candidates || list.champions[:case when is_shallow then {{ few_champions }} else {{ champions }} end];
         bound := 0;
 {% if scoring.lacks_idf %}
@@ -172,7 +183,7 @@ begin
     end if;
 
     others := null;
-    if has_others or probes = {{ max_probes }} then
+    if probes = {{ max_probes }} then
       select array_agg({{ m.doc_of("s.id") }}), array_agg(s.score) into others
       from (
         {{ r.sum_hits("_pooled_hits(q, q.segments[place:place], probed[:probes], false)", false) | indent(8) }}
@@ -228,9 +239,14 @@ begin
       else
         walked_slot := probed[unwalked];
         walked_bound := bounds[unwalked];
-        select p.repeated, p.once into docs, once
-        from {{ ix }}._open_postings p
-        where p.segment = q.segments[place] and p.term = probed_terms[unwalked];
+        if probed_terms[unwalked] is null then
+          docs := pooled_repeated[unwalked].docs;
+          once := pooled_once[unwalked].docs;
+        else
+          select p.repeated, p.once into docs, once
+          from {{ ix }}._open_postings p
+          where p.segment = q.segments[place] and p.term = probed_terms[unwalked];
+        end if;
         remaining := remaining - walked_bound;
         unwalked := unwalked - 1;
         portion := 6 * top;

@@ -12,6 +12,7 @@ language plpgsql stable as {% filter body %}
 declare
   bits varbit;
   docs int[] := '{}';
+  doc int;
   list record;
 begin
 {% if fields | length > 1 %}
@@ -32,7 +33,10 @@ begin
     from (select unnest(terms) as term) t, {{ list_of_term }}
   loop
     if list.bits is null then
-      docs := array_cat(docs, list.repeated || list.once);
+      -- Appending an element is done in place, where array_cat would copy all that it has for each term.
+      foreach doc in array coalesce(list.repeated || list.once, '{}') loop
+        docs := array_append(docs, doc);
+      end loop;
     elsif bits is null then
       bits := sqlir.fetched(list.bits, size);
     else
@@ -88,15 +92,17 @@ begin
 end
 {% endfilter %};
 
--- Lists give the documents that hold all of a phrase's terms, and their stored terms show which hold the phrase.
-create function {{ ix }}._phrase_docs(the_segment int, size int, step sqlir.clause, mask varbit) returns int[]
+-- Lists give the documents that hold all of a phrase's terms, and their stored terms show which hold the phrase: those
+-- are `docs`. If there are more than `most_to_read`, they are given unconfirmed instead, as `bits`.
+create function {{ ix }}._phrase_holders(
+  the_segment int, size int, step sqlir.clause, mask varbit, most_to_read bigint, out docs int[], out bits varbit
+)
 language plpgsql stable as {% filter body %}
 declare
   written_out text;
   whole_terms text[] := array_remove(step.terms, '');
   term text;
   holders record;
-  docs int[];
 begin
   if not sqlir.is_ascii(whole_terms::text) then
     foreach term in array step.terms loop
@@ -105,12 +111,17 @@ begin
     end loop;
   end if;
   holders := {{ ix }}._intersect(the_segment, size, whole_terms, mask);
-  docs := coalesce(holders.docs, sqlir.to_docs(coalesce(holders.bits, ~sqlir.no_bits(size))));
-  if docs = '{}' then
-    return docs;
+  if holders.docs = '{}' then
+    docs := '{}';
+    return;
+  elsif coalesce(cardinality(holders.docs), bit_count(holders.bits)) > most_to_read and step.scores then
+    -- A phrase that does not score is excluded, and too wide a set would then lose matches.
+    bits := coalesce(holders.bits, sqlir.to_bits(holders.docs, size));
+    return;
   end if;
+  docs := coalesce(holders.docs, sqlir.to_docs(coalesce(holders.bits, ~sqlir.no_bits(size))));
   written_out := sqlir.written_out(step.terms);
-  return array(
+  docs := array(
     select {{ m.doc_of("l.id") }}
     from {{ ix }}._open_documents l
     where l.id = any (array(select {{ m.first_id("the_segment") }} + unnest(docs)))
@@ -135,7 +146,9 @@ end
 
 -- The matches in the segment at `place`, within its mask; or among the loose documents, if `place` is 0. A conjunction
 -- or a phrase mostly has few matches, and may give them as `docs`. Any other program gives `bits`.
-create function {{ ix }}._matching(q {{ ix }}._search, place int, out docs int[], out bits varbit)
+create function {{ ix }}._matching(
+  q {{ ix }}._search, place int, most_to_read bigint default null, out docs int[], out bits varbit, out unconfirmed bigint
+)
 language plpgsql stable as {% filter body %}
 declare
   size constant int := coalesce(q.sizes[place], cardinality(q.loose));
@@ -150,7 +163,10 @@ begin
     docs := '{}';
     return;
   elsif place > 0 and cardinality(q.program) = 1 and q.program[1].kind = 'phrase' then
-    docs := {{ ix }}._phrase_docs(q.segments[place], size, q.program[1], mask);
+    holders := {{ ix }}._phrase_holders(q.segments[place], size, q.program[1], mask, most_to_read);
+    docs := holders.docs;
+    bits := holders.bits;
+    unconfirmed := bit_count(bits);
     return;
   elsif place > 0 then
     required := sqlir.conjunction(q.program);
@@ -171,7 +187,9 @@ begin
     elsif place = 0 then
       stack[depth + 1] := {{ ix }}._loose_bits(q, step);
     elsif step.kind = 'phrase' then
-      stack[depth + 1] := sqlir.to_bits({{ ix }}._phrase_docs(q.segments[place], size, step, mask), size);
+      holders := {{ ix }}._phrase_holders(q.segments[place], size, step, mask, most_to_read);
+      stack[depth + 1] := coalesce(holders.bits, sqlir.to_bits(holders.docs, size));
+      unconfirmed := greatest(unconfirmed, bit_count(holders.bits));
     else
       stack[depth + 1] := {{ ix }}._term_bits(q.segments[place], size, step.terms, step.field);
     end if;
@@ -204,10 +222,13 @@ begin
 end
 {% endfilter %};
 
--- Narrows the masks and the loose documents to what the filter, the keys and the program allow.
-create function {{ ix }}._restrict(q {{ ix }}._search, filter jsonb, among {{ key_type }}[]) returns {{ ix }}._search
+-- Narrows the masks and the loose documents to what the filter, the keys and the program allow. A caller that
+-- will rank the best `first_depth`, and confirm those, lets phrases with many documents go unread.
+create function {{ ix }}._restrict(q {{ ix }}._search, filter jsonb, among {{ key_type }}[], first_depth bigint default null)
+returns {{ ix }}._search
 language plpgsql stable as {% filter body %}
 declare
+  most_to_read bigint;
   matches record;
   masks varbit[];
   lists {{ ix }}._list[];
@@ -216,8 +237,12 @@ begin
     q := {{ ix }}._admit(q, filter, among);
   end if;
   if q.program is not null and q.segments <> '{}' then
+    -- Ranking once more costs about as much as reading 60,000 stored terms, and a document as much as 100.
+    most_to_read := 4 * first_depth + 60000 / (100 + q.tokens / greatest(q.documents, 1));
+    q.unconfirmed := null;
     for place in 1..cardinality(q.segments) loop
-      matches := {{ ix }}._matching(q, place);
+      matches := {{ ix }}._matching(q, place, most_to_read);
+      q.unconfirmed := greatest(q.unconfirmed, matches.unconfirmed);
       masks[place] := coalesce(matches.bits, sqlir.to_bits(matches.docs, q.sizes[place]));
       lists[place] := case when cardinality(matches.docs) <= {{ few_matches }} then row(matches.docs)::{{ ix }}._list end;
     end loop;

@@ -37,7 +37,8 @@ create type {{ ix }}._search as (
   segments int[],
   sizes int[],
   masks varbit[],  -- for each segment; null for all its documents
-  lists {{ ix }}._list[],  -- for each segment; the documents of its mask, if they are few and were at hand
+  lists {{ ix }}._list[],  -- for each segment; a few documents outside which its mask has none, if such were at hand
+  unconfirmed bigint,  -- about how many in the masks may lack a phrase; null if none does
   loose {{ ix }}._loose[]  -- a score names these by their negated position
 );
 

@@ -1,0 +1,52 @@
+{% import "index/macros.sql" as m with context %}
+-- For the commonest slots that are no plain term, such as a prefix or a term in one field: the row that _postings
+-- would have for them, in the segment at `place`. Pruning then treats them like any term.
+create function {{ ix }}._pooled_postings(q {{ ix }}._search, place int)
+returns table (
+  slot int, df int, once int[], repeated int[], {{ m.each(fields, "tf_@ int[]") }},
+  bits varbit, champions int[], shallow_peaks int, peak_lengths int[], {{ m.each(fields, "peak_tf_@ int[]") }}
+)
+language plpgsql stable as {% filter body %}
+declare
+  seg {{ ix }}._segments;
+begin
+  select * into seg from {{ ix }}._open_segments s where s.id = q.segments[place];
+  return query
+  select pool.slot, list.*, {{ m.stored_bits("summary") }}, summary.champions, summary.shallow_peaks, summary.peak_lengths,
+    {{ m.each(fields, "summary.peak_tf_@") }}
+  from (
+    select t.slot, q.fields[t.slot] as field, array_agg(t.term) as terms
+    from (select unnest(q.terms) as term, unnest(q.term_slots) as slot) t
+    group by t.slot
+    having count(*) > 1 or q.fields[t.slot] > 0
+    order by q.df[t.slot] desc
+    limit {{ max_probes }}
+  ) pool
+  cross join lateral (
+    select count(*)::int as df, array_agg(h.doc) filter (where h.is_once) as once, array_agg(h.doc) filter (where not h.is_once) as repeated,
+      {{ m.each(fields, "array_agg(h.tf_@) filter (where not h.is_once) as tf_@") }}
+    from (
+      select h.*, {{ m.each(fields, "h.tf_@ = (seg.main_field = @)::int", " and ") }} as is_once
+      from (
+        select h.doc,
+          {{ m.each(fields, "case when pool.field in (0, @) then sum(coalesce(h.tf_@, (seg.main_field = @)::int))::int else 0 end as tf_@", ",\n          ") }}
+        from (select unnest(pool.terms) as term) t,
+        lateral (
+          select unnest(p.repeated || p.once) as doc, {{ m.each(fields, "unnest(p.tf_@) as tf_@") }}
+          from {{ ix }}._open_postings p
+          where p.segment = seg.id and p.term = t.term
+        ) h
+        group by h.doc
+        order by h.doc
+        offset 0
+      ) h
+      where {{ m.each(fields, "h.tf_@", " + ") }} > 0
+    ) h
+  ) list
+  left join lateral (
+    select * from {{ ix }}._summarize(seg, list.once, list.repeated, {{ m.each(fields, "list.tf_@") }})
+    where list.df > {{ frequent_df }}
+    offset 0
+  ) summary on true;
+end
+{% endfilter %};

@@ -1,0 +1,112 @@
+"""Every shortcut to the best rows gives the start of the whole ranking, in a table large enough for all of them."""
+
+import random
+
+import pytest
+from indexing import call, create_index, zipf_words
+
+ROWS = 24_000
+VOCABULARY = 4000
+TOPS = (1, 10, 100, 700)
+
+
+@pytest.fixture(scope="module")
+def rows(module_db, module_url):
+    """Two large segments, the first with deletions, and pending entries. `w3` nearly never follows `w4`."""
+    rng = random.Random(1)
+
+    def text(lengths):
+        words = zipf_words(rng, rng.choice(lengths), VOCABULARY)
+        return words if rng.random() < 0.02 else words.replace("w4 w3", "w3 w4")
+
+    rows = {key: (text([0, 1, 2]), text([1, 3, 5, 8, 8, 12, 12, 20, 60])) for key in range(ROWS)}
+
+    def insert(keys):
+        columns = [list(keys), *map(list, zip(*(rows[key] for key in keys), strict=True))]
+        module_db.execute("insert into d select * from unnest(%s::int[], %s::text[], %s::text[])", columns)
+
+    module_db.execute("create table d (id int primary key, title text, body text)")
+    insert(range(ROWS - 2620))
+    create_index(module_url, fields=["title:2", "body"], analyzer="simple")
+    # Document ids then no longer fit an int.
+    module_db.execute("select setval(pg_get_serial_sequence('ix._segments', 'id'), 1000)")
+    module_db.execute("delete from d where id % 97 = 0")
+    insert(range(ROWS - 2620, ROWS - 20))
+    insert(range(ROWS - 20, ROWS))
+    return {key: rows[key] for (key,) in module_db.execute("select id from d")}
+
+
+def assert_every_top_is_a_prefix(db, model, query, **arguments):
+    ranking = call(db, model, query, **arguments)
+    assert ranking
+    for top in TOPS:
+        assert call(db, model, query, top=top, **arguments) == ranking[:top], (query, top)
+    return {key for key, _ in ranking}
+
+
+@pytest.mark.parametrize("words", [1, 2, 3, 6, 12, 30])
+@pytest.mark.parametrize("model", ["bm25", "lm_dirichlet"])
+def test_bare_words(module_db, rows, model, words):
+    rng = random.Random(words)
+    for vocabulary in (20, VOCABULARY):
+        query = zipf_words(rng, words, vocabulary)
+        keys = assert_every_top_is_a_prefix(module_db, model, query)
+        assert keys == {key for key, texts in rows.items() if set(query.split()) & set(" ".join(texts).split())}
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "w2*",
+        "w31* w5",
+        "w399* w1*",
+        "title:w1 w2 body:w1* w700",
+        " ".join(f"w{n}*" for n in range(100, 120)),
+        "w300^1000000 w2",
+        "w1 w2 -w3",
+        "+w1 w2 w3",
+    ],
+)
+def test_slots_that_are_no_plain_term(module_db, rows, query):
+    assert_every_top_is_a_prefix(module_db, "bm25", query)
+
+
+@pytest.mark.parametrize("terms", ["w1 w2", "w1 w40", "w1 w2 w900", "w60 w70", "w3000 w2"])
+def test_conjunctions(module_db, rows, terms):
+    expected = {key for key, texts in rows.items() if set(terms.split()) <= set(" ".join(texts).split())}
+    assert assert_every_top_is_a_prefix(module_db, "bm25", terms, operator="and") == expected
+    assert call(module_db, "count", terms, operator="and") == [(len(expected),)]
+    assert sorted(call(module_db, "match", terms, operator="and")) == [(key,) for key in sorted(expected)]
+
+
+@pytest.mark.parametrize(
+    ("query", "passes"),
+    [
+        ('"w1 w2"', lambda holds: holds("w1 w2")),
+        ('"w4 w3"', lambda holds: holds("w4 w3")),
+        ('"w4 w3" w500', lambda holds: holds("w4 w3") or holds("w500")),
+        ('w1 w2 -"w1 w2"', lambda holds: (holds("w1") or holds("w2")) and not holds("w1 w2")),
+        ('w5 -(w5 -"w2 w1")', lambda holds: holds("w2 w1") and holds("w5")),
+    ],
+)
+@pytest.mark.parametrize("model", ["bm25", "tfidf"])
+def test_phrases_of_common_words(module_db, rows, model, query, passes):
+    def matches(texts):
+        return passes(lambda words: any(f" {words} " in f" {text} " for text in texts))
+
+    keys = assert_every_top_is_a_prefix(module_db, model, query)
+    assert keys == {key for key, texts in rows.items() if matches(texts)}
+
+
+@pytest.mark.parametrize("weights", [{"title": 0}, {"body": 0}, {"title": 0, "body": 0}])
+def test_fields_of_no_weight(module_db, rows, weights):
+    assert_every_top_is_a_prefix(module_db, "bm25", "w3 w50 w2000", weights=weights)
+
+
+@pytest.mark.parametrize("share", [0.01, 0.3])
+@pytest.mark.parametrize("query", ["w1 w2 w3", "+w1 +w30", "w1 w3500"])
+def test_among(module_db, rows, query, share):
+    rng = random.Random(2)
+    among = [key for key in rows if rng.random() < share]
+    allowed = {key for key, _ in call(module_db, "bm25", query)} & set(among)
+    assert assert_every_top_is_a_prefix(module_db, "bm25", query, among=among) == allowed
