@@ -5,10 +5,13 @@
 -- The commonest sixteenth of a segment's words.
 create function {{ ix }}._rank_words(the_segment int) returns setof {{ ix }}._frequent_words
 language sql stable as {% filter body %}
-  select the_segment, ascii(w.folded), w.place, w.count, w.folded, w.word
+  select the_segment, ascii(w.folded), row_number() over (order by w.count desc, w.word)::int, w.count, w.folded, w.word
   from (
-    select w.*, row_number() over (order by w.count desc, w.word)::int as place
-    from (select {{ v.entries("b") }} from {{ ix }}._words b where b.segment = the_segment) w
+    select w.*
+    from (
+      select unnest({{ v.folded("b") }}) as folded, unnest(string_to_array(b.words, ' ')) as word, unnest(b.counts) as count
+      from {{ ix }}._words b where b.segment = the_segment
+    ) w
     where w.count > 0
     order by w.count desc, w.word
     limit (select sum(cardinality(b.counts)) / 16 from {{ ix }}._words b where b.segment = the_segment)
