@@ -120,6 +120,7 @@ alter table {{ ix }}._postings
   alter once set storage external, alter repeated set storage external, alter dense_bits set storage external;
 
 -- Words as they were written, in blocks in the order of their folded forms. Counts are signed, like df.
+-- Hashed words are left out.
 create table {{ ix }}._words (
   segment int,
   last text collate "C",
