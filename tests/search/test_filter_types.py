@@ -247,3 +247,20 @@ def test_scope_composite_key_renames_and_row_level_security(db, url, make_role):
         assert call(restricted, "facets", "red", by="flag", scope=1) == [("false", 2), ("true", 2)]
         with pytest.raises(psycopg.errors.InsufficientPrivilege):
             call(restricted, "facets", "red", by="secret", scope=1)
+
+
+def test_facets_over_many_texts_add_up_segments_that_number_them_differently(db, url):
+    rows = """
+        insert into d
+        select i, 'w' || i %% 9, case when i %% 50 > 0 then 'place ' || i %% %s end from generate_series(%s::int, %s) i
+    """
+    db.execute("create table d (id int primary key, body text, place text)")
+    db.execute(rows, [700, 1, 12000])
+    create_index(url, filters=["place"], analyzer="whitespace")
+    db.execute(rows, [1100, 20001, 26000])
+    db.execute("delete from d where id % 101 = 0")
+    plan = "select by_codes from ix._plan_facets(ix._matches('w1', 'web', 'or', null, null, true), 1)"
+    assert len(db.execute(plan).fetchone()[0]) == 2
+    expected = db.execute("select place, count(*) from d where body = 'w1' group by 1 order by 2 desc, 1").fetchall()
+    assert call(db, "facets", "w1", by="place") == expected
+    assert problems(url) == []

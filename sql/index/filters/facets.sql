@@ -31,10 +31,10 @@ begin
   for place in 1..cardinality(q.segments) loop
     matches := bit_count(q.masks[place]);
     continue when coalesce(matches, 0) = 0;
-    select s.bitmaps, s.listed, pg_column_size(s.codes) as code_bytes into summary
+    select s.bitmaps, s.listed, s.distinct_values, pg_column_size(s.codes) as code_bytes into summary
     from {{ ix }}._open_filter_summaries s
     where s.segment = q.segments[place] and s.filter = the_filter;
-    bins_cost := summary.bitmaps * (5 + q.sizes[place] / 6000::float8) + summary.listed * 0.1::float8;
+    bins_cost := summary.bitmaps * (5 + q.sizes[place] / 6000::float8) + summary.listed * 0.08::float8 + summary.distinct_values * 0.8::float8;
     codes_cost := summary.code_bytes / 2000::float8 + matches * 0.45::float8;
     reading_cost := matches * 2.5::float8;
     if bins_cost <= least(codes_cost, reading_cost) then

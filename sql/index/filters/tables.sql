@@ -28,6 +28,7 @@ create table {{ ix }}._filter_summaries as
 select null::int as segment, null::int as filter,
   null::int as bitmaps,
   null::int as listed,  -- the length of all bins' lists
+  null::int as distinct_values,
   null::boolean as has_steps,  -- only if each document has one value
   -- The first value of each bin from 1 on.
   {{ typed() | trim | indent(2) }},

@@ -50,20 +50,20 @@ begin
     from binned b
     returning bin, docs, ends, {{ name }}[1] as first_value
   )
-  insert into {{ ix }}._filter_summaries as s (segment, filter, bitmaps, listed, has_steps, {{ name }})
-  select new_segment, {{ loop.index }}, count(*) - count(b.docs), coalesce(sum(cardinality(b.docs)), 0),
+  insert into {{ ix }}._filter_summaries as s (segment, filter, bitmaps, listed, distinct_values, has_steps, {{ name }})
+  select new_segment, {{ loop.index }}, count(*) - count(b.docs), coalesce(sum(cardinality(b.docs)), 0), coalesce(sum(cardinality(b.ends)), 0),
     -- As many entries as documents, and none without one.
     count(*) > 4 and sum(b.ends[cardinality(b.ends)]) = size and (select count(distinct e.doc) from entries e) = size,
     coalesce(array_agg(b.first_value order by b.bin) filter (where b.bin > 0), '{}')
   from stored b
-  returning s.has_steps, cardinality(s.{{ name }}) as last_bin into summary;
+  returning s.has_steps, s.distinct_values, cardinality(s.{{ name }}) as last_bin into summary;
 
   if summary.has_steps then
     insert into {{ ix }}._filter_steps
     select new_segment, {{ loop.index }}, s.step, s.bits from {{ ix }}._steps_of(new_segment, {{ loop.index }}, size, summary.last_bin) s;
   end if;
-  if summary.has_steps and summary.last_bin > 16 and (
-    select sum(cardinality(b.ends)) <= 65536 and sum(octet_length(b.{{ name }}::text)) < 2 ^ 23
+  if summary.has_steps and summary.last_bin > 16 and summary.distinct_values <= 65536 and (
+    select sum(octet_length(b.{{ name }}::text)) < 2 ^ 23
     from {{ ix }}._filter_bins b where b.segment = new_segment and b.filter = {{ loop.index }})
   then
     with coded as (

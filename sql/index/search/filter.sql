@@ -9,7 +9,7 @@ coalesce(b.ends[
 {% macro collect() -%}
 bits := case when part.bits is null then bits else sqlir.unite(bits, part.bits) end;
 docs := array_cat(docs, part.docs);
-if cardinality(docs) > q.sizes[place] / 4 then  -- Each concatenation copies the list.
+if cardinality(docs) > 5000 then  -- Each concatenation copies the list.
   bits := sqlir.unite(bits, sqlir.to_bits(docs, q.sizes[place]));
   docs := null;
 end if;
