@@ -11,8 +11,13 @@ language plpgsql stable parallel safe set plan_cache_mode = force_generic_plan s
 declare
   stemmer constant regdictionary := sqlir.stemmer(analyzer);
   stop_list constant text[] := sqlir.stop_list(stop_words, analyzer);
-  chunks constant text[] collate "C" := string_to_array(replace(content collate "C", E'\n', ' '), ' ');
+  chunks text[] collate "C";
 begin
+  -- Chinese and Japanese have no spaces, but their full stops and commas part words as well.
+  if analyzer <> 'whitespace' then
+    content := replace(replace(replace(content collate "C", E'\u3002', ' '), E'\u3001', ' '), E'\uff0c', ' ');
+  end if;
+  chunks := string_to_array(replace(content collate "C", E'\n', ' '), ' ');
   -- Each distinct chunk between spaces is analysed once, and ASCII ones apart from the others, which take longer.
   with analysed as materialized (
     select row_number() over () as id, a.chunk, array_remove(string_to_array(a.words collate "C", ' '), '') as words
