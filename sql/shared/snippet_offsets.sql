@@ -69,7 +69,8 @@ begin
     if is_pair and follows_pair and letters[place] <> all (gaps) then
       place := place - 1;
     end if;
-    while letters[place] = any (gaps) loop
+    -- No word begins with a mark.
+    while letters[place] = any (gaps) or not sqlir.is_ascii(letters[place]) and letters[place] ~ ('[' || sqlir.unicode_marks() || ']') loop
       place := place + 1;
     end loop;
     starts := starts || spans.starts[place];
@@ -90,7 +91,8 @@ language plpgsql immutable parallel safe as $$
 declare
   divider constant text := 'q' || to_hex(hash_array(pieces collate "C"));
 begin
-  return string_to_array(sqlir.split_words(array_to_string(pieces, ' ' || divider || ' '), analyzer) collate "C", divider);
+  -- An empty text would give no element at all.
+  return string_to_array(sqlir.split_words(array_to_string(pieces, ' ' || divider || ' '), analyzer) collate "C" || ' ', divider);
 end
 $$;
 

@@ -186,6 +186,16 @@ def test_the_quick_way_finds_what_the_general_one_does(notes, analyzer):
         assert quick == general, ascii(text)
 
 
+def test_a_chunk_without_words_holds_no_place(notes):
+    assert marked(notes("café ☃ fox"), '"café fox"') == "[café ☃ fox]"
+    places = "select places from sqlir.find_any_terms('red \ufe0f fox', null, 'simple', null, true)"
+    assert notes(None).execute(places).fetchone() == ([1, 2],)
+
+
+def test_a_stray_accent_is_no_part_of_a_match(notes):
+    assert marked(notes("in \u0301Ｃ++ too"), "c++") == "in \u0301[Ｃ++] too"
+
+
 def test_a_huge_row(notes):
     db = notes("word " * 200_000 + "red fox")
     assert marked(db, '"red fox"', length=12) == "…word [red fox]"
