@@ -3,65 +3,61 @@
 -- The walk of MaxScore. Long queries spend their time here, so each number of terms has a statement with nothing else
 -- in it.
 
--- Those of `docs` that are in any of the first `count` bitmaps. A subquery's value is quicker to read than a variable,
--- but is a copy.
+-- Those of `docs` that are in any of the first `count` bitmaps. An outer query's column is quicker to read than a
+-- variable.
 create or replace function sqlir.in_any(
   docs int[], count int,
   {{ each(probes, "bits_@ varbit default null") }}
 ) returns int[]
 language plpgsql immutable parallel safe as $$
 begin
-  if count = 1 and cardinality(docs) < 1000 then
-    return array(select d from (select unnest(docs) as d) list where get_bit(bits_1, d) = 1);
-  end if;
   case count
 {% for count in probes %}
+{% set used = range(1, count + 1) %}
   when {{ count }} then
-    return array(
-      select d from (select unnest(docs) as d) list
-      where {{ each(range(1, count + 1), "get_bit((select bits_@), d) = 1", " or ") }});
+    select array(select d from (select unnest(docs) as d) list where {{ each(used, "get_bit(probe.bits_@, d) = 1", " or ") }})
+    into docs
+    from (select {{ each(used, "bits_@") }} offset 0) probe;
 {% endfor %}
   end case;
+  return docs;
 end
 $$;
 
--- Those of `docs` that the mask allows and whose bounds, summed over the first `terms` bitmaps, reach `need`.
+-- Those of `docs` that may reach `goal`: with the bound of their own term, and those of the first `terms` bitmaps. The
+-- documents have `own_bounds` in stretches of `stride`, and these never rise.
 create or replace function sqlir.survivors(
-  docs int[], mask varbit, need int, terms int, bounds int[],
+  docs int[], goal int, own_bounds int[], stride int, terms int, bounds int[],
   {{ each(probes, "bits_@ varbit") }}
 ) returns int[]
 language plpgsql immutable parallel safe as $$
 declare
+  need constant int := goal - own_bounds[docs[1] / stride];
   spared int := 0;  -- how many terms, commonest first, fall short of `need` together
   their_bounds int := bounds[1];
 begin
-  if mask is not null then
-    docs := sqlir.in_any(docs, 1, mask);
-  end if;
-  if need <= 0 then
-    return docs;
-  end if;
   while spared < terms and their_bounds < need loop
     spared := spared + 1;
     their_bounds := their_bounds + bounds[spared + 1];
   end loop;
   if spared = terms then
-    return '{}';
+    return case when need > 0 then '{}' else docs end;
   end if;
-  -- A survivor holds one of the other terms. That test takes fewer probes, and most documents fail it.
   case terms
 {% for count in probes %}
+{% set used = range(1, count + 1) %}
   when {{ count }} then
-    if spared = 0 or cardinality(docs) > 200 then
-      docs := sqlir.in_any(docs, terms - spared, {{ each(range(count, 0, -1), "bits_@") }});
+    -- A survivor holds one of the other terms. That test takes fewer probes, and most documents fail it.
+    if need > 0 and (spared = 0 or cardinality(docs) > 200) then
+      docs := sqlir.in_any(docs, terms - spared, {{ each(used | reverse | list, "bits_@") }});
     end if;
-{% if count > 1 %}
-    if spared > 0 and docs <> '{}' then
-      docs := array(
+    if spared > 0 and docs <> '{}' or cardinality(docs) > 20 and cardinality(own_bounds) > 1 then
+      select array(
         select d from (select unnest(docs) as d) list
-        where {{ each(range(1, count + 1), "case when get_bit(bits_@, d) = 1 then bounds[@] else 0 end", "\n          + ") }} >= need);
+        where {{ each(used, "get_bit(probe.bits_@, d) * probe.bound_@", " + ") }} + own_bounds[d / stride] >= goal)
+      into docs
+      from (select {{ each(used, "bits_@, bounds[@] as bound_@") }} offset 0) probe;
     end if;
-{% endif %}
 {% endfor %}
   end case;
   return docs;

@@ -2,6 +2,7 @@
 {% import "index/rank/macros.sql" as r with context %}
 {% import "index/rank/candidates.sql" as candidates with context %}
 {% set probes = range(1, max_probes + 1) %}
+{% set stretches = 16 %}
 {# The least that a row of `length` terms can measure, in each way. #}
 {% macro shortest(length, tf) -%}
 {{ caller({"dl": "(" ~ length ~ " * lightest)", "bytes": "(" ~ length ~ " * seg.min_bytes_per_token)", "max_tf": "greatest(" ~ tf ~ ", 1)"}) }}
@@ -10,10 +11,6 @@
 {% macro bound(slot, tf, length) -%}
 {% call(row) shortest(length, tf) %}case when {{ tf }} > 0 then {{ scoring.score(slot, tf, row) }}{% endcall %}
 {%- if scoring.is_smoothed %}{% call(row) shortest("least_length", "0") %} - {{ r.absent(slot, row) }}{% endcall %}{% endif %} end
-{%- endmacro %}
-{# The same for the walked term, in the documents of `once` from this place on. #}
-{% macro once_bound(place) -%}
-greatest({{ bound("walked_slot", "once_tf", "(" ~ m.each(fields, "seg.lengths_@[width_bucket(once[" ~ place ~ "], seg.starts)]", " + ") ~ ")") }}, 0)
 {%- endmacro %}
 -- MaxScore, in each large segment. The documents of rare terms and the champions of frequent ones give a first
 -- threshold. Then the frequent terms' lists are walked, rarest first, each probing the bitmaps of the commoner ones,
@@ -64,13 +61,11 @@ declare
   unwalked int;  -- how many terms, and the sum of their bounds
   remaining int;
   walked_slot int;
-  walked_bound int;
-  docs int[];  -- the part of a list that is being walked
-  once int[];  -- the part that follows
-  low int;
-  high int;
+  own_bounds int[];  -- of the walked term, for each `stride` documents
+  stride int;
+  docs int[];  -- the list that is being walked
+  once int[];  -- the one that follows it
   is_listing boolean;
-  asks_mask boolean;  -- it rules out enough to be worth a probe for each posting
   is_done boolean;
   portion bigint;
 begin
@@ -199,24 +194,19 @@ begin
     end loop;
     unwalked := frequent;
     goal := threshold{{ " - best_background" if scoring.is_smoothed else "" }};
-    portion := 6 * top;
     docs := null;
+    -- Where the mask allows few documents, they are the one list to walk.
     is_listing := false;
-    if mask is not null then
-      -- Where the mask allows few documents, they are the one list to walk.
-      is_listing := frequent > 0 and allowed <= sqlir.total(sizes[:frequent]) / 16;
-      if is_listing then
-        docs := sqlir.to_docs(mask);
-        walked_bound := 0;
-      end if;
+    if mask is not null and frequent > 0 then
+      is_listing := allowed <= sqlir.total(sizes[:frequent]) / 16;
+      sizes[frequent] := case when is_listing then allowed else sizes[frequent] end;
     end if;
-    asks_mask := allowed < seg.size * 0.7::float8 and not is_listing;
 
     loop
-      is_done := docs is null and once is null and (is_listing or unwalked = 0 or remaining * unit < goal);
+      is_done := docs is null and once is null and (unwalked = 0 or remaining * unit < goal);
       -- Starting the statement costs as much as a short walk, so a few candidates wait for more.
-      if candidates <> '{}' and (is_done or coalesce(cardinality(docs), cardinality(once), sizes[unwalked])::float8
-        * case when goal = '-infinity' then 4000 else cardinality(candidates) end > case when docs is null or is_listing then 5e5::float8 else 0 end)
+      if candidates <> '{}' and (is_done or docs is not null or coalesce(cardinality(once), sizes[unwalked])::float8
+        * case when goal = '-infinity' then 4000 else cardinality(candidates) end > 5e5::float8)
       then
 {% for count in (1, 2, 3, 4, 5, 7, 9, 12, max_probes) %}
         {{ "if" if loop.first else "elsif" }} probes <= {{ count }} then
@@ -230,48 +220,51 @@ begin
       end if;
       exit when is_done;
 
-      if docs is not null then
-        null;
-      elsif once is not null then
-        walked_bound := least(walked_bound, ceil({{ once_bound("1") }} / unit) + 1);
-        docs := once;
-        once := null;
-      else
-        walked_slot := probed[unwalked];
-        walked_bound := bounds[unwalked];
-        if probed_terms[unwalked] is null then
-          docs := pooled_repeated[unwalked].docs;
-          once := pooled_once[unwalked].docs;
-        else
-          select p.repeated, p.once into docs, once
-          from {{ ix }}._open_postings p
-          where p.segment = q.segments[place] and p.term = probed_terms[unwalked];
-        end if;
-        remaining := remaining - walked_bound;
-        unwalked := unwalked - 1;
+      if docs is null then
         portion := 6 * top;
-        if remaining * unit < goal then
-          -- This is the last list, and the long documents at its end may be out of reach.
-          low := 0;
-          high := cardinality(once);
-          while high - low > 100 loop
-            if {{ once_bound("(low + high) / 2") }} + (remaining + 2) * unit < goal then
-              high := (low + high) / 2;
-            else
-              low := (low + high) / 2;
-            end if;
+        stride := seg.size;
+        if is_listing then
+          docs := sqlir.to_docs(mask);
+          own_bounds := '[0:0]={0}';
+        elsif once is null then
+          walked_slot := probed[unwalked];
+          if probed_terms[unwalked] is null then
+            docs := pooled_repeated[unwalked].docs;
+            once := pooled_once[unwalked].docs;
+          else
+            select p.repeated, p.once into docs, once
+            from {{ ix }}._open_postings p
+            where p.segment = q.segments[place] and p.term = probed_terms[unwalked];
+          end if;
+          own_bounds := array_fill(bounds[unwalked], '{1}', '{0}');
+          remaining := remaining - bounds[unwalked];
+          unwalked := unwalked - 1;
+          if cardinality(once) < 1000 then
+            docs := docs || once;
+            once := null;
+          end if;
+        else
+          -- In `once`, the term's bound falls with the length, and long documents may be out of reach.
+          docs := once;
+          once := null;
+          stride := seg.size / {{ stretches }} + 1;
+          for stretch in 0..{{ stretches - 1 }} loop
+{% set length = "(" ~ m.each(fields, "seg.lengths_@[width_bucket(stretch * stride, seg.starts)]", " + ") ~ ")" %}
+            own_bounds[stretch] := least(own_bounds[0], ceil(greatest({{ bound("walked_slot", "once_tf", length) }}, 0) / unit) + 1);
+            continue when (own_bounds[stretch] + remaining) * unit >= goal;
+            docs := docs[:width_bucket(stretch * stride - 1, docs)];
+            exit;
           end loop;
-          once := once[:high];
         end if;
-        -- Most of a long list is in long documents, and has a lower bound of its own.
-        high := case when cardinality(once) > 2000 then cardinality(once) / 4 end;
-        docs := docs || coalesce(once[:high], once);
-        once := once[high + 1:];
+        if allowed < seg.size * 0.7::float8 and not is_listing then
+          docs := sqlir.in_any(docs, 1, mask);
+        end if;
       end if;
 
+      -- A listed document needs some term.
       docs := sqlir.survivors(
-        docs, case when asks_mask then mask end, floor(least(greatest(goal / unit - walked_bound, is_listing::int), 2e9::float8))::int,
-        unwalked, bounds, {{ m.each(probes, "bits_@") }});
+        docs, floor(least(greatest(goal / unit, is_listing::int), 2e9::float8))::int, own_bounds, stride, unwalked, bounds,
+        {{ m.each(probes, "bits_@") }});
       -- Of many survivors the first go first. They raise the threshold, which then weeds the rest again.
       if cardinality(docs) > 4 * portion then
         candidates := candidates || docs[:portion];
@@ -280,6 +273,7 @@ begin
       else
         candidates := candidates || docs;
         docs := null;
+        unwalked := case when is_listing then 0 else unwalked end;
       end if;
     end loop;
   end loop;

@@ -115,9 +115,10 @@ create table {{ ix }}._postings (
   {{ m.each(fields, "peak_tf_@ int[]") }},
   primary key (segment, term)
 ) with (toast_tuple_target = 4080);
--- Lists of numbers hardly compress, and a dense bitmap takes several times as long to decompress as to fetch.
+-- These hardly compress, or take several times as long to decompress as to fetch.
 alter table {{ ix }}._postings
-  alter once set storage external, alter repeated set storage external, alter dense_bits set storage external;
+  alter once set storage external, alter repeated set storage external, alter dense_bits set storage external,
+  {{ m.each(fields, "alter tf_@ set storage external") }};
 
 -- Words as they were written, in blocks in the order of their folded forms. Counts are signed, like df.
 -- Hashed words are left out.
