@@ -1,4 +1,3 @@
-{% set chunk = 16384 %}
 -- Sets of a segment's documents, as bitmaps and as lists of numbers.
 
 create or replace function sqlir.no_bits(size int) returns varbit
@@ -19,40 +18,32 @@ language plpgsql immutable parallel safe as $$
 declare
   bits varbit;
   doc int;
+  chunk_size int;
   chunks varbit[];
-  width int := 1;
+  width int;
 begin
   -- set_bit copies the whole bitmap, so it pays only for few documents or short bitmaps.
-  if docs is null or cardinality(docs) <= 8 or size <= {{ chunk }} then
+  if docs is null or cardinality(docs) <= 8 or size <= 16384 then
     bits := sqlir.no_bits(size);
     foreach doc in array coalesce(docs, '{}') loop
       bits := set_bit(bits, doc, 1);
     end loop;
     return bits;
   end if;
-  if cardinality(docs) < size / 100 then
-    chunks := array_fill(sqlir.no_bits({{ chunk }}), array[size / {{ chunk }} + 1], '{0}');
-    foreach doc in array docs loop
-      chunks[doc / {{ chunk }}] := set_bit(chunks[doc / {{ chunk }}], doc % {{ chunk }}, 1);
+  chunk_size := 8 * greatest(size / 8 / sqrt(cardinality(docs)), 128)::int;
+  chunks := array_fill(sqlir.no_bits(chunk_size), array[size / chunk_size + 1], '{0}');
+  foreach doc in array docs loop
+    chunks[doc / chunk_size] := set_bit(chunks[doc / chunk_size], doc % chunk_size, 1);
+  end loop;
+  -- Each concatenation copies all that it has, so the chunks are joined in pairs, then the pairs, and so on.
+  width := 1;
+  while width * chunk_size < size loop
+    for place in 0..size / chunk_size - width by 2 * width loop
+      chunks[place] := chunks[place] || chunks[place + width];
     end loop;
-    -- Each concatenation copies all that it has, so the chunks are joined in pairs, then the pairs, and so on.
-    while width * {{ chunk }} < size loop
-      for place in 0..size / {{ chunk }} - width by 2 * width loop
-        chunks[place] := chunks[place] || chunks[place + width];
-      end loop;
-      width := 2 * width;
-    end loop;
-    return substring(chunks[0] for size);
-  end if;
-  -- Hexadecimal is the quickest way into a bitmap. The cast to bit(size) pads or cuts the end.
-  return (
-    select pg_catalog."bit"(('x' || string_agg(repeat('0', gap * 16 - octet_length(word)) || word, ''))::varbit, size, true)
-    from (
-      select to_hex(word) as word, place - lag(place, 1, -1) over (order by place) as gap
-      from (
-        select d >> 6 as place, bit_or(1::bigint << (63 - (d & 63))) as word from (select unnest(docs) as d) listed group by 1
-      ) words
-    ) spaced);
+    width := 2 * width;
+  end loop;
+  return substring(chunks[0] for size);
 end
 $$;
 

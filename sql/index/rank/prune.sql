@@ -82,7 +82,7 @@ begin
     allowed := coalesce(bit_count(mask), q.sizes[place]);
     -- Pruning has a fixed cost, which short lists do not repay.
     continue when allowed > 0
-      and (q.sizes[place] <= {{ large_segment }} or q.lists[place].docs is not null
+      and (q.sizes[place] <= {{ large_segment }} or coalesce(cardinality(q.lists[place].docs) <= {{ few_matches }}, false)
         or all_postings * q.sizes[place] / q.documents < 130 + 60 * cardinality(known_slots));
     unpruned := array_remove(unpruned, q.segments[place]);
     continue when allowed = 0;
@@ -224,7 +224,7 @@ begin
         portion := 6 * top;
         stride := seg.size;
         if is_listing then
-          docs := sqlir.to_docs(mask);
+          docs := coalesce(q.lists[place].docs, sqlir.to_docs(mask));
           own_bounds := '[0:0]={0}';
         elsif once is null then
           walked_slot := probed[unwalked];

@@ -244,7 +244,7 @@ begin
       matches := {{ ix }}._matching(q, place, most_to_read);
       q.unconfirmed := greatest(q.unconfirmed, matches.unconfirmed);
       masks[place] := coalesce(matches.bits, sqlir.to_bits(matches.docs, q.sizes[place]));
-      lists[place] := case when cardinality(matches.docs) <= {{ few_matches }} then row(matches.docs)::{{ ix }}._list end;
+      lists[place] := row(coalesce(matches.docs, q.lists[place].docs));
     end loop;
     q.masks := masks;
     q.lists := lists;

@@ -81,8 +81,9 @@ create index on {{ ix }}._segments (scope, floor);
 
 -- The forward index: live documents of all segments. id is segment << {{ doc_bits }} | number in the segment.
 create table {{ ix }}._documents (
-  id bigint primary key with (fillfactor = 100),
-  {{ m.declare_content() }}
+  id bigint,
+  {{ m.declare_content() }},
+  primary key (id){{ " include (key_1)" if has_packed_keys else "" }} with (fillfactor = 100)
 );
 {{ w.index_keys() }};
 

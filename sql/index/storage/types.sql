@@ -37,7 +37,7 @@ create type {{ ix }}._search as (
   segments int[],
   sizes int[],
   masks varbit[],  -- for each segment; null for all its documents
-  lists {{ ix }}._list[],  -- for each segment; a few documents outside which its mask has none, if such were at hand
+  lists {{ ix }}._list[],  -- for each segment; documents outside which its mask has none, if a list of them was at hand
   unconfirmed bigint,  -- about how many in the masks may lack a phrase; null if none does
   loose {{ ix }}._loose[]  -- a score names these by their negated position
 );
