@@ -60,6 +60,15 @@ language sql stable as {% filter body %}
 create function {{ ix }}._loose_counts(q {{ ix }}._search)
 returns table (place int, sign int, slot int, {{ m.each(fields, "tf_@ int, length_@ int") }})
 language sql stable as {% filter body %}
+{% set is_few = "cardinality((q).terms) <= 30 and not (q).is_pooled" %}
+  -- A few terms are searched for in the text. Doubled spaces keep two occurrences from sharing one.
+  select l.ordinality::int, l.sign::int, t.slot,
+{% for field in fields %}
+    cardinality(string_to_array(replace({{ m.field_terms("l.terms", field) }}, ' ', '  '), t.spaced)) - 1, l.length_{{ field }}{{ "," if not loop.last else "" }}
+{% endfor %}
+  from (select ' ' || unnest((q).terms) || ' ' as spaced, unnest((q).term_slots) as slot offset 0) t, unnest((q).loose) with ordinality l
+  where {{ is_few }} and strpos(l.terms, t.spaced) > 0
+  union all
   select o.place::int, min(o.sign), t.slot,
     {{ m.each(fields, "count(*) filter (where o.field = @)::int, min(o.length_@)", ",\n    ") }}
   from (
@@ -68,6 +77,7 @@ language sql stable as {% filter body %}
     from unnest((q).loose) with ordinality l, (values {{ m.each(fields, "(@)") }}) f (field)
   ) o
   join (select unnest((q).terms) as term, unnest((q).term_slots) as slot) t on t.term = o.term
+  where not ({{ is_few }})
   group by o.place, t.slot
 {% endfilter %};
 

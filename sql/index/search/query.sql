@@ -8,9 +8,6 @@ create function {{ ix }}._start(the_scope {{ scope.argument_type }}) returns {{ 
 language plpgsql stable as {% filter body %}
 declare
   q {{ ix }}._search;
-  -- The planner computes this once in a session. Until glibc has freed one such large block, it gives the memory of
-  -- every search back to the kernel, and faulting it in again takes a fifth of a small search's time.
-  large_block constant int := length(sqlir.no_bits(12000000));
 begin
 {% if index.scope %}
   if the_scope is null then
