@@ -1,35 +1,27 @@
 {% from "index/macros.sql" import each %}
-{% set probes = range(1, max_probes + 1) %}
+{# The caller's statement for each value that `count` can have. #}
+{% macro branches(count) %}
+    case {{ count }}
+{% for last in range(1, max_probes + 1) %}
+    when {{ last }} then
+      {{ caller(range(1, last + 1) | map("string") | list) | trim | indent(6) }}
+{% endfor %}
+    end case;
+{% endmacro %}
 -- The walk of MaxScore. Long queries spend their time here, so each number of terms has a statement with nothing else
--- in it.
+-- in it. Bitmaps come as the columns of an outer query, which are quicker to read than variables and are not copied.
 
--- Those of `docs` that are in any of the first `count` bitmaps. An outer query's column is quicker to read than a
--- variable.
-create or replace function sqlir.in_any(
-  docs int[], count int,
-  {{ each(probes, "bits_@ varbit default null") }}
-) returns int[]
+create or replace function sqlir.in_bitmap(docs int[], bits varbit) returns int[]
 language plpgsql immutable parallel safe as $$
 begin
-  case count
-{% for count in probes %}
-{% set used = range(1, count + 1) %}
-  when {{ count }} then
-    select array(select d from (select unnest(docs) as d) list where {{ each(used, "get_bit(probe.bits_@, d) = 1", " or ") }})
-    into docs
-    from (select {{ each(used, "bits_@") }} offset 0) probe;
-{% endfor %}
-  end case;
-  return docs;
+  return (select array(select d from (select unnest(docs) as d) list where get_bit(probe.bits, d) = 1) from (select bits offset 0) probe);
 end
 $$;
 
 -- Those of `docs` that may reach `goal`: with the bound of their own term, and those of the first `terms` bitmaps. The
 -- documents have `own_bounds` in stretches of `stride`, and these never rise.
-create or replace function sqlir.survivors(
-  docs int[], goal int, own_bounds int[], stride int, terms int, bounds int[],
-  {{ each(probes, "bits_@ varbit") }}
-) returns int[]
+create or replace function sqlir.survivors(docs int[], goal int, own_bounds int[], stride int, terms int, bounds int[], bits varbit[])
+returns int[]
 language plpgsql immutable parallel safe as $$
 declare
   need constant int := goal - own_bounds[docs[1] / stride];
@@ -43,23 +35,24 @@ begin
   if spared = terms then
     return case when need > 0 then '{}' else docs end;
   end if;
-  case terms
-{% for count in probes %}
-{% set used = range(1, count + 1) %}
-  when {{ count }} then
-    -- A survivor holds one of the other terms. That test takes fewer probes, and most documents fail it.
-    if need > 0 and (spared = 0 or cardinality(docs) > 200) then
-      docs := sqlir.in_any(docs, terms - spared, {{ each(used | reverse | list, "bits_@") }});
-    end if;
-    if spared > 0 and docs <> '{}' or cardinality(docs) > 20 and cardinality(own_bounds) > 1 then
-      select array(
-        select d from (select unnest(docs) as d) list
-        where {{ each(used, "get_bit(probe.bits_@, d) * probe.bound_@", " + ") }} + own_bounds[d / stride] >= goal)
-      into docs
-      from (select {{ each(used, "bits_@, bounds[@] as bound_@") }} offset 0) probe;
-    end if;
-{% endfor %}
-  end case;
+
+  -- A survivor holds one of the other terms. That test takes fewer probes, and most documents fail it.
+  if need > 0 and (spared = 0 or cardinality(docs) > 200) then
+    {% call(used) branches("terms - spared") %}
+select array(select d from (select unnest(docs) as d) list where {{ each(used, "get_bit(probe.bits_@, d) = 1", " or ") }})
+into docs
+from (select {{ each(used, "bits[spared + @] as bits_@") }} offset 0) probe;
+    {% endcall %}
+  end if;
+  if spared > 0 and docs <> '{}' or cardinality(docs) > 20 and cardinality(own_bounds) > 1 then
+    {% call(used) branches("terms") %}
+select array(
+  select d from (select unnest(docs) as d) list
+  where {{ each(used, "get_bit(probe.bits_@, d) * probe.bound_@", " + ") }} + own_bounds[d / stride] >= goal)
+into docs
+from (select {{ each(used, "bits[@] as bits_@, bounds[@] as bound_@") }} offset 0) probe;
+    {% endcall %}
+  end if;
   return docs;
 end
 $$;

@@ -78,11 +78,11 @@ class Scoring:
     def sql(self, formula: Formula, slot: str | int = "", *, null_at_zero: bool = False, **names: str) -> str:
         """`names` has the SQL of tf and of the row's statistics.
 
-        `slot` is the SQL of the term's place in the query, or the number of a probe that has copies of its parts.
+        `slot` is the SQL of the term's place in the query, or the number of a probe whose parts are columns of `p`.
         """
         terms = {name: sql.format(slot) for name, sql in _TERM_SQL.items()}
         terms |= {
-            name: f"{name}_{slot}" if isinstance(slot, int) else f"{name}[{slot}]" for name in self._parts["term"]
+            name: f"p.{name}_{slot}" if isinstance(slot, int) else f"{name}[{slot}]" for name in self._parts["term"]
         }
         return formula.sql(self._names | terms | names, null_at_zero=null_at_zero)
 

@@ -2,12 +2,13 @@
 {% import "index/rank/macros.sql" as r with context %}
 {# The tf of probe `j` in a document that holds it. #}
 {% macro tf(j) -%}
-{% set at = "[width_bucket(c.doc, repeated_" ~ j ~ ".docs)]" %}
-case repeated_{{ j }}.docs{{ at }} when c.doc then {{ m.each(fields, "weight_@ * repeated_" ~ j ~ ".tf_@" ~ at, " + ") }} else once_tf end
+{% set at = "[width_bucket(c.doc, p.docs_" ~ j ~ ")]" %}
+case p.docs_{{ j }}{{ at }} when c.doc then {{ m.each(fields, "weight_@ * p.tf_" ~ j ~ "_@" ~ at, " + ") }} else once_tf end
 {%- endmacro %}
 
 {# Scores `candidates` against the first `count` probes, and keeps the best of them and of `ids`. Part of prune.sql. #}
 {% macro score(count) -%}
+{% set probes = range(1, count + 1) %}
 {% set length = "(" ~ m.each(fields, "weight_@ * seg.lengths_@[width_bucket(c.doc, seg.starts)]", " + ") ~ ")" %}
 select array_agg(b.id), array_agg(b.score) into ids, scores
 from (
@@ -19,11 +20,19 @@ from (
       union all
       select first_id + c.doc, c.gains{{ " + " ~ r.background("c") if scoring.is_smoothed else "" }}
       from (
+        select
+{% for j in probes %}
+          bits[{{ j }}] as bits_{{ j }}, repeats[{{ j }}].docs as docs_{{ j }}, {{ m.each(fields, "repeats[" ~ j ~ "].tf_@ as tf_" ~ j ~ "_@") }}
+{%- for name in scoring.per_term("slot") %}, {{ name }}[probed[{{ j }}]] as {{ name }}_{{ j }}{% endfor %}{{ "," if not loop.last else "" }}
+{% endfor %}
+        offset 0
+      ) p,
+      lateral (
         select c.*,
-          case when others.gains is not null and others.docs[width_bucket(c.doc, others.docs)] = c.doc
+          case when others.docs is not null and others.docs[width_bucket(c.doc, others.docs)] = c.doc
             then others.gains[width_bucket(c.doc, others.docs)] else 0 end
-{% for j in range(1, count + 1) %}
-          + case when get_bit(bits_{{ j }}, c.doc) = 1{{ " and (lightest > 0 or " ~ tf(j) ~ " > 0)" if scoring.weights and fields | length > 1 else "" }}
+{% for j in probes %}
+          + case when get_bit(p.bits_{{ j }}, c.doc) = 1{{ " and (lightest > 0 or " ~ tf(j) ~ " > 0)" if scoring.weights and fields | length > 1 else "" }}
             then {{ r.gain(j, tf(j), "c") }} else 0 end
 {% endfor %}
           as gains

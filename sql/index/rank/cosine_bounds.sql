@@ -124,7 +124,7 @@ begin
       terms[probes] := list.term;
       weights[probes] := slot_weights[list.slot];
       bits[probes] := list.present;
-      repeats[probes] := row(list.repeated || '{}'::int[], {{ m.each(fields, "list.tf_@ || '{}'::int[]") }});
+      repeats[probes] := row(list.repeated || '{}'::int[], {{ m.each(fields, "list.tf_@ || '{}'::int[]") }})::{{ ix }}._repeated;
       weight_sums[probes] := coalesce(weight_sums[probes - 1], 0) + weights[probes] + grain * 1e-15::float8;
       reaches[probes] := sqrt(coalesce(reaches[probes - 1], 0) ^ 2 + shares[list.slot] ^ 2) + 1e-9::float8;
       champions := champions || list.champions;

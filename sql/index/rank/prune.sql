@@ -1,7 +1,6 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/rank/macros.sql" as r with context %}
 {% import "index/rank/candidates.sql" as candidates with context %}
-{% set probes = range(1, max_probes + 1) %}
 {% set stretches = 16 %}
 {# The least that a row of `length` terms can measure, in each way. #}
 {% macro shortest(length, tf) -%}
@@ -44,15 +43,12 @@ declare
   frequent int;
   probed int[];
   probed_terms text[];
-  pooled_repeated {{ ix }}._list[];  -- for those that have no stored row
-  pooled_once {{ ix }}._list[];
+  pooled_once {{ ix }}._list[];  -- for those that have no stored row
   sizes int[];
   bound float8;
   exact_bounds float8[];
-{% for j in probes %}
-  bits_{{ j }} varbit; repeated_{{ j }} {{ ix }}._repeated;{% for name in scoring.per_term("slot") %} {{ name }}_{{ j }} {{ scoring.type_of(name) }};{% endfor %}
-
-{% endfor %}
+  bits varbit[];
+  repeats {{ ix }}._repeated[];
   others sqlir.partial_scores;  -- from the slots that are too many to be probes
   candidates int[];
   -- The walk. Its bounds are whole multiples of `unit`.
@@ -100,6 +96,7 @@ begin
 
     probes := 0;
     frequent := 0;
+    bits := null;
     candidates := '{}';
     -- The rounding of each summand needs this much room.
     unit := grain * 1e-15::float8;
@@ -120,14 +117,15 @@ begin
       probed[probes] := list.slot;
       if list.bits is null then
         docs := list.repeated || list.once;
+        bits[probes] := sqlir.to_bits(docs, seg.size);
         candidates := candidates || docs;
       else
+        bits[probes] := list.bits;
         frequent := probes;
         probed_terms[probes] := list.term;
         sizes[probes] := list.df;
         if list.term is null then
-          pooled_repeated[probes] := row(list.repeated);
-          pooled_once[probes] := row(list.once);
+          pooled_once[probes] := row(list.once)::{{ ix }}._list;
         end if;
         candidates := candidates || list.champions[:case when is_shallow then {{ few_champions }} else {{ champions }} end];
         bound := 0;
@@ -155,26 +153,12 @@ begin
         exact_bounds[probes] := bound;
         unit := unit + bound / 1e6::float8;
       end if;
-      case probes
-{% for j in probes %}
-      when {{ j }} then
-        if list.bits is null then bits_{{ j }} := sqlir.to_bits(docs, seg.size); else bits_{{ j }} := sqlir.fetched(list.bits, seg.size); end if;
-        repeated_{{ j }} := row(list.repeated || '{}'::int[], {{ m.each(fields, "list.tf_@ || '{}'::int[]") }});
-{% for name in scoring.per_term("slot") %}
-        {{ name }}_{{ j }} := {{ name }}[list.slot];
-{% endfor %}
-{% endfor %}
-        exit;
-      end case;
+      repeats[probes] := row(list.repeated || '{}'::int[], {{ m.each(fields, "list.tf_@ || '{}'::int[]") }})::{{ ix }}._repeated;
+      exit when probes = {{ max_probes }};
     end loop;
     if probes = 0 then
       unpruned := array_append(unpruned, q.segments[place]);
       continue;
-    end if;
-    if place > 1 then
-{% for j in probes[1:] %}
-      if probes < {{ j }} then bits_{{ j }} := null; end if;
-{% endfor %}
     end if;
 
     others := null;
@@ -228,12 +212,11 @@ begin
           own_bounds := '[0:0]={0}';
         elsif once is null then
           walked_slot := probed[unwalked];
+          docs := repeats[unwalked].docs;
           if probed_terms[unwalked] is null then
-            docs := pooled_repeated[unwalked].docs;
             once := pooled_once[unwalked].docs;
           else
-            select p.repeated, p.once into docs, once
-            from {{ ix }}._open_postings p
+            select p.once into once from {{ ix }}._open_postings p
             where p.segment = q.segments[place] and p.term = probed_terms[unwalked];
           end if;
           own_bounds := array_fill(bounds[unwalked], '{1}', '{0}');
@@ -257,14 +240,13 @@ begin
           end loop;
         end if;
         if allowed < seg.size * 0.7::float8 and not is_listing then
-          docs := sqlir.in_any(docs, 1, mask);
+          docs := sqlir.in_bitmap(docs, mask);
         end if;
       end if;
 
       -- A listed document needs some term.
       docs := sqlir.survivors(
-        docs, floor(least(greatest(goal / unit, is_listing::int), 2e9::float8))::int, own_bounds, stride, unwalked, bounds,
-        {{ m.each(probes, "bits_@") }});
+        docs, floor(least(greatest(goal / unit, is_listing::int), 2e9::float8))::int, own_bounds, stride, unwalked, bounds, bits);
       -- Of many survivors the first go first. They raise the threshold, which then weeds the rest again.
       if cardinality(docs) > 4 * portion then
         candidates := candidates || docs[:portion];

@@ -78,7 +78,7 @@ begin
         ) h
         where h.once[width_bucket(h.doc, h.once)] = h.doc or h.repeated[width_bucket(h.doc, h.repeated)] = h.doc);
     else
-      docs := sqlir.in_any(docs, 1, sqlir.fetched(list.bits, size));
+      docs := sqlir.in_bitmap(docs, sqlir.fetched(list.bits, size));
     end if;
     exit when docs = '{}';
   end loop;
@@ -87,7 +87,7 @@ begin
   elsif docs is null then
     bits := sqlir.narrow(mask, bits);
   else
-    docs := sqlir.in_any(docs, 1, mask);
+    docs := sqlir.in_bitmap(docs, mask);
   end if;
 end
 {% endfilter %};
@@ -244,7 +244,7 @@ begin
       matches := {{ ix }}._matching(q, place, most_to_read);
       q.unconfirmed := greatest(q.unconfirmed, matches.unconfirmed);
       masks[place] := coalesce(matches.bits, sqlir.to_bits(matches.docs, q.sizes[place]));
-      lists[place] := row(coalesce(matches.docs, q.lists[place].docs));
+      lists[place] := row(coalesce(matches.docs, q.lists[place].docs))::{{ ix }}._list;
     end loop;
     q.masks := masks;
     q.lists := lists;

@@ -10,7 +10,7 @@ begin
     bits := sqlir.to_bits(docs, size);
     -- A list must not repeat a document, as it may for a column with several values in a row.
     if bit_count(bits) = cardinality(docs) then
-      lists[place] := row(docs);
+      lists[place] := row(docs)::{{ ix }}._list;
       q.lists := lists;
     end if;
   elsif docs <> '{}' then

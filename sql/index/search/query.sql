@@ -16,7 +16,7 @@ begin
   end if;
 {% endif %}
   q := row({{ "null" if may_not_fit else "the_scope" }}, {{ ix }}._verify(), '{}', '{}', '{}', '{}', '{}', '{}', null, null, false, null, false,
-    '{{ "{" ~ m.each(fields, "1", ",") ~ "}" }}', 0, 0, 0, 0, '{}', '{}', '{}', null, null, '{}');
+    '{{ "{" ~ m.each(fields, "1", ",") ~ "}" }}', 0, 0, 0, 0, '{}', '{}', '{}', null, null, '{}')::{{ ix }}._search;
 {% if may_not_fit %}
   -- A value that the column would cut, round or refuse is no row's scope, and neither is null.
   begin
