@@ -69,8 +69,8 @@ def context(definition: Definition) -> dict[str, Any]:
     # Those with a column `segment`, whose rows go with their segment.
     segment_tables = ["postings", "max_tfs", "words", "frequent_words", "spellings", "norms", "basis", "surges"]
     segment_tables += ["filter_summaries", "filter_bins", "filter_steps"] if filters else []
-    has_packed_keys = _is_packable(definition.keys)
-    segment_tables += ["keys"] if has_packed_keys else []
+    key_block = _key_block(definition.keys)
+    segment_tables += ["keys"] if key_block else []
     return TUNING | {
         "format": FORMAT,
         "index": definition,
@@ -81,7 +81,7 @@ def context(definition: Definition) -> dict[str, Any]:
         "fields": range(1, len(definition.fields) + 1),
         "scope": definition.scope or _ONE_SCOPE,
         "has_passes": definition.scope is not None and _equal_means_same(definition.scope),
-        "has_packed_keys": has_packed_keys,
+        "key_block": key_block,
         "key_names": dict(zip(keys, map(ident, definition.key_names()), strict=True)),
         "scope_name": definition.scope and ident(_scope_name(definition.scope.name)),
         "built_in_parameters": {name: p for model in MODELS.values() for name, p in model.parameters().items()},
@@ -111,9 +111,11 @@ def _equal_means_same(column: Column) -> bool:
     return re.fullmatch(kinds, column.declaration.lower()) is not None
 
 
-def _is_packable(keys: Sequence[Column]) -> bool:
-    """Only an array of values of one width gives any of them at once."""
-    return len(keys) == 1 and keys[0].declaration.lower() in ("smallint", "integer", "bigint", "uuid")
+def _key_block(keys: Sequence[Column]) -> int | None:
+    """How many keys fill a page, if they are packed. Only an array of values of one width gives any of them at once."""
+    widths = {"smallint": 2, "integer": 4, "bigint": 8, "uuid": 16}
+    width = widths.get(keys[0].declaration.lower()) if len(keys) == 1 else None
+    return width and 8000 // width
 
 
 def _scope_name(name: str) -> str:

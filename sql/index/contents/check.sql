@@ -91,20 +91,13 @@ from {{ ix }}._analyze(batch) a;
     or (s.documents, s.bytes, s.live, {{ m.each(fields, "s.tokens_@") }}) <> (d.documents, d.bytes, d.live, {{ m.each(fields, "d.tokens_@") }})
   having count(*) > 0;
 
-{% if has_packed_keys %}
+{% if key_block %}
   return query
   select 'packed keys disagree with the documents', count(*)
-  from (
-    select s.id, (select k.keys || '{}' from {{ ix }}._keys k where k.segment = s.id) as keys
-    from {{ ix }}._segments s
-    where s.size > {{ large_segment }}
-    offset 0
-  ) s,
-  lateral (
-    select from {{ ix }}._documents d
-    where {{ m.in_segment("d", "s.id") }} and d.key_1 is distinct from s.keys[{{ m.doc_of("d.id") }} + 1]
-    offset 0
-  ) d
+  from {{ ix }}._documents d
+  where d.key_1 is distinct from (
+    select k.keys[{{ m.doc_of("d.id") }} % {{ key_block }} + 1] from {{ ix }}._keys k
+    where k.segment = {{ m.segment_of("d.id") }} and k.block = {{ m.doc_of("d.id") }} / {{ key_block }})
   having count(*) > 0;
 
 {% endif %}

@@ -11,7 +11,7 @@ language sql stable as {% filter body %}
     order by 2 desc
     fetch first (coalesce(top, {{ 2 ** 62 }})) rows with ties
   ) b
-  left join lateral (select {{ m.each(keys, "d.@") }} from {{ ix }}._open_documents d where d.id = b.id offset 0) d on true
+  left join lateral ({{ k.key_of(m.segment_of("b.id"), m.doc_of("b.id")) }} offset 0) d on true
   order by score desc, {{ m.each(keys, "@") }}
   limit top
 {% endfilter %};

@@ -29,7 +29,7 @@ begin
   end if;
 
   -- In microseconds: looking up each key, against finding the key of each document that holds a term of the query.
-  if q.matches_termless or cardinality(among) * 2.7::float8 < 2000 + sqlir.total(q.df) * {{ 0.7 if has_packed_keys else 2.7 }}::float8 then
+  if q.matches_termless or cardinality(among) * 2.7::float8 < 2000 + sqlir.total(q.df) * {{ 0.7 if key_block else 2.7 }}::float8 then
     for kept in
       select {{ m.segment_of("d.id") }} as segment, array_agg({{ m.doc_of("d.id") }}) as docs
 {% if composite_key or equals != "=" %}

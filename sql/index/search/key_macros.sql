@@ -1,23 +1,36 @@
 {% import "index/macros.sql" as m with context %}
+{# A query for the key of one stored document. #}
+{% macro key_of(segment, doc) -%}
+{% if key_block %}
+select k.keys[{{ doc }} % {{ key_block }} + 1] as key_1 from {{ ix }}._open_keys k where k.segment = {{ segment }} and k.block = {{ doc }} / {{ key_block }}
+{%- else %}
+select {{ m.each(keys, "d.@") }} from {{ ix }}._open_documents d where d.id = {{ m.first_id(segment) }} + {{ doc }}
+{%- endif %}
+{%- endmacro %}
+
 {# The keys of `docs` in one segment, beside the elements of the arrays in `columns`. Negative ids name `loose` ones. #}
 {% macro keys_of(segment, docs, columns={}, loose=none) -%}
-{% set id = m.first_id(segment) ~ " + l.doc" %}
-select {% for name in keys %}coalesce({{ "l.packed[l.doc + 1], " if has_packed_keys else "" }}
-    (select d.{{ name }} from {{ ix }}._open_documents d where d.id = {{ id }}){{ ",\n    (" ~ loose ~ "[-(" ~ id ~ ")])." ~ name if loose else "" }}
-  ) as {{ name }}{{ ",\n  " if not loop.last else "" }}
-{%- endfor %}{% for name in columns %}, l.{{ name }}{% endfor %}
+{% macro or_loose(name) %}{{ ", (" ~ loose ~ "[-(" ~ m.first_id(segment) ~ " + l.doc)])." ~ name if loose else "" }}{% endmacro %}
+{% set listed %}unnest({{ docs }}) as doc{% for name, values in columns.items() %}, unnest({{ values }}) as {{ name }}{% endfor %}{% endset %}
+{% if key_block %}
+select coalesce(l.blocks[l.doc / {{ key_block }} + 1][l.doc % {{ key_block }} + 1],
+    ({{ key_of(segment, "l.doc") }}){{ or_loose("key_1") }}) as key_1{% for name in columns %}, l.{{ name }}{% endfor %}
 
 from (
-  select unnest({{ docs }}) as doc{% for name, values in columns.items() %}, unnest({{ values }}) as {{ name }}{% endfor %}
-{% if has_packed_keys %}, p.packed
+  select {{ listed }}, p.blocks
   from (
-    select (
-      select p.keys || '{}' from {{ ix }}._open_keys p
-      where p.segment = {{ segment }} and cardinality({{ docs }}) > p.size / 2000) as packed
+    -- For many documents all full blocks are read, as the rows of one array.
+    select array(
+      select k.keys from {{ ix }}._open_keys k
+      where cardinality({{ docs }}) > 600 and k.segment = {{ segment }} and cardinality(k.keys) = {{ key_block }}
+      order by k.block) as blocks
     offset 0
   ) p
-{% else %}
-
-{% endif %}
 ) l
+{%- else %}
+select {% for name in keys %}coalesce(d.{{ name }}{{ or_loose(name) }}) as {{ name }}{{ ", " if not loop.last else "" }}{% endfor %}{% for name in columns %}, l.{{ name }}{% endfor %}
+
+from (select {{ listed }}) l
+left join lateral ({{ key_of(segment, "l.doc") }} offset 0) d on true
+{%- endif %}
 {%- endmacro %}

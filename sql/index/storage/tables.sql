@@ -81,19 +81,18 @@ create index on {{ ix }}._segments (scope, floor);
 
 -- The forward index: live documents of all segments. id is segment << {{ doc_bits }} | number in the segment.
 create table {{ ix }}._documents (
-  id bigint,
-  {{ m.declare_content() }},
-  primary key (id){{ " include (key_1)" if has_packed_keys else "" }} with (fillfactor = 100)
+  id bigint primary key with (fillfactor = 100),
+  {{ m.declare_content() }}
 );
 {{ w.index_keys() }};
 
 -- Each document's highest tf, in blocks of {{ max_tf_block }} documents.
 create table {{ ix }}._max_tfs (segment int, block int, max_tfs int[], primary key (segment, block));
 
-{% if has_packed_keys %}
--- The keys of a large segment once more, in the order of its documents, for searches that return many.
-create table {{ ix }}._keys (segment int primary key, size int not null, keys {{ keys.key_1.type }}[] not null);
-alter table {{ ix }}._keys alter keys set storage external;
+{% if key_block %}
+-- The keys once more, in blocks of {{ key_block }} documents. They are far quicker to find here.
+create table {{ ix }}._keys (segment int, block int, keys {{ keys.key_1.type }}[] not null, primary key (segment, block));
+alter table {{ ix }}._keys alter keys set storage plain;
 
 {% endif %}
 -- The inverted index. A deletion changes no row here: a later segment has a negative df and cf instead.

@@ -32,11 +32,16 @@ begin
   seg.volume := seg.volume + term_count;
   insert into {{ ix }}._segments select (seg).*;
   perform {{ ix }}._write_max_tfs(seg);
-{% if has_packed_keys %}
-  if seg.size > {{ large_segment }} then
-    insert into {{ ix }}._keys
-    values (new_segment, seg.size, array(select d.key_1 from {{ ix }}._documents d where {{ m.in_segment("d", "new_segment") }} order by d.id));
-  end if;
+{% if key_block %}
+  insert into {{ ix }}._keys
+  select new_segment, b.block, array(
+    select d.key_1 from {{ ix }}._documents d
+    where d.id >= b.first_id and d.id < least(b.first_id + {{ key_block }}, {{ m.first_id("new_segment") }} + seg.size)
+    order by d.id)
+  from (
+    select block, {{ m.first_id("new_segment") }} + block * {{ key_block }} as first_id
+    from generate_series(0, (seg.size + {{ key_block - 1 }}) / {{ key_block }} - 1) block
+  ) b;
 {% endif %}
 {% if filters %}
   perform {{ ix }}._write_filters(new_segment, seg.size);
