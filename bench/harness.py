@@ -53,11 +53,22 @@ class Bench:
         with inputs.corpus().open("rb") as corpus:
             yield from itertools.islice(corpus, count or self.rows)
 
+    def connect(self, url: str, *, seasoned: bool = True) -> psycopg.Connection[Any]:
+        """A session in autocommit.
+
+        Until a process has freed one large block, glibc gives the memory of each search back to the kernel. That
+        slows some systems by half, and would make their figures depend on which suites ran before.
+        """
+        db = self._stack.enter_context(psycopg.connect(url, autocommit=True))
+        if seasoned:
+            db.execute("select length(repeat('x', 16000000))")
+        return db
+
     def database(self, template: str = "template1") -> Database:
         name = next(self._names)
         self._admin.execute(f"create database {name} template {template} strategy file_copy")
         url = self.server.url(name)
-        return Database(name, url, self._stack.enter_context(psycopg.connect(url, autocommit=True)))
+        return Database(name, url, self.connect(url))
 
     def drop(self, *databases: Database) -> None:
         for database in databases:
@@ -98,9 +109,11 @@ class Bench:
         original = self.indexed(system)
         original.db.close()
         copied = self.database(template=original.name)
-        original.db = self._stack.enter_context(psycopg.connect(original.url, autocommit=True))
+        original.db = self.connect(original.url)
         return copied
 
     def ranking(self, system: str, top: int | None = 10, database: Database | None = None) -> list[Action]:
         sql = SYSTEMS[system].ranking.format(top="null" if top is None else top)
-        return statement((database or self.indexed(system)).db, sql)
+        database = database or self.indexed(system)
+        with_workers = statement(self.connect(database.url), sql) if system == PG_SEARCH else []
+        return statement(database.db, sql) + with_workers

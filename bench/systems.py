@@ -15,7 +15,7 @@ SQLIR, GIN, PG_SEARCH, PG_TEXTSEARCH = "sqlir", "GIN + ts_rank", "pg_search", "p
 
 ANY_WORD = "replace(plainto_tsquery('english', %(q)s)::text, '&', '|')::tsquery"
 
-# Starting parallel workers takes several times as long as its searches do.
+# Starting parallel workers takes several times as long as most of its searches do.
 PG_SEARCH_SESSION = "set max_parallel_workers_per_gather = 0"
 
 

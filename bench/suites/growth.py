@@ -8,7 +8,7 @@ from contextlib import suppress
 import psutil
 
 from bench.harness import Bench, Database
-from bench.systems import PG_SEARCH, SQLIR
+from bench.systems import GIN, SQLIR
 from bench.timing import compare, table
 
 _PASSAGES_PER_LONG_DOCUMENT = 50
@@ -31,12 +31,12 @@ def run(bench: Bench) -> None:
     compare("sqlir's top 10", {f"{n} times": bench.ranking(SQLIR, database=d) for n, d in databases.items()}, some)
 
     # GIN would take seconds a query here.
-    if PG_SEARCH in bench.systems:
-        peer = bench.build(PG_SEARCH, _repeated(bench, 10))
-        systems = {SQLIR: databases[10], PG_SEARCH: peer}
-        compare("Top 10 at ten times the corpus", {s: bench.ranking(s, database=d) for s, d in systems.items()}, some)
-        bench.drop(peer)
-    bench.drop(*databases.values())
+    peers = {
+        system: bench.build(system, _repeated(bench, 10)) for system in bench.systems if system not in (SQLIR, GIN)
+    }
+    systems = {SQLIR: databases[10]} | peers
+    compare("Top 10 at ten times the corpus", {s: bench.ranking(s, database=d) for s, d in systems.items()}, some)
+    bench.drop(*databases.values(), *peers.values())
 
 
 def _long_documents(bench: Bench) -> Iterator[bytes]:

@@ -13,7 +13,6 @@ from bench.timing import compare, measure, seconds, table
 def run(bench: Bench) -> None:
     small = {system: bench.build(system, bench.lines(1000)) for system in (SQLIR, GIN)}
     compare("Top 10 in 1,000 rows", {s: bench.ranking(s, database=small[s]) for s in small}, bench.queries)
-    bench.drop(*small.values())
 
     rows = []
     for label, queries in bench.queries.items():
@@ -24,10 +23,12 @@ def run(bench: Bench) -> None:
     url = bench.indexed(SQLIR).url
     commands = {
         "sqlir search": lambda q: _python("-m", "sqlir", "search", "--url", url, "ix", q),
+        "the same in 1,000 rows": lambda q: _python("-m", "sqlir", "search", "--url", small[SQLIR].url, "ix", q),
         "Python that only connects": lambda _: _python("-c", f"import psycopg; psycopg.connect({url!r})"),
     }
     timings = measure(commands, bench.queries["web"][:10], warm=False)
     table("The command line (ms)", ["", "p50"], [[name, timing.p50] for name, timing in timings.items()])
+    bench.drop(*small.values())
 
 
 def _first_and_warm(bench: Bench, system: str, queries: list[str]) -> tuple[float, float]:

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from sqlalchemy import orm
 
 import sqlir
-from bench.harness import Bench
+from bench.harness import Bench, Database
 from bench.systems import SQLIR
 from bench.timing import compare, statement, table
 
@@ -29,7 +29,13 @@ class Doc(Base):
 
 
 def run(bench: Bench) -> None:
-    database = bench.indexed(SQLIR)
+    small = bench.build(SQLIR, bench.lines(1000))
+    _compare(bench, small, "1,000 rows")
+    bench.drop(small)
+    _compare(bench, bench.indexed(SQLIR), "the corpus")
+
+
+def _compare(bench: Bench, database: Database, label: str) -> None:
     url = database.url.replace("postgresql://", "postgresql+psycopg://", 1)
     engine = sa.create_engine(url, poolclass=sa.NullPool, isolation_level="AUTOCOMMIT")
     index = sqlir.Index.reflect(engine, "ix", Doc)
@@ -43,9 +49,6 @@ def run(bench: Bench) -> None:
             return session.execute(built_once, {"q": query}).all()
 
         systems = {"plain SQL": statement(database.db, PLAIN), "ORM": [search], "ORM, built once": [reuse]}
-        results = compare("Top 10 with rows, through the ORM", systems, bench.queries)
-    rows = []
-    for label, timings in results.items():
-        plain, added = timings["plain SQL"].mean, timings["ORM"].mean - timings["plain SQL"].mean
-        rows.append([label, added, 100 * added / plain, max(0.5, plain / 4)])
-    table("What the ORM adds to the mean", ["", "ms", "%", "target, ms"], rows)
+        results = compare(f"Top 10 with rows, through the ORM, in {label}", systems, bench.queries)
+    rows = [[name, timings["ORM"].mean - timings["plain SQL"].mean] for name, timings in results.items()]
+    table("What the ORM adds to the mean", ["", "ms"], rows)

@@ -1,4 +1,4 @@
-"""Snippets against ts_headline, suggestions against a one-word search, typos against pg_trgm, and synonyms."""
+"""Snippets against ts_headline, suggestions against a search, prefixes against GIN, typos against pg_trgm, synonyms."""
 
 import itertools
 import random
@@ -9,7 +9,7 @@ from typing import Any
 import psycopg
 
 from bench.harness import Bench
-from bench.systems import SQLIR
+from bench.systems import GIN, SQLIR
 from bench.timing import Action, compare, statement
 from sqlir.catalog import Request
 from sqlir.database import connect
@@ -27,6 +27,7 @@ def run(bench: Bench) -> None:
     words = rng.sample(words, len(bench.queries["short"]))
     snippets(db, database.url, bench.queries["web"])
     suggestions(db, words)
+    prefixes(bench, words)
     typos(db, words, rng)
     synonyms(bench, db, words)
     bench.drop(database)
@@ -64,6 +65,17 @@ def suggestions(db: Connection, words: list[str]) -> None:
     systems: dict[str, Action | list[Action]] = {"search": statement(db, "select * from ix.bm25(%(q)s, top => 10)")}
     systems |= {f"suggest, {letters} typed": complete(letters) for letters in (1, 2, 4)}
     compare("Suggestions beside a one-word search", systems, {"words": words})
+
+
+def prefixes(bench: Bench, words: list[str]) -> None:
+    """GIN matches the start of a stem, and sqlir that of a word as written, so they find nearly the same rows."""
+    tsquery = "to_tsquery('simple', %(q)s || ':*')"
+    rankings = {
+        SQLIR: "select * from ix.bm25(%(q)s || '*', top => 10)",
+        GIN: f"select id, ts_rank(v, {tsquery}) from docs where v @@ {tsquery} order by 2 desc limit 10",
+    }
+    systems = {system: statement(bench.indexed(system).db, sql) for system, sql in rankings.items()}
+    compare("Top 10 of a prefix", systems, {"4 letters": [word[:4] for word in words]})
 
 
 def typos(db: Connection, words: list[str], rng: random.Random) -> None:
