@@ -44,7 +44,7 @@ into docs
 from (select {{ each(used, "bits[spared + @] as bits_@") }} offset 0) probe;
     {% endcall %}
   end if;
-  if spared > 0 and docs <> '{}' or cardinality(docs) > 20 and cardinality(own_bounds) > 1 then
+  if spared > 0 and docs <> '{}' or cardinality(docs) > 40 and goal - own_bounds[docs[cardinality(docs)] / stride] > need then
     {% call(used) branches("terms") %}
 select array(
   select d from (select unnest(docs) as d) list

@@ -47,6 +47,8 @@ TUNING = {
     "max_probes": 16,
     # The highest tfs of documents are stored in blocks of this many.
     "max_tf_block": 240,
+    # A walk bounds its term anew for each of this many stretches of a segment.
+    "stretches": 16,
     # Up to this many matches of a segment are looked up in the terms' lists, with no bitmap and no pruning.
     "few_matches": 300,
     # A ranking that is checked afterwards, and falls short, is tried again this many times as deep.

@@ -1,13 +1,26 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/rank/macros.sql" as r with context %}
+{# Fragments of prune.sql, which declares their variables. #}
+
+{# The least that a row of `length` terms can measure, in each way. #}
+{% macro shortest(length, tf) -%}
+{{ caller({"dl": "(" ~ length ~ " * lightest)", "bytes": "(" ~ length ~ " * seg.min_bytes_per_token)", "max_tf": "greatest(" ~ tf ~ ", 1)"}) }}
+{%- endmacro %}
+
+{# The most that a slot adds to a row with at most this tf and at least this length. Null if that is nothing. #}
+{% macro bound(slot, tf, length) -%}
+{% call(row) shortest(length, tf) %}case when {{ tf }} > 0 then {{ scoring.score(slot, tf, row) }}{% endcall %}
+{%- if scoring.is_smoothed %}{% call(row) shortest("least_length", "0") %} - {{ r.absent(slot, row) }}{% endcall %}{% endif %} end
+{%- endmacro %}
+
 {# The tf of probe `j` in a document that holds it. #}
 {% macro tf(j) -%}
 {% set at = "[width_bucket(c.doc, p.docs_" ~ j ~ ")]" %}
 case p.docs_{{ j }}{{ at }} when c.doc then {{ m.each(fields, "weight_@ * p.tf_" ~ j ~ "_@" ~ at, " + ") }} else once_tf end
 {%- endmacro %}
 
-{# Scores `candidates` against the first `count` probes, and keeps the best of them and of `ids`. Part of prune.sql. #}
-{% macro score(count) -%}
+{# Scores `candidates` against the first `count` probes, and keeps the best of them and of `ids`. #}
+{% macro score_candidates(count) -%}
 {% set probes = range(1, count + 1) %}
 {% set length = "(" ~ m.each(fields, "weight_@ * seg.lengths_@[width_bucket(c.doc, seg.starts)]", " + ") ~ ")" %}
 select array_agg(b.id), array_agg(b.score) into ids, scores
