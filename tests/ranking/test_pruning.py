@@ -5,6 +5,10 @@ import random
 import pytest
 from indexing import call, create_index, zipf_words
 
+from sqlir import lifecycle
+from sqlir.database import connect
+from sqlir.models import FieldWeights, Model, ln
+
 ROWS = 24_000
 VOCABULARY = 4000
 TOPS = (1, 10, 100, 700)
@@ -12,7 +16,10 @@ TOPS = (1, 10, 100, 700)
 
 @pytest.fixture(scope="module")
 def rows(module_db, module_url):
-    """Two large segments, the first with deletions, and pending entries. `w3` nearly never follows `w4`."""
+    """Two large segments, the first with deletions, and pending entries. Some rows are empty.
+
+    `w3` nearly never follows `w4`.
+    """
     rng = random.Random(1)
 
     def text(lengths):
@@ -20,6 +27,7 @@ def rows(module_db, module_url):
         return words if rng.random() < 0.02 else words.replace("w4 w3", "w3 w4")
 
     rows = {key: (text([0, 1, 2]), text([1, 3, 5, 8, 8, 12, 12, 20, 60])) for key in range(ROWS)}
+    rows |= dict.fromkeys(range(1, ROWS, 1000), ("", ""))
 
     def insert(keys):
         columns = [list(keys), *map(list, zip(*(rows[key] for key in keys), strict=True))]
@@ -101,6 +109,39 @@ def test_phrases_of_common_words(module_db, rows, model, query, passes):
 @pytest.mark.parametrize("weights", [{"title": 0}, {"body": 0}, {"title": 0, "body": 0}])
 def test_fields_of_no_weight(module_db, rows, weights):
     assert_every_top_is_a_prefix(module_db, "bm25", "w3 w50 w2000", weights=weights)
+
+
+@pytest.mark.parametrize("length", ["terms", "bytes"])
+def test_no_bound_divides_by_the_length_of_an_empty_row(module_db, rows, length):
+    assert_every_top_is_a_prefix(module_db, "pivoted", "w3 w4", s=1, length=length)
+
+
+@pytest.mark.parametrize("query", ["w1*", "w8~1 w2"])
+def test_the_tf_of_several_terms_may_exceed_max_tf(module_db, rows, query):
+    assert_every_top_is_a_prefix(module_db, "tfidf", query, similarity="dot")
+
+
+class ShareOfLength(Model):
+    name = "share_of_length"
+    monotone = True
+    weights = FieldWeights()
+
+    def term_score(self, s):
+        return s.tf / s.dl * ln(1 + s.N / s.df)
+
+
+class ShareOfMaxTf(ShareOfLength):
+    name = "share_of_max_tf"
+
+    def term_score(self, s):
+        return s.tf / s.max_tf * ln(1 + s.N / s.df)
+
+
+@pytest.mark.parametrize(("model", "weights"), [(ShareOfLength, {"title": 0}), (ShareOfMaxTf, {"title": 9})])
+def test_own_models_with_field_weights(module_db, module_url, rows, model, weights):
+    with connect(module_url).begin() as connection:
+        lifecycle.add_model(connection, "ix", model)
+    assert_every_top_is_a_prefix(module_db, model.name, "w3 w9", weights=weights)
 
 
 @pytest.mark.parametrize("share", [0.01, 0.3])

@@ -1,12 +1,15 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/rank/macros.sql" as r with context %}
-{% from "index/rank/prune_macros.sql" import shortest with context %}
+{% from "index/rank/prune_macros.sql" import may_ignore_fields, shortest with context %}
 -- MaxScore, in each large segment. The documents of rare terms and the champions of frequent ones give a first
 -- threshold. Then the frequent terms' lists are walked, rarest first, each probing the bitmaps of the commoner ones,
 -- until those that are left cannot reach the threshold together.
 declare
   {{ m.each(fields, "weight_@ constant float8 := q.weights[@];", "\n  ") }}
   lightest constant float8 := least({{ m.each(fields, "weight_@") }});
+{% if may_ignore_fields %}
+  least_tf constant float8 := least({{ m.each(fields, "nullif(weight_@, 0)") }});  -- of a row where a term counts
+{% endif %}
   all_postings constant float8 := sqlir.total(q.df);
   plain_terms text[] := q.terms;  -- of the slots that are one term in any field
   plain_slots int[] := q.term_slots;
@@ -84,7 +87,7 @@ begin
       once_tf := seg.once_tf;
 {% if scoring.is_smoothed %}
       least_length := {{ m.each(fields, "seg.lengths_@[1]", " + ") }};
-      best_background := {% call(row) shortest("least_length", "0") %}{{ r.background(row) }}{% endcall %};
+      best_background := {% call(row) shortest("least_length") %}{{ r.background(row) }}{% endcall %};
 {% endif %}
 
       {%+ filter indent(6) %}{% include "index/rank/prune_load.sql" %}{% endfilter %}

@@ -37,9 +37,9 @@ loop
       .. case when is_shallow then list.shallow_peaks else cardinality(list.peak_lengths) end
     loop
 {% set peak_tf = "(" ~ m.each(fields, "weight_@ * list.peak_tf_@[peak]", " + ") ~ ")" %}
-      bound := greatest(bound, {{ bound("list.slot", peak_tf, "list.peak_lengths[peak]") }});
+      bound := greatest(bound, {{ bound("list.slot", peak_tf, "list.peak_lengths[peak]", "list.term is not null") }});
 {% if scoring.lacks_idf %}
-      usual_bound := greatest(usual_bound, {{ bound("list.slot", "least(" ~ peak_tf ~ ", usual_tf)", "list.peak_lengths[peak]") }});
+      usual_bound := greatest(usual_bound, {{ bound("list.slot", "least(" ~ peak_tf ~ ", usual_tf)", "list.peak_lengths[peak]", "list.term is not null") }});
 {% endif %}
     end loop;
 {% if scoring.lacks_idf %}

@@ -2,15 +2,20 @@
 {% import "index/rank/macros.sql" as r with context %}
 {# Fragments of prune.sql, which declares their variables. #}
 
+{% set may_ignore_fields = scoring.weights and fields | length > 1 %}
+
 {# The least that a row of `length` terms can measure, in each way. #}
-{% macro shortest(length, tf) -%}
-{{ caller({"dl": "(" ~ length ~ " * lightest)", "bytes": "(" ~ length ~ " * seg.min_bytes_per_token)", "max_tf": "greatest(" ~ tf ~ ", 1)"}) }}
+{% macro shortest(length, dl=none, max_tf="1::float8") -%}
+{{ caller({"dl": dl or "(" ~ length ~ " * lightest)", "bytes": "(" ~ length ~ " * seg.min_bytes_per_token)", "max_tf": max_tf}) }}
 {%- endmacro %}
 
-{# The most that a slot adds to a row with at most this tf and at least this length. Null if that is nothing. #}
-{% macro bound(slot, tf, length) -%}
-{% call(row) shortest(length, tf) %}case when {{ tf }} > 0 then {{ scoring.score(slot, tf, row) }}{% endcall %}
-{%- if scoring.is_smoothed %}{% call(row) shortest("least_length", "0") %} - {{ r.absent(slot, row) }}{% endcall %}{% endif %} end
+{# The most that a slot adds to a row with at most this tf and at least this length, which is not 0. Null if that is
+   nothing. Only the unweighted tf of one term is sure not to exceed the row's max_tf. #}
+{% macro bound(slot, tf, length, is_one_term="false") -%}
+{% set dl = "greatest(" ~ length ~ " * lightest, least_tf)" if may_ignore_fields else none %}
+{% set max_tf = "1::float8" if scoring.weights else "(case when " ~ is_one_term ~ " then " ~ tf ~ " else 1 end)" %}
+{% call(row) shortest(length, dl, max_tf) %}case when {{ tf }} > 0 then {{ scoring.score(slot, tf, row) }}{% endcall %}
+{%- if scoring.is_smoothed %}{% call(row) shortest("least_length") %} - {{ r.absent(slot, row) }}{% endcall %}{% endif %} end
 {%- endmacro %}
 
 {# The tf of probe `j` in a document that holds it. #}

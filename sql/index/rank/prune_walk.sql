@@ -45,7 +45,7 @@ loop
       docs := once;
       once := null;
       for stretch in 0..{{ stretches - 1 }} loop
-{% set length = "(" ~ m.each(fields, "seg.lengths_@[width_bucket(stretch * seg.stride, seg.starts)]", " + ") ~ ")" %}
+{% set length = "greatest(" ~ m.each(fields, "seg.lengths_@[width_bucket(stretch * seg.stride, seg.starts)]", " + ") ~ ", 1)" %}
         own_bounds[stretch] := least(own_bounds[stretch], ceil(greatest({{ bound("walked_slot", "once_tf", length) }}, 0) / unit) + 1);
         continue when (own_bounds[stretch] + remaining) * unit >= goal;
         docs := docs[:width_bucket(stretch * seg.stride - 1, docs)];
