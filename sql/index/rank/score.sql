@@ -1,4 +1,3 @@
-{% import "index/macros.sql" as m with context %}
 {% import "index/rank/macros.sql" as r with context %}
 {% set model = scoring.model %}
 {% set parameters = model.parameters() %}

@@ -1,4 +1,3 @@
-{% import "index/macros.sql" as m with context %}
 {% macro value(field) -%}
 {% set given = "(" ~ field.expression ~ "\n)" if field.expression else field.name | ident %}
 {% if field.kind == "array" %}

@@ -1,4 +1,3 @@
-{% import "index/macros.sql" as m with context %}
 {% import "index/search/word_macros.sql" as v with context %}
 -- Writing a segment's words, and for a large vocabulary the lists that spare searches from reading all of it.
 
