@@ -2,7 +2,7 @@
 
 create or replace function sqlir.leaf(token sqlir.clause, kind text, terms text[], distance int) returns sqlir.clause
 language sql immutable parallel safe as $$
-  select (kind, 0, terms, token.field, distance, token.boost, token.scores, true)::sqlir.clause
+  select (kind, 0, terms, token.field, distance, token.boost, token.scores, token.matches)::sqlir.clause
 $$;
 
 -- The program of a word, phrase, prefix, fuzzy word or plain query; NULL if it has no term. A token is bare if no

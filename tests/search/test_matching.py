@@ -111,3 +111,11 @@ def test_a_prefix_is_of_words_as_written_that_still_exist(db, index_rows):
     assert (found(db, "runni*"), found(db, "cafe*")) == ([1, 2], [3])
     db.execute("delete from d where id = 1")
     assert found(db, "runni*") == []
+
+
+def test_beside_a_required_clause_any_other_only_scores(db, index_rows):
+    index_rows([("", "red"), ("", "red foxes 京"), ("", "foxes 京"), ("", "red hen")])
+    for other in ("fox*", "foxes~1", "京", '"foxes 京"', "(fox* AND 京)"):
+        for query in (f"+red {other}", f"{other} +red", f"+red {other} -owl"):
+            assert [key for key, _ in search(db, query)] == [2, 1, 4], query
+            assert call(db, "count", query) == [(3,)], query
