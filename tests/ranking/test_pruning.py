@@ -151,3 +151,13 @@ def test_among(module_db, rows, query, share):
     among = [key for key in rows if rng.random() < share]
     allowed = {key for key, _ in call(module_db, "bm25", query)} & set(among)
     assert assert_every_top_is_a_prefix(module_db, "bm25", query, among=among) == allowed
+
+
+def test_scores_far_above_the_usual_are_the_same_in_every_top(db, url):
+    rng = random.Random(3)
+    db.execute("create table d (id int primary key, body text)")
+    bodies = [zipf_words(rng, 6, 12) for _ in range(2200)]
+    bodies += [" ".join(f"w{term} " * rng.randint(100, 400) for term in (3, 5, 8, 11)) for _ in range(20)]
+    db.execute("insert into d select n, body from unnest(%s::text[]) with ordinality t (body, n)", [bodies])
+    create_index(url, analyzer="simple")
+    assert_every_top_is_a_prefix(db, "tfidf", "w8 w11 w3 w5", weighting="tf", similarity="dot")

@@ -105,13 +105,18 @@ grain float8 := 0;
 
 {% macro compute_factors() -%}
 {% set typical = {"dl": "greatest(q.weighted_tokens / q.documents, 1)", "bytes": "greatest(q.bytes / q.documents, 1)", "max_tf": "1::float8"} %}
+{# A row that holds a term very often, for formulas that do not saturate. #}
+{% set high_tf = "least(q.cf[slot], 500)" %}
+{% set crowded = {"dl": "1000::float8", "bytes": "5000::float8", "max_tf": high_tf} %}
 for slot in 1..cardinality(q.df) loop
   continue when q.df[slot] <= 0;
   known_slots := array_append(known_slots, slot);
 {% for name, sql in scoring.per_term("slot").items() %}
   {{ name }}[slot] := {{ sql }};
 {% endfor %}
-  grain := grain + abs({{ scoring.score("slot", "1::float8", typical) }});
+  grain := grain + greatest(
+    abs({{ scoring.score("slot", "1::float8", typical) }}),
+    abs({{ scoring.score("slot", high_tf, crowded, null_at_zero=true) }}) / 8);
 {% if scoring.is_smoothed %}
   grain := grain + coalesce(abs({{ absent("slot", typical) }}), 0);
   if {{ absent("slot", typical) }} is null then
