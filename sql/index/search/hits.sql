@@ -42,6 +42,7 @@ language sql stable as {% filter body %}
     select unnest(p.repeated || p.once) as doc, {{ m.each(fields, "unnest(p.tf_@) as tf_@") }}
     where p.is_searched is not true
     union all
+    -- Where a far shorter list of matches is at hand, each of those is searched for instead.
     select l.doc, {{ m.each(fields, "p.tf_@[l.place]") }}
     from (
       select l.doc, case p.repeated[width_bucket(l.doc, p.repeated)] when l.doc then width_bucket(l.doc, p.repeated) end as place
