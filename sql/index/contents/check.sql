@@ -1,4 +1,5 @@
 {% import "index/macros.sql" as m with context %}
+{% import "index/search/key_macros.sql" as k with context %}
 {% import "index/write/macros.sql" as w with context %}
 {% macro digest(value) %}hashtextextended({{ value }}, 0){% endmacro %}
 {% macro report(problem, count) -%}
@@ -96,8 +97,7 @@ from {{ ix }}._analyze(batch) a;
   select 'packed keys disagree with the documents', count(*)
   from {{ ix }}._documents d
   where d.key_1 is distinct from (
-    select k.keys[{{ m.doc_of("d.id") }} % {{ key_block }} + 1] from {{ ix }}._keys k
-    where k.segment = {{ m.segment_of("d.id") }} and k.block = {{ m.doc_of("d.id") }} / {{ key_block }})
+    {{ k.key_of(m.segment_of("d.id"), m.doc_of("d.id"), "_") }})
   having count(*) > 0;
 
 {% endif %}

@@ -50,7 +50,7 @@ from (
           case when others.docs is not null and others.docs[width_bucket(c.doc, others.docs)] = c.doc
             then others.gains[width_bucket(c.doc, others.docs)] else 0 end
 {% for j in probes %}
-          + case when get_bit(p.bits_{{ j }}, c.doc) = 1{{ " and (lightest > 0 or " ~ tf(j) ~ " > 0)" if scoring.weights and fields | length > 1 else "" }}
+          + case when get_bit(p.bits_{{ j }}, c.doc) = 1{{ " and (lightest > 0 or " ~ tf(j) ~ " > 0)" if may_ignore_fields else "" }}
             then {{ r.gain(j, tf(j), "c") }} else 0 end
 {% endfor %}
           as gains

@@ -75,7 +75,7 @@ begin
   -- A place in a ranking costs about as much as looking up 5 keys.
   while depth * 5 < keys loop
     depths := array_append(depths, depth::bigint);
-    depth := depth * 8;
+    depth := depth * {{ deepening }};
   end loop;
   return depths;
 end

@@ -1,10 +1,10 @@
 {% import "index/macros.sql" as m with context %}
-{# A query for the key of one stored document. #}
-{% macro key_of(segment, doc) -%}
+{# A query for the key of one stored document. `tables` is "_" for maintenance and "_open_" for searches. #}
+{% macro key_of(segment, doc, tables="_open_") -%}
 {% if key_block %}
-select k.keys[{{ doc }} % {{ key_block }} + 1] as key_1 from {{ ix }}._open_keys k where k.segment = {{ segment }} and k.block = {{ doc }} / {{ key_block }}
+select k.keys[{{ doc }} % {{ key_block }} + 1] as key_1 from {{ ix }}.{{ tables }}keys k where k.segment = {{ segment }} and k.block = {{ doc }} / {{ key_block }}
 {%- else %}
-select {{ m.each(keys, "d.@") }} from {{ ix }}._open_documents d where d.id = {{ m.first_id(segment) }} + {{ doc }}
+select {{ m.each(keys, "d.@") }} from {{ ix }}.{{ tables }}documents d where d.id = {{ m.first_id(segment) }} + {{ doc }}
 {%- endif %}
 {%- endmacro %}
 
