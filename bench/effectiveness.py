@@ -17,11 +17,11 @@ from psycopg.conninfo import make_conninfo
 
 from sqlir.cli.status import note, progress_bar
 from sqlir.database import connect, connection_parameters
+from sqlir.database.rankers import ranking_functions
 from sqlir.embedded import Server
 from sqlir.errors import SqlirError
 from sqlir.evaluation import Results, evaluate, read_judgments, read_topics
 from sqlir.loading import load
-from sqlir.rankers import ranking_functions
 
 MEASURES = ("nDCG@10", "MAP")
 TOLERANCE = 0.01

@@ -15,8 +15,8 @@ from bench.embeddings import embed
 from bench.inputs import SHARED
 from bench.timing import table
 from sqlir import lifecycle
-from sqlir.catalog import Request
 from sqlir.database import connect
+from sqlir.database.catalog import Request
 from sqlir.definition import Field
 from sqlir.embedded import Server
 from sqlir.evaluation import read_judgments, read_topics

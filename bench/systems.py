@@ -7,8 +7,8 @@ from typing import Any
 import psycopg
 
 from sqlir import lifecycle
-from sqlir.catalog import Request
 from sqlir.database import connect
+from sqlir.database.catalog import Request
 from sqlir.definition import Field
 
 SQLIR, GIN, PG_SEARCH, PG_TEXTSEARCH = "sqlir", "GIN + ts_rank", "pg_search", "pg_textsearch"

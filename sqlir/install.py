@@ -1,4 +1,4 @@
-"""Creates or upgrades the schema `sqlir`: the revisions in migrations/, then the functions in sql/shared/."""
+"""Creates or upgrades the schema `sqlir`: the revisions in migrations/, then the functions in sql/runtime/."""
 
 import hashlib
 import io
@@ -8,9 +8,9 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from sqlir.compiler.layout import TUNING
+from sqlir.compiler.templates import SQL_ROOT, render, render_shared
 from sqlir.database import error_message, run_script, sqlstate
 from sqlir.errors import SqlirError
-from sqlir.templates import SQL_ROOT, render, render_shared
 from sqlir.version import VERSION
 
 MIGRATIONS = Path(__file__).parent / "migrations"
@@ -53,7 +53,7 @@ def install_script() -> str:
 
 
 def _functions() -> dict[str, str]:
-    names = sorted(f"shared/{path.name}" for path in (SQL_ROOT / "shared").glob("*.sql"))
+    names = sorted(path.relative_to(SQL_ROOT).as_posix() for path in (SQL_ROOT / "runtime").glob("*/*.sql"))
     return {name: render_shared(name, **TUNING) for name in names}
 
 

@@ -4,9 +4,9 @@ from psycopg import sql
 from psycopg.types.json import Jsonb
 
 from sqlir import lifecycle
-from sqlir.catalog import Request
 from sqlir.cli.indexes import parse_field
 from sqlir.database import connect
+from sqlir.database.catalog import Request
 
 TABLE_D = """
     create table d (id int primary key, body text, note text);

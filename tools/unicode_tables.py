@@ -1,4 +1,4 @@
-"""Writes sql/shared/analyzer_tables.sql: the Unicode data behind the analyzers.
+"""Writes sql/runtime/analysis/unicode_tables.sql: the Unicode data behind the analyzers.
 
 The output is committed, so that terms depend neither on Python's Unicode version nor on the server's locale.
 Any change to it changes terms. Run it with Python 3.11, whose Unicode 14 is that of PostgreSQL 15.
@@ -14,7 +14,7 @@ from itertools import groupby
 from pathlib import Path
 
 UNICODE_VERSION = "14.0.0"
-TARGET = Path(__file__).parent.parent / "sql/shared/analyzer_tables.sql"
+TARGET = Path(__file__).parent.parent / "sql/runtime/analysis/unicode_tables.sql"
 NON_ASCII = [chr(code) for code in range(0x80, sys.maxunicode + 1)]
 
 # Planes 2 and 3 are set aside for ideographs, so those of later Unicode versions are words already.

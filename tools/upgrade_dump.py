@@ -13,8 +13,8 @@ from pathlib import Path
 import psycopg
 
 from sqlir import lifecycle
-from sqlir.catalog import Request
 from sqlir.database import connect
+from sqlir.database.catalog import Request
 from sqlir.definition import Field
 from sqlir.embedded import Server
 from sqlir.version import VERSION

@@ -8,8 +8,8 @@ from bench.harness import Bench, Database
 from bench.systems import ANY_WORD, GIN, PG_SEARCH, PG_SEARCH_SESSION, PG_TEXTSEARCH, SQLIR, SYSTEMS
 from bench.timing import compare, statement, table
 from sqlir import lifecycle
-from sqlir.catalog import Request
 from sqlir.database import connect
+from sqlir.database.catalog import Request
 from sqlir.definition import Field
 
 _COLUMNS = ["source", "share", "bucket", "published"]

@@ -11,8 +11,8 @@ import psycopg
 from bench.harness import Bench
 from bench.systems import GIN, SQLIR
 from bench.timing import Action, compare, statement
-from sqlir.catalog import Request
 from sqlir.database import connect
+from sqlir.database.catalog import Request
 from sqlir.definition import Field
 from sqlir.lifecycle import create
 

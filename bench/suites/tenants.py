@@ -5,8 +5,8 @@ import psycopg
 from bench.harness import Bench, Database
 from bench.timing import compare, statement
 from sqlir import lifecycle
-from sqlir.catalog import Request
 from sqlir.database import connect
+from sqlir.database.catalog import Request
 from sqlir.definition import Field
 
 _TENANTS = 1000

@@ -13,11 +13,12 @@ from alembic.operations import MigrateOperation
 from alembic.operations.ops import UpgradeOps
 from alembic.util import DispatchPriority
 
-from sqlir import catalog, declarations, lookup
 from sqlir.alembic import operations as ops
 from sqlir.alembic.changes import TableChanges, TableName
 from sqlir.alembic.types import typed
+from sqlir.database import catalog, lookup
 from sqlir.definition import Definition
+from sqlir.lifecycle import declarations
 from sqlir.models import stored
 from sqlir.orm.index import Index, declared_in
 

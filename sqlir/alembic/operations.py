@@ -11,11 +11,13 @@ from alembic.operations import MigrateOperation, Operations
 from alembic.runtime.migration import MigrationContext
 from alembic.util import CommandError
 
-from sqlir import catalog, compiler, declarations, lifecycle, lookup
+from sqlir import compiler, lifecycle
 from sqlir.compiler import declared
+from sqlir.database import catalog, lookup
 from sqlir.definition import Column, Definition, Field
 from sqlir.errors import SqlirError
 from sqlir.install import install, install_script
+from sqlir.lifecycle import declarations
 from sqlir.models import Model, stored
 
 _has_install_script: weakref.WeakSet[MigrationContext] = weakref.WeakSet()

@@ -9,10 +9,10 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import DOMAIN
 from sqlalchemy.types import TypeEngine
 
-from sqlir import catalog
+from sqlir.compiler.templates import render
+from sqlir.database import catalog
 from sqlir.definition import Column, Definition
 from sqlir.orm.members import DIALECT
-from sqlir.templates import render
 
 # From SQLAlchemy's spelling to format_type's.
 _SPELLINGS = {
@@ -67,7 +67,7 @@ def _planned(connection: sa.Connection, column: str, sql_type: TypeEngine[Any]) 
     written, _, collation = sql_type.compile(DIALECT).partition(" COLLATE ")
     element = re.sub(r"(\[\d*\])+$", "", written)
     brackets = "[]" if element != written else ""
-    found = connection.execute(sa.text(render("catalog/type.sql")), {"name": element}).first()
+    found = connection.execute(sa.text(render("client/catalog/type.sql")), {"name": element}).first()
     equals = "="
     if found is None:  # The migration itself creates it.
         is_qualified = re.match(r'("([^"]|"")+"|\w+)\.', element)

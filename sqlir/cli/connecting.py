@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from sqlir.database import connect_directly
+from sqlir.database.lookup import stored_definition
 from sqlir.definition import Definition
-from sqlir.lookup import stored_definition
 
 if TYPE_CHECKING:
     import psycopg

@@ -37,8 +37,8 @@ def demo(url: UrlOption = None) -> None:
     """Index the docstrings of Python's standard library, and show some searches."""
     from rich.console import Console
 
-    from sqlir.calls import call
     from sqlir.database import connect, execute
+    from sqlir.database.calls import call
 
     console, engine = Console(highlight=False, markup=False, soft_wrap=True), connect(url)
     with console.status("Indexing the docstrings of Python's standard library"), engine.begin() as connection:
@@ -71,7 +71,8 @@ def demo(url: UrlOption = None) -> None:
 
 def _set_up(connection: "sa.Connection") -> tuple[Definition, int]:
     """Makes the table and its index, in place of those of an earlier demo."""
-    from sqlir import catalog, lifecycle, lookup
+    from sqlir import lifecycle
+    from sqlir.database import catalog, lookup
     from sqlir.stdlib import docstrings
 
     exists, mark = connection.exec_driver_sql(

@@ -4,7 +4,6 @@ from typing import Annotated
 
 import typer
 
-from sqlir.calls import call
 from sqlir.cli.connecting import open_index
 from sqlir.cli.options import (
     TAKES_QUERY,
@@ -17,6 +16,7 @@ from sqlir.cli.options import (
 )
 from sqlir.cli.output import print_rows
 from sqlir.database import fetch
+from sqlir.database.calls import call
 
 app = typer.Typer()
 

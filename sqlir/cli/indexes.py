@@ -42,8 +42,8 @@ def create(
     url: UrlOption = None,
 ) -> None:
     """Index a table. Triggers keep the index exact from then on."""
-    from sqlir import catalog, compiler, lifecycle
-    from sqlir.database import connect
+    from sqlir import compiler, lifecycle
+    from sqlir.database import catalog, connect
     from sqlir.install import install_script
 
     request = catalog.Request(

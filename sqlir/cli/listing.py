@@ -15,8 +15,7 @@ def list_indexes(as_json: JsonOption = False, url: UrlOption = None) -> None:
     """Show each index's table, size, segments, pending writes and health."""
     from rich.filesize import decimal
 
-    from sqlir import catalog
-    from sqlir.database import connect
+    from sqlir.database import catalog, connect
 
     with connect(url).connect() as connection:
         indexes = catalog.status(connection)

@@ -53,8 +53,8 @@ def add(
     url: UrlOption = None,
 ) -> None:
     """Make a model a function of an index, in place of any that has its name."""
-    from sqlir import catalog, compiler, lifecycle
-    from sqlir.database import connect
+    from sqlir import compiler, lifecycle
+    from sqlir.database import catalog, connect
 
     models = load_models(source)
     with connect(url).begin() as connection:

@@ -4,7 +4,6 @@ from typing import Annotated
 
 import typer
 
-from sqlir.calls import Sql, call
 from sqlir.cli.connecting import open_index
 from sqlir.cli.options import (
     CsvOption,
@@ -18,6 +17,7 @@ from sqlir.cli.options import (
 )
 from sqlir.cli.output import print_rows
 from sqlir.database import fetch
+from sqlir.database.calls import Sql, call
 from sqlir.definition import Definition
 from sqlir.errors import SqlirError
 from sqlir.quoting import ident
@@ -61,7 +61,7 @@ def hybrid(
     url: UrlOption = None,
 ) -> None:
     """Fuse a search with other ordered queries, by reciprocal rank."""
-    from sqlir.rankers import Ranker, check_ranker, ranking_functions
+    from sqlir.database.rankers import Ranker, check_ranker, ranking_functions
     from sqlir.segmenters import query_for
 
     if len(others) > 3:

@@ -167,8 +167,8 @@ def _run(
     report: str, /, *, index: str, url: str | None, as_json: bool, as_csv: bool, everything: bool = False, **given: Any
 ) -> tuple[list[str], Sequence[Any]]:
     """Options are named like the report's parameters. Those that were not given keep the SQL function's defaults."""
-    from sqlir import catalog, reports
-    from sqlir.database import connect
+    from sqlir import reports
+    from sqlir.database import catalog, connect
     from sqlir.models.keyword_weight import KeywordWeight
 
     options = {name: value for name, value in given.items() if value not in (None, (), [])}

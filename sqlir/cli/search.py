@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from sqlir.calls import call, key_of
 from sqlir.cli.connecting import open_index
 from sqlir.cli.options import (
     TAKES_QUERY,
@@ -20,13 +19,14 @@ from sqlir.cli.options import (
 )
 from sqlir.cli.output import check_format, print_json, print_rows
 from sqlir.database import fetch
+from sqlir.database.calls import call, key_of
 from sqlir.definition import Definition
 from sqlir.errors import SqlirError
 
 if TYPE_CHECKING:
     from rich.text import Text
 
-    from sqlir.database import AnyConnection
+    from sqlir.database.connections import AnyConnection
 
 app = typer.Typer()
 
@@ -114,8 +114,8 @@ def print_hits(index: Definition, hits: Sequence[Mapping[str, Any]], as_csv: boo
 
 
 def _settings(connection: "AnyConnection", index: str, model: str, given: Sequence[str]) -> dict[str, str]:
+    from sqlir.database.rankers import Ranker, check_ranker, ranking_functions
     from sqlir.models import MODELS
-    from sqlir.rankers import Ranker, check_ranker, ranking_functions
 
     if ":" in model:
         raise SqlirError(f"{model} is no model's name: give its parameters with --set NAME=VALUE")

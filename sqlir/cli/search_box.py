@@ -5,7 +5,6 @@ from typing import Annotated, Any
 
 import typer
 
-from sqlir.calls import call
 from sqlir.cli.connecting import open_index
 from sqlir.cli.options import (
     CsvOption,
@@ -17,6 +16,7 @@ from sqlir.cli.options import (
 )
 from sqlir.cli.output import print_rows, printable
 from sqlir.database import fetch
+from sqlir.database.calls import call
 from sqlir.errors import SqlirError
 from sqlir.quoting import ident, literal
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from sqlir.compiler import scripts
+from sqlir.compiler.templates import render
 from sqlir.definition import Definition
 from sqlir.models import Model
 from sqlir.quoting import literal
-from sqlir.templates import render
 
 
 def create_script(definition: Definition, models: Sequence[type[Model]], readers: Sequence[str]) -> str:
@@ -18,7 +18,7 @@ def create_script(definition: Definition, models: Sequence[type[Model]], readers
 
 def alter_script(definition: Definition, models: Sequence[type[Model]]) -> str:
     """Models that were added by hand are left to `lifecycle.compile_own_models`, or else to `check_compiled_script`."""
-    forget = render("index/alter/forget_models.sql", name=definition.name, kept=[model.name for model in models])
+    forget = render("index/lifecycle/forget_models.sql", name=definition.name, kept=[model.name for model in models])
     parts = [_column_checks(definition), forget, scripts.alter_script(definition), _models(definition, models)]
     return "\n".join(parts)
 
@@ -32,18 +32,18 @@ def suspend_script(name: str) -> str:
 
 
 def grant_script(name: str, role: str) -> str:
-    return render("index/alter/grant.sql", name=name, role=role, grant=scripts.grant_script(name, role))
+    return render("index/lifecycle/grant.sql", name=name, role=role, grant=scripts.grant_script(name, role))
 
 
 def revoke_script(name: str, role: str) -> str:
-    return render("index/alter/revoke.sql", name=name, role=role)
+    return render("index/lifecycle/revoke.sql", name=name, role=role)
 
 
 def _models(definition: Definition, models: Sequence[type[Model]]) -> str:
     functions = [scripts.model_script(definition, model) for model in models]
-    return "\n".join([*functions, render("index/alter/declare.sql", name=definition.name, models=models)])
+    return "\n".join([*functions, render("index/lifecycle/declare.sql", name=definition.name, models=models)])
 
 
 def _column_checks(definition: Definition) -> str:
     columns = dict.fromkeys(column for column in (*definition.keys, *definition.filters, definition.scope) if column)
-    return render("index/alter/check_columns.sql", source=definition.source, columns=columns)
+    return render("index/lifecycle/check_columns.sql", source=definition.source, columns=columns)

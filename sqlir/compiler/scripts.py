@@ -6,29 +6,29 @@ import re
 
 from sqlir.compiler.layout import context
 from sqlir.compiler.scoring import Scoring
+from sqlir.compiler.templates import render
 from sqlir.definition import Definition
 from sqlir.errors import SqlirError
 from sqlir.models import BM25, BM25RM3, MODELS, FeedbackModel, Model, stored
 from sqlir.models.model import VectorModel
 from sqlir.quoting import dollar_quoted, ident, literal
-from sqlir.templates import render
 
 # Made once. These name the source or hold data.
 _STORAGE = [
-    "storage/public_types",
-    "storage/declared",
-    "storage/tables",
-    "storage/source",
-    "storage/gates",
-    "storage/passes",
-    "storage/synonyms",
+    "format/public_types",
+    "format/declared",
+    "format/tables",
+    "format/source",
+    "access/views",
+    "access/token_views",
+    "format/synonyms",
 ]
 
 # Made again whenever sqlir changes, in this order. These name no column of the source, which may have been renamed.
 _FUNCTIONS = [
-    "storage/types",
+    "match/types",
     "write/append",
-    "filters/write",
+    "write/filters",
     "write/summarize",
     "write/invert",
     "write/max_tfs",
@@ -41,24 +41,24 @@ _FUNCTIONS = [
     "write/partitions",
     "write/triggers",
     "write/watch",
-    "contents/documents",
-    "search/verify",
-    "search/passes",
-    "search/words",
-    "search/typos",
-    "search/synonyms",
-    "search/query",
-    "search/hits",
-    "search/measure",
-    "search/narrow",
-    "search/filter",
-    "search/among",
-    "search/matching",
-    "search/boolean",
-    "search/snippet",
-    "search/suggest",
-    "filters/facets",
-    "filters/check",
+    "access/documents",
+    "access/verify",
+    "access/tokens",
+    "match/words",
+    "match/typos",
+    "match/synonyms",
+    "match/query",
+    "match/hits",
+    "match/statistics",
+    "match/narrow",
+    "match/filter",
+    "match/among",
+    "match/matching",
+    "match/boolean",
+    "features/snippet",
+    "features/suggest",
+    "features/facets",
+    "check/filters",
     "rank/best",
     "rank/confirm",
     "rank/pooling",
@@ -66,21 +66,21 @@ _FUNCTIONS = [
     "rank/cosine_bounds",
     "rank/feedback",
     "rank/explain",
-    "rank/similar",
-    "rank/fuse",
-    "contents/views",
-    "contents/check_norms",
-    "contents/check",
-    "reports/rows",
-    "reports/pools",
-    "reports/keyword_scores",
-    "reports/keyword_pruning",
-    "reports/keyword_words",
-    "reports/keywords",
-    "reports/sentences",
-    "reports/lexicon",
-    "reports/passages",
-    "reports/bands",
+    "features/similar",
+    "features/fuse",
+    "features/views",
+    "check/norms",
+    "check/check",
+    "features/reports/rows",
+    "features/reports/group_documents",
+    "features/reports/keyword_scores",
+    "features/reports/keyword_pruning",
+    "features/reports/keyword_words",
+    "features/reports/keywords",
+    "features/reports/sentences",
+    "features/reports/lexicon",
+    "features/reports/passages",
+    "features/reports/bands",
 ]
 
 # Private functions that a view or a trigger uses, and that are therefore replaced in place and never dropped.
@@ -101,25 +101,25 @@ _RESERVED_PARAMETERS = {"query", "top", "syntax", "operator", "filter", "among",
 
 def schema_script(definition: Definition) -> str:
     """An empty index that is not ready and has no triggers yet."""
-    schema = render("index/storage/schema.sql", **context(definition))
+    schema = render("index/lifecycle/schema.sql", **context(definition))
     return "\n".join([schema, *_sections(definition, _STORAGE), functions_script(definition)])
 
 
 def create_script(definition: Definition) -> str:
     """A whole index. Writers of the source wait until the transaction ends."""
-    return "\n".join([schema_script(definition), *_sections(definition, ["write/build_now"])])
+    return "\n".join([schema_script(definition), *_sections(definition, ["lifecycle/build_now"])])
 
 
 def alter_script(definition: Definition) -> str:
     """Gives an existing index this definition, in place. If it must be built again, searches and writers wait."""
     public_types, *storage = _sections(definition, _STORAGE)
     return render(
-        "index/alter/alter.sql",
+        "index/lifecycle/alter.sql",
         **context(definition),
         public_types=public_types,
         storage="\n".join(storage),
         functions=functions_script(definition),
-        build=render("index/write/build_now.sql", **context(definition)),
+        build=render("index/lifecycle/build_now.sql", **context(definition)),
     )
 
 
@@ -140,7 +140,7 @@ def grant_script(name: str, role: str) -> str:
 def functions_script(definition: Definition) -> str:
     """Every function and public view. Running it again keeps grants, and users' views on them."""
     return render(
-        "index/storage/refresh.sql",
+        "index/lifecycle/refresh.sql",
         **context(definition),
         functions=_functions(definition),
         checksum=functions_checksum(definition),

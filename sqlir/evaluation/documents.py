@@ -5,6 +5,7 @@ from typing import Any
 import psycopg
 
 from sqlir.callbacks import Note
+from sqlir.compiler.templates import render
 from sqlir.definition import Definition
 from sqlir.errors import SqlirError
 from sqlir.evaluation.files import Judgments
@@ -12,7 +13,6 @@ from sqlir.loading.columns import is_id_name
 from sqlir.loading.files import excerpt
 from sqlir.loading.sources import PATH_COLUMN
 from sqlir.quoting import ident
-from sqlir.templates import render
 
 
 def current_source(cursor: psycopg.RawCursor[Any], index: Definition) -> str:
@@ -25,7 +25,7 @@ def find_id_column(
     cursor: psycopg.RawCursor[Any], index: Definition, source: str, judgments: Judgments, given: str | None, note: Note
 ) -> str | None:
     """The given column, else None for the key. A key that only numbers the rows yields to an id that fits better."""
-    only_numbers = dict(cursor.execute(render("evaluation/id_columns.sql"), [source]))
+    only_numbers = dict(cursor.execute(render("client/evaluation/id_columns.sql"), [source]))
     key = ", ".join(column.name for column in index.keys)
     if given is not None and given not in only_numbers:
         raise SqlirError(f"{source} has no column {given} that you may read: use one of {', '.join(only_numbers)}")

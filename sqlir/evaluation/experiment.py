@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 import psycopg
 import sqlalchemy as sa
 
-from sqlir import catalog
 from sqlir.callbacks import Note, Progress, ignore
-from sqlir.database import error_message
+from sqlir.compiler.templates import render
+from sqlir.database import catalog, error_message
+from sqlir.database.driver import raw_cursor
+from sqlir.database.rankers import Ranker
 from sqlir.definition import Definition
-from sqlir.driver import raw_cursor
 from sqlir.errors import SqlirError
 from sqlir.evaluation.documents import current_source, find_id_column, id_expression
 from sqlir.evaluation.files import Judgments, Topics, with_judged_ids
@@ -21,9 +22,7 @@ from sqlir.evaluation.outputs import RunFile, run_file, run_paths
 from sqlir.evaluation.rankers import plan_rankers
 from sqlir.loading.files import excerpt
 from sqlir.quoting import ident
-from sqlir.rankers import Ranker
 from sqlir.segmenters import query_for
-from sqlir.templates import render
 
 DEFAULT_MEASURES = ("MAP", "nDCG@10", "P@10", "R@100", "MRR")
 MAX_DEPTH = 1_000_000
@@ -138,7 +137,7 @@ class _Experiment:
 
         keys = [f"hit.key_{position}" for position, _ in enumerate(self.index.keys, 1)]
         sql = render(
-            "evaluation/topic.sql",
+            "client/evaluation/topic.sql",
             index=self.index.name,
             function=ranker.function,
             keys=self.index.keys,
@@ -189,7 +188,7 @@ def _compare(
 ) -> Results:
     by_measure = [list(zip(*by_topic, strict=True)) for by_topic in values]
     flat = [value for run in by_measure for by_topic in run for value in by_topic]
-    rows = cursor.execute(render("evaluation/compare.sql"), [flat, len(measures), len(topics)], binary=True)
+    rows = cursor.execute(render("client/evaluation/compare.sql"), [flat, len(measures), len(topics)], binary=True)
     results: Results = {label: {} for label in labels}
     for run, measure, mean, p, corrected_p in rows:
         by_topic = dict(zip(topics, by_measure[run][measure], strict=True))

@@ -8,8 +8,8 @@ from decimal import Decimal
 
 import sqlalchemy as sa
 
+from sqlir.database.rankers import Ranker, check_ranker, ranking_functions, settable, split_setting
 from sqlir.errors import SqlirError
-from sqlir.rankers import Ranker, check_ranker, ranking_functions, settable, split_setting
 
 MAX_RUNS = 1000
 

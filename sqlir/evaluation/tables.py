@@ -2,12 +2,12 @@
 
 import sqlalchemy as sa
 
-from sqlir.catalog import has_table
-from sqlir.driver import raw_cursor
+from sqlir.compiler.templates import render
+from sqlir.database.catalog import has_table
+from sqlir.database.driver import raw_cursor
 from sqlir.errors import SqlirError
 from sqlir.evaluation.files import Judgments, Topics, with_judged_ids
 from sqlir.quoting import ident
-from sqlir.templates import render
 
 
 def table_names(name: str) -> tuple[str, str]:
@@ -21,7 +21,7 @@ def save_topics(connection: sa.Connection, name: str, topics: Topics, judgments:
         if has_table(connection, table):
             raise SqlirError(f"the table {table} exists, and is never overwritten: drop it, or choose another name")
     with raw_cursor(connection) as cursor:
-        cursor.execute(render("evaluation/tables.sql", topics=topics_table, judgments=judgments_table))
+        cursor.execute(render("client/evaluation/tables.sql", topics=topics_table, judgments=judgments_table))
         with cursor.copy(f"copy {ident(topics_table)} from stdin") as copy:
             for row in with_judged_ids(topics, judgments).items():
                 copy.write_row(row)

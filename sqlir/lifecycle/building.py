@@ -4,9 +4,9 @@ import contextlib
 
 import sqlalchemy as sa
 
-from sqlir import catalog, compiler, lookup
+from sqlir import compiler
 from sqlir.callbacks import Progress
-from sqlir.database import execute
+from sqlir.database import catalog, execute, lookup
 from sqlir.definition import Definition
 from sqlir.errors import SqlirError
 from sqlir.install import install

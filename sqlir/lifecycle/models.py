@@ -2,7 +2,8 @@
 
 import sqlalchemy as sa
 
-from sqlir import catalog, compiler
+from sqlir import compiler
+from sqlir.database import catalog
 from sqlir.lifecycle.ownership import owned
 from sqlir.lifecycle.sessions import run
 from sqlir.models import Model, stored

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from sqlir import catalog, lookup
+from sqlir.database import catalog, lookup
 from sqlir.definition import Definition
 from sqlir.errors import SqlirError
 

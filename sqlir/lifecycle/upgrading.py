@@ -2,8 +2,8 @@
 
 import sqlalchemy as sa
 
-from sqlir import catalog, compiler, lookup
-from sqlir.database import execute
+from sqlir import compiler
+from sqlir.database import catalog, execute, lookup
 from sqlir.install import install
 from sqlir.lifecycle.locks import hold, run_patiently
 from sqlir.lifecycle.models import compile_own_models

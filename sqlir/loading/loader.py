@@ -5,10 +5,11 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from sqlir import catalog, lifecycle, lookup
+from sqlir import lifecycle
 from sqlir.callbacks import Note, Progress, ignore
+from sqlir.database import catalog, lookup
+from sqlir.database.driver import raw_cursor
 from sqlir.definition import Field
-from sqlir.driver import raw_cursor
 from sqlir.errors import SqlirError
 from sqlir.install import install
 from sqlir.loading.names import column_name

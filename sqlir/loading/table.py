@@ -6,6 +6,7 @@ from typing import Any
 import psycopg
 
 from sqlir.callbacks import Note, Progress
+from sqlir.compiler.templates import render
 from sqlir.errors import SqlirError
 from sqlir.loading.columns import Survey, copy_value
 from sqlir.loading.files import Record, excerpt
@@ -14,7 +15,6 @@ from sqlir.loading.sources import Source
 from sqlir.loading.values import as_json, as_text
 from sqlir.quoting import ident
 from sqlir.segmenters import segment
-from sqlir.templates import render
 
 # A B-tree entry holds about 2,700 bytes.
 MAX_ID_BYTES = 2000
@@ -32,7 +32,7 @@ def survey_source(source: Source, note: Note, progress: Progress) -> Survey:
 def fill_table(
     cursor: psycopg.RawCursor[Any], source: Source, plan: Plan, segmenter: str | None, progress: Progress
 ) -> None:
-    cursor.execute(render("loading/table.sql", plan=plan))
+    cursor.execute(render("client/loading/table.sql", plan=plan))
     names = ", ".join(map(ident, [*plan.columns, *(column.name for column in plan.segmented)]))
     rows = 0
     with cursor.copy(f"copy {ident(plan.table)} ({names}) from stdin with (freeze)") as copy:
@@ -46,7 +46,7 @@ def fill_table(
         raise _changed()
     try:
         with cursor.connection.transaction():
-            cursor.execute(render("loading/finish.sql", plan=plan))
+            cursor.execute(render("client/loading/finish.sql", plan=plan))
     except psycopg.errors.UniqueViolation:
         raise _repeated_id(cursor, source, plan) from None
 

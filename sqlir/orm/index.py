@@ -7,10 +7,12 @@ from typing import Any, Self
 
 import sqlalchemy as sa
 
-from sqlir import catalog, declarations, lifecycle, lookup
-from sqlir.declarations import Declaration
+from sqlir import lifecycle
+from sqlir.database import catalog, lookup
 from sqlir.definition import Column, Definition
 from sqlir.errors import SqlirError
+from sqlir.lifecycle import declarations
+from sqlir.lifecycle.declarations import Declaration
 from sqlir.models import Model
 from sqlir.orm import members
 from sqlir.orm.functions import Functions

@@ -6,7 +6,7 @@ from typing import Any, Literal, TypedDict, Unpack
 
 import sqlalchemy as sa
 
-from sqlir.catalog import find_table, read_definition
+from sqlir.database.catalog import find_table, read_definition
 from sqlir.definition import Definition
 from sqlir.errors import SqlirError
 from sqlir.quoting import ident

@@ -5,14 +5,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from sqlir import catalog
-from sqlir.database import execute, run_script
+from sqlir.compiler.templates import render
+from sqlir.database import catalog, execute, run_script
 from sqlir.definition import Field
 from sqlir.errors import SqlirError
 from sqlir.install import install
 from sqlir.loading.names import free_name
 from sqlir.quoting import ident
-from sqlir.templates import render
 
 _ADDED_COLUMNS = ("sentence_id", "text_number", "sentence_number", "sentence")
 
@@ -43,7 +42,7 @@ def _script(
         raise SqlirError(f"the column {column} holds several values: name a column of plain text")
     others = [name for name in _columns(connection, texts.source) if name != texts.fields[0].name]
     names = [free_name(name, others) for name in _ADDED_COLUMNS]
-    return render("reports/sentences.sql", texts=texts, others=others, names=names, by_line=by_line, into=into)
+    return render("client/reports/sentences.sql", texts=texts, others=others, names=names, by_line=by_line, into=into)
 
 
 def _columns(connection: sa.Connection, table: str) -> list[str]:

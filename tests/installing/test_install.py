@@ -54,7 +54,7 @@ def next_release(tmp_path, monkeypatch):
         "    op.create_table('more', sa.Column('share', sa.Text, server_default='5%'), schema='sqlir')\n"
     )
     functions = sqlir.install._functions() | {
-        "shared/more.sql": "create or replace function sqlir.more() returns int language sql as $$ select 1 $$;"
+        "runtime/more.sql": "create or replace function sqlir.more() returns int language sql as $$ select 1 $$;"
     }
     monkeypatch.setattr(sqlir.install, "MIGRATIONS", migrations)
     monkeypatch.setattr(sqlir.install, "_functions", lambda: functions)

@@ -16,8 +16,9 @@ from sqlalchemy.dialects import postgresql
 from test_orm_ddl import Frequency
 
 import sqlir
-from sqlir import catalog, lifecycle
+from sqlir import lifecycle
 from sqlir.alembic.types import typed
+from sqlir.database import catalog
 from sqlir.orm.index import declared_in
 
 ENV = """

@@ -12,7 +12,8 @@ from sqlalchemy import orm
 from sqlalchemy.ext.asyncio import create_async_engine
 
 import sqlir
-from sqlir import lifecycle, lookup
+from sqlir import lifecycle
+from sqlir.database import lookup
 from sqlir.models import Number
 
 

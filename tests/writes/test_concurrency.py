@@ -11,8 +11,8 @@ from operating import health, optimize, prepared, rebuild, session, upgrade, val
 from workload import FIELDS, PARTITIONED_TABLE, TABLE, Workload, assert_snapshot, fill, setting
 
 from sqlir import compiler, lifecycle
-from sqlir.catalog import Request, resolve
 from sqlir.database import connect
+from sqlir.database.catalog import Request, resolve
 from sqlir.definition import Field
 from sqlir.errors import SqlirError
 

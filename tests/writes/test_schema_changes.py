@@ -7,8 +7,7 @@ import pytest
 from indexing import R, call, create_index, found, problems, search
 from operating import assert_refused, health, prepared, rebuild, session, upgrade, value
 
-from sqlir import catalog
-from sqlir.database import connect
+from sqlir.database import catalog, connect
 from sqlir.errors import SqlirError
 
 _clone_options = prepared()

@@ -1,5 +1,5 @@
 {% import "index/macros.sql" as m with context %}
-{% import "index/search/key_macros.sql" as k with context %}
+{% import "index/format/key_macros.sql" as k with context %}
 -- Scored documents under their keys, best first. These functions are inlined. `loose` should be a variable, whose
 -- elements PL/pgSQL finds without stepping over those before.
 

@@ -1,5 +1,5 @@
 {% import "index/macros.sql" as m with context %}
-{% import "index/search/pass_macros.sql" as passes with context %}
+{% import "index/access/token_macros.sql" as passes with context %}
 {% import "index/rank/macros.sql" as r with context %}
 {% set parameters = model.parameters() %}
 {# Takes `q` from its start to a measured search. `prefix` stands before the names of the parameters' variables. #}

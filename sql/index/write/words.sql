@@ -1,4 +1,4 @@
-{% import "index/search/word_macros.sql" as v with context %}
+{% import "index/format/word_macros.sql" as v with context %}
 -- Writing a segment's words, and for a large vocabulary the lists that spare searches from reading all of it.
 
 -- The commonest sixteenth of a segment's words.

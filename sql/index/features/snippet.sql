@@ -1,0 +1,144 @@
+{% import "index/macros.sql" as m with context %}
+{% import "index/format/word_macros.sql" as v with context %}
+{% set max_length = 10000 %}
+{% set names = v.field_names() %}
+{% set kinds = "array[" ~ index.fields | map(attribute="kind") | map("literal") | join(", ") ~ "]" %}
+{% set options = "syntax text default 'web', operator text default 'or'" ~ m.scope_parameter() %}
+-- Showing what a query matched in a row. The text comes from the source, as the caller sees it.
+
+-- The row's fields, with NULL for all but `field` if that is given. NULL if there is no such row.
+create function {{ ix }}._field_texts(the_key {{ key_type }}, field text, the_scope {{ scope.argument_type }}) returns text[]
+language plpgsql stable as {% filter body %}
+declare
+  texts text[];
+begin
+  if field collate "C" <> all ({{ names }}) then
+    perform sqlir.refuse_parameter('field', field, 'one of ' || array_to_string({{ names }}, ', '));
+{% if index.scope %}
+  elsif the_scope is null then
+    perform {{ ix }}._start(the_scope);
+{% endif %}
+  end if;
+  select array[
+{% for each in index.fields %}
+    case when field is null or field collate "C" = {{ each.name | literal }} then s.field_{{ loop.index }} end{{ "," if not loop.last else "" }}
+{% endfor %}
+  ] into texts
+  from {{ ix }}._source s
+  where {{ m.has_key("s", "the_key") }}{{ " and " ~ m.in_scope("s", "the_scope") if index.scope else "" }};
+  return texts;
+end
+{% endfilter %};
+
+-- What to mark: the query's leaves that are not excluded, with the terms for which they stand.
+create function {{ ix }}._marked_leaves(query text, syntax text, operator text, the_scope {{ scope.argument_type }})
+returns sqlir.clause[]
+language plpgsql stable
+{{ m.steady_plans() }}
+as {% filter body %}
+declare
+  q constant {{ ix }}._search := {{ ix }}._start(the_scope);
+  synonyms constant jsonb := {{ ix }}._synonyms_in(query, syntax, operator);
+  step sqlir.clause;
+  slots sqlir.clause[];
+  leaves sqlir.clause[] := '{}';
+begin
+  foreach step in array sqlir.parse(query, syntax, operator, {{ analyzer }}, {{ stop_words }}, {{ names }}, synonyms) loop
+    continue when not step.scores;
+    if step.kind in ('prefix', 'fuzzy') then
+      slots := {{ ix }}._slots(q.scope, step);
+      step := sqlir.leaf(step, 'term', slots[cardinality(slots)].terms, 0);
+    end if;
+    leaves := leaves || step;
+  end loop;
+  return leaves;
+end
+{% endfilter %};
+
+create or replace function {{ ix }}.snippet(
+  key {{ key_type }}, query text, length int default 200, field text default null,
+  start_mark text default '<mark>', end_mark text default '</mark>', ellipsis text default E'\u2026', escape boolean default true,
+  {{ options }}
+) returns text
+language plpgsql stable as {% filter body %}
+declare
+  texts constant text[] collate "C" := {{ ix }}._field_texts(key, field, {{ m.scope_argument() }});
+  terms text[];
+  leaves sqlir.clause[];
+  found record;
+  best record;
+  -- The best field so far.
+  content text collate "C" := '';
+  has_values boolean;
+  parts int := 0;
+  starts int[];
+  ends int[];
+  low int;
+  high int;
+  passage int4range;
+begin
+  if (length between 1 and {{ max_length }}) is not true then
+    perform sqlir.refuse_parameter('length', length::text, 'from 1 to {{ max_length }}');
+  elsif num_nulls(start_mark, end_mark, ellipsis, escape) > 0 then
+    perform sqlir.refuse_parameter('start_mark, end_mark, ellipsis or escape', null, 'given, or left out');
+  end if;
+  if operator collate "C" in ('or', 'and') and sqlir.is_bare(query, syntax) and {{ ix }}._synonyms_in(query, syntax, operator) is null then
+    terms := sqlir.query_terms(query, {{ analyzer }}, {{ stop_words }});
+  else
+    leaves := {{ ix }}._marked_leaves(query, syntax, operator, {{ m.scope_argument() }});
+  end if;
+  if texts is null then
+    return null;
+  end if;
+
+  for n in 1..{{ fields | length }} loop
+    continue when texts[n] is null;
+    if leaves is null then
+      found := sqlir.find_terms(texts[n], terms, {{ analyzer }}, {{ stop_words }}, false);
+      best := sqlir.best_marks(found.starts, found.ends, found.terms, length);
+    else
+      found := sqlir.find_marks(texts[n], ({{ kinds }})[n] <> 'text', n, leaves, {{ analyzer }}, {{ stop_words }});
+      best := sqlir.best_marks(found.starts, found.ends, found.labels, length);
+    end if;
+    -- Of fields that do equally well the longest wins, since a page shows a title anyway.
+    continue when best.parts < parts or best.parts = parts and octet_length(texts[n]) <= octet_length(content);
+    content := texts[n];
+    has_values := ({{ kinds }})[n] <> 'text';
+    parts := best.parts;
+    starts := found.starts;
+    ends := found.ends;
+    low := starts[best.first];
+    high := ends[best.last];
+  end loop;
+
+  passage := case
+    when length(content) > length then sqlir.passage(content, coalesce(low, 1), coalesce(high, 1), length)
+    else int4range(1, length(content) + 2)
+  end;
+  return case when lower(passage) > 1 then ellipsis else '' end
+    || replace(
+      sqlir.write_marks(substr(content, lower(passage), upper(passage) - lower(passage)), lower(passage), starts, ends, start_mark, end_mark, escape),
+      sqlir.value_separator(), case when has_values then E' \u00b7 ' else ' ' end)
+    || case when upper(passage) <= length(content) then ellipsis else '' end;
+end
+{% endfilter %};
+{{ m.describe("function", "snippet", "the best passage of a row, as HTML with the query's matches marked") }}
+
+create or replace function {{ ix }}.highlights(key {{ key_type }}, query text, {{ options }})
+returns table (field text, start int, length int)
+language plpgsql stable
+{{ m.steady_plans() }}
+as {% filter body %}
+declare
+  texts constant text[] := {{ ix }}._field_texts(key, null, {{ m.scope_argument() }});
+  leaves constant sqlir.clause[] := {{ ix }}._marked_leaves(query, syntax, operator, {{ m.scope_argument() }});
+begin
+  return query
+  select f.name, lower(mark), upper(mark) - lower(mark)
+  from unnest({{ names }}, {{ kinds }}, texts) with ordinality f (name, kind, content, n),
+    sqlir.find_marks(f.content, f.kind <> 'text', f.n::int, leaves, {{ analyzer }}, {{ stop_words }}) found,
+    unnest(sqlir.join_marks(found.starts, found.ends)) mark
+  order by f.n, mark;
+end
+{% endfilter %};
+{{ m.describe("function", "highlights", "where in a row's fields a query matches, in characters counted from 1") }}

@@ -1,0 +1,167 @@
+{% import "index/macros.sql" as m with context %}
+{% import "index/format/word_macros.sql" as v with context %}
+-- Words that are spelt nearly alike.
+
+-- The scope's words within `most` edits, 1 or 2, of a folded word.
+create function {{ ix }}._near_words(the_scope {{ scope.type }}, typed text, most int)
+returns table (word text, term text, edits int, count bigint)
+language plpgsql stable
+{{ m.steady_plans() }}
+as {% filter body %}
+{% macro may_be_near(folded) -%}
+case when {{ folded }} like any (patterns) then sqlir.may_be_near({{ folded }}, typed, length(typed) - length({{ folded }}), most) end
+{%- endmacro %}
+declare
+  -- For words that are in no list by their thirds.
+  patterns constant text[] := array(
+    select distinct case when t.third > 0 then '%' else '' end || translate(t.part, E'%\\', '__') || case when t.third < 2 then '%' else '' end
+    from sqlir.intact_thirds(typed, most) t);
+begin
+  if sqlir.is_overlong(typed) then
+    return;
+  end if;
+  return query
+  with segments as materialized (
+    select s.id, (select true from {{ ix }}._open_spellings b where b.segment = s.id limit 1) as is_shelved
+    from {{ ix }}._open_segments s
+    where {{ m.in_scope("s", "the_scope") }}
+  ),
+  thirds as materialized (
+    select t.*, sqlir.past(t.part) as past, length(typed) - t.letters as surplus from sqlir.intact_thirds(typed, most) t
+  ),
+  candidates as (
+    select s.id, c.folded
+    from segments s, thirds t,
+    lateral (
+      select unnest(string_to_array(b.folded, ' ')) as folded
+      from {{ v.blocks("_open_spellings", "b.segment = s.id and b.letters = t.letters and b.third = t.third", "t.part", "t.past") | indent(6) }} b
+    ) c
+    where s.is_shelved and strpos(c.folded, t.part) > 0 and sqlir.may_be_near(c.folded, typed, t.surplus, most)
+    union
+    select s.id, c.folded
+    from segments s,
+    lateral (select unnest({{ v.folded("b") }}) as folded from {{ ix }}._open_words b where b.segment = s.id and s.is_shelved is null) c
+    where {{ may_be_near("c.folded") }}
+  ),
+  near as (
+    select f.word, f.term, c.edits, f.count
+    from (select c.*, sqlir.edits(c.folded, typed collate "C") as edits from candidates c offset 0) c,
+      lateral (select * from {{ ix }}._stored_forms(c.id, c.folded) where c.edits <= most offset 0) f
+    union all
+    select w.word, w.term, sqlir.edits(w.folded, typed collate "C"), sum(w.count)::int
+    from (select * from {{ ix }}._unstored_words(the_scope, '') offset 0) w
+    where {{ may_be_near("w.folded") }}
+    group by w.folded, w.word, w.term
+  )
+  select n.word, n.term, n.edits, sum(n.count)
+  from near n
+  where n.edits <= most and sqlir.has_spelling(n.word, {{ analyzer }})
+  group by n.word, n.term, n.edits
+  having sum(n.count) > 0;
+end
+{% endfilter %};
+
+-- A fuzzy word as up to three slots, each with its label as the kind, and each holding the terms of the one before.
+-- The typed term has half the weight, and with the commoner near terms 95%. Rarer ones are likely misspelt
+-- themselves, and get so little that even a short row with one stays below a long row with the typed word.
+create function {{ ix }}._fuzzy_slots(the_scope {{ scope.type }}, step sqlir.clause) returns sqlir.clause[]
+language plpgsql stable as {% filter body %}
+declare
+  typed constant text[] collate "C" := array_remove(step.terms[2:2], '');
+  label constant text := step.terms[1] || '~' || step.distance;
+  others text[] collate "C";
+  commoner text[] collate "C";
+  is_known boolean;
+  slots sqlir.clause[];
+  share float8 := 0.5;
+  slot sqlir.clause := sqlir.leaf(step, typed[1], typed, 0);
+begin
+  with near as materialized (
+    select n.term collate "C" as term, sum(n.count) as count from {{ ix }}._near_words(the_scope, step.terms[1], step.distance) n group by 1
+  )
+  select array_agg(n.term order by n.term) filter (where n.term <> all (typed)),
+    array_agg(n.term order by n.term) filter (where n.count > (select t.count from near t where t.term = typed[1])),
+    bool_or(n.term = typed[1])
+  into others, commoner, is_known
+  from near n;
+  if is_known is not true or others is null then
+    return array[sqlir.leaf(step, case when others is null and typed <> '{}' then typed[1] else label end, typed || others, 0)];
+  end if;
+
+  if commoner is not null then
+    slot.boost := step.boost * share;
+    slots := array[slot];
+    slot := sqlir.leaf(step, case when commoner = others then label else label || ' common' end, typed || commoner, 0);
+    share := 0;
+  end if;
+  slot.boost := step.boost * (share + case when commoner = others then 0.5 else 0.45 end);
+  slots := slots || slot;
+  if commoner is distinct from others then
+    slot := sqlir.leaf(step, label, typed || others, 0);
+    slot.boost := step.boost * 0.05;
+    slots := slots || slot;
+  end if;
+  return slots;
+end
+{% endfilter %};
+
+create or replace function {{ ix }}.did_you_mean(query text, min_count bigint default 1{{ m.scope_parameter() }}) returns text
+language plpgsql stable
+{{ m.steady_plans() }}
+as {% filter body %}
+declare
+  q constant {{ ix }}._search := {{ ix }}._start({{ m.scope_argument() }});
+  characters text[] collate "C";
+  spans record;
+  words text[] collate "C";
+  word text collate "C";
+  following text collate "C";
+  counts float8[];
+  correction text;
+  corrections jsonb := '{}';  -- for each word that was looked at; null if it stays
+  lookups int := 0;
+  is_changed boolean := false;
+begin
+  if (min_count >= 1) is not true then
+    perform sqlir.refuse_parameter('min_count', min_count::text, '1 or more');
+  end if;
+  perform sqlir.check_query(query, 'web', 'or', {{ analyzer }});
+  characters := string_to_array(query, null);
+  words := sqlir.word_array(query, {{ analyzer }});
+  spans := sqlir.word_spans(query, {{ analyzer }});
+
+  for i in 1..cardinality(words) loop
+    word := words[i];
+    following := array_to_string(characters[spans.ends[i]:spans.ends[i] + 63], '');
+    -- Left alone: codes, prefixes, fuzzy words, field names, operators, and words that share their place.
+    continue when length(word) < 3 or word ~ '[0-9*~:]' or following ~ '^(?:[*~]|(?:_[^ :]+)?:[^ ])'
+      or array_to_string(characters[spans.starts[i]:spans.ends[i] - 1], '') in ('AND', 'NOT')
+      or spans.ends[i - 1] > spans.starts[i] or spans.starts[i + 1] < spans.ends[i];
+    if not corrections ? word then
+      correction := null;
+      -- Stems and synonyms count. A stop word has no counts at all.
+      counts := ({{ ix }}._measure({{ ix }}._read_query(q, word, 'plain', 'or'))).cf;
+      if counts <> '{}' and min_count > all (counts) then
+        lookups := sqlir.count_typo_lookup(lookups);
+        for most in 1..sqlir.usual_edits(word) loop
+          select n.word into correction
+          from {{ ix }}._near_words(q.scope, sqlir.fold(word, {{ analyzer }}), most) n
+          where n.count >= min_count
+          order by n.edits, n.count desc, n.word collate "C"
+          limit 1;
+          exit when found;
+        end loop;
+      end if;
+      corrections := corrections || jsonb_build_object(word, correction);
+    end if;
+    continue when corrections ->> word is null;
+    characters[spans.starts[i]] := corrections ->> word;
+    for place in spans.starts[i] + 1..spans.ends[i] - 1 loop
+      characters[place] := '';
+    end loop;
+    is_changed := true;
+  end loop;
+  return case when is_changed then array_to_string(characters, '') end;
+end
+{% endfilter %};
+{{ m.describe("function", "did_you_mean", "the query with its unknown words corrected, or null if there is nothing to correct") }}

@@ -1,0 +1,99 @@
+-- The query parser's entry points. docs/query-language.md describes the language.
+--
+-- lexer.sql cuts a query into tokens, add_synonyms.sql adds to them, grammar.sql arranges them, and
+-- leaves.sql analyses their text. They use plain PL/pgSQL expressions wherever most queries pass: one statement
+-- with a FROM would cost as much as all of them.
+{% set max_characters = 100000 %}
+{% set max_words = 10000 %}
+
+-- A query as a postfix program over sets of rows. It is empty (no rows), or leaves one set on the stack.
+--
+--   kind       terms                                       distance
+--   term       the term, then any synonyms of it
+--   phrase     its terms, '' for an inner stop word        further words allowed between them, in all
+--   prefix     the folded prefix
+--   fuzzy      the folded word, then its term or ''        edits allowed
+--   character  a lone Chinese, Japanese or Korean one
+--   and, or    take `arity` sets, two or more
+--   not        takes one set and gives all other rows
+--
+-- The first five are leaves, of arity 0. `field` is a position in `fields`, or 0 for any. A leaf that is excluded has
+-- `scores` false. One that only scores, like b in `+a b`, has `matches` false and stays off the stack.
+create or replace function sqlir.parse(
+  query text, syntax text, operator text, analyzer text, stop_words text[], fields text[], synonyms jsonb default null
+) returns sqlir.clause[]
+language plpgsql stable parallel safe as $$
+declare
+  tokens sqlir.clause[];
+  program sqlir.clause[];
+  step sqlir.clause;
+  lookups int := 0;
+begin
+  if (syntax collate "C" in ('web', 'strict', 'plain') and operator collate "C" in ('or', 'and')
+      and octet_length(query) < {{ max_words // 2 }}) is not true then
+    perform sqlir.check_query(query collate "C", syntax, operator, analyzer);
+  end if;
+  -- A function's variables take the collation of its arguments, so "C" holds in all that this one calls.
+  if syntax = 'web' and synonyms is null then
+    if starts_with(query collate "C", '"') then
+      if query collate "C" ~ '^"[a-zA-Z0-9]+(?: [a-zA-Z0-9]+)*"$' then
+        return sqlir.parse_one_phrase(btrim(query collate "C", '"'), analyzer, stop_words);
+      end if;
+    elsif query collate "C" ~ '^[-+]?[A-Z]?[a-z0-9]+(?: [-+]?[A-Z]?[a-z0-9]+)*$' then
+      return sqlir.parse_signed_words(query collate "C", operator, analyzer, stop_words);
+    end if;
+  end if;
+  tokens := case
+    when syntax = 'plain' then array[('plain', 1, array[query], 0, 0, 1, true, true)::sqlir.clause]
+    else sqlir.lex(query collate "C", syntax = 'strict', fields)
+  end;
+  if synonyms is not null and tokens is not null then
+    tokens := sqlir.add_synonyms(tokens, synonyms, analyzer, stop_words);
+  end if;
+  program := sqlir.flatten(sqlir.parse_group(
+    tokens, 0, 0, '(query,,,0,,1,t,t)', operator collate "C", analyzer, sqlir.stemmer(analyzer),
+    sqlir.stop_list(stop_words, analyzer)));
+  if strpos(query collate "C", '~') > 0 then
+    foreach step in array program loop
+      continue when step.kind <> 'fuzzy';
+      lookups := sqlir.count_typo_lookup(lookups);
+    end loop;
+  end if;
+  return program;
+end
+$$;
+
+-- Refuses bad options and a query past the limits.
+create or replace function sqlir.check_query(query text, syntax text, operator text, analyzer text) returns void
+language plpgsql immutable parallel safe as $$
+declare
+  words int;
+begin
+  if (syntax in ('web', 'strict', 'plain')) is not true then
+    raise exception 'syntax is %: use ''web'', ''strict'' or ''plain''', quote_nullable(syntax) using errcode = '22023';
+  elsif (operator in ('or', 'and')) is not true then
+    raise exception 'operator is %: use ''or'' or ''and''', quote_nullable(operator) using errcode = '22023';
+  elsif length(query) > {{ max_characters }} then
+    raise exception 'the query has % characters, and the limit is {{ max_characters }}: shorten it', length(query)
+      using errcode = '54000';
+  end if;
+  words := cardinality(sqlir.word_array(query, analyzer));
+  if words > {{ max_words }} then
+    raise exception 'the query has % words, and the limit is {{ max_words }}: shorten it', words
+      using errcode = '54000';
+  end if;
+end
+$$;
+
+-- True only if the query is within the limits and nothing but terms side by side, whatever the analyzer: then
+-- sqlir.query_terms says all that sqlir.parse would. It is inlined.
+create or replace function sqlir.is_bare(query text, syntax text) returns boolean
+language sql immutable parallel safe as $$
+  select (octet_length(query) <= {{ 2 * max_words }} and case syntax collate "C"
+{% set more_than_words = "[^a-zA-Z0-9 ,.;!?]|[,.;!?][a-zA-Z0-9]|AND|OR|NOT" %}
+    when 'web' then query collate "C" !~ '{{ more_than_words }}'
+    when 'strict' then query collate "C" !~ '{{ more_than_words }}| (and|or) *$'
+    -- A lone Chinese, Japanese or Korean character is no term: it stands for the pairs that hold it.
+    when 'plain' then sqlir.is_ascii(query) or query collate "C" !~ E'[\u1100-\u11ff\u2e80-\U0010ffff]'
+  end) is true
+$$;

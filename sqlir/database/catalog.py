@@ -1,0 +1,173 @@
+"""Reads the database's catalog: what a source's columns are, and what state its indexes are in."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import sqlalchemy as sa
+
+from sqlir.compiler.templates import render
+from sqlir.database.connections import error_message, run_script, sqlstate
+from sqlir.database.lookup import index_names, stored_definition
+from sqlir.definition import Column, Definition, Field
+from sqlir.errors import SqlirError
+from sqlir.quoting import MAX_NAME_BYTES, ident
+
+
+@dataclass(frozen=True)
+class Request:
+    """An index as a user asks for it, by names. `resolve` finds the rest of its definition."""
+
+    name: str
+    table: str  # as in SQL: articles, app.articles, "My Table"; a name that exists as written needs no quotes
+    fields: Sequence[Field]  # their kinds and columns are looked up
+    keys: Sequence[str] = ()  # none: the primary key
+    filters: Sequence[str] = ()
+    scope: str | None = None
+    analyzer: str = "english"
+    stop_words: Sequence[str] = ()
+    segmenter: str | None = None
+
+
+def resolve(connection: sa.Connection, request: Request) -> Definition:
+    oid, schema, table = find_table(connection, request.table)
+    columns = columns_of(connection, oid)
+
+    def find(name: str) -> sa.Row[Any]:
+        for spelling in (name, name[1:-1].replace('""', '"') if name.startswith('"') else name.lower()):
+            if spelling in columns:
+                return columns[spelling]
+        raise SqlirError(f"the table {table} has no column {name}: use one of {', '.join(columns)}")
+
+    def column(name: str) -> Column:
+        return as_column(find(name))
+
+    def field(asked: Field) -> Field:
+        if asked.expression is None:
+            found = find(asked.name)
+            asked = replace(asked, name=found.name)
+        else:
+            found, used = _try_expression(connection, asked, f"{ident(schema)}.{ident(table)}")
+            asked = replace(asked, columns=used)
+        if found.kind is None:
+            raise SqlirError(
+                f"the field {asked.name} is {found.type}, which holds no text: "
+                "use a text, text[] or jsonb column, or an expression such as 'NAME=COLUMN::text'"
+            )
+        return replace(asked, kind=found.kind)
+
+    in_key = sorted((each for each in columns.values() if each.key_position is not None), key=lambda c: c.key_position)
+    return Definition(
+        name=request.name,
+        schema=schema,
+        table=table,
+        keys=tuple(map(column, request.keys or [each.name for each in in_key])),
+        fields=tuple(map(field, request.fields)),
+        filters=tuple(map(column, request.filters)),
+        scope=as_scope(find(request.scope)) if request.scope else None,
+        analyzer=request.analyzer,
+        stop_words=tuple(request.stop_words),
+        segmenter=request.segmenter,
+    )
+
+
+def status(connection: sa.Connection) -> list[dict[str, Any]]:
+    """The rows of the view sqlir.status. It changes nothing, also where sqlir is not installed."""
+    if not index_names(connection):
+        return []
+    query = """
+        select index, source::text, owner, rows, bytes, segments, pending, health
+        from sqlir.status order by index collate "C"
+    """
+    return [dict(row) for row in connection.exec_driver_sql(query).mappings()]
+
+
+def read_definition(connection: sa.Connection, name: str) -> Definition:
+    """The definition that the index was made with, but with today's names for itself, its table and its types."""
+    return _with_present_types(connection, stored_definition(connection, name))
+
+
+def _with_present_types(connection: sa.Connection, definition: Definition) -> Definition:
+    """A type may have been renamed or moved, as with its schema. The index's own columns have followed it."""
+
+    def present(column: Column, own_name: str) -> Column:
+        if "." not in column.declaration:
+            return column
+        own_table = sa.text("select to_regclass(:name)::oid")
+        oid = connection.execute(own_table, {"name": f"{ident(definition.name)}._pending"}).scalar_one()
+        return replace(as_column(columns_of(connection, oid)[own_name]), name=column.name)
+
+    return replace(
+        definition,
+        keys=tuple(present(key, f"key_{n}") for n, key in enumerate(definition.keys, 1)),
+        filters=tuple(present(column, f"filter_{n}") for n, column in enumerate(definition.filters, 1)),
+        scope=definition.scope and present(definition.scope, "scope"),
+    )
+
+
+def find_table(connection: sa.Connection, name: str) -> tuple[int, str, str]:
+    query = sa.text("""
+        select c.oid, n.nspname, c.relname from pg_catalog.pg_class c
+        join pg_catalog.pg_namespace n on n.oid = c.relnamespace where c.oid = to_regclass(:name)
+    """)
+    schema, dot, rest = name.partition(".")
+    spellings = [ident(part) for part in [name] if len(name.encode()) <= MAX_NAME_BYTES]
+    if re.fullmatch(r'(?:"(?:[^"]|"")+"|[^\s".]+)(?:\.(?:"(?:[^"]|"")+"|[^\s".]+))?', name):
+        spellings.append(name)
+    if dot and schema and rest:
+        spellings.append(f"{ident(schema)}.{ident(rest)}")
+    for spelling in spellings:
+        if found := connection.execute(query, {"name": spelling}).first():
+            return found.oid, found.nspname, found.relname
+    raise SqlirError(f"there is no table {name}: check its name, and give its schema if that is not in the search_path")
+
+
+def has_table(connection: sa.Connection, name: str) -> bool:
+    """Whether the search_path has a relation of exactly this name."""
+    return connection.scalar(sa.select(sa.func.to_regclass(ident(name)))) is not None
+
+
+def columns_of(connection: sa.Connection, oid: int) -> dict[str, sa.Row[Any]]:
+    with _rolled_back(connection):
+        connection.exec_driver_sql("set local search_path = pg_catalog, pg_temp")
+        return {
+            row.name: row
+            for row in connection.execute(sa.text(render("client/catalog/columns.sql")), {"relation": oid})
+        }
+
+
+def as_column(found: sa.Row[Any]) -> Column:
+    """One of `columns_of`, as a part of a definition."""
+    return Column(found.name, found.type, found.collation, found.equals or "=")
+
+
+def as_scope(found: sa.Row[Any]) -> Column:
+    """Without its domain, which would round or refuse a caller's value before any function of ours could see it."""
+    return replace(as_column(found), type=found.base_type, collation=found.base_collation)
+
+
+def _try_expression(connection: sa.Connection, field: Field, source: str) -> tuple[sa.Row[Any], tuple[str, ...]]:
+    """The expression's type and the columns that it reads, as PostgreSQL finds them for a view."""
+    used = sa.text(render("client/catalog/used_columns.sql"))
+    with _rolled_back(connection):
+        try:
+            view = f"create view sqlir_trial.field as select ({field.expression}\n) from {source}"
+            run_script(connection, f"create schema sqlir_trial; {view}")
+        except sa.exc.DBAPIError as error:
+            if sqlstate(error) == "42501":
+                raise
+            raise SqlirError(f"the expression of the field {field.name} is wrong: {error_message(error)}") from None
+        oid = connection.exec_driver_sql("select 'sqlir_trial.field'::regclass::oid").scalar_one()
+        names = tuple(connection.execute(used, {"source": source, "view": oid}).scalars())
+        return next(iter(columns_of(connection, oid).values())), names
+
+
+@contextmanager
+def _rolled_back(connection: sa.Connection) -> Iterator[None]:
+    savepoint = connection.begin_nested()
+    try:
+        yield
+    finally:
+        savepoint.rollback()

@@ -1,0 +1,61 @@
+"""Finds an index by its name. Searches from a shell start here, so nothing that is slow to import is used."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from sqlir.database.connections import fetch
+from sqlir.definition import Definition
+from sqlir.errors import SqlirError
+from sqlir.quoting import ident, literal
+from sqlir.version import FORMAT
+
+if TYPE_CHECKING:
+    from sqlir.database.connections import AnyConnection
+
+
+def index_names(connection: AnyConnection) -> list[str]:
+    query = """
+        select nspname from pg_catalog.pg_namespace
+        where pg_catalog.obj_description(oid, 'pg_namespace') = 'sqlir: a full-text index' order by nspname collate "C"
+    """
+    return [name for (name,) in fetch(connection, query)]
+
+
+def require_index(connection: AnyConnection, name: str) -> None:
+    if name not in (names := index_names(connection)):
+        known = f"use one of {', '.join(names)}" if names else "make one with `sqlir create`"
+        raise SqlirError(f"there is no index {name}: {known}")
+
+
+def wreckage(connection: AnyConnection, name: str) -> str | None:
+    """What is wrong with an index that can only be dropped."""
+    problem: str | None = fetch(connection, f"select sqlir.wreckage({literal(name)})")[0][0]
+    return problem
+
+
+def stored_definition(connection: AnyConnection, name: str) -> Definition:
+    """With today's names for the index and its table. To compile it, use `catalog.read_definition`."""
+    require_index(connection, name)
+    [(allowed, role)] = fetch(connection, f"select has_schema_privilege({literal(name)}, 'usage'), current_user")
+    if not allowed:
+        raise SqlirError(f"role {role} may not use the index {name}: ask its owner to run `sqlir grant {name} {role}`")
+    if problem := wreckage(connection, name):
+        raise SqlirError(problem)
+    stored = fetch(
+        connection,
+        "select s.format, s.definition::text, n.nspname, c.relname "
+        f"from {ident(name)}._open_state s, pg_catalog.pg_class c, pg_catalog.pg_namespace n "
+        "where c.oid = s.source and n.oid = c.relnamespace",
+    )
+    if not stored:
+        raise SqlirError(f"the index {name} was restored without its data: run `sqlir rebuild {name}`")
+    format, written, schema, table = stored[0]
+    if format > FORMAT:
+        raise SqlirError(
+            f"the index {name} has format {format}, which is newer than this sqlir's format {FORMAT}: "
+            "upgrade the sqlir-pg package"
+        )
+    definition = replace(Definition.from_json(written), name=name, table=table)
+    return definition if definition.schema is None else replace(definition, schema=schema)
