@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TextIO
 
 from sqlir.errors import SqlirError
+from sqlir.files.names import free_name
 from sqlir.loading.files import excerpt
-from sqlir.loading.names import free_name
 
 RECALL_LEVELS = [level / 10 for level in range(11)]
 CURVE_MEASURES = [f"IPrec@{level}" for level in RECALL_LEVELS]

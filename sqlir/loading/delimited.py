@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from sqlir.callbacks import Note, ignore
+from sqlir.files.names import column_name, column_names
 from sqlir.loading.files import MAX_RECORD_CHARACTERS, Place, Record, TextFile
 from sqlir.loading.layout import Layout
-from sqlir.loading.names import column_name, column_names
 
 MAX_COLUMNS = 1000
 

@@ -7,9 +7,9 @@ from decimal import Decimal
 from typing import Any
 
 from sqlir.callbacks import Note, ignore
+from sqlir.files.names import column_names
 from sqlir.loading.delimited import MAX_COLUMNS
 from sqlir.loading.files import MAX_RECORD_CHARACTERS, UNSTORABLE, Place, Record, TextFile, excerpt
-from sqlir.loading.names import column_names
 from sqlir.loading.values import as_json
 
 MAX_DEPTH = 200

@@ -8,8 +8,8 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from sqlir.errors import SqlirError
+from sqlir.files.names import column_name
 from sqlir.loading.files import MAX_RECORD_CHARACTERS, Place, TextFile, excerpt
-from sqlir.loading.names import column_name
 from sqlir.loading.values import Kind, kind_of
 from sqlir.quoting import MAX_NAME_BYTES
 

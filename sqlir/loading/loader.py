@@ -11,8 +11,8 @@ from sqlir.database import catalog, lookup
 from sqlir.database.driver import raw_cursor
 from sqlir.definition import Field
 from sqlir.errors import SqlirError
+from sqlir.files.names import column_name
 from sqlir.install import install
-from sqlir.loading.names import column_name
 from sqlir.loading.plan import Plan, Wishes, make_plan
 from sqlir.loading.sources import PATH_COLUMN, FileOptions, Source
 from sqlir.loading.table import fill_table, survey_source

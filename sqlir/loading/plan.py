@@ -7,8 +7,8 @@ from typing import NamedTuple
 from sqlir.callbacks import Note
 from sqlir.definition import MAX_FIELDS
 from sqlir.errors import SqlirError
+from sqlir.files.names import free_name
 from sqlir.loading.columns import Survey
-from sqlir.loading.names import free_name
 from sqlir.loading.values import Kind
 
 _TEXTUAL = (Kind.TEXT, Kind.TEXTS)

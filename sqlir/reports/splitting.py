@@ -9,8 +9,8 @@ from sqlir.compiler.templates import render
 from sqlir.database import catalog, execute, run_script
 from sqlir.definition import Field
 from sqlir.errors import SqlirError
+from sqlir.files.names import free_name
 from sqlir.install import install
-from sqlir.loading.names import free_name
 from sqlir.quoting import ident
 
 _ADDED_COLUMNS = ("sentence_id", "text_number", "sentence_number", "sentence")

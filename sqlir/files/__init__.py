@@ -1,0 +1,1 @@
+"""Reads files into records, for loading and for evaluation."""
