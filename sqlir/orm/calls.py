@@ -12,6 +12,7 @@ from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 from sqlalchemy.types import TypeEngine
 
+from sqlir.orm.parameters import constant
 from sqlir.quoting import ident
 
 _TYPES: dict[type, TypeEngine[Any]] = {bool: sa.Boolean(), int: sa.Integer(), float: sa.Double(), str: sa.Text()}
@@ -44,17 +45,24 @@ def key_row(index: str, *columns: sa.ColumnElement[Any]) -> Call:
 
 def _bound(value: Any) -> Any:
     if isinstance(value, Mapping):
-        # As text it is independent of the engine's JSON serializer, and takes dates, UUIDs and decimals.
-        text = json.dumps(dict(value), default=_json_value, ensure_ascii=False)
-        return sa.cast(sa.bindparam(None, text, _TYPES[str]), _JSONB)
+        return jsonb(value)
     for python_type, sql_type in _TYPES.items():
         if isinstance(value, python_type):
             return sa.bindparam(None, value, sql_type)
     return value
 
 
+def jsonb(value: Mapping[str, Any]) -> sa.ColumnElement[Any]:
+    """As text it is independent of the engine's JSON serializer, and takes dates, UUIDs and decimals."""
+    return sa.cast(sa.bindparam(None, to_json(value), _TYPES[str]), _JSONB)
+
+
+def to_json(value: Mapping[str, Any]) -> str:
+    return json.dumps(dict(value), default=_json_value, ensure_ascii=False)
+
+
 def _json_value(value: Any) -> Any:
-    return list(value) if isinstance(value, set | frozenset | range) else str(value)
+    return list(value) if isinstance(value, set | frozenset | range) else str(constant(value, "a dictionary"))
 
 
 @functools.cache

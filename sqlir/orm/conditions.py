@@ -1,46 +1,91 @@
 """Turns the simple parts of a `where` condition into the `filter` parameter, which costs no lookup per row.
 
 A part is taken only if `filter` gives exactly the rows that SQL would. All else is left to `among`.
+Each operand stays in its bound parameter, and becomes JSON when the statement is run (see parameters.py).
 """
 
 import datetime
 import decimal
 import enum
 import uuid
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.sql import operators
 from sqlalchemy.types import TypeEngine
 
+from sqlir.orm import parameters
+from sqlir.orm.calls import to_json
 from sqlir.orm.members import DIALECT
 
 Condition = sa.ColumnElement[Any]
-Comparison = tuple[Condition, str, Any]  # a column, an operator of `filter`, and its operand
+
+
+class Comparison(NamedTuple):
+    column: Condition
+    operator: str  # one of `filter`'s
+    operand: sa.BindParameter[Any]
+
 
 _BOUNDS: dict[Any, str] = {operators.gt: "gt", operators.ge: "gte", operators.lt: "lt", operators.le: "lte"}
 _EQUALITIES: dict[Any, str] = {operators.eq: "eq", operators.ne: "ne", operators.is_: "eq"}
 _LISTS: dict[Any, str] = {operators.in_op: "eq", operators.not_in_op: "ne"}
+_ARRAYS = {"&&": "eq", "@>": "all"}
 
 
 def split(
-    where: Condition, columns: Mapping[Condition, str], given: Mapping[str, Any]
-) -> tuple[dict[str, Any], list[Condition]]:
-    """`given` with what `where` says about the filter `columns`, and the rest of `where`."""
-    taken: dict[str, dict[str, Any]] = {}
+    where: Condition, columns: Mapping[Condition, str], given: Collection[str]
+) -> tuple[list[sa.ColumnElement[Any]], list[Condition]]:
+    """A filter for each of the `columns` that `where` restricts, but those `given`; and the rest of `where`."""
+    taken: dict[str, list[Comparison]] = {}
     rest = []
     for part in _conjuncts(where):
         found = _comparisons(part)
-        name = columns.get(found[0][0]) if found else None
-        if name is None or name in given or any(operator in taken.get(name, ()) for _, operator, _ in found):
-            rest.append(part)
+        name = columns.get(found[0].column) if found else None
+        if name is not None and name not in given and _fit_one_condition([*taken.get(name, ()), *found]):
+            taken.setdefault(name, []).extend(found)
         else:
-            taken.setdefault(name, {}).update({operator: operand for _, operator, operand in found})
-    for name, condition in taken.items():
-        if list(condition) == ["eq"]:
-            taken[name] = condition["eq"]
-    return {**given, **taken}, rest
+            rest.append(part)
+    return [_filter(name, comparisons) for name, comparisons in taken.items()], rest
+
+
+def _fit_one_condition(comparisons: list[Comparison]) -> bool:
+    """A condition has each operator once. A list stands alone, since an empty NOT IN must leave no condition."""
+    if len(comparisons) == 1:
+        return True
+    has_list = any(isinstance(each.operand.value, list | tuple) for each in comparisons)
+    return not has_list and len({each.operator for each in comparisons}) == len(comparisons)
+
+
+def _filter(name: str, comparisons: list[Comparison]) -> sa.ColumnElement[Any]:
+    # `eq` goes first, so that the `"eq": []` of a comparison with NULL replaces it.
+    filters = [
+        parameters.as_jsonb(operand, _write_filter, name, operator, column.type)
+        for column, operator, operand in sorted(comparisons, key=lambda each: each.operator != "eq")
+    ]
+    if len(filters) == 1:
+        return filters[0]
+    return sa.func.jsonb_build_object(name, merged([each.op("->")(name) for each in filters]), type_=JSONB)
+
+
+def merged(objects: list[sa.ColumnElement[Any]]) -> sa.ColumnElement[Any]:
+    """jsonb objects as one. Where they share a key, the last one counts."""
+    return objects[0] if len(objects) == 1 else merged(objects[:-1]).op("||", return_type=JSONB)(objects[-1])
+
+
+def _write_filter(value: Any, name: str, operator: str, sql_type: TypeEngine[Any]) -> str:
+    """One comparison as a filter. A cached lambda may bring any value, also one that `_comparisons` would not take."""
+    is_list = isinstance(value, list | tuple | set | frozenset)
+    values = [_label(each, sql_type) for each in (value if is_list else [value])]
+    if operator == "ne" and not values:
+        return "{}"
+    if operator == "eq" or (operator == "all" and len(values) == 1):
+        return to_json({name: {"eq": [each for each in values if each is not None]}})
+    if None in values:  # In SQL nothing passes a comparison with NULL.
+        return to_json({name: {"eq": []}})
+    return to_json({name: {operator: values if is_list else values[0]}})
 
 
 def with_labels(condition: Any, column: Condition | None) -> Any:
@@ -49,10 +94,14 @@ def with_labels(condition: Any, column: Condition | None) -> Any:
         return {operator: with_labels(operand, column) for operator, operand in condition.items()}
     if isinstance(condition, list | tuple | set | frozenset):
         return [with_labels(each, column) for each in condition]
-    if isinstance(condition, enum.Enum) and column is not None:
-        label = _operand(condition, getattr(column.type, "item_type", column.type))
-        return condition.value if label is None else label
-    return condition
+    return parameters.constant(condition, "filter") if column is None else _label(condition, column.type)
+
+
+def _label(value: Any, sql_type: TypeEngine[Any]) -> Any:
+    sql_type = getattr(sql_type, "item_type", sql_type)
+    if isinstance(sql_type, sa.Enum) and (label := _operand(value, sql_type)) is not None:
+        return label
+    return value.value if isinstance(value, enum.Enum) else parameters.constant(value, "filter")
 
 
 def _conjuncts(condition: Condition) -> Iterator[Condition]:
@@ -70,49 +119,43 @@ def _conjuncts(condition: Condition) -> Iterator[Condition]:
 def _comparisons(part: Condition) -> list[Comparison]:
     """What `part` says about one column, or nothing if that cannot be said in a filter."""
     if isinstance(part, sa.ColumnClause) and isinstance(part.type, sa.Boolean):
-        return [(part, "eq", True)]
+        return [Comparison(part, "eq", sa.literal(True))]
     if isinstance(part, sa.UnaryExpression) and part.operator in (operators.is_true, operators.is_false):
-        return [(part.element, "eq", part.operator is operators.is_true)]
+        return [Comparison(part.element, "eq", sa.literal(part.operator is operators.is_true))]
     if not isinstance(part, sa.BinaryExpression) or not isinstance(part.left, sa.ColumnClause):
         return []
-    column, operator, right = part.left, part.operator, part.right
+    column, operator = part.left, part.operator
+    right: Any = part.right
     if isinstance(column.type, sa.ARRAY):
-        is_overlap = getattr(operator, "opstring", None) == "&&"
-        is_one_element = getattr(operator, "opstring", None) == "@>" and _is_singleton(_constant(right))
-        values = _operands(_constant(right), column.type.item_type) if is_overlap or is_one_element else None
-        return [] if values is None else [(column, "eq", values)]
+        name, values = _ARRAYS.get(getattr(operator, "opstring", "")), _present_value(right)
+        fits = _all_fit(values, column.type.item_type) and (name == "eq" or len(values) == 1)
+        return [Comparison(column, name, right)] if name and fits else []
     if operator in _EQUALITIES and isinstance(right, sa.True_ | sa.False_) and isinstance(column.type, sa.Boolean):
-        return [(column, _EQUALITIES[operator], isinstance(right, sa.True_))]
+        return [Comparison(column, _EQUALITIES[operator], sa.literal(isinstance(right, sa.True_)))]
     if operator in _LISTS:
-        values = _operands(_constant(right, column.type), column.type)
-        return [(column, _LISTS[operator], values)] if values else []
+        values = _present_value(right, column.type)
+        return [Comparison(column, _LISTS[operator], right)] if values and _all_fit(values, column.type) else []
     if operator is operators.between_op and not part.modifiers.get("symmetric"):
         names, ends = ["gte", "lte"], list(right.get_children())
     elif operator in _BOUNDS or operator in (operators.eq, operators.ne):
         names, ends = [_BOUNDS.get(operator) or _EQUALITIES[operator]], [right]
     else:
         return []
-    values = _operands([_constant(end, column.type) for end in ends], column.type)
-    return [] if values is None else [(column, name, value) for name, value in zip(names, values, strict=True)]
+    if not _all_fit([_present_value(end, column.type) for end in ends], column.type):
+        return []
+    return [Comparison(column, name, end) for name, end in zip(names, ends, strict=True)]
 
 
-def _constant(element: object, sql_type: TypeEngine[Any] | None = None) -> Any:
-    """A parameter's value, unless it has a name by which it can be set later, or a type that would convert it."""
+def _present_value(element: object, sql_type: TypeEngine[Any] | None = None) -> Any:
+    """A parameter's value, only to judge its type by. None if it is set by name later, or its type converts it."""
     if not isinstance(element, sa.BindParameter) or not element.unique or element.callable is not None:
         return None
     is_converted = isinstance(element.type, sa.TypeDecorator) and element.type is not sql_type
     return None if is_converted else element.value
 
 
-def _is_singleton(values: Any) -> bool:
-    return isinstance(values, list | tuple) and len(values) == 1
-
-
-def _operands(values: Any, sql_type: TypeEngine[Any]) -> list[Any] | None:
-    if not isinstance(values, list | tuple):
-        return None
-    operands = [_operand(value, sql_type) for value in values]
-    return None if any(operand is None for operand in operands) else operands
+def _all_fit(values: Any, sql_type: TypeEngine[Any]) -> bool:
+    return isinstance(values, list | tuple) and all(_operand(value, sql_type) is not None for value in values)
 
 
 def _operand(value: Any, sql_type: TypeEngine[Any]) -> Any:

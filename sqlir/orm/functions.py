@@ -84,7 +84,7 @@ class Functions(Queries):
         if not 2 <= len(rankings) <= len(_RANKINGS):
             raise SqlirError(f"fuse got {len(rankings)} rankings: give 2 to {len(_RANKINGS)}")
         arguments: dict[str, Any] = dict(zip(_RANKINGS, map(self._key_array, rankings), strict=False))
-        arguments |= {"top": self._top(top), "k": k, "weights": weights and bound(list(weights), ARRAY(_FLOAT))}
+        arguments |= {"top": self._top(top), "k": k, "weights": bound(weights, ARRAY(_FLOAT)) if weights else None}
         return self._source({"entity": entity}).ranked_by(call(self.name, "fuse", arguments))
 
     def keywords(self, group_by: Member, **more: Any) -> sa.Select[*tuple[Any, ...]]:

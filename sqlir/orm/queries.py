@@ -14,7 +14,8 @@ from sqlir.definition import Definition
 from sqlir.errors import SqlirError
 from sqlir.models import BM25, Model
 from sqlir.orm import conditions
-from sqlir.orm.calls import Call, call, key_row
+from sqlir.orm.calls import Call, call, jsonb, key_row
+from sqlir.orm.parameters import constant, is_lambda_variable
 from sqlir.orm.sources import Source
 from sqlir.segmenters import query_for
 
@@ -122,11 +123,13 @@ class Queries:
     def _restrictions(self, options: Rows, has_filter: bool = True) -> dict[str, Any]:
         """The arguments `filter`, `among` and `scope`."""
         source = self._source(options)
-        given = options.get("filter") or {}
-        filter = {name: conditions.with_labels(value, self._filters.get(name)) for name, value in given.items()}
+        given = constant(options.get("filter"), "filter") or {}
+        labelled = {name: conditions.with_labels(value, self._filters.get(name)) for name, value in given.items()}
+        filters = [jsonb(labelled)] if labelled else []
         rest: list[sa.ColumnElement[Any]] = []
         if (where := options.get("where")) is not None:
-            filter, rest = conditions.split(sa.and_(where), source.filters if has_filter else {}, filter)
+            taken, rest = conditions.split(sa.and_(where), source.filters if has_filter else {}, given)
+            filters += taken
         if (among := options.get("among")) is not None:
             is_query = isinstance(among, sa.SelectBase | sa.ScalarSelect)
             rest.append(_together(source.keys).in_(among if is_query else self._listed(cast(Iterable[Any], among))))
@@ -134,17 +137,21 @@ class Queries:
         if rest or source.is_subset:
             passing = sa.select(self._key(source.keys)).select_from(source.entity).where(*rest)
             keys = sa.func.array(passing.correlate(None).scalar_subquery())
-        return {"filter": filter or None, "among": keys, "scope": self._scope_value(options.get("scope"))}
+        filter = conditions.merged(filters) if filters else None
+        return {"filter": filter, "among": keys, "scope": self._scope_value(options.get("scope"))}
 
     def _listed(self, keys: Iterable[Any]) -> sa.Select[*tuple[Any, ...]]:
         """One array for each column, since drivers limit the number of parameters."""
-        rows = [key if len(self._keys) > 1 else (key,) for key in keys]
+        rows = [key if len(self._keys) > 1 else (key,) for key in constant(keys, "a list of keys")]
         if isinstance(keys, str) or any(
             not isinstance(r, tuple | list | sa.Row) or len(r) != len(self._keys) for r in rows
         ):
             raise SqlirError(f"among must list keys ({', '.join(key.name for key in self._keys)}), or select them")
         types = [sa.ARRAY(_unsized(key.type)) for key in self._keys]
-        arrays = [sa.literal([row[n] for row in rows], sql_type) for n, sql_type in enumerate(types)]
+        arrays = [
+            sa.literal([constant(row[n], "a list of keys") for row in rows], sql_type)
+            for n, sql_type in enumerate(types)
+        ]
         return sa.select(*(sa.func.unnest(sa.cast(array, array.type)) for array in arrays))
 
     def _key(self, columns: Sequence[sa.ColumnElement[Any]]) -> sa.ColumnElement[Any]:
@@ -180,6 +187,8 @@ def _as_table(function: Call, columns: Mapping[str, TypeEngine[Any]]) -> sa.Tabl
 
 
 def bound(value: Any, sql_type: TypeEngine[Any]) -> Any:
+    if is_lambda_variable(value):
+        return sa.type_coerce(value, _unsized(sql_type))
     return value if isinstance(value, sa.SQLColumnExpression) else sa.bindparam(None, value, _unsized(sql_type))
 
 
