@@ -1,5 +1,6 @@
 """What an index is: all that the compiler needs, with no connection. It is stored with the index as JSON."""
 
+import hashlib
 import json
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, Self
@@ -12,6 +13,23 @@ MAX_FIELDS = 32
 MAX_FILTERS = 32
 
 FieldKind = Literal["text", "array", "json"]
+
+
+def short_name(index: str) -> str:
+    """An index's name with room for a prefix and a suffix, and still different for each index."""
+    if len(index.encode()) <= 40:
+        return index
+    return index.encode()[:31].decode(errors="ignore") + "_" + hashlib.sha256(index.encode()).hexdigest()[:8]
+
+
+def store_name(index: str) -> str:
+    """The schema with an index's tables and write path. No grant on the index's own schema reaches it."""
+    return f"sqlir_store_{short_name(index)}"
+
+
+def store_of(index: str) -> str:
+    """The same, as SQL."""
+    return ident(store_name(index))
 
 
 @dataclass(frozen=True)

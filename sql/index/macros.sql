@@ -79,9 +79,9 @@ coalesce({{ row }}.sparse_bits, {{ row }}.dense_bits)
  from (select count(*) as tf from (select unnest(sqlir.tokens({{ terms }})) as term) t group by t.term) c)
 {%- endmacro %}
 
-{# The same for a stored document. `tables` is "_" for maintenance and "_open_" for searches. #}
+{# The same for a stored document. `tables` is `stored` for maintenance and `readable` for searches. #}
 {% macro stored_max_tf(id, tables) -%}
-(select b.max_tfs[{{ doc_of(id) }} % {{ max_tf_block }} + 1] from {{ ix }}.{{ tables }}max_tfs b
+(select b.max_tfs[{{ doc_of(id) }} % {{ max_tf_block }} + 1] from {{ tables }}max_tfs b
  where b.segment = {{ segment_of(id) }} and b.block = {{ doc_of(id) }} / {{ max_tf_block }})
 {%- endmacro %}
 
@@ -94,7 +94,7 @@ coalesce({{ row }}.sparse_bits, {{ row }}.dense_bits)
    'added'      an entry that is a live document
    'removed'    a stored document that an entry deletes
    'unmatched'  a deletion that has arrived before its row, as when a user's trigger rewrites that row
-   `tables` is "_" for maintenance and "_open_" for searches. #}
+   `tables` is `stored` for maintenance and `readable` for searches. #}
 {% macro resolve(entries, tables) -%}
 select outcome.fate, outcome.id
 from (
@@ -106,10 +106,10 @@ from (
 ) netted,
 lateral (
   select array(
-    select d.id from {{ ix }}.{{ tables }}documents d
+    select d.id from {{ tables }}documents d
     where netted.net < 0 and {{ same_key("d", "netted") }} and {{ identity("d") }} = netted.identity
 {% if index.scope %}
-      and (select {{ in_scope("s", "netted.scope") }} from {{ ix }}.{{ tables }}segments s where s.id = {{ segment_of("d.id") }})
+      and (select {{ in_scope("s", "netted.scope") }} from {{ tables }}segments s where s.id = {{ segment_of("d.id") }})
 {% endif %}
   ) as ids
   offset 0
@@ -157,22 +157,24 @@ comment on {{ kind }} {{ ix }}.{{ name }} is {{ ("sqlir: " ~ text) | literal }};
 {% macro trigger_modes(source) -%}
 array(
   select t.tgenabled from pg_catalog.pg_trigger t
-  where t.tgrelid = {{ source }} and t.tgfoid = {{ (ix ~ "._on_write") | literal }}::regproc order by t.tgname)
+  where t.tgrelid = {{ source }} and t.tgfoid = (
+    select p.oid from pg_catalog.pg_proc p where p.proname = 'on_write' and p.pronamespace = {{ store | literal }}::regnamespace)
+  order by t.tgname)
 {%- endmacro %}
 
 {% macro derivation(as_written) -%}
 sqlir.derivation({{ (ix ~ "._source") | literal }}, {{ as_written }})
 {%- endmacro %}
 
-{# The idf that floors of norms use for a term which has `df` in the segment `basis`. Null if they leave it out. #}
-{% macro basis_idf(tables, term, df) -%}
+{# The idf that floors of norms use for a term which has `df` in the segment `reference`. Null if they leave it out. #}
+{% macro reference_idf(tables, term, df) -%}
 nullif(greatest({{ least_idf }}::float8, coalesce(
-  case when basis.has_surges then (select u.idf from {{ ix }}.{{ tables }}surges u where u.segment = basis.segment and u.term = {{ term }}) end,
-  ln(basis.size / greatest({{ df }}, 1)::float8))), {{ least_idf }}::float8)
+  case when reference.has_idf_overrides then (select u.idf from {{ tables }}idf_overrides u where u.segment = reference.segment and u.term = {{ term }}) end,
+  ln(reference.size / greatest({{ df }}, 1)::float8))), {{ least_idf }}::float8)
 {%- endmacro %}
 
 {# The pending entries of a scope, for maintenance. See write/floor.sql. #}
 {% macro above_floor(row, value) -%}
 {{ in_scope(row, value) }} and {{ row }}.id >= (
-  select coalesce(max(f.floor), 0) from {{ ix }}._segments f where {{ in_scope("f", value) }})
+  select coalesce(max(f.floor), 0) from {{ store }}.segments f where {{ in_scope("f", value) }})
 {%- endmacro %}

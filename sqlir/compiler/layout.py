@@ -1,12 +1,11 @@
 """The names and sizes that every template of an index shares."""
 
-import hashlib
 import re
 from collections.abc import Sequence
 from typing import Any
 
 from sqlir.compiler.reports import REPORTS
-from sqlir.definition import Column, Definition
+from sqlir.definition import Column, Definition, short_name, store_name
 from sqlir.models import BM25, MODELS, FieldWeights
 from sqlir.quoting import ident, literal
 from sqlir.version import FORMAT
@@ -64,12 +63,21 @@ TUNING = {
 
 def context(definition: Definition) -> dict[str, Any]:
     """Private tables name their columns by position (key_1, filter_1), so that no user's name can clash with ours."""
-    ix = ident(definition.name)
+    ix, store = ident(definition.name), ident(store_name(definition.name))
     keys = {f"key_{n}": key for n, key in enumerate(definition.keys, 1)}
     filters = {f"filter_{n}": column for n, column in enumerate(definition.filters, 1)}
     stop_words = ", ".join(map(literal, definition.stop_words))
     # Those with a column `segment`, whose rows go with their segment.
-    segment_tables = ["postings", "max_tfs", "words", "frequent_words", "spellings", "norms", "basis", "surges"]
+    segment_tables = [
+        "postings",
+        "max_tfs",
+        "words",
+        "frequent_words",
+        "spellings",
+        "norms",
+        "reference",
+        "idf_overrides",
+    ]
     segment_tables += ["filter_summaries", "filter_bins", "filter_steps"] if filters else []
     key_block = _key_block(definition.keys)
     segment_tables += ["keys"] if key_block else []
@@ -77,6 +85,11 @@ def context(definition: Definition) -> dict[str, Any]:
         "format": FORMAT,
         "index": definition,
         "ix": ix,
+        "store": store,
+        "store_name": store_name(definition.name),
+        # What stands before a table's name: for upkeep, and for searches, which read its access view.
+        "stored": f"{store}.",
+        "readable": f"{ix}._",
         "keys": keys,
         "filters": filters,
         "carried": keys | filters,
@@ -93,18 +106,11 @@ def context(definition: Definition) -> dict[str, Any]:
         "key_type": f"{ix}.key" if definition.has_composite_key else definition.keys[0].argument_type,
         "analyzer": literal(definition.analyzer),
         "stop_words": f"array[{stop_words}]" if stop_words else "null::text[]",
-        "gated_tables": ["pending", "segments", "documents", *segment_tables],
+        "searched_tables": ["pending", "segments", "documents", *segment_tables],
         "segment_tables": segment_tables,
         "reports": REPORTS,
-        "trigger_prefix": _trigger_prefix(definition.name),
+        "trigger_prefix": f"sqlir_{short_name(definition.name)}_",
     }
-
-
-def _trigger_prefix(name: str) -> str:
-    """Short enough for a suffix, and different for each index of a table."""
-    if len(name.encode()) > 40:
-        name = name.encode()[:31].decode(errors="ignore") + "_" + hashlib.sha256(name.encode()).hexdigest()[:8]
-    return f"sqlir_{name}_"
 
 
 def _equal_means_same(column: Column) -> bool:

@@ -65,8 +65,8 @@ class Scoring:
     def per_query(self) -> dict[str, str]:
         return {name: self.sql(part) for name, part in self._parts["query"].items()}
 
-    def per_term(self, slot: str) -> dict[str, str]:
-        return {name: self.sql(part, slot) for name, part in self._parts["term"].items()}
+    def per_term(self, clause: str) -> dict[str, str]:
+        return {name: self.sql(part, clause) for name, part in self._parts["term"].items()}
 
     def per_row(self, row: Mapping[str, str]) -> dict[str, str]:
         return {name: self.sql(part, null_at_zero=False, **row) for name, part in self._parts["row"].items()}
@@ -75,21 +75,22 @@ class Scoring:
         part = (self._parts["query"] | self._parts["term"] | self._parts["row"]).get(name)
         return "boolean" if part is not None and part.operation in ("<", "<=", "=", "<>") else "float8"
 
-    def sql(self, formula: Formula, slot: str | int = "", *, null_at_zero: bool = False, **names: str) -> str:
+    def sql(self, formula: Formula, clause: str | int = "", *, null_at_zero: bool = False, **names: str) -> str:
         """`names` has the SQL of tf and of the row's statistics.
 
-        `slot` is the SQL of the term's place in the query, or the number of a probe whose parts are columns of `p`.
+        `clause` is the SQL of the term's place in the query, or the number of a probe whose parts are columns of `p`.
         """
-        terms = {name: sql.format(slot) for name, sql in _TERM_SQL.items()}
+        terms = {name: sql.format(clause) for name, sql in _TERM_SQL.items()}
         terms |= {
-            name: f"p.{name}_{slot}" if isinstance(slot, int) else f"{name}[{slot}]" for name in self._parts["term"]
+            name: f"p.{name}_{clause}" if isinstance(clause, int) else f"{name}[{clause}]"
+            for name in self._parts["term"]
         }
         return formula.sql(self._names | terms | names, null_at_zero=null_at_zero)
 
-    def score(self, slot: str | int, tf: str, row: Mapping[str, str] | str, *, null_at_zero: bool = False) -> str:
+    def score(self, clause: str | int, tf: str, row: Mapping[str, str] | str, *, null_at_zero: bool = False) -> str:
         """One term's summand. `row` is the alias of a relation with `per_row`'s columns, or the row's statistics."""
         parts = {name: f"{row}.{name}" for name in self._parts["row"]} if isinstance(row, str) else self.per_row(row)
-        return self.sql(self._formula, slot, null_at_zero=null_at_zero, tf=tf, **parts)
+        return self.sql(self._formula, clause, null_at_zero=null_at_zero, tf=tf, **parts)
 
     def _hoist(self, formula: Formula, *, is_guarded: bool = False) -> Formula:
         """A branch of `choose` may be undefined where it is not taken, so nothing is computed ahead for it."""

@@ -84,17 +84,9 @@ _FUNCTIONS = [
 ]
 
 # Private functions that a view or a trigger uses, and that are therefore replaced in place and never dropped.
-_KEPT = ["_read", "_is_restricted", "_on_write", "_on_commit", "_verify", "_vocabulary_size"]
+_KEPT = ["read", "_is_restricted", "on_write", "on_commit", "_verify", "_vocabulary_size"]
 # Views and STABLE functions that searchers do not get.
-_OWNERS_ONLY = [
-    "_source_versions",
-    "_source_table",
-    "_source_key",
-    "_source_scope",
-    "_honours",
-    "_check",
-    "_compare_partitions",
-]
+_OWNERS_ONLY = ["_source_scope", "_honours", "_store"]
 
 _RESERVED_PARAMETERS = {"query", "top", "syntax", "operator", "filter", "among", "scope", "key", "model"}
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import jinja2
 
+from sqlir.definition import store_of
 from sqlir.quoting import dollar_quoted, ident, literal
 
 SQL_ROOT = Path(__file__).parent.parent / "sql"
@@ -58,6 +59,7 @@ def _body(text: str) -> str:
     return dollar_quoted("\n" + _qualify_variables(text))
 
 
+_environment.globals.update(store_of=store_of)
 _environment.filters.update(ident=ident, literal=literal, indent=_indent, body=_body)
 
 

@@ -29,9 +29,9 @@ def require_index(connection: AnyConnection, name: str) -> None:
         raise SqlirError(f"there is no index {name}: {known}")
 
 
-def wreckage(connection: AnyConnection, name: str) -> str | None:
+def orphaned(connection: AnyConnection, name: str) -> str | None:
     """What is wrong with an index that can only be dropped."""
-    problem: str | None = fetch(connection, f"select sqlir.wreckage({literal(name)})")[0][0]
+    problem: str | None = fetch(connection, f"select sqlir.orphaned({literal(name)})")[0][0]
     return problem
 
 
@@ -41,12 +41,12 @@ def stored_definition(connection: AnyConnection, name: str) -> Definition:
     [(allowed, role)] = fetch(connection, f"select has_schema_privilege({literal(name)}, 'usage'), current_user")
     if not allowed:
         raise SqlirError(f"role {role} may not use the index {name}: ask its owner to run `sqlir grant {name} {role}`")
-    if problem := wreckage(connection, name):
+    if problem := orphaned(connection, name):
         raise SqlirError(problem)
     stored = fetch(
         connection,
         "select s.format, s.definition::text, n.nspname, c.relname "
-        f"from {ident(name)}._open_state s, pg_catalog.pg_class c, pg_catalog.pg_namespace n "
+        f"from {ident(name)}._state s, pg_catalog.pg_class c, pg_catalog.pg_namespace n "
         "where c.oid = s.source and n.oid = c.relnamespace",
     )
     if not stored:

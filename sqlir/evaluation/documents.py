@@ -17,7 +17,7 @@ from sqlir.quoting import ident
 
 def current_source(cursor: psycopg.RawCursor[Any], index: Definition) -> str:
     """The index's table as SQL, under the name that it has now."""
-    [(source,)] = cursor.execute(f"select source::text from {ident(index.name)}._open_state")
+    [(source,)] = cursor.execute(f"select source::text from {ident(index.name)}._state")
     return str(source)
 
 

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from sqlir import compiler
 from sqlir.callbacks import Progress
 from sqlir.database import catalog, execute, lookup
-from sqlir.definition import Definition
+from sqlir.definition import Definition, store_of
 from sqlir.errors import SqlirError
 from sqlir.install import install
 from sqlir.lifecycle.locks import hold, run_patiently
@@ -16,7 +16,6 @@ from sqlir.lifecycle.ownership import owns, require_owner
 from sqlir.lifecycle.progress import reporting
 from sqlir.lifecycle.sessions import call_each, run, session, transaction
 from sqlir.lifecycle.upgrading import refresh
-from sqlir.quoting import ident
 
 
 def create(engine: sa.Engine, request: catalog.Request, progress: Progress | None = None) -> Definition:
@@ -29,7 +28,7 @@ def create(engine: sa.Engine, request: catalog.Request, progress: Progress | Non
         with transaction(connection):
             install(connection)
             run(connection, compiler.schema_script(definition))
-            call_each(connection, name, "_build")
+            call_each(connection, name, "build")
             _watch(connection, name)
             ours = _schema_id(connection, name)
         try:
@@ -38,7 +37,7 @@ def create(engine: sa.Engine, request: catalog.Request, progress: Progress | Non
                 if _schema_id(connection, name) != ours:
                     raise SqlirError(f"another session replaced the index {name} meanwhile: see `sqlir list`")
                 if _is_unfinished(connection, name):  # Else a rebuild came first.
-                    call_each(connection, name, "_catch_up", "_finish")
+                    call_each(connection, name, "catch_up", "finish")
         except BaseException:
             connection.invalidate()
             with contextlib.suppress(sa.exc.DBAPIError, SqlirError), engine.begin() as another:
@@ -67,12 +66,12 @@ def rebuild(engine: sa.Engine, name: str, progress: Progress | None = None) -> N
             _watch(connection, name)
         with transaction(connection):
             hold(connection, name)
-            call_each(connection, name, "_build", "_catch_up", "_finish")
+            call_each(connection, name, "build", "catch_up", "finish")
         vacuum(connection, name)
 
 
 def _watch(connection: sa.Connection, name: str) -> None:
-    run_patiently(connection, name, f"select {ident(name)}._watch()")
+    run_patiently(connection, name, f"select {store_of(name)}.watch()")
 
 
 def _schema_id(connection: sa.Connection, name: str) -> int | None:
@@ -82,7 +81,7 @@ def _schema_id(connection: sa.Connection, name: str) -> int | None:
 
 def _is_unfinished(connection: sa.Connection, name: str) -> bool:
     """Whether the index has never been ready, as after a client died between the two transactions of `create`."""
-    query = f"select analyzer_fingerprint is null and trigger_modes is not null from {ident(name)}._state"
+    query = f"select analyzer_fingerprint is null and trigger_modes is not null from {store_of(name)}.state"
     return bool(execute(connection, query).scalar())
 
 

@@ -12,10 +12,9 @@ import sqlalchemy as sa
 from sqlir import compiler, lifecycle
 from sqlir.compiler import declared
 from sqlir.database import catalog, execute
-from sqlir.definition import Column, Definition, Field
+from sqlir.definition import Column, Definition, Field, store_of
 from sqlir.install import install
 from sqlir.models import Model
-from sqlir.quoting import ident
 
 # A string, the name of a type or function, or else (captured) a name that may be a column's.
 _TOKEN = re.compile(r"""'(?:[^']|'')*'|::\s*\w+|\w+\(|("(?:[^"]|"")+"|\w+)""")
@@ -93,7 +92,7 @@ def request(definition: Definition) -> catalog.Request:
 
 def read_record(connection: sa.Connection, name: str) -> Record:
     """Empty for another role's index."""
-    table = f"{ident(name)}._declared"
+    table = f"{store_of(name)}.declared"
     is_ours = sa.text("select pg_has_role(nspowner, 'usage') from pg_catalog.pg_namespace where nspname = :name")
     if not connection.scalar(is_ours, {"name": name}):
         return Record(False, (), ())
@@ -124,7 +123,7 @@ def current_definition(connection: sa.Connection, name: str) -> Definition:
     """The stored definition, with the names that its table and columns have today."""
     source = source_of(connection, name)
     if source is None:
-        query = f"select definition::text from {ident(name)}._state"
+        query = f"select definition::text from {store_of(name)}.state"
         stored_text = execute(connection, query).scalar_one()
         return Definition.from_json(stored_text)
     stored = catalog.read_definition(connection, name)

@@ -4,9 +4,10 @@ import sqlalchemy as sa
 
 from sqlir import compiler
 from sqlir.database import execute
+from sqlir.definition import store_of
 from sqlir.lifecycle.locks import hold, run_patiently
 from sqlir.lifecycle.ownership import owned, require_owner
-from sqlir.lifecycle.sessions import call_each, run, session, transaction
+from sqlir.lifecycle.sessions import run, session, transaction
 from sqlir.quoting import ident
 
 
@@ -15,7 +16,7 @@ def optimize(engine: sa.Engine, name: str) -> None:
         with transaction(connection):
             owned(connection, name)
             hold(connection, name)
-            call_each(connection, name, "optimize")
+            run(connection, f"select {ident(name)}.optimize()")
         vacuum(connection, name)
 
 
@@ -23,7 +24,7 @@ def check(engine: sa.Engine, name: str) -> list[str]:
     """The ways in which the index differs from its source."""
     with session(engine) as connection, transaction(connection):
         owned(connection, name)
-        problems = execute(connection, f"select * from {ident(name)}._check()")
+        problems = execute(connection, f"select * from {store_of(name)}.check()")
         return [row.problem if row.times in (None, 1) else f"{row.problem} ({row.times})" for row in problems]
 
 
@@ -45,6 +46,6 @@ def vacuum(connection: sa.Connection, name: str) -> None:
         "select oid::regclass::text from pg_catalog.pg_class where relkind = 'r' and relnamespace = to_regnamespace(:n)"
     )
     connection.execution_options(isolation_level="AUTOCOMMIT")
-    tables = connection.execute(query, {"n": ident(name)}).scalars()
+    tables = connection.execute(query, {"n": store_of(name)}).scalars()
     # Giving pages back would take a lock that stops searches.
     execute(connection, f"vacuum (truncate false, skip_locked) {', '.join(tables)}")

@@ -7,9 +7,9 @@ import sqlalchemy as sa
 
 from sqlir.callbacks import Progress
 from sqlir.database import error_message, run_script, sqlstate
+from sqlir.definition import store_of
 from sqlir.errors import SqlirError
 from sqlir.lifecycle.progress import reporting
-from sqlir.quoting import ident
 
 
 @contextlib.contextmanager
@@ -42,4 +42,4 @@ def run(connection: sa.Connection, script: str) -> None:
 
 def call_each(connection: sa.Connection, name: str, *functions: str) -> None:
     for function in functions:
-        run(connection, f"select {ident(name)}.{function}()")
+        run(connection, f"select {store_of(name)}.{function}()")

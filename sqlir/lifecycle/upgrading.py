@@ -4,6 +4,7 @@ import sqlalchemy as sa
 
 from sqlir import compiler
 from sqlir.database import catalog, execute, lookup
+from sqlir.definition import store_of
 from sqlir.install import install
 from sqlir.lifecycle.locks import hold, run_patiently
 from sqlir.lifecycle.models import compile_own_models
@@ -14,7 +15,7 @@ from sqlir.quoting import ident, literal
 def upgrade(connection: sa.Connection) -> list[str]:
     """Install sqlir and bring the indexes' functions up to date. Gives the indexes that another role must upgrade."""
     install(connection)
-    names = [name for name in lookup.index_names(connection) if not lookup.wreckage(connection, name)]
+    names = [name for name in lookup.index_names(connection) if not lookup.orphaned(connection, name)]
     others = [name for name in names if not owns(connection, name, with_source=True)]
     for name in names:
         if name not in others:
@@ -23,7 +24,8 @@ def upgrade(connection: sa.Connection) -> list[str]:
 
 
 def refresh(connection: sa.Connection, name: str) -> None:
-    state = f"{ident(name)}._state"
+    _rename_store(connection, name)
+    state = f"{store_of(name)}.state"
     # A dump of the schema alone leaves the row out.
     execute(connection, f"insert into {state} select where not exists (select from {state}) on conflict do nothing")
     definition = catalog.read_definition(connection, name)
@@ -42,3 +44,11 @@ def refresh(connection: sa.Connection, name: str) -> None:
         f"update {state} set server_version = {major} "
         f"where server_version <> {major} and analyzer_fingerprint = {fingerprint}",
     )
+
+
+def _rename_store(connection: sa.Connection, name: str) -> None:
+    """After the index's schema was renamed, its store follows."""
+    query = sa.text("select nspname from pg_catalog.pg_namespace where oid = sqlir.store_of(:name)")
+    present = ident(connection.execute(query, {"name": name}).scalar_one())
+    if present != store_of(name):
+        execute(connection, f"alter schema {present} rename to {store_of(name)}")

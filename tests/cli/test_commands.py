@@ -171,7 +171,7 @@ def test_drop_takes_nothing_of_the_users(cli, d, users_object):
 
 def test_an_index_of_a_newer_format_is_refused_by_name(cli, d):
     cli(*CREATE)
-    d.execute("update ix._state set format = 99")
+    d.execute("update sqlir_store_ix.state set format = 99")
     for command in (("search", "ix", "red"), ("install",), ("rebuild", "ix")):
         assert_one_line(cli(*command), "ix", "format 99")
 

@@ -96,11 +96,11 @@ def test_a_backup_role_needs_bypassrls(server):
 def assert_upgrades(server, url, dump):
     restore_script(server, url, dump)
     with session(url) as db:
-        db.execute("update ix._state set functions = 'old'; update sqlir.installation set checksum = 'old'")
+        db.execute("update sqlir_store_ix.state set functions = 'old'; update sqlir.installation set checksum = 'old'")
         db.execute("create view best as select * from ix.bm25('red')")
         assert upgrade(url) == []
         assert search(db, "red") == R
-        assert value(db, "select server_version from ix._state") == db.info.server_version // 10000
+        assert value(db, "select server_version from sqlir_store_ix.state") == db.info.server_version // 10000
         db.execute("insert into d select n, 'red' from generate_series(10, 309) n")
         assert value(db, "select count(*) from best") == 302
 

@@ -174,7 +174,7 @@ def test_without_a_grant_nothing_runs(db, make_role):
     assert set(answers(stranger.url, every_use(db, "ix")).values()) == {"42501 permission denied for schema ix"}
 
 
-def test_default_privileges_open_nothing(db, url, reader):
+def test_default_privileges_nothing(db, url, reader):
     for objects in ("tables", "sequences", "functions"):
         db.execute(f"alter default privileges grant all on {objects} to {reader.name}")
     create_index(url, "late", scope="tenant")
@@ -214,9 +214,9 @@ def test_plans_tell_nothing_about_hidden_rows(db, admin_url, reader):
                 for view, condition in (
                     ("vocabulary", "term = 'secret'"),
                     ("postings", "term = 'secret'"),
-                    ("_open_postings", "term = 'secret'"),
-                    ("_open_documents", "key_1 = 8"),
-                    ("_open_pending", "key_1 = 9"),
+                    ("_postings", "term = 'secret'"),
+                    ("_documents", "key_1 = 8"),
+                    ("_pending", "key_1 = 9"),
                     ("_visible_documents", "terms like '%secret%'"),
                 )
                 for text in ["".join(f"{line}\n" for (line,) in theirs.execute(
@@ -268,7 +268,7 @@ def test_an_index_that_a_superuser_makes_is_the_table_owners(db, url, admin_url,
     """Its trigger runs the owner's expressions, which must not gain a superuser's rights."""
     create_index(admin_url, "theirs")
     assert owners(db, "theirs") == [owner]
-    db.execute("update theirs._state set functions = 'old'")
+    db.execute("update sqlir_store_theirs.state set functions = 'old'")
     upgrade(admin_url)
     assert owners(db, "theirs") == [owner]
     assert problems(url, "theirs") == []

@@ -154,7 +154,7 @@ def test_a_transaction_pooler(server):
         assert [search(db, "red") for _ in range(7)] == [R] * 7
         create_index(url, "second")
         write_and_merge(db)
-        db.execute("update ix._state set functions = 'old'")
+        db.execute("update sqlir_store_ix.state set functions = 'old'")
         upgrade(url)
         optimize(url)
         rebuild(url, "parts")

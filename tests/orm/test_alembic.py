@@ -325,6 +325,6 @@ def test_a_revision_takes_over_an_index_that_was_built_beforehand(project, db, e
     project.revise(metadata)
     project.path.write_text(project.path.read_text().replace("analyzer=", "if_not_exists=True, analyzer="))
     declared_in(metadata)[0].create(engine)
-    storage = db.execute("select 'ix._postings'::regclass::oid").fetchone()
+    storage = db.execute("select 'sqlir_store_ix.postings'::regclass::oid").fetchone()
     command.upgrade(project.config, "head")
-    assert (search(db, "red"), db.execute("select 'ix._postings'::regclass::oid").fetchone()) == (R, storage)
+    assert (search(db, "red"), db.execute("select 'sqlir_store_ix.postings'::regclass::oid").fetchone()) == (R, storage)

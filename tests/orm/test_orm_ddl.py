@@ -117,7 +117,7 @@ def test_grants_and_users_objects_survive_a_new_definition_a_rebuild_and_an_inst
     """)
     declare("body", "note", filters=["note"], analyzer="simple").alter(engine)
     lifecycle.rebuild(engine, "ix")
-    db.execute("update ix._state set functions = 'old'")
+    db.execute("update sqlir_store_ix.state set functions = 'old'")
     with engine.begin() as connection:
         lifecycle.upgrade(connection)
     db.execute("insert into d values (4, 'yak')")
@@ -134,10 +134,10 @@ def test_new_weights_need_no_build(db, url, engine):
     db.execute(TABLE_D)
     create_index(url)
     expected = search(db, "red", weights={"body": 3})
-    storage = db.execute("select 'ix._postings'::regclass::oid").fetchone()
+    storage = db.execute("select 'sqlir_store_ix.postings'::regclass::oid").fetchone()
     declare(weights={"body": 3}).alter(engine)
     assert search(db, "red") == expected != R
-    assert db.execute("select 'ix._postings'::regclass::oid").fetchone() == storage
+    assert db.execute("select 'sqlir_store_ix.postings'::regclass::oid").fetchone() == storage
 
 
 def test_the_same_names_for_other_columns_need_a_build(db, url, engine):
@@ -225,7 +225,7 @@ def test_a_partitioned_table_is_indexed_written_and_altered_in_one_transaction(d
     index = declare("note")
     with engine.begin() as connection:
         declare().create(connection)
-        connection.execute(sa.text("update ix._state set settled_at = now()"))  # As one write in 64 does.
+        connection.execute(sa.text("update sqlir_store_ix.state set settled_at = now()"))  # As one write in 64 does.
         connection.execute(index.table.insert(), [{"id": 1, "note": "red"}, {"id": 2, "note": "blue"}])
         index.alter(connection)
     assert (found(db, "red"), problems(url)) == ([1], [])

@@ -22,7 +22,8 @@ def tightness(db):
     oracle = Oracle({key: (body,) for key, body in db.execute("table d")})
     stored = db.execute("""
         select d.key_1, get_byte(n.max_tf, doc), get_byte(n.tf, doc), get_byte(n.tfidf, doc)
-        from ix._documents d join ix._norms n on n.segment = d.id >> 24, cast(d.id & 16777215 as int) doc
+        from sqlir_store_ix.documents d join sqlir_store_ix.norms n on n.segment = d.id >> 24,
+          cast(d.id & 16777215 as int) doc
         where d.key_1 in (select id from d)
     """).fetchall()
     (ratio,) = db.execute("select ix._norm_ratio(ix._measure(ix._start(true)))").fetchone()
@@ -60,7 +61,7 @@ def test_floors_hold_through_writes_and_optimize_tightens_them(db, url):
     assert tightness(db) > 0.8
     insert(db, rows(300, "w700 w600 "))
     tightness(db)
-    db.execute("delete from ix._basis")  # As when a writer merges it, and cannot afford another.
+    db.execute("delete from sqlir_store_ix.reference")  # As when a writer merges it, and cannot afford another.
     assert tightness(db) == 0
     lifecycle.optimize(connect(url), "ix")
     assert tightness(db) > 0.95

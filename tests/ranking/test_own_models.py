@@ -137,7 +137,7 @@ def test_install_compiles_a_model_again_without_its_file(db, url, cli, tmp_path)
     file.unlink()
     before = search(db, "red", "bm25_plus")
 
-    db.execute("update ix._state set functions = 'those of an older sqlir'")
+    db.execute("update sqlir_store_ix.state set functions = 'those of an older sqlir'")
     assert cli("install")[0] == 0
     assert search(db, "red", "bm25_plus") == before
 

@@ -70,7 +70,7 @@ def written_rows(module_db, module_url):
     module_db.execute("delete from d where id % 300 = 7")
     module_db.execute("update d set bucket = abs(id) % 70")
     segments, pending = module_db.execute(
-        "select count(*), (select count(*) from ix._pending) from ix._segments"
+        "select count(*), (select count(*) from sqlir_store_ix.pending) from sqlir_store_ix.segments"
     ).fetchone()
     assert segments > 1 and pending > 0
     return {row[0]: row[1:] for row in module_db.execute("select id, month, title, body, bucket from d")}

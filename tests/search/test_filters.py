@@ -36,7 +36,7 @@ def db(module_db, module_url):
         db.execute(f"update d set n = n + 1, kind = 'moved', tags = tags || 7 where id % {step} = 1")
         db.execute(f"delete from d where id % {step} = 2")
     db.execute("insert into d " + ROWS.format(20001, 20020))
-    assert db.execute("select count(distinct sign) from ix._pending").fetchone() == (2,)
+    assert db.execute("select count(distinct sign) from sqlir_store_ix.pending").fetchone() == (2,)
     return db
 
 
@@ -94,7 +94,7 @@ def test_check_passes(db, module_url):
 def test_optimize_keeps_the_filter_columns_and_leaves_no_old_bins(db):
     with db.transaction(force_rollback=True):
         db.execute("select ix.optimize()")
-        assert db.execute("select count(distinct segment) from ix._filter_bins").fetchone() == (1,)
+        assert db.execute("select count(distinct segment) from sqlir_store_ix.filter_bins").fetchone() == (1,)
         assert call(db, "count", "w0 w1", filter={"n": {"gt": 300}}) == [(len(keys_where(db, "n > 300")),)]
         assert call(db, "facets", "w0 w1", by="tags") == grouped(db, "tags", keys_where(db, "true"))
 
@@ -159,17 +159,17 @@ def test_facets_equal_group_by(db, column):
 @pytest.mark.parametrize(
     "damage",
     [
-        "delete from ix._filter_bins where filter = 1 and bin = 1",
-        "update ix._filter_bins set dense_bits = ~dense_bits where filter = 1",
-        "update ix._filter_bins set docs[1] = docs[1] + 1 where filter = 3 and bin = 2",
-        "update ix._filter_summaries set filter_2[3] = filter_2[3] + 1 where filter = 2 and has_steps",
-        "update ix._filter_summaries set codes[1] = codes[1] + 1 where codes is not null",
-        "update ix._filter_summaries set filter_2_values = filter_2_values[2:]",
-        "update ix._filter_steps set bits = ~bits where step = 10",
+        "delete from sqlir_store_ix.filter_bins where filter = 1 and bin = 1",
+        "update sqlir_store_ix.filter_bins set dense_bits = ~dense_bits where filter = 1",
+        "update sqlir_store_ix.filter_bins set docs[1] = docs[1] + 1 where filter = 3 and bin = 2",
+        "update sqlir_store_ix.filter_summaries set filter_2[3] = filter_2[3] + 1 where filter = 2 and has_steps",
+        "update sqlir_store_ix.filter_summaries set codes[1] = codes[1] + 1 where codes is not null",
+        "update sqlir_store_ix.filter_summaries set filter_2_values = filter_2_values[2:]",
+        "update sqlir_store_ix.filter_steps set bits = ~bits where step = 10",
     ],
 )
 def test_check_finds_damage(db, damage):
     with db.transaction(force_rollback=True):
         db.execute(damage)
-        faults = "select sum(ix._filter_faults(id, size, live)) from ix._segments"
+        faults = "select sum(sqlir_store_ix.filter_faults(id, size, live)) from sqlir_store_ix.segments"
         assert db.execute(faults).fetchone()[0] > 0

@@ -25,7 +25,7 @@ def documents(module_db, module_url):
     for batch, doomed in ((rows[2200:2470], 40), (rows[2470:], 101)):
         module_db.execute("delete from d where id %% %s = 0", [doomed])
         module_db.execute(insert, [list(column) for column in zip(*batch, strict=True)])
-    assert module_db.execute("select count(*) from ix._segments").fetchone() == (2,)
+    assert module_db.execute("select count(*) from sqlir_store_ix.segments").fetchone() == (2,)
     return {key: documents[key] for (key,) in module_db.execute("select id from d")}
 
 

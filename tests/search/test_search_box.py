@@ -11,7 +11,7 @@ CALLS = [
     "select * from ix.highlights(1, 'fox')",
     "select * from ix.suggest('r')",
     "select ix.did_you_mean('fux')",
-    "select * from ix._open_synonyms",
+    "select * from ix._synonyms",
 ]
 
 

@@ -58,8 +58,8 @@ def vocabulary(module_url):
         db.execute("insert into d select 3000 + n, 'aaab bd' from generate_series(1, 300) n")
         insert(2000, 10)
         db.execute("delete from d where id < 20")
-        assert db.execute("select count(distinct segment) from ix._spellings").fetchone()[0] >= 2
-        assert db.execute("select count(*) from ix._pending").fetchone()[0] > 10
+        assert db.execute("select count(distinct segment) from sqlir_store_ix.spellings").fetchone()[0] >= 2
+        assert db.execute("select count(*) from sqlir_store_ix.pending").fetchone()[0] > 10
         yield db, Counter(word for (body,) in db.execute("select body from d") for word in body.split())
 
 
@@ -87,10 +87,13 @@ def test_near_words_are_all_those_within_the_edits(vocabulary):
 def test_check_sees_a_damaged_word_list(vocabulary, module_url):
     db, _ = vocabulary
     assert problems(module_url) == []
-    for damage in ["update ix._spellings set folded = last", "update ix._frequent_words set count = count + 1"]:
+    for damage in [
+        "update sqlir_store_ix.spellings set folded = last",
+        "update sqlir_store_ix.frequent_words set count = count + 1",
+    ]:
         with db.transaction(force_rollback=True):
             db.execute(damage)
-            assert "wrong lists" in db.execute("select problem from ix._check()").fetchone()[0]
+            assert "wrong lists" in db.execute("select problem from sqlir_store_ix.check()").fetchone()[0]
 
 
 def test_suggests_words_as_written(db, url):

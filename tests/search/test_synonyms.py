@@ -107,7 +107,7 @@ def test_edits_count_at_once_and_outlast_maintenance(db, url):
     assert found(db, "vixen") == [2]
 
     db.execute("truncate d; insert into d values (7, 'hens')")
-    db.execute("update ix._state set functions = 'old', analyzer_fingerprint = 'old'")
+    db.execute("update sqlir_store_ix.state set functions = 'old', analyzer_fingerprint = 'old'")
     stored = "select pg_relation_filenode('ix._synonyms_by_word')"
     before = db.execute(stored).fetchone()
     lifecycle.rebuild(connect(url), "ix")

@@ -13,24 +13,24 @@ _clone_options = prepared(
 )
 
 DAMAGE = {
-    "delete from ix._documents where key_1 = 5": "missing from the index",
-    "update ix._documents set filter_1 = 1999 where key_1 = 5": "differ from those of the table",
-    "update ix._max_tfs set max_tfs[5] = 9 where block = 1": "segments disagree",
-    "update ix._segments set tokens_1 = tokens_1 + 1": "segments disagree",
-    "update ix._segments set new_terms = 7": "number of distinct terms",
-    "update ix._postings set once = once[2:] where term = 'w1'": "postings disagree",
-    "update ix._postings set once = once[2:] || once[1] where term = 'w2'": "out of order",
-    "update ix._postings set df = df + 1 where term = 'w1'": "wrong df or cf",
-    "update ix._postings set shallow_peaks = 99 where term = 'red'": "wrong bitmap or bound",
-    "update ix._norms set tf = set_byte(tf, 0, 200)": "bound on their norm",
-    "update ix._norms set max_tf = set_byte(max_tf, 2099, 0)": "bound on their norm",
-    "update ix._norms set tfidf = substring(tfidf from 2)": "bound on their norm",
-    "update ix._basis set ratio = 1.5": "bound on their norm",
-    "update ix._words set counts[1] = 1": "written words",
-    "delete from d where id = 5; delete from ix._pending": "rows that the table does not",
-    "delete from d where id = 5; update ix._pending set key_1 = 0": "deletions name no row",
-    "delete from d where id = 5; update ix._segments set floor = 1e9": "skip pending entries",
-    "update ix._state set analyzer_fingerprint = 'other'": "stems words differently",
+    "delete from sqlir_store_ix.documents where key_1 = 5": "missing from the index",
+    "update sqlir_store_ix.documents set filter_1 = 1999 where key_1 = 5": "differ from those of the table",
+    "update sqlir_store_ix.max_tfs set max_tfs[5] = 9 where block = 1": "segments disagree",
+    "update sqlir_store_ix.segments set tokens_1 = tokens_1 + 1": "segments disagree",
+    "update sqlir_store_ix.segments set new_terms = 7": "number of distinct terms",
+    "update sqlir_store_ix.postings set once = once[2:] where term = 'w1'": "postings disagree",
+    "update sqlir_store_ix.postings set once = once[2:] || once[1] where term = 'w2'": "out of order",
+    "update sqlir_store_ix.postings set df = df + 1 where term = 'w1'": "wrong df or cf",
+    "update sqlir_store_ix.postings set shallow_impacts = 99 where term = 'red'": "wrong bitmap or bound",
+    "update sqlir_store_ix.norms set tf = set_byte(tf, 0, 200)": "bound on their norm",
+    "update sqlir_store_ix.norms set max_tf = set_byte(max_tf, 2099, 0)": "bound on their norm",
+    "update sqlir_store_ix.norms set tfidf = substring(tfidf from 2)": "bound on their norm",
+    "update sqlir_store_ix.reference set ratio = 1.5": "bound on their norm",
+    "update sqlir_store_ix.words set counts[1] = 1": "written words",
+    "delete from d where id = 5; delete from sqlir_store_ix.pending": "rows that the table does not",
+    "delete from d where id = 5; update sqlir_store_ix.pending set key_1 = 0": "deletions name no row",
+    "delete from d where id = 5; update sqlir_store_ix.segments set floor = 1e9": "skip pending entries",
+    "update sqlir_store_ix.state set analyzer_fingerprint = 'other'": "stems words differently",
 }
 
 
@@ -39,7 +39,7 @@ def test_each_kind_of_damage_is_found(db, url):
     for damage, problem in DAMAGE.items():
         with db.transaction(force_rollback=True):
             db.execute(damage)
-            assert problem in str(db.execute("select problem from ix._check()").fetchall()), damage
+            assert problem in str(db.execute("select problem from sqlir_store_ix.check()").fetchall()), damage
 
 
 def test_no_table_of_the_index_can_be_emptied_unnoticed(db):
@@ -48,11 +48,14 @@ def test_no_table_of_the_index_can_be_emptied_unnoticed(db):
     unnoticed, best = [], search(db, "red w1", "tfidf", top=5)
     for (table,) in db.execute(tables).fetchall():
         with db.transaction(force_rollback=True):
-            if db.execute(f"delete from {table}").rowcount and not db.execute("select from ix._check()").rowcount:
+            if (
+                db.execute(f"delete from {table}").rowcount
+                and not db.execute("select from sqlir_store_ix.check()").rowcount
+            ):
                 unnoticed.append(table)
                 assert search(db, "red w1", "tfidf", top=5) == best
     # Without the floors of its norms, a segment is scored in full, which gives the same ranking.
-    assert set(unnoticed) <= {"ix._norms", "ix._basis"}
+    assert set(unnoticed) <= {"sqlir_store_ix.norms", "sqlir_store_ix.reference"}
 
 
 def test_the_command_exits_with_1_until_a_rebuild(db, cli):
@@ -63,9 +66,9 @@ def test_the_command_exits_with_1_until_a_rebuild(db, cli):
 
 
 def test_a_server_with_other_stems_is_refused(db, url):
-    db.execute("update ix._state set server_version = 14")
+    db.execute("update sqlir_store_ix.state set server_version = 14")
     before = search(db, "w1")
-    db.execute("update ix._state set analyzer_fingerprint = 'other'")
+    db.execute("update sqlir_store_ix.state set analyzer_fingerprint = 'other'")
     with pytest.raises(psycopg.errors.ObjectNotInPrerequisiteState, match=r"stems words.*sqlir rebuild ix"):
         search(db, "w1")
     rebuild(url)

@@ -42,7 +42,8 @@ def run_mixed(url, level, writers, keys, seconds):
         workload.wait(seconds, transactions=60, snapshots=3)
     with session(url) as db:
         workload.assert_nothing_is_lost(db)
-        print(f"{level}, {seconds} s: {dict(workload.counts)}, {value(db, 'select merges from ix._merger')} merges")
+        merges = value(db, "select merges from sqlir_store_ix.merger")
+        print(f"{level}, {seconds} s: {dict(workload.counts)}, {merges} merges")
     assert problems(url) == []
 
 
@@ -117,7 +118,7 @@ def test_searches_skip_flushed_entries_but_not_those_that_commit_late(db, url):
         for _ in range(8):
             first = value(db, "select max(id) + 1 from w")
             db.execute(MANY_ROWS, [first, first + 259])
-        return value(db, "select max(floor) from ix._segments")
+        return value(db, "select max(floor) from sqlir_store_ix.segments")
 
     with session(url) as late, session(url) as later:
         late.execute("begin; insert into w values (-1, '', 'ant')")
@@ -141,7 +142,9 @@ def test_a_snapshot_older_than_the_index_is_told_to_retry(db, url):
     assert problems(url, "late") == []
 
 
-@pytest.mark.parametrize("work", ["ix.optimize()", "ix._build(), ix._catch_up(), ix._finish()"])
+@pytest.mark.parametrize(
+    "work", ["ix.optimize()", "sqlir_store_ix.build(), sqlir_store_ix.catch_up(), sqlir_store_ix.finish()"]
+)
 def test_nobody_waits_for_an_optimize_or_a_rebuild(db, url, work):
     db.execute("delete from w where id < 9; set lock_timeout = '1s'")
     with session(url) as maintainer, maintainer.transaction():
@@ -155,7 +158,7 @@ def test_nobody_waits_for_an_optimize_or_a_rebuild(db, url, work):
 def test_a_writer_skips_a_merge_that_would_wait(db, url):
     db.execute("set lock_timeout = '10ms'")
     with session(url) as other, other.transaction():
-        other.execute("reindex table ix._postings")
+        other.execute("reindex table sqlir_store_ix.postings")
         db.execute(MANY_ROWS, [1000, 1300])
     assert value(db, "select pending from sqlir.status") == 301
     assert problems(url) == []
@@ -228,7 +231,7 @@ def test_commands_on_one_index_take_turns(db, url):
 
     [loser] = together(*[lambda: create_index(url, "twin", "w")] * 2)
     assert isinstance(loser, SqlirError) and 'the index "twin" exists' in str(loser)
-    db.execute("update twin._state set functions = 'old'; update sqlir.installation set checksum = 'old'")
+    db.execute("update sqlir_store_twin.state set functions = 'old'; update sqlir.installation set checksum = 'old'")
     workload = Workload(url)
     workload.add_writers(1, 300)
     with workload.running():
@@ -242,7 +245,7 @@ def test_commands_on_one_index_take_turns(db, url):
 def test_create_replaces_what_a_killed_client_left(db, url):
     with connect(url).connect() as connection:
         definition = resolve(connection, Request("late", "w", [Field("title")]))
-    db.execute(f"{compiler.schema_script(definition)}; select late._build(), late._watch()")
+    db.execute(f"{compiler.schema_script(definition)}; select sqlir_store_late.build(), sqlir_store_late.watch()")
     db.execute(MANY_ROWS, [1000, 1300])
     assert "its build has not finished" in health(db, "late")
     create_index(url, "late", "w")

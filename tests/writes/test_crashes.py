@@ -57,7 +57,8 @@ def crash_often(kills):
             command, victim = COMMANDS[round % 4], ["server", "client"][(round + round // 4) % 2]
             if command == ["install"]:
                 with session(url) as db:
-                    db.execute("update ix._state set functions = 'old'; update sqlir.installation set checksum = 'old'")
+                    db.execute("update sqlir_store_ix.state set functions = 'old'")
+                    db.execute("update sqlir.installation set checksum = 'old'")
             workload = Workload(url, seed=round)
             workload.add_writers(2, ROWS)
             workload.tolerated = (psycopg.OperationalError,) if victim == "server" else ()

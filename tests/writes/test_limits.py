@@ -60,8 +60,8 @@ def test_updates_leave_no_growing_trail(db, url):
     fill(db, 200)
     create_index(url, "busy", "w", FIELDS)
     sizes = """
-        select (select sum(size) from busy._segments), (select count(*) from busy._postings),
-          (select count(*) from busy._segments), (select count(*) from busy._pending)
+        select (select sum(size) from sqlir_store_busy.segments), (select count(*) from sqlir_store_busy.postings),
+          (select count(*) from sqlir_store_busy.segments), (select count(*) from sqlir_store_busy.pending)
     """
     documents, postings, segments, pending = map(
         max, *(db.execute(sizes).fetchone() for _ in update_often(db, 200, 2400, batch=50))

@@ -27,7 +27,8 @@ _clone_options = prepared(PARTITIONED_D)
 
 def is_sealed(db):
     """Whether a search can tell from the catalog alone that all is well."""
-    return value(db, "select partitions_seal = sqlir.partitions_seal('ix._on_write') from ix._state") is True
+    present = "sqlir.partitions_fingerprint('sqlir_store_ix.on_write')"
+    return value(db, f"select partitions_fingerprint = {present} from sqlir_store_ix.state") is True
 
 
 def test_writes_aimed_at_partitions_and_rows_that_move(db, url):
@@ -139,7 +140,7 @@ def test_a_bulk_load_seals_its_new_partition_as_it_commits(db, url):
     db.execute(f"{NEW}; alter table d_new alter note set storage plain")
     db.execute("insert into d select n, 'ant', repeat('x', 7000) from generate_series(100, 1299) n")
     assert is_sealed(db)
-    assert value(db, "select count(*) from ix._partition_writes") == 0
+    assert value(db, "select count(*) from sqlir_store_ix.partition_writes") == 0
 
     db.execute("vacuum full d_new")
     warnings = []

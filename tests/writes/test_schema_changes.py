@@ -35,7 +35,7 @@ def test_writes_behind_the_triggers_back(db, url, script):
 
 
 def test_a_rebuild_that_only_got_to_restore_the_triggers(db, url):
-    db.execute(f"alter table d disable trigger user; {WRITE}; select ix._watch()")
+    db.execute(f"alter table d disable trigger user; {WRITE}; select sqlir_store_ix.watch()")
     assert_refused(db, url, "has missed writes")
 
 
@@ -86,7 +86,7 @@ def test_renames_and_rewrites_of_the_source(db, url):
         alter table d alter body type varchar(9), add extra int default random();
         alter table d rename to e; create schema app; alter table e set schema app; alter schema app rename to shop;
         create table d (id int primary key, body text); cluster shop.e using d_pkey;
-        update ix._state set functions = 'old'
+        update sqlir_store_ix.state set functions = 'old'
     """)
     assert search(db, "red") == R
     assert upgrade(url) == []
@@ -116,7 +116,7 @@ def test_a_replaced_function_of_a_field(db, url, body):
     db.execute(f"select sqlir.drop_index('ix'); {define.format('$1')}")
     create_index(url, fields=["text=shown(body)"])
     db.execute(define.format("$1"))
-    db.execute("update ix._state set derivation = 0")  # A restore changes it too.
+    db.execute("update sqlir_store_ix.state set derivation = 0")  # A restore changes it too.
     assert search(db, "red") == R
     db.execute(define.format("replace($1, 'blue', 'red')"))
     assert_refused(db, url, "was redefined")

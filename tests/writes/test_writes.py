@@ -158,7 +158,9 @@ def test_lists_are_in_order_when_memory_is_short(db, url):
         from generate_series(1, 5000) n""")
     create_index(url, analyzer="simple")
     db.execute("set work_mem = 64; set enable_hashagg = off")
-    lists = db.execute("select l.once, l.repeated from ix._segments s, ix._list_terms(s, 0, 1) l").fetchall()
+    lists = db.execute(
+        "select l.once, l.repeated from sqlir_store_ix.segments s, sqlir_store_ix.list_terms(s, 0, 1) l"
+    ).fetchall()
     assert len(lists) == 1601
     assert all(docs == sorted(docs) for pair in lists for docs in pair if docs)
 
@@ -225,14 +227,15 @@ def test_a_build_in_parts_stores_the_same_as_one_without(db, url):
         insert into d select n, (select string_agg('w' || n * k % (k + 50), ' ') from generate_series(1, n % 500) k)
         from generate_series(1, 4500) n""")
     create_index(url, analyzer="simple")
-    assert db.execute("select volume from ix._segments").fetchone()[0] > TUNING["parallel_volume"]
+    assert db.execute("select volume from sqlir_store_ix.segments").fetchone()[0] > TUNING["parallel_volume"]
     stored = """
-        select (select array_agg((term, df, cf) order by term)::text from ix._postings),
-          (select array_agg((words, terms, counts) order by last)::text from ix._words),
+        select (select array_agg((term, df, cf) order by term)::text from sqlir_store_ix.postings),
+          (select array_agg((words, terms, counts) order by last)::text from sqlir_store_ix.words),
           array(
             select (get_byte(n.max_tf, doc), get_byte(n.tf, doc), get_byte(n.tfidf, doc))::text
-            from ix._documents d, ix._norms n, cast(d.id & 16777215 as int) doc order by d.key_1)"""
+            from sqlir_store_ix.documents d, sqlir_store_ix.norms n, cast(d.id & 16777215 as int) doc
+            order by d.key_1)"""
     in_parts = db.execute(stored).fetchone()
     assert problems(url) == []
-    db.execute("set max_parallel_maintenance_workers = 0; select ix._build()")
+    db.execute("set max_parallel_maintenance_workers = 0; select sqlir_store_ix.build()")
     assert db.execute(stored).fetchone() == in_parts

@@ -1,39 +1,39 @@
 {% import "index/macros.sql" as m with context %}
--- The documents that the caller sees, wherever they are kept. Under row-level security all of them are loose.
+-- The documents that the caller sees, wherever they are kept. Under row-level security all of them are buffered.
 
-create or replace view {{ ix }}._loose_entries as
-select p.id, p.sign, p.scope, {{ m.content("p") }} from {{ ix }}._open_pending p
+create or replace view {{ ix }}._buffered_entries as
+select p.id, p.sign, p.scope, {{ m.content("p") }} from {{ ix }}._pending p
 union all
 select * from {{ ix }}._visible_documents;
 
-create or replace view {{ ix }}._loose_vocabulary as
+create or replace view {{ ix }}._buffered_vocabulary as
 select c.scope, c.term, sum(c.df) as df, sum(c.cf)::bigint as cf
 from (
   select l.scope, t.term, l.sign as df, l.sign * t.tf as cf
-  from {{ ix }}._loose_entries l,
+  from {{ ix }}._buffered_entries l,
   lateral (select t.term, count(*) as tf from (select unnest(sqlir.tokens(l.terms)) as term) t group by t.term) t
 ) c
 group by c.scope, c.term;
 
 -- Stored documents keep no words, so under row-level security those come from the source.
-create or replace view {{ ix }}._loose_words as
-select p.scope, p.sign, p.words, p.terms from {{ ix }}._open_pending p
+create or replace view {{ ix }}._buffered_words as
+select p.scope, p.sign, p.words, p.terms from {{ ix }}._pending p
 union all
 select s.scope, 1::smallint, a.words collate "C", a.terms collate "C"
 from {{ ix }}._source s, sqlir.analyze(array[{{ m.each(fields, "s.field_@") }}], {{ analyzer }}, {{ stop_words }}) a
-where (select not t.sees_all from {{ ix }}._open_state t);
+where (select not t.sees_all from {{ ix }}._state t);
 
 create or replace view {{ ix }}._live_documents as
 with resolved as (
-  {{ m.resolve(ix ~ "._open_pending", "_open_") | indent(2) }}
+  {{ m.resolve(ix ~ "._pending", readable) | indent(2) }}
 )
-select {{ "(select s.scope from " ~ ix ~ "._open_segments s where s.id = " ~ m.segment_of("d.id") ~ ")" if index.scope else "true" }} as scope,
+select {{ "(select s.scope from " ~ ix ~ "._segments s where s.id = " ~ m.segment_of("d.id") ~ ")" if index.scope else "true" }} as scope,
   {{ m.content("d") }}
-from {{ ix }}._open_documents d
+from {{ ix }}._documents d
 where d.id not in (select r.id from resolved r where r.fate = 'removed')
 union all
 select p.scope, {{ m.content("p") }}
-from {{ ix }}._open_pending p
+from {{ ix }}._pending p
 where p.id in (select r.id from resolved r where r.fate = 'added')
 union all
 select v.scope, {{ m.content("v") }} from {{ ix }}._visible_documents v;

@@ -6,7 +6,7 @@ language plpgsql stable as {% filter body %}
 begin
   return (
     select not {{ ix }}._is_restricted() and sha256(pass) = sha256({{ passes.pass("k", "the_scope") }})
-    from {{ ix }}._merger k
+    from {{ store }}.merger k
     where k.id);
 end
 {% endfilter %};

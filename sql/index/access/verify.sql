@@ -8,7 +8,7 @@ case
 end
 {%- endset %}
 {% set state %}
-from {{ ix }}._open_state s left join pg_catalog.pg_class c on c.oid = s.source
+from {{ ix }}._state s left join pg_catalog.pg_class c on c.oid = s.source
 where s.format = {{ format }}
 {%- endset %}
 -- Why the index could give a stale answer. Null if it cannot.
@@ -38,7 +38,7 @@ begin
   elsif not state.is_derived_alike then
     return 'a function or a generated column that it reads was redefined';
   elsif not state.is_same_server then
-    if (select s.analyzer_fingerprint from {{ ix }}._open_state s) <> sqlir.analyzer_fingerprint({{ analyzer }}) then
+    if (select s.analyzer_fingerprint from {{ ix }}._state s) <> sqlir.analyzer_fingerprint({{ analyzer }}) then
       return 'this server stems words differently from the one that built it';
     end if;
   end if;
@@ -46,7 +46,7 @@ begin
     return {{ ix }}._partition_fault();
   end if;
   return (
-    select 'its table has inheritance children, whose writes it does not see' from {{ ix }}._open_state s
+    select 'its table has inheritance children, whose writes it does not see' from {{ ix }}._state s
     where exists (select from pg_catalog.pg_inherits i where i.inhparent = s.source));
 end
 {% endfilter %};

@@ -5,14 +5,14 @@
 -- source's indexed columns. The _open ones are empty under row-level security. Their conditions name no column, so
 -- they are decided before any row is read and need no security barrier, which would cost some key types their index.
 
-create view {{ ix }}._open_state as
+create view {{ ix }}._state as
 select s.*, {{ index.source | literal }}::regclass as source, not {{ is_restricted }} as sees_all
-from {{ ix }}._state s
+from {{ store }}.state s
 where {{ may_read }};
-{% for table in gated_tables %}
+{% for table in searched_tables %}
 
-create view {{ ix }}._open_{{ table }} as
-select t.* from {{ ix }}._{{ table }} t
+create view {{ ix }}._{{ table }} as
+select t.* from {{ store }}.{{ table }} t
 where not {{ is_restricted }} and {{ may_read }};
 {% endfor %}
 
@@ -24,9 +24,9 @@ from {{ ix }}._source s,
 lateral (
   select {{ m.content("e") }}, count(*) over () as versions
   from (
-    select 1 as sign, {{ m.content("d") }} from {{ ix }}._documents d where {{ m.same_key("d", "s") }}
+    select 1 as sign, {{ m.content("d") }} from {{ store }}.documents d where {{ m.same_key("d", "s") }}
     union all
-    select p.sign, {{ m.content("p") }} from {{ ix }}._pending p where {{ m.same_key("p", "s") }}
+    select p.sign, {{ m.content("p") }} from {{ store }}.pending p where {{ m.same_key("p", "s") }}
   ) e
   group by {{ m.content("e") }}, {{ m.identity("e") }}
   having sum(e.sign) > 0

@@ -7,7 +7,7 @@ return query select {{ problem | literal }}, found.count from ({{ count }}) foun
 {%- endmacro %}
 -- Compares the index with its source, and its parts with each other, in one snapshot. No rows: all is well.
 -- Large sets are compared through sums of hashes, which takes little memory.
-create function {{ ix }}._check() returns table (problem text, times bigint)
+create function {{ store }}.check() returns table (problem text, times bigint)
 language plpgsql stable
 set search_path = pg_catalog, pg_temp set row_security = off set work_mem = '32MB' set jit = off set extra_float_digits = 1
 as {% filter body %}
@@ -18,24 +18,24 @@ declare
   source_sum numeric := 0;
   word_sum numeric := 0;
 begin
-  perform sqlir.check_visible(t.source) from {{ ix }}._source_table t;
+  perform sqlir.check_visible(t.source) from {{ store }}.source_table t;
   -- Unlike a search, this does not trust the server's version: a minor release may change stems too.
   fault := coalesce(
     {{ ix }}._fault(),
-    (select 'this server stems words differently from the one that built it' from {{ ix }}._state s
+    (select 'this server stems words differently from the one that built it' from {{ store }}.state s
      where s.analyzer_fingerprint <> sqlir.analyzer_fingerprint({{ analyzer }})));
   return query select fault, null::bigint where fault is not null;
 
-  {{ report("nothing can be merged, as the row of _merger is missing", "select 1 - count(*) from " ~ ix ~ "._merger") }};
+  {{ report("nothing can be merged, as the row of _merger is missing", "select 1 - count(*) from " ~ store ~ ".merger") }};
 
-  open source no scroll for select * from {{ ix }}._source_versions;
+  open source no scroll for select * from {{ store }}.source_versions;
   {% filter indent(2) %}{% call w.each_batch("source") %}
 source_rows := source_rows + cardinality(batch);
 select source_sum + sum({{ digest("row(a.scope, " ~ m.content("a") ~ ")::text") }}),
   word_sum + coalesce(sum((select sum({{ digest("w.word || ' ' || w.term") }}) from (select {{ w.words_of("a", 1) }}) w
     where not sqlir.is_hashed(w.word))), 0)
 into source_sum, word_sum
-from {{ ix }}._analyze(batch) a;
+from {{ store }}.analyze(batch) a;
 {% endcall %}{% endfilter %}
 
   return query
@@ -52,21 +52,21 @@ from {{ ix }}._analyze(batch) a;
   select 'the counts of written words are wrong', null::bigint
   from (
     select unnest(string_to_array(b.words, ' ')) as word, unnest(string_to_array(b.terms, ' ')) as term, unnest(b.counts) as count
-    from {{ ix }}._words b
+    from {{ store }}.words b
     union all
-    select {{ w.words_of("p", "p.sign") }} from {{ ix }}._pending p
+    select {{ w.words_of("p", "p.sign") }} from {{ store }}.pending p
   ) w
   where not sqlir.is_hashed(w.word)
   having coalesce(sum({{ digest("w.word || ' ' || w.term") }}::numeric * w.count), 0) <> word_sum;
-  {{ report("segments have wrong lists for suggestions or typos", "select " ~ ix ~ "._count_wrong_word_lists()") }};
+  {{ report("segments have wrong lists for suggestions or typos", "select " ~ store ~ ".count_wrong_word_lists()") }};
 
   {{ report("searches skip pending entries, as after a sequence was set back",
-    "select count(*) from " ~ ix ~ "._pending p where p.id < (select max(s.floor) from " ~ ix ~ "._segments s where " ~ m.in_scope("s", "p.scope") ~ ")") }};
+    "select count(*) from " ~ store ~ ".pending p where p.id < (select max(s.floor) from " ~ store ~ ".segments s where " ~ m.in_scope("s", "p.scope") ~ ")") }};
 
   return query
   select 'pending deletions name no row', count(*)
   from (
-    {{ m.resolve(ix ~ "._pending", "_") | indent(4) }}
+    {{ m.resolve(store ~ ".pending", stored) | indent(4) }}
   ) r
   where r.fate = 'unmatched'
   having count(*) > 0;
@@ -76,16 +76,16 @@ from {{ ix }}._analyze(batch) a;
   from (
     select s.id, s.size, s.documents, s.bytes, {{ m.each(fields, "s.tokens_@, s.lengths_@ || '{}' as lengths_@") }},
       s.starts || '{}' as starts, coalesce(substring(s.live from 1), ~sqlir.no_bits(s.size)) as live
-    from {{ ix }}._segments s
+    from {{ store }}.segments s
     offset 0
   ) s,
   lateral (
     select count(*) as documents, coalesce(sum(d.bytes), 0) as bytes, {{ m.each(fields, "coalesce(sum(d.length_@), 0) as tokens_@") }},
       sqlir.to_bits(array_agg({{ m.doc_of("d.id") }}) filter (where {{ m.doc_of("d.id") }} < s.size), s.size) as live,
-      bool_or({{ m.stored_max_tf("d.id", "_") | indent(8) }}
+      bool_or({{ m.stored_max_tf("d.id", stored) | indent(8) }}
         is distinct from {{ m.max_tf("d.terms") | indent(8) }}
         or {{ m.each(fields, "d.length_@ is distinct from s.lengths_@[width_bucket(" ~ m.doc_of("d.id") ~ ", s.starts)]", "\n        or ") }}) as has_wrong_length
-    from {{ ix }}._documents d
+    from {{ store }}.documents d
     where {{ m.in_segment("d", "s.id") }}
   ) d
   where d.has_wrong_length
@@ -95,9 +95,9 @@ from {{ ix }}._analyze(batch) a;
 {% if key_block %}
   return query
   select 'packed keys disagree with the documents', count(*)
-  from {{ ix }}._documents d
+  from {{ store }}.documents d
   where d.key_1 is distinct from (
-    {{ k.key_of(m.segment_of("d.id"), m.doc_of("d.id"), "_") }})
+    {{ k.key_of(m.segment_of("d.id"), m.doc_of("d.id"), stored) }})
   having count(*) > 0;
 
 {% endif %}
@@ -108,34 +108,34 @@ from {{ ix }}._analyze(batch) a;
     select coalesce(sum(hashtextextended(t.term, t.id * {{ fields | length }} + t.field)), 0)
     from (
       select d.id, f.field, unnest(sqlir.tokens({{ m.field_terms("d.terms", "f.field") }})) as term
-      from {{ ix }}._documents d, (values {{ m.each(fields, "(@)") }}) f (field)
+      from {{ store }}.documents d, (values {{ m.each(fields, "(@)") }}) f (field)
     ) t
   ) <> (
     select coalesce(sum({{ m.each(fields, "hashtextextended(h.term, (s.first_id + h.doc) * " ~ fields | length ~ " + @)::numeric * coalesce(h.tf_@, (s.main_field = @)::int)", "\n      + ") }}), 0)
-    from (select s.id, {{ m.first_id("s.id") }} as first_id, s.main_field, s.size, substring(s.live from 1) as live from {{ ix }}._segments s offset 0) s,
+    from (select s.id, {{ m.first_id("s.id") }} as first_id, s.main_field, s.size, substring(s.live from 1) as live from {{ store }}.segments s offset 0) s,
     lateral (
       select p.term, unnest(p.repeated || p.once) as doc, {{ m.each(fields, "unnest(p.tf_@) as tf_@") }}
-      from {{ ix }}._postings p
+      from {{ store }}.postings p
       where p.segment = s.id
     ) h
     where case when s.live is not null and h.doc between 0 and s.size - 1 then get_bit(s.live, h.doc) = 1 else true end);
 
-  {{ report("terms have lists that are out of order", "select count(*) from " ~ ix ~ "._postings p\n    where p.once <> array(select unnest(p.once) order by 1) or p.repeated <> array(select unnest(p.repeated) order by 1)") }};
+  {{ report("terms have lists that are out of order", "select count(*) from " ~ store ~ ".postings p\n    where p.once <> array(select unnest(p.once) order by 1) or p.repeated <> array(select unnest(p.repeated) order by 1)") }};
 
   return query
   select 'terms have a wrong bitmap or bound', count(*)
-  from {{ ix }}._segments s
-  join {{ ix }}._postings p on p.segment = s.id
+  from {{ store }}.segments s
+  join {{ store }}.postings p on p.segment = s.id
   where num_nonnulls(p.sparse_bits, p.dense_bits, p.champions) > 0
-    and row(p.sparse_bits, p.dense_bits, p.champions, p.shallow_peaks, p.peak_lengths, {{ m.each(fields, "p.peak_tf_@") }})
-      is distinct from {{ ix }}._summarize(s, p.once, p.repeated, {{ m.each(fields, "p.tf_@") }})
+    and row(p.sparse_bits, p.dense_bits, p.champions, p.shallow_impacts, p.impact_lengths, {{ m.each(fields, "p.impact_tf_@") }})
+      is distinct from {{ store }}.summarize(s, p.once, p.repeated, {{ m.each(fields, "p.tf_@") }})
   having count(*) > 0;
 
-  {{ report("rows have a wrong bound on their norm", "select " ~ ix ~ "._count_wrong_floors()") }};
+  {{ report("rows have a wrong bound on their norm", "select " ~ store ~ ".count_wrong_floors()") }};
 
 {% if filters %}
   {{ report("filter columns disagree with the documents",
-    "select sum(" ~ ix ~ "._filter_faults(s.id, s.size, s.live))::bigint from " ~ ix ~ "._segments s") }};
+    "select sum(" ~ store ~ ".filter_faults(s.id, s.size, s.live))::bigint from " ~ store ~ ".segments s") }};
 
 {% endif %}
   return query
@@ -143,11 +143,11 @@ from {{ ix }}._analyze(batch) a;
     select c.scope, c.term, sum(c.df) filter (where c.is_stored) as stored_df,
       sum(case when c.is_stored then c.df else -c.df end) <> 0 or sum(case when c.is_stored then c.cf else -c.cf end) <> 0 as is_wrong
     from (
-      select s.scope, p.term, true as is_stored, p.df, p.cf from {{ ix }}._segments s join {{ ix }}._postings p on p.segment = s.id
+      select s.scope, p.term, true as is_stored, p.df, p.cf from {{ store }}.segments s join {{ store }}.postings p on p.segment = s.id
       union all
       select s.scope, t.term, false, 1, t.tf
-      from {{ ix }}._segments s,
-      lateral (select d.terms from {{ ix }}._documents d where {{ m.in_segment("d", "s.id") }} offset 0) d,
+      from {{ store }}.segments s,
+      lateral (select d.terms from {{ store }}.documents d where {{ m.in_segment("d", "s.id") }} offset 0) d,
       lateral (select t.term, count(*) as tf from (select unnest(sqlir.tokens(d.terms)) as term) t group by t.term) t
     ) c
     group by c.scope, c.term
@@ -157,6 +157,6 @@ from {{ ix }}._analyze(batch) a;
   select 'the number of distinct terms is wrong', null
   from counted c
   where c.stored_df > 0
-  having count(*) <> (select coalesce(sum(s.new_terms), 0) from {{ ix }}._segments s);
+  having count(*) <> (select coalesce(sum(s.new_terms), 0) from {{ store }}.segments s);
 end
 {% endfilter %};

@@ -2,25 +2,25 @@
 {% import "index/format/filter_macros.sql" as f with context %}
 {% if filters %}
 -- The number of ways in which a segment's stored filter columns disagree with its documents, or with each other.
-create function {{ ix }}._filter_faults(the_segment int, size int, live varbit) returns bigint
+create function {{ store }}.filter_faults(the_segment int, size int, live varbit) returns bigint
 language plpgsql stable as {% filter body %}
 declare
-  summary {{ ix }}._filter_summaries;
+  summary {{ store }}.filter_summaries;
   codes int2[];
 {% for name in filters %}
-  {{ name }}_values {{ ix }}._filter_summaries.{{ name }}%type;
+  {{ name }}_values {{ store }}.filter_summaries.{{ name }}%type;
 {% endfor %}
   faults bigint := 0;
 begin
   live := coalesce(substring(live from 1), ~sqlir.no_bits(size));
 {% for name in filters %}
 
-  select * into summary from {{ ix }}._filter_summaries s where s.segment = the_segment and s.filter = {{ loop.index }};
+  select * into summary from {{ store }}.filter_summaries s where s.segment = the_segment and s.filter = {{ loop.index }};
   codes := summary.codes;
   {{ name }}_values := summary.{{ name }}_values;
   with stored as (
     select b.bin, v.value, v.first, coalesce(b.docs[v.first:v.last], sqlir.to_docs(b.bits)) as docs
-    from {{ f.bins("_", "the_segment", name, loop.index) | indent(4) }} b,
+    from {{ f.bins(stored, "the_segment", name, loop.index) | indent(4) }} b,
     lateral {{ f.bin_values(name) }} v
   ),
   entries as (
@@ -28,7 +28,7 @@ begin
     where case when e.doc between 0 and size - 1 then get_bit(live, e.doc) = 1 else true end
     union all
     select {{ m.doc_of("d.id") }}, v.value, -1
-    from {{ ix }}._documents d, lateral {{ f.values_of("d", name) }} v
+    from {{ store }}.documents d, lateral {{ f.values_of("d", name) }} v
     where {{ m.in_segment("d", "the_segment") }}
   )
   select faults + count(*) into faults
@@ -42,9 +42,9 @@ begin
       then s.bin <> width_bucket({{ f.bytewise("s.value") }}, (select summary.{{ name }} || '{}')) end
     union all
     select
-    from (select s.step, s.bits from {{ ix }}._filter_steps s where s.segment = the_segment and s.filter = {{ loop.index }}) kept
+    from (select s.step, s.bits from {{ store }}.filter_steps s where s.segment = the_segment and s.filter = {{ loop.index }}) kept
     full join (
-      select * from {{ ix }}._steps_of(the_segment, {{ loop.index }}, size, cardinality(summary.{{ name }})) where summary.has_steps
+      select * from {{ store }}.steps_of(the_segment, {{ loop.index }}, size, cardinality(summary.{{ name }})) where summary.has_steps
     ) made on made.step = kept.step
     where made.bits is distinct from kept.bits
     union all

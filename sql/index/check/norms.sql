@@ -1,21 +1,21 @@
 {% import "index/macros.sql" as m with context %}
 {% set floor = "(1 - 1e-9::float8) * 2 ^ ((f.max_tf + f.%s) / " ~ norm_levels ~ "::float8 - 2)" %}
 -- The documents for which a floor of write/norms.sql is too high, so that `tfidf` could skip them wrongly.
-create function {{ ix }}._count_wrong_floors() returns bigint
+create function {{ store }}.count_wrong_floors() returns bigint
 language sql stable set enable_nestloop = off as {% filter body %}
   with idfs as (
     select s.scope, p.term, ln(greatest(max(b.most_documents), 1) / greatest(sum(p.df), 1)) as idf
-    from {{ ix }}._segments s
-    join {{ ix }}._postings p on p.segment = s.id
-    join {{ ix }}._basis b on {{ m.in_scope("b", "s.scope") }}
+    from {{ store }}.segments s
+    join {{ store }}.postings p on p.segment = s.id
+    join {{ store }}.reference b on {{ m.in_scope("b", "s.scope") }}
     group by s.scope, p.term
   ),
   norms as (
     select o.id, max(o.tf) as max_tf, sqrt(sum(o.tf * o.tf)) as tf, sqrt(sum(o.tf * o.tf * i.idf * i.idf)) as tfidf
     from (
       select s.scope, d.id, t.term, t.tf
-      from {{ ix }}._segments s
-      join {{ ix }}._documents d on {{ m.segment_of("d.id") }} = s.id,
+      from {{ store }}.segments s
+      join {{ store }}.documents d on {{ m.segment_of("d.id") }} = s.id,
       lateral (select t.term, count(*)::float8 as tf from (select unnest(sqlir.tokens(d.terms)) as term) t group by t.term) t
     ) o
     left join idfs i on {{ m.in_scope("i", "o.scope") }} and i.term = o.term
@@ -25,9 +25,9 @@ language sql stable set enable_nestloop = off as {% filter body %}
   stored as (
     select s.id, s.size, b.ratio, substring(n.max_tf from 1) as max_tf, substring(n.tf from 1) as tf, substring(n.tfidf from 1) as tfidf,
       (s.size = all (array[length(n.max_tf), length(n.tf), length(n.tfidf)])) is true as is_whole
-    from {{ ix }}._segments s
-    join {{ ix }}._norms n on n.segment = s.id
-    left join {{ ix }}._basis b on {{ m.in_scope("b", "s.scope") }}
+    from {{ store }}.segments s
+    join {{ store }}.norms n on n.segment = s.id
+    left join {{ store }}.reference b on {{ m.in_scope("b", "s.scope") }}
     offset 0
   ),
   floors as materialized (

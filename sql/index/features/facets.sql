@@ -32,7 +32,7 @@ begin
     matches := bit_count(q.masks[place]);
     continue when coalesce(matches, 0) = 0;
     select s.bitmaps, s.listed, s.distinct_values, pg_column_size(s.codes) as code_bytes into summary
-    from {{ ix }}._open_filter_summaries s
+    from {{ ix }}._filter_summaries s
     where s.segment = q.segments[place] and s.filter = the_filter;
     bins_cost := summary.bitmaps * (5 + q.sizes[place] / 6000::float8) + summary.listed * 0.08::float8 + summary.distinct_values * 0.8::float8;
     codes_cost := summary.code_bytes / 2000::float8 + matches * 0.45::float8;
@@ -58,13 +58,13 @@ select v.value, case
     else (select count(*) from (select unnest(b.docs[v.first:v.last]) as doc) l where get_bit(s.mask, l.doc) = 1)
   end::int as matches
 from {{ segments("in_bins") }} s,
-lateral {{ f.bins("_open_", "s.id", name, loop.index) }} b,
+lateral {{ f.bins(readable, "s.id", name, loop.index) }} b,
 lateral {{ f.bin_values(name) }} v
 union all
 select all_values[s.values_before + {{ f.decoded("g.code") }}], g.matches
 from (
   select values_before[p.place] as values_before, q.masks[p.place] as mask, (
-    select s.codes || '{}' from {{ ix }}._open_filter_summaries s where s.segment = q.segments[p.place] and s.filter = {{ loop.index }}) as codes
+    select s.codes || '{}' from {{ ix }}._filter_summaries s where s.segment = q.segments[p.place] and s.filter = {{ loop.index }}) as codes
   from (select unnest(plan.by_codes) as place) p
   offset 0
 ) s,
@@ -73,13 +73,13 @@ union all
 select v.value, 1
 from {{ segments("by_reading") }} s,
 lateral (
-  select d.{{ name }} from {{ ix }}._open_documents d
+  select d.{{ name }} from {{ ix }}._documents d
   where d.id = any (array(select {{ m.first_id("s.id") }} + unnest(sqlir.to_docs(s.mask))))
   offset 0
 ) d,
 lateral {{ f.values_of("d", name) }} v
 union all
-select v.value, 1 from unnest(q.loose) l, lateral {{ f.values_of("l", name) }} v
+select v.value, 1 from unnest(q.buffered) l, lateral {{ f.values_of("l", name) }} v
 {% endset %}
 
 create function {{ ix }}._facets_{{ loop.index }}(q {{ ix }}._search, top bigint) returns table (value text, count bigint)
@@ -87,14 +87,14 @@ language plpgsql stable as {% filter body %}
 declare
   plan record := {{ ix }}._plan_facets(q, {{ loop.index }});
   -- Only in a variable does an array of texts give any element at once.
-  all_values {{ ix }}._open_filter_summaries.{{ name }}%type := '{}';
+  all_values {{ ix }}._filter_summaries.{{ name }}%type := '{}';
   values_before int[];
   coded int;
 begin
   foreach coded in array coalesce(plan.by_codes, '{}') loop
     values_before[coded] := cardinality(all_values);
     select all_values || s.{{ name }}_values into all_values
-    from {{ ix }}._open_filter_summaries s
+    from {{ ix }}._filter_summaries s
     where s.segment = q.segments[coded] and s.filter = {{ loop.index }};
   end loop;
   return query
@@ -128,7 +128,7 @@ begin
   end if;
 {% endfor %}
   -- Any other column is read from the source, as the caller.
-  select s.source into source from {{ ix }}._open_state s;
+  select s.source into source from {{ ix }}._state s;
   return query execute format(
     {{ totals(counted, "$6") | literal }},
     case sqlir.column_type(source, "by", 'by') when 'json'::regtype then '::jsonb' end,

@@ -7,10 +7,10 @@
 create function {{ ix }}._query_of(q {{ ix }}._search, wanted {{ key_type }}, term_count int) returns {{ ix }}._search
 language plpgsql stable as {% filter body %}
 declare
-  measured {{ ix }}._search := {{ ix }}._measure(q);
+  measured {{ ix }}._search := {{ ix }}._collect_statistics(q);
   chosen record;
 begin
-  measured.loose := {{ ix }}._by_key(q, wanted);
+  measured.buffered := {{ ix }}._by_key(q, wanted);
   select array_agg(v.term) as terms, array_agg(v.tf) as tfs into chosen
   from (
     select v.term, v.tf
@@ -19,7 +19,7 @@ begin
     order by v.tf * ln(1 + (measured.documents - v.df + 0.5::float8) / (v.df + 0.5::float8)) desc, v.term collate "C"
     limit term_count
   ) v;
-  return {{ ix }}._measure({{ ix }}._add_terms(q, chosen.terms, chosen.tfs));
+  return {{ ix }}._collect_statistics({{ ix }}._add_terms(q, chosen.terms, chosen.tfs));
 end
 {% endfilter %};
 
@@ -36,7 +36,7 @@ declare
   q {{ ix }}._search := {{ ix }}._start({{ m.scope_argument() }});
   depth constant bigint := case when top < {{ 2 ** 62 }} then top + 1 end;  -- The row itself is among the best.
   scored record;
-  loose {{ ix }}._loose[];
+  buffered {{ ix }}._buffered[];
 begin
   {{ r.check_top() | indent(2) }}
   if (terms between 1 and {{ max_terms }}) is not true then
@@ -46,9 +46,9 @@ begin
   q.weights := {{ ix }}._field_weights(weights);
   q := {{ ix }}._restrict({{ ix }}._query_of(q, key, terms), filter, among);
   scored := {{ ix }}._score_bm25(q, depth, {{ bm25_parameters | join(", ") }});
-  loose := q.loose;
+  buffered := q.buffered;
   return query
-  select * from {{ ix }}._best(loose, scored.ids, scored.scores, depth) _hit ({{ m.each(keys, "@") }}, score)
+  select * from {{ ix }}._best(buffered, scored.ids, scored.scores, depth) _hit ({{ m.each(keys, "@") }}, score)
   where not ({{ m.has_key("_hit", "key") }})
   limit top;
 end

@@ -40,14 +40,14 @@ declare
   q constant {{ ix }}._search := {{ ix }}._start(the_scope);
   synonyms constant jsonb := {{ ix }}._synonyms_in(query, syntax, operator);
   step sqlir.clause;
-  slots sqlir.clause[];
+  clauses sqlir.clause[];
   leaves sqlir.clause[] := '{}';
 begin
   foreach step in array sqlir.parse(query, syntax, operator, {{ analyzer }}, {{ stop_words }}, {{ names }}, synonyms) loop
     continue when not step.scores;
     if step.kind in ('prefix', 'fuzzy') then
-      slots := {{ ix }}._slots(q.scope, step);
-      step := sqlir.leaf(step, 'term', slots[cardinality(slots)].terms, 0);
+      clauses := {{ ix }}._clauses(q.scope, step);
+      step := sqlir.leaf(step, 'term', clauses[cardinality(clauses)].terms, 0);
     end if;
     leaves := leaves || step;
   end loop;

@@ -8,11 +8,11 @@ returns table (word text, count bigint, is_exact boolean)
 language sql stable as {% filter body %}
   with heads as materialized (
     select s.id, h.folded, h.words, h.counts, cardinality(h.words) = depth as is_cut
-    from {{ ix }}._open_segments s,
+    from {{ ix }}._segments s,
     lateral (
       select coalesce(array_agg(f.word), '{}') as words, array_agg(f.folded) as folded, array_agg(f.count) as counts
       from (
-        select * from {{ ix }}._open_frequent_words f
+        select * from {{ ix }}._frequent_words f
         where f.segment = s.id and f.initial = ascii(prefix) and f.folded >= prefix collate "C" and f.folded < past collate "C"
         order by f.place
         limit depth

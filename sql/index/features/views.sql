@@ -23,9 +23,9 @@ create or replace view {{ ix }}.vocabulary as
 select {{ scope_column("c") }}c.term, sum(c.df)::bigint as df, sum(c.cf)::bigint as cf
 from (
   select s.scope, p.term, p.df, p.cf
-  from {{ ix }}._open_segments s join {{ ix }}._open_postings p on p.segment = s.id
+  from {{ ix }}._segments s join {{ ix }}._postings p on p.segment = s.id
   union all
-  select v.scope, v.term, v.df, v.cf from {{ ix }}._loose_vocabulary v
+  select v.scope, v.term, v.df, v.cf from {{ ix }}._buffered_vocabulary v
 ) c
 where {{ verified }}
 group by c.scope, c.term
@@ -37,9 +37,9 @@ select {{ scope_column("c") }}sum(c.documents)::bigint as documents, sum(c.token
   {{ ix }}._vocabulary_size(c.scope) as terms,
   coalesce(sum(c.tokens)::float8 / nullif(sum(c.documents), 0), 0) as avg_length
 from (
-  select s.scope, s.documents, {{ m.each(fields, "s.tokens_@", " + ") }} as tokens from {{ ix }}._open_segments s
+  select s.scope, s.documents, {{ m.each(fields, "s.tokens_@", " + ") }} as tokens from {{ ix }}._segments s
   union all
-  select l.scope, l.sign, l.sign * {{ m.length("l") }} from {{ ix }}._loose_entries l
+  select l.scope, l.sign, l.sign * {{ m.length("l") }} from {{ ix }}._buffered_entries l
 {% if not index.scope %}
   union all
   select true, 0, 0  -- An empty index has its row too.

@@ -8,8 +8,8 @@
 {%- endmacro %}
 
 {# An array that has the type and collation of a filter column's values. #}
-{% macro sample(name) -%}
-array(select v.value from {{ values_of("(null::" ~ ix ~ "._documents)", name) }} v)
+{% macro sample(name, tables) -%}
+array(select v.value from {{ values_of("(null::" ~ tables ~ "documents)", name) }} v)
 {%- endmacro %}
 
 {# Stored values are in this order, which a restore under another locale cannot change. #}
@@ -28,7 +28,7 @@ sqlir.collated({{ value }}, '' collate "C")
 {# The bins of a segment's filter column. Concatenating fetches a list once, and not again for each value. #}
 {% macro bins(tables, segment, name, number, condition="true") -%}
 (select b.bin, b.{{ name }}, b.ends, {{ bits }} as bits, case when b.docs is not null then b.docs || '{}' end as docs
- from {{ ix }}.{{ tables }}filter_bins b
+ from {{ tables }}filter_bins b
  where b.segment = {{ segment }} and b.filter = {{ number }}{{ " and " ~ condition if condition != "true" else "" }}
  offset 0)
 {%- endmacro %}

@@ -1,34 +1,34 @@
 {% import "index/macros.sql" as m with context %}
-{# A query for the key of one stored document. `tables` is "_" for maintenance and "_open_" for searches. #}
-{% macro key_of(segment, doc, tables="_open_") -%}
+{# A query for the key of one stored document. `tables` is `stored` for maintenance and `readable` for searches. #}
+{% macro key_of(segment, doc, tables=readable) -%}
 {% if key_block %}
-select k.keys[{{ doc }} % {{ key_block }} + 1] as key_1 from {{ ix }}.{{ tables }}keys k where k.segment = {{ segment }} and k.block = {{ doc }} / {{ key_block }}
+select k.keys[{{ doc }} % {{ key_block }} + 1] as key_1 from {{ tables }}keys k where k.segment = {{ segment }} and k.block = {{ doc }} / {{ key_block }}
 {%- else %}
-select {{ m.each(keys, "d.@") }} from {{ ix }}.{{ tables }}documents d where d.id = {{ m.first_id(segment) }} + {{ doc }}
+select {{ m.each(keys, "d.@") }} from {{ tables }}documents d where d.id = {{ m.first_id(segment) }} + {{ doc }}
 {%- endif %}
 {%- endmacro %}
 
-{# The keys of `docs` in one segment, beside the elements of the arrays in `columns`. Negative ids name `loose` ones. #}
-{% macro keys_of(segment, docs, columns={}, loose=none) -%}
-{% macro or_loose(name) %}{{ ", (" ~ loose ~ "[-(" ~ m.first_id(segment) ~ " + l.doc)])." ~ name if loose else "" }}{% endmacro %}
+{# The keys of `docs` in one segment, beside the elements of the arrays in `columns`. Negative ids name `buffered` ones. #}
+{% macro keys_of(segment, docs, columns={}, buffered=none) -%}
+{% macro or_buffered(name) %}{{ ", (" ~ buffered ~ "[-(" ~ m.first_id(segment) ~ " + l.doc)])." ~ name if buffered else "" }}{% endmacro %}
 {% set listed %}unnest({{ docs }}) as doc{% for name, values in columns.items() %}, unnest({{ values }}) as {{ name }}{% endfor %}{% endset %}
 {% if key_block %}
 select coalesce(l.blocks[l.doc / {{ key_block }} + 1][l.doc % {{ key_block }} + 1],
-    ({{ key_of(segment, "l.doc") }}){{ or_loose("key_1") }}) as key_1{% for name in columns %}, l.{{ name }}{% endfor %}
+    ({{ key_of(segment, "l.doc") }}){{ or_buffered("key_1") }}) as key_1{% for name in columns %}, l.{{ name }}{% endfor %}
 
 from (
   select {{ listed }}, p.blocks
   from (
     -- For many documents all full blocks are read, as the rows of one array.
     select array(
-      select k.keys from {{ ix }}._open_keys k
+      select k.keys from {{ ix }}._keys k
       where cardinality({{ docs }}) > 600 and k.segment = {{ segment }} and cardinality(k.keys) = {{ key_block }}
       order by k.block) as blocks
     offset 0
   ) p
 ) l
 {%- else %}
-select {% for name in keys %}coalesce(d.{{ name }}{{ or_loose(name) }}) as {{ name }}{{ ", " if not loop.last else "" }}{% endfor %}{% for name in columns %}, l.{{ name }}{% endfor %}
+select {% for name in keys %}coalesce(d.{{ name }}{{ or_buffered(name) }}) as {{ name }}{{ ", " if not loop.last else "" }}{% endfor %}{% for name in columns %}, l.{{ name }}{% endfor %}
 
 from (select {{ listed }}) l
 left join lateral ({{ key_of(segment, "l.doc") }} offset 0) d on true

@@ -27,7 +27,7 @@ select
 from {{ index.source }};
 
 -- As builds and triggers read it. A row whose scope is null is in no scope, and so in no search.
-create view {{ ix }}._source_versions with (security_invoker) as
+create view {{ store }}.source_versions with (security_invoker) as
 select
   1::smallint as sign,
   xmin as version,
@@ -35,7 +35,7 @@ select
 from {{ index.source }}{{ "\nwhere " ~ index.scope.name | ident ~ " is not null" if index.scope else "" }};
 
 -- One written row. It is inlined, so other columns are never fetched.
-create function {{ ix }}._read(sign int, written {{ index.source }}) returns setof {{ ix }}._source_versions
+create function {{ store }}.read(sign int, written {{ index.source }}) returns setof {{ store }}.source_versions
 language sql stable
 begin atomic
   select
@@ -45,17 +45,17 @@ begin atomic
   from (select {% for name in index.columns %}($2).{{ name | ident }}{{ ", " if not loop.last else "" }}{% endfor %}) as source{{ "\n  where " ~ index.scope.name | ident ~ " is not null" if index.scope else "" }};
 end;
 
-create view {{ ix }}._source_table as select {{ index.source | literal }}::regclass as source;
-create view {{ ix }}._source_key with (security_invoker) as select {{ index.keys | map(attribute="name") | map("ident") | join(", ") }} from {{ index.source }};
+create view {{ store }}.source_table as select {{ index.source | literal }}::regclass as source;
+create view {{ store }}.source_key with (security_invoker) as select {{ index.keys | map(attribute="name") | map("ident") | join(", ") }} from {{ index.source }};
 {% for field in index.fields if field.expression %}
 {% if loop.first %}
 
 -- PostgreSQL refuses an index on an expression that is not immutable, and so must we: it would go stale.
-create table {{ ix }}._trial as select {{ index.columns | map("ident") | join(", ") }} from {{ index.source }} with no data;
+create table {{ store }}.trial as select {{ index.columns | map("ident") | join(", ") }} from {{ index.source }} with no data;
 {% endif %}
-create index on {{ ix }}._trial ((({{ field.expression }}
+create index on {{ store }}.trial ((({{ field.expression }}
 )::{{ {"array": "text[]", "json": "jsonb"}.get(field.kind, "text") }}));
 {% if loop.last %}
-drop table {{ ix }}._trial;
+drop table {{ store }}.trial;
 {% endif %}
 {% endfor %}

@@ -24,7 +24,7 @@ create or replace trigger check_words before insert or update on {{ ix }}.synony
 for each row execute function sqlir.check_synonym({{ ([index.analyzer] + index.stop_words | list) | map("literal") | join(", ") }});
 
 -- Behind the same gate as the index, but not hidden by row-level security: no row of the source shows here.
-create view {{ ix }}._open_synonyms as
+create view {{ ix }}._synonyms as
 select s.* from (
   select sqlir.synonym_key(word, {{ analysis }}) collate "C" as key, synonym as alternative from {{ ix }}.synonyms
   union all

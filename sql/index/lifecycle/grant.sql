@@ -1,3 +1,3 @@
 select sqlir.check_owner({{ name | literal }});
 {{ grant }}
-insert into {{ name | ident }}._declared (kind, name) values ('reader', {{ role | literal }}) on conflict do nothing;
+insert into {{ store_of(name) }}.declared (kind, name) values ('reader', {{ role | literal }}) on conflict do nothing;

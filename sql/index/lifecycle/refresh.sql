@@ -2,4 +2,4 @@ select sqlir.drop_private_functions({{ index.name | literal }}, array[{{ kept | 
 
 {{ functions }}
 {{ privileges }}
-update {{ ix }}._state set functions = {{ checksum | literal }}, definition = {{ index.to_json() | literal }} where true;
+update {{ store }}.state set functions = {{ checksum | literal }}, definition = {{ index.to_json() | literal }} where true;

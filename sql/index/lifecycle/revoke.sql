@@ -10,4 +10,4 @@ begin
 end
 {% endfilter %};
 {% endif %}
-delete from {{ name | ident }}._declared where kind = 'reader' and name = {{ role | literal }};
+delete from {{ store_of(name) }}.declared where kind = 'reader' and name = {{ role | literal }};

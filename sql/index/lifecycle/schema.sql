@@ -3,4 +3,4 @@
 -- Of the functions, only those marked SECURITY DEFINER run with the owner's privileges.
 
 {% include "index/lifecycle/checks.sql" %}
-select sqlir.create_index_schema({{ index.name | literal }});
+select sqlir.create_index_schemas({{ index.name | literal }}, {{ store_name | literal }});

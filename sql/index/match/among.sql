@@ -23,9 +23,9 @@ declare
   untouched int[] := q.segments;
   the_segment int;
 begin
-  if cardinality(q.loose) > 0 then
-    q.loose := array(
-      select r from {{ listed("unnest(q.loose) r") | indent(6) }});
+  if cardinality(q.buffered) > 0 then
+    q.buffered := array(
+      select r from {{ listed("unnest(q.buffered) r") | indent(6) }});
   end if;
 
   -- In microseconds: looking up each key, against finding the key of each document that holds a term of the query.
@@ -34,9 +34,9 @@ begin
       select {{ m.segment_of("d.id") }} as segment, array_agg({{ m.doc_of("d.id") }}) as docs
 {% if composite_key or equals != "=" %}
       from (select unnest(among) as key) k,
-      lateral (select d.id from {{ ix }}._open_documents d where {{ m.has_key("d", "k.key") }} offset 0) d
+      lateral (select d.id from {{ ix }}._documents d where {{ m.has_key("d", "k.key") }} offset 0) d
 {% else %}
-      from {{ ix }}._open_documents d where d.key_1 = any (among)
+      from {{ ix }}._documents d where d.key_1 = any (among)
 {% endif %}
       group by 1
     loop

@@ -16,7 +16,7 @@ begin
   end if;
   select array_agg(row('term', 0, f.terms, f.field, 0, 1, true, true)::sqlir.clause) into program
   from (
-    select q.fields[t.slot] as field, array_agg(t.term) as terms from unnest(q.terms, q.term_slots) t (term, slot) group by 1
+    select q.fields[t.clause] as field, array_agg(t.term) as terms from unnest(q.terms, q.term_clauses) t (term, clause) group by 1
   ) f;
   return sqlir.joined(program, 'or', cardinality(program));
 end
@@ -27,7 +27,7 @@ create function {{ ix }}._boolean_search(query text, syntax text, operator text,
 returns {{ ix }}._search
 language plpgsql stable as {% filter body %}
 declare
-  q {{ ix }}._search := {{ ix }}._measure({{ ix }}._read_query({{ ix }}._start(the_scope), query, syntax, operator), counts_terms);
+  q {{ ix }}._search := {{ ix }}._collect_statistics({{ ix }}._read_query({{ ix }}._start(the_scope), query, syntax, operator), counts_terms);
 begin
   if q.program is null then
     q.program := {{ ix }}._any_term(q);
@@ -36,7 +36,7 @@ begin
 end
 {% endfilter %};
 
--- A search whose masks and loose documents are exactly the matches.
+-- A search whose masks and buffered documents are exactly the matches.
 create function {{ ix }}._matches(query text, syntax text, operator text, filter jsonb, among {{ key_type }}[], the_scope {{ scope.argument_type }})
 returns {{ ix }}._search
 language plpgsql stable as {% filter body %}
@@ -65,7 +65,7 @@ begin
     return query
     {{ k.keys_of("q.segments[place]", "docs") | indent(4) }};
   end loop;
-  return query select {{ m.each(keys, "l.@") }} from unnest(q.loose) l;
+  return query select {{ m.each(keys, "l.@") }} from unnest(q.buffered) l;
 end
 {% endfilter %};
 {{ m.describe("function", "match", "the keys of the rows that match a query") }}
@@ -83,7 +83,7 @@ declare
 begin
   {{ passes.try_on_behalf("count", passed, "bigint", "return _answer;") | trim | indent(2) }}
   q := {{ admitted }};
-  total := cardinality(q.loose);
+  total := cardinality(q.buffered);
   for place in 1..cardinality(q.segments) loop
     matches := {{ ix }}._matching(q, place);
     total := total + coalesce(cardinality(matches.docs), bit_count(matches.bits));

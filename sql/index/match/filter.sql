@@ -39,7 +39,7 @@ begin
     unit := unit * {{ f.base }};
   end loop;
   for part in
-    select s.step, s.bits from {{ ix }}._open_filter_steps s
+    select s.step, s.bits from {{ ix }}._filter_steps s
     where s.segment = the_segment and s.filter = the_filter and s.step = any (lesser || equal)
     order by s.step
   loop
@@ -61,10 +61,10 @@ declare
   bits varbit;
   docs int[];
 begin
-  select * into c from sqlir.read_condition({{ column.name | literal }}, condition, {{ f.sample(name) }});
-  if cardinality(q.loose) > 0 then
-    q.loose := array(
-      select l from unnest(q.loose) l
+  select * into c from sqlir.read_condition({{ column.name | literal }}, condition, {{ f.sample(name, readable) }});
+  if cardinality(q.buffered) > 0 then
+    q.buffered := array(
+      select l from unnest(q.buffered) l
       where exists (
         select from {{ f.values_of("l", name) }} v
         where {{ f.passes("v.value") | indent(8) }}));
@@ -74,7 +74,7 @@ begin
     continue when q.sizes[place] = 0 or bit_count(q.masks[place]) = 0;
     the_segment := q.segments[place];
     select b.* into bins
-    from {{ ix }}._open_filter_summaries s, sqlir.choose_bins(
+    from {{ ix }}._filter_summaries s, sqlir.choose_bins(
       {{ f.bytewise("s." ~ name) }}, s.has_steps, c.can_seek, c.wanted, c.unwanted, c.low, c.high, c.passes_null) b
     where s.segment = the_segment and s.filter = {{ loop.index }};
 
@@ -89,7 +89,7 @@ begin
           select {{ f.bits }} as bits, b.docs,
             1 + case when c.low is null then 0 else {{ docs_before(name, "c.low", "(not c.includes_low)") | indent(12) }} end as first,
             case when c.high is null then b.ends[cardinality(b.ends)] else {{ docs_before(name, "c.high", "c.includes_high") | indent(12) }} end as last
-          from {{ ix }}._open_filter_bins b
+          from {{ ix }}._filter_bins b
           where b.segment = the_segment and b.filter = {{ loop.index }} and b.bin = e.bin
           offset 0
         ) b
@@ -102,7 +102,7 @@ begin
       for part in
         select b.bits, case when b.bits is null then chosen.docs end as docs
         from (select distinct unnest(bins.examined) as bin) e,
-        lateral {{ f.bins("_open_", "the_segment", name, loop.index, "b.bin = e.bin") | indent(8) }} b,
+        lateral {{ f.bins(readable, "the_segment", name, loop.index, "b.bin = e.bin") | indent(8) }} b,
         lateral (
           select array(
             select unnest(coalesce(b.docs[v.first:v.last], '{0}'))

@@ -2,7 +2,7 @@
 {% set searched = "l.terms" if fields | length == 1 else "case step.field when 0 then l.terms else " ~ m.field_terms("l.terms", "step.field") ~ " end" %}
 {# With `term = any (...)` the planner may read all of the segment's terms. #}
 {% set list_of_term %}
-lateral (select * from {{ ix }}._open_postings p where p.segment = the_segment and p.term = t.term collate "C" offset 0) p
+lateral (select * from {{ ix }}._postings p where p.segment = the_segment and p.term = t.term collate "C" offset 0) p
 {%- endset %}
 -- Which documents match: the query's program run over bitmaps, one segment at a time.
 
@@ -22,7 +22,7 @@ begin
       from (
         select unnest(p.repeated || case when s.main_field = field then p.once end) as doc,
           unnest(case field {{ m.each(fields, "when @ then p.tf_@", " ") }} end) as tf
-        from {{ ix }}._open_segments s, unnest(terms) t (term), {{ list_of_term }}
+        from {{ ix }}._segments s, unnest(terms) t (term), {{ list_of_term }}
         where s.id = the_segment
       ) h
       where h.tf is distinct from 0), size);
@@ -123,13 +123,13 @@ begin
   written_out := sqlir.written_out(step.terms);
   docs := array(
     select {{ m.doc_of("l.id") }}
-    from {{ ix }}._open_documents l
+    from {{ ix }}._documents l
     where l.id = any (array(select {{ m.first_id("the_segment") }} + unnest(docs)))
       and sqlir.has_phrase({{ searched }}, written_out, step.terms, step.distance));
 end
 {% endfilter %};
 
-create function {{ ix }}._loose_bits(q {{ ix }}._search, step sqlir.clause) returns varbit
+create function {{ ix }}._buffered_bits(q {{ ix }}._search, step sqlir.clause) returns varbit
 language plpgsql stable as {% filter body %}
 declare
   written_out constant text := sqlir.written_out(step.terms);
@@ -140,18 +140,18 @@ begin
       then sqlir.has_phrase({{ searched }}, written_out, step.terms, step.distance)
       else exists (select from unnest(string_to_array({{ searched }}, ' ')) t (term) where t.term in (select unnest(step.terms)))
     end::int::text, '')::varbit
-    from unnest(q.loose) l);
+    from unnest(q.buffered) l);
 end
 {% endfilter %};
 
--- The matches in the segment at `place`, within its mask; or among the loose documents, if `place` is 0. A conjunction
+-- The matches in the segment at `place`, within its mask; or among the buffered documents, if `place` is 0. A conjunction
 -- or a phrase mostly has few matches, and may give them as `docs`. Any other program gives `bits`.
 create function {{ ix }}._matching(
   q {{ ix }}._search, place int, most_to_read bigint default null, out docs int[], out bits varbit, out unconfirmed bigint
 )
 language plpgsql stable as {% filter body %}
 declare
-  size constant int := coalesce(q.sizes[place], cardinality(q.loose));
+  size constant int := coalesce(q.sizes[place], cardinality(q.buffered));
   mask constant varbit := q.masks[place];
   required text[];
   holders record;
@@ -185,7 +185,7 @@ begin
     elsif step.kind = 'all' then
       stack[depth + 1] := ~sqlir.no_bits(size);
     elsif place = 0 then
-      stack[depth + 1] := {{ ix }}._loose_bits(q, step);
+      stack[depth + 1] := {{ ix }}._buffered_bits(q, step);
     elsif step.kind = 'phrase' then
       holders := {{ ix }}._phrase_holders(q.segments[place], size, step, mask, most_to_read);
       stack[depth + 1] := coalesce(holders.bits, sqlir.to_bits(holders.docs, size));
@@ -199,7 +199,7 @@ begin
 end
 {% endfilter %};
 
--- Narrows a search to what the filter and the keys allow, and its loose documents also to what the program allows.
+-- Narrows a search to what the filter and the keys allow, and its buffered documents also to what the program allows.
 create function {{ ix }}._admit(q {{ ix }}._search, filter jsonb, among {{ key_type }}[]) returns {{ ix }}._search
 language plpgsql stable as {% filter body %}
 declare
@@ -211,18 +211,18 @@ begin
   if among is not null then
     q := {{ ix }}._apply_among(q, among);
   end if;
-  if cardinality(q.loose) > 0 and q.program is not null then
+  if cardinality(q.buffered) > 0 and q.program is not null then
     passes := ({{ ix }}._matching(q, 0)).bits;
-    q.loose := array(
+    q.buffered := array(
       select l.document
-      from (select unnest(q.loose) as document, generate_series(0, cardinality(q.loose) - 1) as place) l
+      from (select unnest(q.buffered) as document, generate_series(0, cardinality(q.buffered) - 1) as place) l
       where get_bit(passes, l.place) = 1);
   end if;
   return q;
 end
 {% endfilter %};
 
--- Narrows the masks and the loose documents to what the filter, the keys and the program allow. A caller that
+-- Narrows the masks and the buffered documents to what the filter, the keys and the program allow. A caller that
 -- will rank the best `first_depth`, and confirm those, lets phrases with many documents go unread.
 create function {{ ix }}._restrict(q {{ ix }}._search, filter jsonb, among {{ key_type }}[], first_depth bigint default null)
 returns {{ ix }}._search
@@ -233,7 +233,7 @@ declare
   masks varbit[];
   lists {{ ix }}._list[];
 begin
-  if filter is not null or among is not null or cardinality(q.loose) > 0 then
+  if filter is not null or among is not null or cardinality(q.buffered) > 0 then
     q := {{ ix }}._admit(q, filter, among);
   end if;
   if q.program is not null and q.segments <> '{}' then

@@ -2,7 +2,7 @@
 {% import "index/format/word_macros.sql" as v with context %}
 {% set max_terms = 500000 %}
 {% set may_not_fit = "(" in scope.type or scope.type != scope.argument_type %}
--- From the text of a query to the slots that score and the program that matches.
+-- From the text of a query to the clauses that score and the program that matches.
 
 create function {{ ix }}._start(the_scope {{ scope.argument_type }}) returns {{ ix }}._search
 language plpgsql stable as {% filter body %}
@@ -29,24 +29,24 @@ begin
 end
 {% endfilter %};
 
--- The slots that a phrase, prefix, fuzzy word or lone character adds to, each with its label as the kind. But for a
--- phrase, the last slot's terms are those that match.
-create function {{ ix }}._slots(the_scope {{ scope.type }}, step sqlir.clause) returns sqlir.clause[]
+-- The clauses that a phrase, prefix, fuzzy word or lone character adds to, each with its label as the kind. But for a
+-- phrase, the last clause's terms are those that match.
+create function {{ ix }}._clauses(the_scope {{ scope.type }}, step sqlir.clause) returns sqlir.clause[]
 language plpgsql stable as {% filter body %}
 declare
   term text collate "C";
-  slots sqlir.clause[];
+  clauses sqlir.clause[];
 begin
   if step.kind = 'fuzzy' then
-    return {{ ix }}._fuzzy_slots(the_scope, step);
+    return {{ ix }}._fuzzy_clauses(the_scope, step);
   elsif step.kind = 'prefix' then
     return array[sqlir.leaf(step, step.terms[1] || '*', {{ ix }}._expand(the_scope, 'prefix', step.terms[1]), 0)];
   end if;
   foreach term in array array_remove(step.terms, '') loop
-    slots := slots || sqlir.leaf(
+    clauses := clauses || sqlir.leaf(
       step, term, case when sqlir.is_lone_character(term) then {{ ix }}._expand(the_scope, 'character', term) else array[term] end, 0);
   end loop;
-  return slots;
+  return clauses;
 end
 {% endfilter %};
 
@@ -63,11 +63,11 @@ declare
   scored sqlir.clause[];
   part sqlir.clause;
   term text collate "C";
-  slot int;
-  slot_key text collate "C";
-  slot_keys text[] collate "C";
+  clause int;
+  clause_key text collate "C";
+  clause_keys text[] collate "C";
   terms text[] collate "C";
-  term_slots int[];
+  term_clauses int[];
   labels text[] collate "C";
   fields int[];
   qtf float8[];
@@ -75,12 +75,12 @@ declare
 begin
   if operator = 'or' and not all_rows and synonyms is null and sqlir.is_bare(query, syntax) then
     foreach term in array sqlir.query_terms(query, {{ analyzer }}, {{ stop_words }}) loop
-      slot := coalesce(array_position(terms, term), cardinality(terms) + 1, 1);
-      terms[slot] := term;
-      term_slots[slot] := slot;
-      qtf[slot] := coalesce(qtf[slot] + 1, 1);
-      fields[slot] := 0;
-      boosts[slot] := 1;
+      clause := coalesce(array_position(terms, term), cardinality(terms) + 1, 1);
+      terms[clause] := term;
+      term_clauses[clause] := clause;
+      qtf[clause] := coalesce(qtf[clause] + 1, 1);
+      fields[clause] := 0;
+      boosts[clause] := 1;
     end loop;
     labels := terms;
   else
@@ -88,7 +88,7 @@ begin
       if step.kind = 'term' then
         scored := array[sqlir.leaf(step, array_to_string(step.terms, '|'), step.terms, 0)];
       elsif step.arity = 0 then
-        scored := {{ ix }}._slots(q.scope, step);
+        scored := {{ ix }}._clauses(q.scope, step);
         if step.kind <> 'phrase' then
           step := sqlir.leaf(step, 'term', scored[cardinality(scored)].terms, 0);
         end if;
@@ -96,22 +96,22 @@ begin
 
       if step.scores then
         foreach part in array scored loop
-          slot_key := concat(part.field, ':', cardinality(part.terms), ':', part.kind);
-          slot := array_position(slot_keys, slot_key);
-          if slot is not null then
+          clause_key := concat(part.field, ':', cardinality(part.terms), ':', part.kind);
+          clause := array_position(clause_keys, clause_key);
+          if clause is not null then
             -- A term that is typed twice has the mean of its boosts.
-            boosts[slot] := (boosts[slot] * qtf[slot] + part.boost) / (qtf[slot] + 1);
-            qtf[slot] := qtf[slot] + 1;
+            boosts[clause] := (boosts[clause] * qtf[clause] + part.boost) / (qtf[clause] + 1);
+            qtf[clause] := qtf[clause] + 1;
             continue;
           end if;
-          slot_keys := array_append(slot_keys, slot_key);
-          slot := cardinality(slot_keys);
-          labels[slot] := part.kind;
-          fields[slot] := part.field;
-          qtf[slot] := 1;
-          boosts[slot] := part.boost;
+          clause_keys := array_append(clause_keys, clause_key);
+          clause := cardinality(clause_keys);
+          labels[clause] := part.kind;
+          fields[clause] := part.field;
+          qtf[clause] := 1;
+          boosts[clause] := part.boost;
           terms := array_cat(terms, part.terms);
-          term_slots := array_cat(term_slots, array_fill(slot, array[cardinality(part.terms)]));
+          term_clauses := array_cat(term_clauses, array_fill(clause, array[cardinality(part.terms)]));
           continue when cardinality(part.terms) <= 1;
           q.is_pooled := true;
           if cardinality(terms) > {{ max_terms }} then
@@ -140,7 +140,7 @@ begin
 
   if qtf is not null then
     q.terms := terms;
-    q.term_slots := term_slots;
+    q.term_clauses := term_clauses;
     q.labels := labels;
     q.fields := fields;
     q.qtf := qtf;

@@ -19,12 +19,12 @@ begin
       select r.key || ' ' || terms[r.last + 1], r.last + 1
       from runs r
       where r.last < cardinality(terms)
-        and exists (select from {{ ix }}._open_synonyms s where s.key > r.key || ' ' and s.key < r.key || '!' offset 0)
+        and exists (select from {{ ix }}._synonyms s where s.key > r.key || ' ' and s.key < r.key || '!' offset 0)
     )
     select jsonb_object_agg(r.key, a.alternatives)
     from (select distinct r.key from runs r) r,
     lateral (
-      select jsonb_agg(s.alternative order by s.alternative collate "C") as alternatives from {{ ix }}._open_synonyms s where s.key = r.key
+      select jsonb_agg(s.alternative order by s.alternative collate "C") as alternatives from {{ ix }}._synonyms s where s.key = r.key
     ) a
     where a.alternatives is not null);
 end

@@ -22,8 +22,8 @@ begin
   end if;
   return query
   with segments as materialized (
-    select s.id, (select true from {{ ix }}._open_spellings b where b.segment = s.id limit 1) as is_shelved
-    from {{ ix }}._open_segments s
+    select s.id, (select true from {{ ix }}._spellings b where b.segment = s.id limit 1) as is_shelved
+    from {{ ix }}._segments s
     where {{ m.in_scope("s", "the_scope") }}
   ),
   thirds as materialized (
@@ -34,13 +34,13 @@ begin
     from segments s, thirds t,
     lateral (
       select unnest(string_to_array(b.folded, ' ')) as folded
-      from {{ v.blocks("_open_spellings", "b.segment = s.id and b.letters = t.letters and b.third = t.third", "t.part", "t.past") | indent(6) }} b
+      from {{ v.blocks("_spellings", "b.segment = s.id and b.letters = t.letters and b.third = t.third", "t.part", "t.past") | indent(6) }} b
     ) c
     where s.is_shelved and strpos(c.folded, t.part) > 0 and sqlir.may_be_near(c.folded, typed, t.surplus, most)
     union
     select s.id, c.folded
     from segments s,
-    lateral (select unnest({{ v.folded("b") }}) as folded from {{ ix }}._open_words b where b.segment = s.id and s.is_shelved is null) c
+    lateral (select unnest({{ v.folded("b") }}) as folded from {{ ix }}._words b where b.segment = s.id and s.is_shelved is null) c
     where {{ may_be_near("c.folded") }}
   ),
   near as (
@@ -61,10 +61,10 @@ begin
 end
 {% endfilter %};
 
--- A fuzzy word as up to three slots, each with its label as the kind, and each holding the terms of the one before.
+-- A fuzzy word as up to three clauses, each with its label as the kind, and each holding the terms of the one before.
 -- The typed term has half the weight, and with the commoner near terms 95%. Rarer ones are likely misspelt
 -- themselves, and get so little that even a short row with one stays below a long row with the typed word.
-create function {{ ix }}._fuzzy_slots(the_scope {{ scope.type }}, step sqlir.clause) returns sqlir.clause[]
+create function {{ ix }}._fuzzy_clauses(the_scope {{ scope.type }}, step sqlir.clause) returns sqlir.clause[]
 language plpgsql stable as {% filter body %}
 declare
   typed constant text[] collate "C" := array_remove(step.terms[2:2], '');
@@ -72,9 +72,9 @@ declare
   others text[] collate "C";
   commoner text[] collate "C";
   is_known boolean;
-  slots sqlir.clause[];
+  clauses sqlir.clause[];
   share float8 := 0.5;
-  slot sqlir.clause := sqlir.leaf(step, typed[1], typed, 0);
+  clause sqlir.clause := sqlir.leaf(step, typed[1], typed, 0);
 begin
   with near as materialized (
     select n.term collate "C" as term, sum(n.count) as count from {{ ix }}._near_words(the_scope, step.terms[1], step.distance) n group by 1
@@ -89,19 +89,19 @@ begin
   end if;
 
   if commoner is not null then
-    slot.boost := step.boost * share;
-    slots := array[slot];
-    slot := sqlir.leaf(step, case when commoner = others then label else label || ' common' end, typed || commoner, 0);
+    clause.boost := step.boost * share;
+    clauses := array[clause];
+    clause := sqlir.leaf(step, case when commoner = others then label else label || ' common' end, typed || commoner, 0);
     share := 0;
   end if;
-  slot.boost := step.boost * (share + case when commoner = others then 0.5 else 0.45 end);
-  slots := slots || slot;
+  clause.boost := step.boost * (share + case when commoner = others then 0.5 else 0.45 end);
+  clauses := clauses || clause;
   if commoner is distinct from others then
-    slot := sqlir.leaf(step, label, typed || others, 0);
-    slot.boost := step.boost * 0.05;
-    slots := slots || slot;
+    clause := sqlir.leaf(step, label, typed || others, 0);
+    clause.boost := step.boost * 0.05;
+    clauses := clauses || clause;
   end if;
-  return slots;
+  return clauses;
 end
 {% endfilter %};
 
@@ -140,7 +140,7 @@ begin
     if not corrections ? word then
       correction := null;
       -- Stems and synonyms count. A stop word has no counts at all.
-      counts := ({{ ix }}._measure({{ ix }}._read_query(q, word, 'plain', 'or'))).cf;
+      counts := ({{ ix }}._collect_statistics({{ ix }}._read_query(q, word, 'plain', 'or'))).cf;
       if counts <> '{}' and min_count > all (counts) then
         lookups := sqlir.count_typo_lookup(lookups);
         for most in 1..sqlir.usual_edits(word) loop

@@ -1,7 +1,7 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/format/word_macros.sql" as v with context %}
 {% set max_expansion = 200000 %}
--- From words as they were written to terms. A word may have a row in each segment and loose document, and their
+-- From words as they were written to terms. A word may have a row in each segment and buffered document, and their
 -- signed counts add up. All but the last of these functions are inlined.
 
 -- A segment's words whose folded form is at least `low`, below `high`, and contains `holding`.
@@ -11,7 +11,7 @@ language sql stable as {% filter body %}
   select w.*
   from (
     select {{ v.entries("b") | indent(4) }}
-    from {{ v.blocks("_open_words", "b.segment = the_segment", "low", "high") | indent(4) }} b
+    from {{ v.blocks("_words", "b.segment = the_segment", "low", "high") | indent(4) }} b
     where strpos(coalesce(b.folded, b.words), holding) > 0
   ) w
   where w.folded >= low collate "C" and w.folded < high collate "C" and strpos(w.folded, holding) > 0
@@ -23,18 +23,18 @@ language sql stable as {% filter body %}
   select split_part(b.words, ' ', b.place), split_part(b.terms, ' ', b.place), b.counts[b.place]
   from (
     select b.words, b.terms, b.counts, unnest(array_positions({{ v.folded("b") }}, form collate "C")) as place
-    from (select * from {{ ix }}._open_words b where b.segment = the_segment and b.last >= form collate "C" order by b.last limit 1) b
+    from (select * from {{ ix }}._words b where b.segment = the_segment and b.last >= form collate "C" order by b.last limit 1) b
   ) b
 {% endfilter %};
 
--- The words of the scope's loose documents, from those that may have a folded word that contains `holding`.
+-- The words of the scope's buffered documents, from those that may have a folded word that contains `holding`.
 create function {{ ix }}._unstored_words(the_scope {{ scope.type }}, holding text)
 returns table (folded text, word text, term text, count int)
 language sql stable as {% filter body %}
   select sqlir.fold(l.word, {{ analyzer }}) collate "C", l.word, l.term, l.sign
   from (
     select unnest(sqlir.tokens(l.words)) as word, unnest(sqlir.tokens(l.terms)) as term, l.sign
-    from {{ ix }}._loose_words l
+    from {{ ix }}._buffered_words l
     where {{ m.in_scope("l", "the_scope") }} and (strpos(l.words, holding) > 0 or not sqlir.is_ascii(l.words))
   ) l
 {% endfilter %};
@@ -44,7 +44,7 @@ create function {{ ix }}._words_between(the_scope {{ scope.type }}, low text, hi
 returns table (folded text, word text, term text, count int)
 language sql stable as {% filter body %}
   select w.*
-  from {{ ix }}._open_segments s, lateral (select * from {{ ix }}._stored_words(s.id, low, high, holding) offset 0) w
+  from {{ ix }}._segments s, lateral (select * from {{ ix }}._stored_words(s.id, low, high, holding) offset 0) w
   where {{ m.in_scope("s", "the_scope") }}
   union all
   select w.*

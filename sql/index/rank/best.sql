@@ -1,11 +1,11 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/format/key_macros.sql" as k with context %}
--- Scored documents under their keys, best first. These functions are inlined. `loose` should be a variable, whose
+-- Scored documents under their keys, best first. These functions are inlined. `buffered` should be a variable, whose
 -- elements PL/pgSQL finds without stepping over those before.
 
-create function {{ ix }}._best(loose {{ ix }}._loose[], ids bigint[], scores float8[], top bigint) returns setof {{ ix }}.hit
+create function {{ ix }}._best(buffered {{ ix }}._buffered[], ids bigint[], scores float8[], top bigint) returns setof {{ ix }}.hit
 language sql stable as {% filter body %}
-  select {{ m.each(keys, "coalesce(d.@, (loose[-b.id]).@) as @") }}, b.score
+  select {{ m.each(keys, "coalesce(d.@, (buffered[-b.id]).@) as @") }}, b.score
   from (
     select unnest(ids) as id, unnest(scores) as score
     order by 2 desc
@@ -17,7 +17,7 @@ language sql stable as {% filter body %}
 {% endfilter %};
 
 -- The same for all of many documents, whose keys are found a segment at a time.
-create function {{ ix }}._all_by_score(loose {{ ix }}._loose[], ids bigint[], scores float8[]) returns setof {{ ix }}.hit
+create function {{ ix }}._all_by_score(buffered {{ ix }}._buffered[], ids bigint[], scores float8[]) returns setof {{ ix }}.hit
 language sql stable as {% filter body %}
   select {{ m.each(keys, "h.@") }}, h.score
   from (
@@ -26,7 +26,7 @@ language sql stable as {% filter body %}
     group by 1
   ) g,
   lateral (
-    {{ k.keys_of("g.segment", "g.docs", {"score": "g.scores"}, "loose") | indent(4) }}
+    {{ k.keys_of("g.segment", "g.docs", {"score": "g.scores"}, "buffered") | indent(4) }}
   ) h
   order by h.score desc, {{ m.each(keys, "h.@") }}
 {% endfilter %};

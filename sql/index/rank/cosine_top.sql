@@ -3,20 +3,20 @@
 declare
   query_norm constant float8 := {{ r.query_norm() | indent(2) }};
   ratio constant float8 := case param_weighting when 'tfidf' then {{ ix }}._norm_ratio(q) end;
-  slot_weights float8[];
+  clause_weights float8[];
   shares float8[];
-  slot int;
+  clause int;
   bounded record;
   cut float8;
   done int;
   batch_end int;
 begin
-  foreach slot in array known_slots loop
-    slot_weights[slot] := {{ scoring.score("slot", "1::float8", {"max_tf": "1::float8"}) }};
-    shares[slot] := coalesce({{ scoring.sql(scoring.vector.query_weight, "slot") }} / nullif(query_norm, 0), 0);
+  foreach clause in array known_clauses loop
+    clause_weights[clause] := {{ scoring.score("clause", "1::float8", {"max_tf": "1::float8"}) }};
+    shares[clause] := coalesce({{ scoring.sql(scoring.vector.query_weight, "clause") }} / nullif(query_norm, 0), 0);
   end loop;
   loop
-    bounded := {{ ix }}._cosine_bounds(q, top, slot_weights, shares, query_norm, grain, ratio, cut);
+    bounded := {{ ix }}._cosine_bounds(q, top, clause_weights, shares, query_norm, rounding_unit, ratio, cut);
     ids := '{}';
     scores := '{}';
     done := 0;

@@ -1,12 +1,12 @@
 {% import "index/macros.sql" as m with context %}
 -- Single documents, for explanations, feedback, similar rows and norms.
 
--- The row that has this key, as a list of one loose document or of none.
-create function {{ ix }}._by_key(q {{ ix }}._search, wanted {{ key_type }}) returns {{ ix }}._loose[]
+-- The row that has this key, as a list of one buffered document or of none.
+create function {{ ix }}._by_key(q {{ ix }}._search, wanted {{ key_type }}) returns {{ ix }}._buffered[]
 language plpgsql stable as {% filter body %}
 begin
   return array(
-    select row(0, 1, d.scope, {{ m.content("d") }})::{{ ix }}._loose
+    select row(0, 1, d.scope, {{ m.content("d") }})::{{ ix }}._buffered
     from {{ ix }}._live_documents d
     where {{ m.has_key("d", "wanted") }} and {{ m.in_scope("d", "q.scope") }}
     limit 1);
@@ -14,10 +14,10 @@ end
 {% endfilter %};
 
 -- A measured search in which nothing may match but `documents`, as far as its program allows them.
-create function {{ ix }}._only(q {{ ix }}._search, documents {{ ix }}._loose[]) returns {{ ix }}._search
+create function {{ ix }}._only(q {{ ix }}._search, documents {{ ix }}._buffered[]) returns {{ ix }}._search
 language plpgsql stable as {% filter body %}
 begin
-  q.loose := documents;
+  q.buffered := documents;
   q.masks := array(select sqlir.no_bits(s.size) from unnest(q.sizes) s (size));
   return {{ ix }}._restrict(q, null, null);
 end
@@ -30,19 +30,19 @@ language sql stable as {% filter body %}
   select unnest(t.ids), t.term, unnest(t.tfs), t.df
   from (
     select c.term, array_agg(c.id) filter (where c.tf > 0) as ids, array_agg(c.tf) filter (where c.tf > 0) as tfs,
-      (sum(c.df) + (select coalesce(sum(p.df), 0) from {{ ix }}._open_postings p where p.segment = any ((q).segments) and p.term = c.term))::float8 as df
+      (sum(c.df) + (select coalesce(sum(p.df), 0) from {{ ix }}._postings p where p.segment = any ((q).segments) and p.term = c.term))::float8 as df
     from (
       select o.term, o.id, count(*)::float8 as tf, 0 as df
       from (
-        select d.id, unnest(sqlir.tokens(d.terms)) as term from {{ ix }}._open_documents d where d.id = any (ids)
+        select d.id, unnest(sqlir.tokens(d.terms)) as term from {{ ix }}._documents d where d.id = any (ids)
         union all
         select -l.ordinality, unnest(sqlir.tokens(l.terms))
-        from unnest((q).loose) with ordinality l
+        from unnest((q).buffered) with ordinality l
         where (-l.ordinality in (select unnest(ids))) is true
       ) o
       group by o.term, o.id
       union all
-      select v.term, null, 0, v.df::int from {{ ix }}._loose_vocabulary v where {{ m.in_scope("v", "(q).scope") }}
+      select v.term, null, 0, v.df::int from {{ ix }}._buffered_vocabulary v where {{ m.in_scope("v", "(q).scope") }}
     ) c
     group by c.term
     having max(c.tf) > 0

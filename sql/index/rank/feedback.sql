@@ -1,24 +1,24 @@
 {% import "index/macros.sql" as m with context %}
 -- Queries that are made from rows.
 
--- Adds weight to terms of a search that is not measured yet. Those that it lacks get slots of their own.
+-- Adds weight to terms of a search that is not measured yet. Those that it lacks get clauses of their own.
 create function {{ ix }}._add_terms(q {{ ix }}._search, added text[], amounts float8[]) returns {{ ix }}._search
 language plpgsql stable as {% filter body %}
 declare
-  slot int;
+  clause int;
   boosts float8[] := q.boosts;
 begin
   for i in 1..coalesce(cardinality(added), 0) loop
-    slot := (select min(s) from unnest(array_positions(q.labels, added[i])) s where q.fields[s] = 0);
-    if slot is null then
-      slot := cardinality(q.labels) + 1;
+    clause := (select min(s) from unnest(array_positions(q.labels, added[i])) s where q.fields[s] = 0);
+    if clause is null then
+      clause := cardinality(q.labels) + 1;
       q.terms := array_append(q.terms, added[i]);
-      q.term_slots := array_append(q.term_slots, slot);
+      q.term_clauses := array_append(q.term_clauses, clause);
       q.labels := array_append(q.labels, added[i]);
       q.fields := array_append(q.fields, 0);
       q.qtf := array_append(q.qtf, 1::float8);
     end if;
-    boosts[slot] := coalesce(boosts[slot], 0) + amounts[i] / q.qtf[slot];
+    boosts[clause] := coalesce(boosts[clause], 0) + amounts[i] / q.qtf[clause];
   end loop;
   q.boosts := boosts;
   return q;
@@ -43,8 +43,8 @@ begin
   from (
     select s.id, s.score
     from (select unnest(ids) as id, unnest(scores) as score order by 2 desc fetch first (docs) rows with ties) s
-    left join lateral (select {{ m.each(keys, "d.@") }} from {{ ix }}._open_documents d where d.id = s.id offset 0) d on true
-    left join unnest(q.loose) with ordinality l on l.ordinality = -s.id
+    left join lateral (select {{ m.each(keys, "d.@") }} from {{ ix }}._documents d where d.id = s.id offset 0) d on true
+    left join unnest(q.buffered) with ordinality l on l.ordinality = -s.id
     where s.score > 0
     order by s.score desc, {{ m.each(keys, "coalesce(d.@, l.@)") }}
     limit docs

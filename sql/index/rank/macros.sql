@@ -22,35 +22,35 @@ if top < 0 then
 end if;
 {%- endmacro %}
 
-{# Adding and taking away `grain` rounds to a multiple of one power of two. Sums of such numbers are exact in any
+{# Adding and taking away `rounding_unit` rounds to a multiple of one power of two. Sums of such numbers are exact in any
    order, so equal rows tie wherever they are stored and however they were found. #}
 {% macro rounded(value) -%}
-({{ value }} + grain - grain)
+({{ value }} + rounding_unit - rounding_unit)
 {%- endmacro %}
 
 {# What a term adds to a row that lacks it. Null if that row has probability 0. #}
-{% macro absent(slot, row) -%}
-{{ scoring.score(slot, "0::float8", row, null_at_zero=true) }}
+{% macro absent(clause, row) -%}
+{{ scoring.score(clause, "0::float8", row, null_at_zero=true) }}
 {%- endmacro %}
 
 {# What a term adds by being in the row. #}
-{% macro gain(slot, tf, row) -%}
+{% macro gain(clause, tf, row) -%}
 {% if scoring.is_smoothed %}
-{{ rounded(scoring.score(slot, tf, row)) }} - coalesce({{ rounded(absent(slot, row)) }}, 0)
+{{ rounded(scoring.score(clause, tf, row)) }} - coalesce({{ rounded(absent(clause, row)) }}, 0)
 {%- else %}
-{{ rounded(scoring.score(slot, tf, row)) }}
+{{ rounded(scoring.score(clause, tf, row)) }}
 {%- endif %}
 {%- endmacro %}
 
 {# The score of a row that lacks every term. #}
 {% macro background(row) -%}
-(select coalesce(sum({{ rounded(absent("known.slot", row)) }}), 0) from (select unnest(known_slots) as slot) known)
+(select coalesce(sum({{ rounded(absent("known.clause", row)) }}), 0) from (select unnest(known_clauses) as clause) known)
 {%- endmacro %}
 
 {% macro lookup(column, id) -%}
-{% set stored = m.stored_max_tf(id, "_open_") if column == "max_tf" else "(select d." ~ column ~ " from " ~ ix ~ "._open_documents d where d.id = " ~ id ~ ")" %}
-{% set loose = m.max_tf("(loose[-" ~ id ~ "]).terms") if column == "max_tf" else "(loose[-" ~ id ~ "])." ~ column %}
-(case when {{ id }} > 0 then {{ stored }} else {{ loose }} end)::float8
+{% set stored = m.stored_max_tf(id, readable) if column == "max_tf" else "(select d." ~ column ~ " from " ~ ix ~ "._documents d where d.id = " ~ id ~ ")" %}
+{% set buffered = m.max_tf("(buffered[-" ~ id ~ "]).terms") if column == "max_tf" else "(buffered[-" ~ id ~ "])." ~ column %}
+(case when {{ id }} > 0 then {{ stored }} else {{ buffered }} end)::float8
 {%- endmacro %}
 
 {# The parts of the formula that depend on the row alone, as columns after a comma. #}
@@ -69,18 +69,18 @@ from (
 
   from (
     -- The sort that follows is quicker with few columns.
-    select h.id, case when h.tf > 0 then {{ gain("h.slot", "h.tf", "h") }} else 0 end as gain
-      {{- ", h.slot" if scoring.is_smoothed else "" }}{% for name in kept %}, h.{{ name }}{% endfor %}
+    select h.id, case when h.tf > 0 then {{ gain("h.clause", "h.tf", "h") }} else 0 end as gain
+      {{- ", h.clause" if scoring.is_smoothed else "" }}{% for name in kept %}, h.{{ name }}{% endfor %}
 
     from (
-      select h.id, h.slot, h.tf{{ row_columns("h.id", "h.dl") | indent(8) }}
+      select h.id, h.clause, h.tf{{ row_columns("h.id", "h.dl") | indent(8) }}
       from {{ ix }}.{{ hits }} h{{ "\n      offset 0" if scoring.is_smoothed else "" }}
     ) h
     offset 0
   ) h
   group by h.id
 {% if scoring.is_smoothed %}
-  having needed_slots = '{}' or count(*) filter (where h.slot = any (needed_slots)) = cardinality(needed_slots)
+  having needed_clauses = '{}' or count(*) filter (where h.clause = any (needed_clauses)) = cardinality(needed_clauses)
 {% endif %}
 ) r
 {%- endmacro %}
@@ -90,47 +90,47 @@ from (
 {% for name, sql in (scoring.statistics | items | list) + (scoring.per_query() | items | list) %}
 {{ name }} constant {{ scoring.type_of(name) }} := {{ sql }};
 {% endfor %}
-{% for name in scoring.per_term("slot") %}
+{% for name in scoring.per_term("clause") %}
 {{ name }} {{ scoring.type_of(name) }}[] := '{}';
 {% endfor %}
-known_slots int[] := '{}';  -- those whose df is not 0
+known_clauses int[] := '{}';  -- those whose df is not 0
 {% if scoring.is_smoothed %}
-needed_slots int[] := '{}';  -- those without which a row has probability 0
+needed_clauses int[] := '{}';  -- those without which a row has probability 0
 {% endif %}
 {% if scoring.lookups %}
-loose constant {{ ix }}._loose[] := q.loose;
+buffered constant {{ ix }}._buffered[] := q.buffered;
 {% endif %}
-grain float8 := 0;
+rounding_unit float8 := 0;
 {%- endmacro %}
 
 {% macro compute_factors() -%}
 {% set typical = {"dl": "greatest(q.weighted_tokens / q.documents, 1)", "bytes": "greatest(q.bytes / q.documents, 1)", "max_tf": "1::float8"} %}
 {# A row that holds a term very often, for formulas that do not saturate. #}
-{% set high_tf = "least(q.cf[slot], 500)" %}
+{% set high_tf = "least(q.cf[clause], 500)" %}
 {% set crowded = {"dl": "1000::float8", "bytes": "5000::float8", "max_tf": high_tf} %}
-for slot in 1..cardinality(q.df) loop
-  continue when q.df[slot] <= 0;
-  known_slots := array_append(known_slots, slot);
-{% for name, sql in scoring.per_term("slot").items() %}
-  {{ name }}[slot] := {{ sql }};
+for clause in 1..cardinality(q.df) loop
+  continue when q.df[clause] <= 0;
+  known_clauses := array_append(known_clauses, clause);
+{% for name, sql in scoring.per_term("clause").items() %}
+  {{ name }}[clause] := {{ sql }};
 {% endfor %}
-  grain := grain + greatest(
-    abs({{ scoring.score("slot", "1::float8", typical) }}),
-    abs({{ scoring.score("slot", high_tf, crowded, null_at_zero=true) }}) / 8);
+  rounding_unit := rounding_unit + greatest(
+    abs({{ scoring.score("clause", "1::float8", typical) }}),
+    abs({{ scoring.score("clause", high_tf, crowded, null_at_zero=true) }}) / 8);
 {% if scoring.is_smoothed %}
-  grain := grain + coalesce(abs({{ absent("slot", typical) }}), 0);
-  if {{ absent("slot", typical) }} is null then
-    needed_slots := array_append(needed_slots, slot);
+  rounding_unit := rounding_unit + coalesce(abs({{ absent("clause", typical) }}), 0);
+  if {{ absent("clause", typical) }} is null then
+    needed_clauses := array_append(needed_clauses, clause);
   end if;
 {% endif %}
 end loop;
 -- Well above any likely score: see the sums below, which it makes exact.
-grain := 24 * power(2::float8, ceil(ln(greatest(grain, 1e-30)) / ln(2::float8)));
+rounding_unit := 24 * power(2::float8, ceil(ln(greatest(rounding_unit, 1e-30)) / ln(2::float8)));
 {%- endmacro %}
 
 {% macro query_norm() -%}
-(select sqrt(sum(power({{ scoring.sql(scoring.vector.query_weight, "known.slot") }}, 2)))
-  from (select unnest(known_slots) as slot) known)
+(select sqrt(sum(power({{ scoring.sql(scoring.vector.query_weight, "known.clause") }}, 2)))
+  from (select unnest(known_clauses) as clause) known)
 {%- endmacro %}
 
 {# Rows (id, score), from documents and their dot products. A row's norm moves with N and with the df of each of its

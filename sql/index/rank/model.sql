@@ -15,13 +15,13 @@ declare
   _first record;
 begin
   -- Feedback comes from all matches, so that `filter` and `among` change no score.
-  {{ q }} := {{ ix }}._restrict({{ ix }}._measure(_asked), null, null);
+  {{ q }} := {{ ix }}._restrict({{ ix }}._collect_statistics(_asked), null, null);
   _first := {{ score(q, prefix ~ "docs", prefix) }};
-  {{ q }} := {{ ix }}._measure({{ ix }}._widen(
+  {{ q }} := {{ ix }}._collect_statistics({{ ix }}._widen(
     _asked, {{ q }}, _first.ids, _first.scores, {{ prefix }}docs, {{ prefix }}terms, {{ prefix }}original_weight, query, syntax, operator));
 end;
 {%- else %}
-{{ q }} := {{ ix }}._measure({{ read }});
+{{ q }} := {{ ix }}._collect_statistics({{ read }});
 {%- endif %}
 {%- endmacro %}
 {% macro score(q, top, prefix) -%}
@@ -51,7 +51,7 @@ as {% filter body %}
 declare
   _q {{ ix }}._search;
   _scored record;
-  _loose {{ ix }}._loose[];
+  _buffered {{ ix }}._buffered[];
   _depth bigint;
   _depths bigint[];
   _hits {{ ix }}.hit[];
@@ -81,11 +81,11 @@ begin
     end loop;
   end if;
   if _depths is not null then
-    _loose := _q.loose;
+    _buffered := _q.buffered;
     for _trial in 1..cardinality(_depths) loop
       _scored := {{ score("_q", "_depths[_trial]", "") }};
       _hits := {{ ix }}._best_among(
-        array(select row(_b.*)::{{ ix }}.hit from {{ ix }}._best(_loose, _scored.ids, _scored.scores, _depths[_trial]) _b),
+        array(select row(_b.*)::{{ ix }}.hit from {{ ix }}._best(_buffered, _scored.ids, _scored.scores, _depths[_trial]) _b),
         _depths[_trial], among, top);
       continue when _hits is null;
       return query select * from unnest(_hits);
@@ -94,18 +94,18 @@ begin
     _q := {{ ix }}._apply_among(_q, among);
   end if;
   _scored := {{ score("_q", "top", "") }};
-  _loose := _q.loose;
+  _buffered := _q.buffered;
   if cardinality(_scored.ids) > 300 and coalesce(top > cardinality(_scored.ids) / 8, true) then
-    return query select * from {{ ix }}._all_by_score(_loose, _scored.ids, _scored.scores) limit top;
+    return query select * from {{ ix }}._all_by_score(_buffered, _scored.ids, _scored.scores) limit top;
   elsif _scored.ids <> '{}' then
-    return query select * from {{ ix }}._best(_loose, _scored.ids, _scored.scores, top);
+    return query select * from {{ ix }}._best(_buffered, _scored.ids, _scored.scores, top);
   end if;
 end
 {% endfilter %};
 {{ m.describe("function", model.name | ident, model.summary()) }}
 
 create or replace function {{ ix }}._explain_{{ model.name }}(
-  q {{ ix }}._search, documents {{ ix }}._loose[], query text, syntax text, operator text, parameters jsonb
+  q {{ ix }}._search, documents {{ ix }}._buffered[], query text, syntax text, operator text, parameters jsonb
 ) returns table (place int, occurrences float8, query_weight float8, holders float8, row_length float8, share float8, label text, field_number int)
 language plpgsql stable as {% filter body %}
 declare

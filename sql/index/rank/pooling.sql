@@ -1,25 +1,25 @@
 {% import "index/macros.sql" as m with context %}
--- For the commonest slots that are no plain term, such as a prefix or a term in one field: the row that _postings
+-- For the commonest clauses that are no plain term, such as a prefix or a term in one field: the row that _postings
 -- would have for them, in the segment at `place`. Pruning then treats them like any term.
 create function {{ ix }}._pooled_postings(q {{ ix }}._search, place int)
 returns table (
-  slot int, df int, once int[], repeated int[], {{ m.each(fields, "tf_@ int[]") }},
-  bits varbit, champions int[], shallow_peaks int, peak_lengths int[], {{ m.each(fields, "peak_tf_@ int[]") }}
+  clause int, df int, once int[], repeated int[], {{ m.each(fields, "tf_@ int[]") }},
+  bits varbit, champions int[], shallow_impacts int, impact_lengths int[], {{ m.each(fields, "impact_tf_@ int[]") }}
 )
 language plpgsql stable as {% filter body %}
 declare
   seg {{ ix }}._segments;
 begin
-  select * into seg from {{ ix }}._open_segments s where s.id = q.segments[place];
+  select * into seg from {{ ix }}._segments s where s.id = q.segments[place];
   return query
-  select pool.slot, list.*, {{ m.stored_bits("summary") }}, summary.champions, summary.shallow_peaks, summary.peak_lengths,
-    {{ m.each(fields, "summary.peak_tf_@") }}
+  select pool.clause, list.*, {{ m.stored_bits("summary") }}, summary.champions, summary.shallow_impacts, summary.impact_lengths,
+    {{ m.each(fields, "summary.impact_tf_@") }}
   from (
-    select t.slot, q.fields[t.slot] as field, array_agg(t.term) as terms
-    from (select unnest(q.terms) as term, unnest(q.term_slots) as slot) t
-    group by t.slot
-    having count(*) > 1 or q.fields[t.slot] > 0
-    order by q.df[t.slot] desc
+    select t.clause, q.fields[t.clause] as field, array_agg(t.term) as terms
+    from (select unnest(q.terms) as term, unnest(q.term_clauses) as clause) t
+    group by t.clause
+    having count(*) > 1 or q.fields[t.clause] > 0
+    order by q.df[t.clause] desc
     limit {{ max_probes }}
   ) pool
   cross join lateral (
@@ -33,7 +33,7 @@ begin
         from (select unnest(pool.terms) as term) t,
         lateral (
           select unnest(p.repeated || p.once) as doc, {{ m.each(fields, "unnest(p.tf_@) as tf_@") }}
-          from {{ ix }}._open_postings p
+          from {{ ix }}._postings p
           where p.segment = seg.id and p.term = t.term
         ) h
         group by h.doc

@@ -11,8 +11,8 @@ declare
   least_tf constant float8 := least({{ m.each(fields, "nullif(weight_@, 0)") }});  -- of a row where a term counts
 {% endif %}
   all_postings constant float8 := sqlir.total(q.df);
-  plain_terms text[] := q.terms;  -- of the slots that are one term in any field
-  plain_slots int[] := q.term_slots;
+  plain_terms text[] := q.terms;  -- of the clauses that are one term in any field
+  plain_clauses int[] := q.term_clauses;
   has_pools constant boolean := q.is_pooled or 0 < any (q.fields);
   is_shallow constant boolean := top <= {{ few_champions * 3 // 2 }};
 {% if scoring.lacks_idf %}
@@ -22,11 +22,11 @@ declare
   allowed bigint;
 begin
   if has_pools then
-    select array_agg(t.term), array_agg(t.slot) into plain_terms, plain_slots
+    select array_agg(t.term), array_agg(t.clause) into plain_terms, plain_clauses
     from (
-      select min(t.term) as term, t.slot from (select unnest(q.terms) as term, unnest(q.term_slots) as slot) t
-      group by t.slot
-      having count(*) = 1 and q.fields[t.slot] = 0
+      select min(t.term) as term, t.clause from (select unnest(q.terms) as term, unnest(q.term_clauses) as clause) t
+      group by t.clause
+      having count(*) = 1 and q.fields[t.clause] = 0
     ) t;
   end if;
   for place in 1..cardinality(q.segments) loop
@@ -35,7 +35,7 @@ begin
     -- Pruning has a fixed cost, which short lists do not repay.
     continue when allowed > 0
       and (q.sizes[place] <= {{ large_segment }} or coalesce(cardinality(q.lists[place].docs) <= {{ few_matches }}, false)
-        or all_postings * q.sizes[place] / q.documents < 130 + 60 * cardinality(known_slots));
+        or all_postings * q.sizes[place] / q.documents < 130 + 60 * cardinality(known_clauses));
     unpruned := array_remove(unpruned, q.segments[place]);
     continue when allowed = 0;
 
@@ -49,7 +49,7 @@ begin
 {% endif %}
       goal float8;  -- what a document's terms must add for it to reach the threshold
       candidates int[];
-      -- The probes: slots, commonest first. The first `frequent` of them have bounds.
+      -- The probes: clauses, commonest first. The first `frequent` of them have bounds.
       list record;
       probes int;
       frequent int := 0;
@@ -64,13 +64,13 @@ begin
       usual_bound float8;
 {% endif %}
       exact_bounds float8[];
-      others sqlir.partial_scores;  -- from the slots that are too many to be probes
+      others sqlir.partial_scores;  -- from the clauses that are too many to be probes
       -- The walk. Its bounds are whole multiples of `unit`.
       unit float8;
       bounds int[];
       unwalked int;  -- how many terms are left
       remaining int := 0;  -- the sum of their bounds
-      walked_slot int;
+      walked_clause int;
       own_bounds int[];  -- of the walked term, for each stretch of `seg.stride` documents
       docs int[];  -- the list that is being walked
       once int[];  -- the one that follows it
@@ -81,7 +81,7 @@ begin
       select q.weights[s.main_field] as once_tf, s.size, s.size / {{ stretches }} + 1 as stride, s.min_bytes_per_token,
         s.starts || '{}' as starts, {{ m.each(fields, "s.lengths_@ || '{}' as lengths_@") }}
       into seg
-      from {{ ix }}._open_segments s
+      from {{ ix }}._segments s
       where s.id = q.segments[place];
       first_id := {{ m.first_id("q.segments[place]") }};
       once_tf := seg.once_tf;

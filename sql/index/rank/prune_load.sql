@@ -4,18 +4,18 @@
 for list in
   select l.*
   from (
-    select t.term, t.slot, p.df, p.once, p.repeated, {{ m.each(fields, "p.tf_@") }},
-      {{ m.stored_bits("p") }} as bits, p.champions, p.shallow_peaks, p.peak_lengths, {{ m.each(fields, "p.peak_tf_@") }}
-    from (select unnest(plain_terms) as term, unnest(plain_slots) as slot) t,
-    lateral (select * from {{ ix }}._open_postings p where p.segment = q.segments[place] and p.term = t.term offset 0) p
+    select t.term, t.clause, p.df, p.once, p.repeated, {{ m.each(fields, "p.tf_@") }},
+      {{ m.stored_bits("p") }} as bits, p.champions, p.shallow_impacts, p.impact_lengths, {{ m.each(fields, "p.impact_tf_@") }}
+    from (select unnest(plain_terms) as term, unnest(plain_clauses) as clause) t,
+    lateral (select * from {{ ix }}._postings p where p.segment = q.segments[place] and p.term = t.term offset 0) p
     union all
     select null, p.* from {{ ix }}._pooled_postings(q, place) p where has_pools
   ) l
   order by l.champions is null, l.df desc
 loop
-  continue when q.df[list.slot] <= 0;
+  continue when q.df[list.clause] <= 0;
   probes := coalesce(probes + 1, 1);
-  probed[probes] := list.slot;
+  probed[probes] := list.clause;
   if list.bits is null then
     bits[probes] := sqlir.to_bits(list.repeated || list.once, seg.size);
     candidates := candidates || list.repeated || list.once;
@@ -33,13 +33,13 @@ loop
 {% if scoring.lacks_idf %}
     usual_bound := 0;
 {% endif %}
-    for peak in case when is_shallow then 1 else list.shallow_peaks + 1 end
-      .. case when is_shallow then list.shallow_peaks else cardinality(list.peak_lengths) end
+    for impact in case when is_shallow then 1 else list.shallow_impacts + 1 end
+      .. case when is_shallow then list.shallow_impacts else cardinality(list.impact_lengths) end
     loop
-{% set peak_tf = "(" ~ m.each(fields, "weight_@ * list.peak_tf_@[peak]", " + ") ~ ")" %}
-      bound := greatest(bound, {{ bound("list.slot", peak_tf, "list.peak_lengths[peak]", "list.term is not null") }});
+{% set impact_tf = "(" ~ m.each(fields, "weight_@ * list.impact_tf_@[impact]", " + ") ~ ")" %}
+      bound := greatest(bound, {{ bound("list.clause", impact_tf, "list.impact_lengths[impact]", "list.term is not null") }});
 {% if scoring.lacks_idf %}
-      usual_bound := greatest(usual_bound, {{ bound("list.slot", "least(" ~ peak_tf ~ ", usual_tf)", "list.peak_lengths[peak]", "list.term is not null") }});
+      usual_bound := greatest(usual_bound, {{ bound("list.clause", "least(" ~ impact_tf ~ ", usual_tf)", "list.impact_lengths[impact]", "list.term is not null") }});
 {% endif %}
     end loop;
 {% if scoring.lacks_idf %}
@@ -52,7 +52,7 @@ loop
     end if;
 {% endif %}
     exact_bounds[probes] := bound;
-    unit := coalesce(unit, grain * 1e-15::float8) + bound / 1e6::float8;  -- The rounding of summands needs the first.
+    unit := coalesce(unit, rounding_unit * 1e-15::float8) + bound / 1e6::float8;  -- The rounding of summands needs the first.
   end if;
   repeats[probes] := row(list.repeated || '{}'::int[], {{ m.each(fields, "list.tf_@ || '{}'::int[]") }})::{{ ix }}._repeated;
   exit when probes = {{ max_probes }};

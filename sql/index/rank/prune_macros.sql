@@ -9,13 +9,13 @@
 {{ caller({"dl": dl or "(" ~ length ~ " * lightest)", "bytes": "(" ~ length ~ " * seg.min_bytes_per_token)", "max_tf": max_tf}) }}
 {%- endmacro %}
 
-{# The most that a slot adds to a row with at most this tf and at least this length, which is not 0. Null if that is
+{# The most that a clause adds to a row with at most this tf and at least this length, which is not 0. Null if that is
    nothing. Only the unweighted tf of one term is sure not to exceed the row's max_tf. #}
-{% macro bound(slot, tf, length, is_one_term="false") -%}
+{% macro bound(clause, tf, length, is_one_term="false") -%}
 {% set dl = "greatest(" ~ length ~ " * lightest, least_tf)" if may_ignore_fields else none %}
 {% set max_tf = "1::float8" if scoring.weights else "(case when " ~ is_one_term ~ " then " ~ tf ~ " else 1 end)" %}
-{% call(row) shortest(length, dl, max_tf) %}case when {{ tf }} > 0 then {{ scoring.score(slot, tf, row) }}{% endcall %}
-{%- if scoring.is_smoothed %}{% call(row) shortest("least_length") %} - {{ r.absent(slot, row) }}{% endcall %}{% endif %} end
+{% call(row) shortest(length, dl, max_tf) %}case when {{ tf }} > 0 then {{ scoring.score(clause, tf, row) }}{% endcall %}
+{%- if scoring.is_smoothed %}{% call(row) shortest("least_length") %} - {{ r.absent(clause, row) }}{% endcall %}{% endif %} end
 {%- endmacro %}
 
 {# The tf of probe `j` in a document that holds it. #}
@@ -41,7 +41,7 @@ from (
         select
 {% for j in probes %}
           bits[{{ j }}] as bits_{{ j }}, repeats[{{ j }}].docs as docs_{{ j }}, {{ m.each(fields, "repeats[" ~ j ~ "].tf_@ as tf_" ~ j ~ "_@") }}
-{%- for name in scoring.per_term("slot") %}, {{ name }}[probed[{{ j }}]] as {{ name }}_{{ j }}{% endfor %}{{ "," if not loop.last else "" }}
+{%- for name in scoring.per_term("clause") %}, {{ name }}[probed[{{ j }}]] as {{ name }}_{{ j }}{% endfor %}{{ "," if not loop.last else "" }}
 {% endfor %}
         offset 0
       ) p,

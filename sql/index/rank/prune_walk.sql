@@ -25,12 +25,12 @@ loop
       docs := coalesce(q.lists[place].docs, sqlir.to_docs(mask));
       own_bounds := array_fill(0, '{ {{- stretches -}} }', '{0}');
     elsif once is null then
-      walked_slot := probed[unwalked];
+      walked_clause := probed[unwalked];
       docs := repeats[unwalked].docs;
       if probed_terms[unwalked] is null then
         once := pooled_once[unwalked].docs;
       else
-        select p.once into once from {{ ix }}._open_postings p
+        select p.once into once from {{ ix }}._postings p
         where p.segment = q.segments[place] and p.term = probed_terms[unwalked];
       end if;
       own_bounds := array_fill(bounds[unwalked], '{ {{- stretches -}} }', '{0}');
@@ -46,7 +46,7 @@ loop
       once := null;
       for stretch in 0..{{ stretches - 1 }} loop
 {% set length = "greatest(" ~ m.each(fields, "seg.lengths_@[width_bucket(stretch * seg.stride, seg.starts)]", " + ") ~ ", 1)" %}
-        own_bounds[stretch] := least(own_bounds[stretch], ceil(greatest({{ bound("walked_slot", "once_tf", length) }}, 0) / unit) + 1);
+        own_bounds[stretch] := least(own_bounds[stretch], ceil(greatest({{ bound("walked_clause", "once_tf", length) }}, 0) / unit) + 1);
         continue when (own_bounds[stretch] + remaining) * unit >= goal;
         docs := docs[:width_bucket(stretch * seg.stride - 1, docs)];
         exit;

@@ -22,7 +22,7 @@ begin
   ids := '{}';
   scores := '{}';
   {{ r.compute_factors() | indent(2) }}
-  if top = 0 or known_slots = '{}' and not q.matches_termless then
+  if top = 0 or known_clauses = '{}' and not q.matches_termless then
     return;
   end if;
 {% if model.name == "tfidf" %}
@@ -36,7 +36,7 @@ begin
 
   if top < q.documents and not q.matches_termless
 {%- if scoring.weights and fields | length == 1 %} and q.weights[1] > 0{% endif %}
-{%- if scoring.is_smoothed %} and needed_slots = '{}'{% endif %}
+{%- if scoring.is_smoothed %} and needed_clauses = '{}'{% endif %}
 {%- if scoring.vector %} and not {{ scoring.sql(scoring.vector.is_cosine) }}{% endif %} then
     {%+ filter indent(4) %}{% include "index/rank/prune.sql" %}{% endfilter %}
   end if;
@@ -49,8 +49,8 @@ begin
     if unpruned <> '{}' then
       {{ add_scores("_stored_hits(q, unpruned, '{}')") | indent(6) }};
     end if;
-    if cardinality(q.loose) > 0 then
-      {{ add_scores("_loose_hits(q)") | indent(6) }};
+    if cardinality(q.buffered) > 0 then
+      {{ add_scores("_buffered_hits(q)") | indent(6) }};
     end if;
   end if;
 {% if scoring.vector %}

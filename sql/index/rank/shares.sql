@@ -9,12 +9,12 @@ begin
   {{ r.compute_factors() | indent(2) }}
   tfs := array(
     select coalesce(h.tf, 0)
-    from generate_series(1, cardinality(q.df)) s (slot) left join {{ ix }}._loose_hits(q) h on h.slot = s.slot
-    order by s.slot);
-  if cardinality(q.loose) = 0 or q.program is null and not exists (select from {{ ix }}._loose_hits(q))
+    from generate_series(1, cardinality(q.df)) s (clause) left join {{ ix }}._buffered_hits(q) h on h.clause = s.clause
+    order by s.clause);
+  if cardinality(q.buffered) = 0 or q.program is null and not exists (select from {{ ix }}._buffered_hits(q))
 {%- if scoring.is_smoothed %}
 
-    or exists (select from unnest(needed_slots) s (slot) where tfs[s.slot] = 0)
+    or exists (select from unnest(needed_clauses) s (clause) where tfs[s.clause] = 0)
 {%- endif %} then
     return;
   end if;
@@ -29,20 +29,20 @@ begin
   end if;
 {% endif %}
   return query
-  select h.slot, h.tf, q.qtf[h.slot] * q.boosts[h.slot], q.df[h.slot], h.dl,
+  select h.clause, h.tf, q.qtf[h.clause] * q.boosts[h.clause], q.df[h.clause], h.dl,
     coalesce(case
-      when q.df[h.slot] <= 0 then 0
-      when h.tf > 0 then {{ r.rounded(scoring.score("h.slot", "h.tf", "h")) }}
+      when q.df[h.clause] <= 0 then 0
+      when h.tf > 0 then {{ r.rounded(scoring.score("h.clause", "h.tf", "h")) }}
 {% if scoring.is_smoothed %}
-      else {{ r.rounded(r.absent("h.slot", "h")) }}
+      else {{ r.rounded(r.absent("h.clause", "h")) }}
 {% endif %}
     end * factor, 0),
-    q.labels[h.slot], q.fields[h.slot]
+    q.labels[h.clause], q.fields[h.clause]
   from (
     select h.*{{ r.row_columns("h.id", "h.dl") | indent(6) }}
     from (
-      select -1::bigint as id, t.slot::int, t.tf, {{ m.each(fields, "q.weights[@] * (q.loose[1]).length_@", " + ") }} as dl
-      from unnest(tfs) with ordinality t (tf, slot)
+      select -1::bigint as id, t.clause::int, t.tf, {{ m.each(fields, "q.weights[@] * (q.buffered[1]).length_@", " + ") }} as dl
+      from unnest(tfs) with ordinality t (tf, clause)
     ) h
   ) h;
 end;

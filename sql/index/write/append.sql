@@ -3,7 +3,7 @@
 {% set given = "sign, version, scope, " ~ m.each(carried, "@") ~ ", " ~ m.each(fields, "field_@") %}
 {# Defines a function that is inlined. The caller's block gives it the rows `a`. #}
 {% macro analysis(signature) -%}
-create function {{ ix }}.{{ signature }}
+create function {{ store }}.{{ signature }}
 returns table (
   sign smallint, version xid, scope {{ scope.type }},
   {% for name, column in carried.items() %}{{ name }} {{ column.type }}, {% endfor %}{{ m.each(fields, "length_@ int") }},
@@ -21,7 +21,7 @@ language sql stable parallel safe as {% filter body %}
 {%- endmacro %}
 -- Analysing rows for _pending or _staged.
 
-{% call analysis("_analyze(batch " ~ ix ~ "._source_versions[])") %}
+{% call analysis("analyze(batch " ~ store ~ ".source_versions[])") %}
   from rows from (
     unnest(batch),
 {% for field in index.fields %}
@@ -32,7 +32,7 @@ language sql stable parallel safe as {% filter body %}
 
 
 -- The same for one short row, where starting further statements would cost more than the analysis.
-{% call analysis("_analyze_row(entry " ~ ix ~ "._source_versions, stemmer regdictionary, stop_list text[])") %}
+{% call analysis("analyze_row(entry " ~ store ~ ".source_versions, stemmer regdictionary, stop_list text[])") %}
   from (
     select (entry).*, {{ m.each(fields, "f@.terms, f@.words, f@.length") }}
     from
@@ -47,7 +47,7 @@ language sql stable parallel safe as {% filter body %}
 {% endcall %}
 
 
-create function {{ ix }}._refuse_row(entry {{ ix }}._source_versions, bytes bigint) returns void
+create function {{ store }}.refuse_row(entry {{ store }}.source_versions, bytes bigint) returns void
 language plpgsql stable parallel safe as {% filter body %}
 begin
   raise exception 'the row % has % bytes of text, and the index "%" takes up to {{ max_row_bytes }}: split it, or index left(...) of it',

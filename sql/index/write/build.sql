@@ -3,13 +3,13 @@
 -- Building the index from its source, beside writers. With row_security off, a policy is an error and not a gap.
 
 -- One of `parts` shares of the source, analysed.
-create function {{ ix }}._analyze_source_part(part int, parts int) returns setof {{ ix }}._staged
+create function {{ store }}.analyze_source_part(part int, parts int) returns setof {{ store }}.staged
 language plpgsql stable parallel safe cost 1e6 as {% filter body %}
 declare
   source refcursor;
 begin
   open source no scroll for
-    select * from {{ ix }}._source_versions s
+    select * from {{ store }}.source_versions s
     where parts = 1 or abs(hashtext(row({{ m.each(keys, "s.@") }})::text collate "C") % parts) = part;
   {% filter indent(2) %}{% call w.each_batch("source") %}
 -- A function's results lose modifiers such as that of varchar(9), and RETURN QUERY insists on them.
@@ -17,17 +17,17 @@ return query
 select a.version, a.scope::{{ scope.type }},
   {% for name, column in carried.items() %}a.{{ name }}::{{ column.type }}, {% endfor %}{{ m.each(fields, "a.length_@") }},
   a.bytes, a.terms, a.words
-from {{ ix }}._analyze(batch) a;
+from {{ store }}.analyze(batch) a;
 raise notice 'sqlir: analysed % more rows', cardinality(batch);
 {% endcall %}{% endfilter %}
 
 end
 {% endfilter %};
 
-{{ w.in_parts("_analyze_source", "", "", "setof " ~ ix ~ "._staged", 3) }}
+{{ w.in_parts("analyze_source", "", "", "setof " ~ store ~ ".staged", 3) }}
 
 {% set word_counts = "table (word text, term text, count int)" %}
-create function {{ ix }}._staged_words_part(places tid[], part int, parts int) returns {{ word_counts }}
+create function {{ store }}.staged_words_part(places tid[], part int, parts int) returns {{ word_counts }}
 language plpgsql stable parallel safe cost 1e6 as {% filter body %}
 declare
   stemmer constant regdictionary := sqlir.stemmer({{ analyzer }});
@@ -37,111 +37,111 @@ begin
   select w.word, sqlir.term(w.word, {{ analyzer }}, stemmer, null), count(*)::int
   from (
     select unnest(sqlir.tokens(r.words)) as word
-    from {{ ix }}._staged r
+    from {{ store }}.staged r
     where r.ctid = any (places[cardinality(places) * part / parts + 1:cardinality(places) * (part + 1) / parts])
   ) w
   group by w.word;
 end
 {% endfilter %};
 
-{{ w.in_parts("_staged_words", "places tid[], ", "places, ", word_counts, 3) }}
+{{ w.in_parts("staged_words", "places tid[], ", "places, ", word_counts, 3) }}
 
 -- Replaces all segments by those of the source as it is now.
-create function {{ ix }}._build() returns void
+create function {{ store }}.build() returns void
 language plpgsql
 {{ w.bulk_settings() }} set row_security = off
 as {% filter body %}
 declare
-  is_first constant boolean := (select s.analyzer_fingerprint is null from {{ ix }}._state s);
+  is_first constant boolean := (select s.analyzer_fingerprint is null from {{ store }}.state s);
   part record;
   new_segment int;
 begin
-  perform {{ ix }}._become_merger();
-  truncate {{ ix }}._staged;
-  insert into {{ ix }}._staged select * from {{ ix }}._analyze_source(exists (select from {{ ix }}._source_versions offset {{ batch_rows }}));
+  perform {{ store }}.become_merger();
+  truncate {{ store }}.staged;
+  insert into {{ store }}.staged select * from {{ store }}.analyze_source(exists (select from {{ store }}.source_versions offset {{ batch_rows }}));
 
   -- TRUNCATE would stop searches until the transaction ends.
-{% for table in gated_tables if table != "pending" %}
-  delete from {{ ix }}._{{ table }} where true;
+{% for table in searched_tables if table != "pending" %}
+  delete from {{ store }}.{{ table }} where true;
 {% endfor %}
   -- An index that is made after its rows is quicker and smaller. Nobody can be searching yet.
   if is_first then
-    drop index {{ ix }}._documents_by_key;
+    drop index {{ store }}.documents_by_key;
   end if;
   for part in
     select r.scope, array_agg(r.place) as places, sum(r.volume) as volume
     from (
       select r.ctid as place, r.scope, {{ m.volume("r") }} as volume,
         sum({{ m.volume("r") }}) over (partition by r.scope rows unbounded preceding) / {{ max_segment_volume }} as number
-      from {{ ix }}._staged r
+      from {{ store }}.staged r
     ) r
     group by r.scope, r.number
   loop
     new_segment := {{ w.next_segment() }};
-    {{ w.number_documents("(select * from " ~ ix ~ "._staged r where r.ctid = any (part.places))") | indent(4) }};
-    perform {{ ix }}._write_segment(new_segment, part.scope);
-    {{ w.write_words('select c.word collate "C", c.term collate "C", c.count\n  from ' ~ ix ~ "._staged_words(part.places, part.volume > " ~ parallel_volume ~ ") c") | indent(4) }};
+    {{ w.number_documents("(select * from " ~ store ~ ".staged r where r.ctid = any (part.places))") | indent(4) }};
+    perform {{ store }}.write_segment(new_segment, part.scope);
+    {{ w.write_words('select c.word collate "C", c.term collate "C", c.count\n  from ' ~ store ~ ".staged_words(part.places, part.volume > " ~ parallel_volume ~ ") c") | indent(4) }};
     raise notice 'sqlir: stored % more rows', cardinality(part.places);
   end loop;
   if is_first then
     {{ w.index_keys() }};
   end if;
 
-  update {{ ix }}._segments s
-  set new_terms = (select count(distinct p.term) from {{ ix }}._postings p where p.segment = any (scoped.ids))
-  from (select array_agg(s.id) as ids from {{ ix }}._segments s group by s.scope) scoped
+  update {{ store }}.segments s
+  set new_terms = (select count(distinct p.term) from {{ store }}.postings p where p.segment = any (scoped.ids))
+  from (select array_agg(s.id) as ids from {{ store }}.segments s group by s.scope) scoped
   where s.id = scoped.ids[1];
-  perform {{ ix }}._floor_norms(s.scope, null) from (select distinct s.scope from {{ ix }}._segments s) s;
+  perform {{ store }}.floor_norms(s.scope, null) from (select distinct s.scope from {{ store }}.segments s) s;
 end
 {% endfilter %};
 
 -- Replaces the pending entries by the difference between what was built and the source as it is now. It is one
 -- statement, so each write is either in its snapshot, or leaves entries that it does not see and so keeps.
-create function {{ ix }}._catch_up() returns void
+create function {{ store }}.catch_up() returns void
 language plpgsql
 set search_path = pg_catalog, pg_temp set row_security = off set work_mem = '32MB' set jit = off set enable_nestloop = off
 as {% filter body %}
 begin
-  perform {{ ix }}._count_partitions();
-  with discarded as (delete from {{ ix }}._pending where true),
+  perform {{ store }}.count_partitions();
+  with discarded as (delete from {{ store }}.pending where true),
   differing as materialized (
     select r.ctid as old_place, {{ m.each(keys, "s.@") }}, s.version
-    from {{ ix }}._staged r
-    full join {{ ix }}._source_versions s on {{ m.same_key("r", "s") }} and r.version = s.version
+    from {{ store }}.staged r
+    full join {{ store }}.source_versions s on {{ m.same_key("r", "s") }} and r.version = s.version
     where r.version is null or s.version is null
   ),
   batches as (
     select array_agg(n.entry) as batch
     from (
       select s as entry, row_number() over () / 100 as number
-      from differing d join {{ ix }}._source_versions s on {{ m.same_key("d", "s") }} and d.version = s.version
+      from differing d join {{ store }}.source_versions s on {{ m.same_key("d", "s") }} and d.version = s.version
     ) n
     group by n.number
   )
-  insert into {{ ix }}._pending (sign, scope, {{ m.content() }}, words)
+  insert into {{ store }}.pending (sign, scope, {{ m.content() }}, words)
   select -1, r.scope, {{ m.content("r") }}, r.words
-  from {{ ix }}._staged r
+  from {{ store }}.staged r
   where r.ctid = any (array(select d.old_place from differing d where d.old_place is not null))
   union all
-  select 1, a.scope, {{ m.content("a") }}, a.words from batches b, {{ ix }}._analyze(b.batch) a;
+  select 1, a.scope, {{ m.content("a") }}, a.words from batches b, {{ store }}.analyze(b.batch) a;
 end
 {% endfilter %};
 
 -- Opens the index to searches and to merges.
-create function {{ ix }}._finish() returns void
+create function {{ store }}.finish() returns void
 language plpgsql set search_path = pg_catalog, pg_temp as {% filter body %}
 begin
-  truncate {{ ix }}._staged;
-  if (select s.analyzer_fingerprint <> sqlir.analyzer_fingerprint({{ analyzer }}) from {{ ix }}._state s) then
+  truncate {{ store }}.staged;
+  if (select s.analyzer_fingerprint <> sqlir.analyzer_fingerprint({{ analyzer }}) from {{ store }}.state s) then
     reindex table {{ ix }}.synonyms;
   end if;
-  insert into {{ ix }}._merger default values on conflict (id) do update set complete_id = 0, noted_id = 0;
-  update {{ ix }}._state
+  insert into {{ store }}.merger default values on conflict (id) do update set complete_id = 0, noted_id = 0;
+  update {{ store }}.state
   set is_ready = true, analyzer_fingerprint = sqlir.analyzer_fingerprint({{ analyzer }}),
     server_version = current_setting('server_version_num')::int / 10000,
     derivation = {{ m.derivation("false") }}, written_derivation = {{ m.derivation("true") }}
   where true;
-  perform {{ ix }}._settle_partitions(null);
-  perform {{ ix }}._merge_inline(array(select distinct p.scope from {{ ix }}._pending p), {{ max_segment_volume }});
+  perform {{ store }}.settle_partitions(null);
+  perform {{ store }}.merge_inline(array(select distinct p.scope from {{ store }}.pending p), {{ max_segment_volume }});
 end
 {% endfilter %};

@@ -3,13 +3,13 @@
 {% if filters %}
 -- Writing the filter columns of a new segment.
 
-create function {{ ix }}._steps_of(the_segment int, the_filter int, size int, last_bin int) returns table (step int, bits varbit)
+create function {{ store }}.steps_of(the_segment int, the_filter int, size int, last_bin int) returns table (step int, bits varbit)
 language sql stable as {% filter body %}
   with digits as (
     select u.unit, b.bin / u.unit % {{ f.base }} as digit,
       coalesce(bit_or({{ f.bits }}), sqlir.no_bits(size)) | sqlir.to_bits(sqlir.concatenate(b.docs), size) as bits
     from (select unit from unnest('{1,{{ f.base }},{{ f.base ** 2 }}}'::int[]) unit where unit <= last_bin) u,
-    lateral (select * from {{ ix }}._filter_bins b where b.segment = the_segment and b.filter = the_filter offset 0) b
+    lateral (select * from {{ store }}.filter_bins b where b.segment = the_segment and b.filter = the_filter offset 0) b
     group by 1, 2
   )
   select (d.digit + 1) * d.unit, bit_or(d.bits) over (partition by d.unit order by d.digit)
@@ -17,7 +17,7 @@ language sql stable as {% filter body %}
   where d.digit < {{ f.base - 1 }} and (d.digit + 1) * d.unit <= last_bin
 {% endfilter %};
 
-create function {{ ix }}._write_filters(new_segment int, size int) returns void
+create function {{ store }}.write_filters(new_segment int, size int) returns void
 language plpgsql as {% filter body %}
 declare
   -- A range reads the two bins at its ends, and two steps for each digit of their numbers.
@@ -27,7 +27,7 @@ begin
 {% for name in filters %}
   with entries as (
     select {{ m.doc_of("d.id") }} as doc, v.value, rank() over sorted as first, row_number() over sorted as place, count(*) over sorted as last
-    from {{ ix }}._documents d, lateral {{ f.values_of("d", name) }} v
+    from {{ store }}.documents d, lateral {{ f.values_of("d", name) }} v
     where {{ m.in_segment("d", "new_segment") }}
     window sorted as (order by {{ f.bytewise("v.value") }} nulls first)
   ),
@@ -41,7 +41,7 @@ begin
     group by 1, 2
   ),
   stored as (
-    insert into {{ ix }}._filter_bins (segment, filter, bin, dense_bits, sparse_bits, docs, ends, {{ name }})
+    insert into {{ store }}.filter_bins (segment, filter, bin, dense_bits, sparse_bits, docs, ends, {{ name }})
     select new_segment, {{ loop.index }}, count(*) filter (where b.stretch >= 0) over (order by b.first),
       case when b.is_frequent and cardinality(b.docs) >= size / 64 then sqlir.to_bits(b.docs, size) end,
       case when b.is_frequent and cardinality(b.docs) < size / 64 then sqlir.to_bits(b.docs, size) end,
@@ -50,7 +50,7 @@ begin
     from binned b
     returning bin, docs, ends, {{ name }}[1] as first_value
   )
-  insert into {{ ix }}._filter_summaries as s (segment, filter, bitmaps, listed, distinct_values, has_steps, {{ name }})
+  insert into {{ store }}.filter_summaries as s (segment, filter, bitmaps, listed, distinct_values, has_steps, {{ name }})
   select new_segment, {{ loop.index }}, count(*) - count(b.docs), coalesce(sum(cardinality(b.docs)), 0), coalesce(sum(cardinality(b.ends)), 0),
     -- As many entries as documents, and none without one.
     count(*) > 4 and sum(b.ends[cardinality(b.ends)]) = size and (select count(distinct e.doc) from entries e) = size,
@@ -59,19 +59,19 @@ begin
   returning s.has_steps, s.distinct_values, cardinality(s.{{ name }}) as last_bin into summary;
 
   if summary.has_steps then
-    insert into {{ ix }}._filter_steps
-    select new_segment, {{ loop.index }}, s.step, s.bits from {{ ix }}._steps_of(new_segment, {{ loop.index }}, size, summary.last_bin) s;
+    insert into {{ store }}.filter_steps
+    select new_segment, {{ loop.index }}, s.step, s.bits from {{ store }}.steps_of(new_segment, {{ loop.index }}, size, summary.last_bin) s;
   end if;
   if summary.has_steps and summary.last_bin > 16 and summary.distinct_values <= 65536 and (
     select sum(octet_length(b.{{ name }}::text)) < 2 ^ 23
-    from {{ ix }}._filter_bins b where b.segment = new_segment and b.filter = {{ loop.index }})
+    from {{ store }}.filter_bins b where b.segment = new_segment and b.filter = {{ loop.index }})
   then
     with coded as (
       select v.value, coalesce(b.docs[v.first:v.last], sqlir.to_docs(b.bits)) as docs, (row_number() over () - 32769)::int2 as code
-      from {{ f.bins("_", "new_segment", name, loop.index) | indent(6) }} b,
+      from {{ f.bins(stored, "new_segment", name, loop.index) | indent(6) }} b,
       lateral {{ f.bin_values(name) }} v
     )
-    update {{ ix }}._filter_summaries s
+    update {{ store }}.filter_summaries s
     set codes = array(select c.code from (select unnest(c.docs) as doc, c.code from coded c) c order by c.doc),
       {{ name }}_values = array(select c.value from coded c order by c.code)
     where s.segment = new_segment and s.filter = {{ loop.index }};

@@ -3,7 +3,7 @@
 {# Adds `changes`, which has rows (term, df, cf), to the counts of `new_segment`. #}
 {% macro correct_counts(changes) -%}
 with corrected as (
-  insert into {{ ix }}._postings as p (segment, term, df, cf)
+  insert into {{ store }}.postings as p (segment, term, df, cf)
   select new_segment, c.term, sum(c.df), sum(c.cf)
   from (
     {{ changes | indent(4) }}
@@ -13,26 +13,26 @@ with corrected as (
   on conflict (segment, term) do update set df = p.df + excluded.df, cf = p.cf + excluded.cf
   returning 1
 )
-update {{ ix }}._segments s
+update {{ store }}.segments s
 set volume = s.volume + c.terms, has_corrections = c.terms > 0
 from (select count(*) as terms from corrected) c
 where s.id = new_segment
 {%- endmacro %}
 -- Turning pending entries into segments, and small segments into larger ones. The caller holds the merger's lock.
 
-create function {{ ix }}._remove_documents(new_segment int, ids bigint[]) returns void
+create function {{ store }}.remove_documents(new_segment int, ids bigint[]) returns void
 language plpgsql as {% filter body %}
 begin
-  {{ correct_counts("select t.term, -1 as df, -count(*) as cf\nfrom (select d.id, unnest(sqlir.tokens(d.terms)) as term from " ~ ix ~ "._documents d where d.id = any (ids)) t\ngroup by t.id, t.term") | indent(2) }};
+  {{ correct_counts("select t.term, -1 as df, -count(*) as cf\nfrom (select d.id, unnest(sqlir.tokens(d.terms)) as term from " ~ store ~ ".documents d where d.id = any (ids)) t\ngroup by t.id, t.term") | indent(2) }};
 
-  with removed as (delete from {{ ix }}._documents d where d.id = any (ids) returning d.id, {{ m.each(fields, "d.length_@") }}, d.bytes),
+  with removed as (delete from {{ store }}.documents d where d.id = any (ids) returning d.id, {{ m.each(fields, "d.length_@") }}, d.bytes),
   losses as (
     select {{ m.segment_of("r.id") }} as segment, array_agg({{ m.doc_of("r.id") }}) as docs, sum(r.bytes) as bytes,
       sum({{ m.volume("r") }}) as volume, {{ m.each(fields, "sum(r.length_@) as tokens_@") }}
     from removed r
     group by 1
   )
-  update {{ ix }}._segments s
+  update {{ store }}.segments s
   set live = sqlir.without(s.live, l.docs, s.size), documents = s.documents - cardinality(l.docs),
     bytes = s.bytes - l.bytes, volume = s.volume - l.volume, {{ m.each(fields, "tokens_@ = s.tokens_@ - l.tokens_@") }}
   from losses l
@@ -42,44 +42,44 @@ end
 
 -- The dfs of many terms. From PostgreSQL 17 on, one scan finds them all by moving along the index. Before that, the
 -- planner may answer the same query by comparing every term of the segments with each of ours.
-create function {{ ix }}._look_up_terms(segments int[], terms text[]) returns table (segment int, term text, df int)
+create function {{ store }}.look_up_terms(segments int[], terms text[]) returns table (segment int, term text, df int)
 language sql stable as {% filter body %}
 {% set has_array_scans = "current_setting('server_version_num')::int >= 170000" %}
-  select p.segment, p.term, p.df from {{ ix }}._postings p
+  select p.segment, p.term, p.df from {{ store }}.postings p
   where {{ has_array_scans }} and p.segment = any (segments) and p.term = any (terms)
   union all
   select p.* from (select unnest(terms) as term) t,
-  lateral (select p.segment, p.term, p.df from {{ ix }}._postings p where p.segment = any (segments) and p.term = t.term offset 0) p
+  lateral (select p.segment, p.term, p.df from {{ store }}.postings p where p.segment = any (segments) and p.term = t.term offset 0) p
   where not {{ has_array_scans }}
 {% endfilter %};
 
 -- What a new segment's counts do to the number of distinct terms, and to the idfs under the floors of norms.
-create function {{ ix }}._count_terms(the_scope {{ scope.type }}, new_segment int, others int[]) returns void
+create function {{ store }}.count_terms(the_scope {{ scope.type }}, new_segment int, others int[]) returns void
 language plpgsql as {% filter body %}
 declare
-  basis constant {{ ix }}._basis := (select b from {{ ix }}._basis b where {{ m.in_scope("b", "the_scope") }});
-  most constant float8 := greatest(1, basis.most_documents, (select sum(s.documents) from {{ ix }}._segments s where {{ m.in_scope("s", "the_scope") }}));
-  terms constant text[] := array(select p.term from {{ ix }}._postings p where p.segment = new_segment order by p.term);
+  reference constant {{ store }}.reference := (select b from {{ store }}.reference b where {{ m.in_scope("b", "the_scope") }});
+  most constant float8 := greatest(1, reference.most_documents, (select sum(s.documents) from {{ store }}.segments s where {{ m.in_scope("s", "the_scope") }}));
+  terms constant text[] := array(select p.term from {{ store }}.postings p where p.segment = new_segment order by p.term);
   gained int;
   lowest_ratio float8;
 begin
   with counts as (
     select p.term, min(p.df) filter (where p.segment = new_segment) as added,
-      coalesce(sum(p.df) filter (where p.segment <> new_segment), 0) as earlier, min(p.df) filter (where p.segment = basis.segment) as basis_df
-    from {{ ix }}._look_up_terms(others || new_segment, terms) p
+      coalesce(sum(p.df) filter (where p.segment <> new_segment), 0) as earlier, min(p.df) filter (where p.segment = reference.segment) as reference_df
+    from {{ store }}.look_up_terms(others || new_segment, terms) p
     group by p.term
   )
   select coalesce(sum((c.earlier + c.added > 0)::int - (c.earlier > 0)::int), 0),
-    min(ln(most / greatest(c.earlier + c.added, 1)) / {{ m.basis_idf("_", "c.term", "c.basis_df") | indent(4) }}) filter (where c.added > 0)
+    min(ln(most / greatest(c.earlier + c.added, 1)) / {{ m.reference_idf(stored, "c.term", "c.reference_df") | indent(4) }}) filter (where c.added > 0)
   into gained, lowest_ratio
   from counts c;
-  update {{ ix }}._segments s set new_terms = gained where s.id = new_segment;
-  update {{ ix }}._basis b set most_documents = most, ratio = least(b.ratio, lowest_ratio) where b.segment = basis.segment;
+  update {{ store }}.segments s set new_terms = gained where s.id = new_segment;
+  update {{ store }}.reference b set most_documents = most, ratio = least(b.ratio, lowest_ratio) where b.segment = reference.segment;
 end
 {% endfilter %};
 
 -- Makes segments of the scope's pending entries, up to a volume of `budget`.
-create function {{ ix }}._flush(the_scope {{ scope.type }}, budget bigint) returns void
+create function {{ store }}.flush(the_scope {{ scope.type }}, budget bigint) returns void
 language plpgsql as {% filter body %}
 declare
   entries bigint[];
@@ -97,10 +97,10 @@ begin
     into entries, has_deletions, is_cut
     from (
       select p.id, p.sign, sum({{ m.volume("p") }}) over (order by p.id) - {{ m.volume("p") }} < least(budget, {{ max_segment_volume }}) as fits
-      from {{ ix }}._pending p
+      from {{ store }}.pending p
       where {{ m.above_floor("p", "the_scope") | indent(6) }}
     ) p;
-{% set chosen = "(select * from " ~ ix ~ "._pending p where " ~ m.in_scope("p", "the_scope") ~ " and p.id = any (%s))" %}
+{% set chosen = "(select * from " ~ store ~ ".pending p where " ~ m.in_scope("p", "the_scope") ~ " and p.id = any (%s))" %}
     added := entries;
     removed := null;
     if has_deletions then
@@ -108,23 +108,23 @@ begin
         array_agg(r.id) filter (where r.fate = 'unmatched')
       into added, removed, unmatched
       from (
-        {{ m.resolve(chosen | replace("any (%s)", "any (entries)"), "_") | indent(8) }}
+        {{ m.resolve(chosen | replace("any (%s)", "any (entries)"), stored) | indent(8) }}
       ) r;
       entries := array(select unnest(entries) except select unnest(unmatched));
     end if;
     exit when coalesce(cardinality(entries), 0) = 0;
 
-    others := array(select s.id from {{ ix }}._segments s where {{ m.in_scope("s", "the_scope") }} order by s.size desc);
+    others := array(select s.id from {{ store }}.segments s where {{ m.in_scope("s", "the_scope") }} order by s.size desc);
     new_segment := {{ w.next_segment() }};
     {{ w.number_documents(chosen | replace("any (%s)", "any (added)")) | indent(4) }};
-    perform {{ ix }}._write_segment(new_segment, the_scope);
+    perform {{ store }}.write_segment(new_segment, the_scope);
     if removed is not null then
-      perform {{ ix }}._remove_documents(new_segment, removed);
+      perform {{ store }}.remove_documents(new_segment, removed);
     end if;
     {{ w.write_words("select " ~ w.words_of("e", "e.sign") ~ " from " ~ chosen | replace("any (%s)", "any (entries)") ~ " e") | indent(4) }};
-    delete from {{ ix }}._pending p where {{ m.in_scope("p", "the_scope") }} and p.id = any (entries);
+    delete from {{ store }}.pending p where {{ m.in_scope("p", "the_scope") }} and p.id = any (entries);
 
-    perform {{ ix }}._count_terms(the_scope, new_segment, others);
+    perform {{ store }}.count_terms(the_scope, new_segment, others);
 
     budget := budget - {{ max_segment_volume }};
     exit when not is_cut or budget <= 0;
@@ -132,34 +132,34 @@ begin
 end
 {% endfilter %};
 
-create function {{ ix }}._merge(the_scope {{ scope.type }}, merged int[]) returns void
+create function {{ store }}.merge(the_scope {{ scope.type }}, merged int[]) returns void
 language plpgsql as {% filter body %}
 declare
   new_segment constant int := {{ w.next_segment() }};
   old_segment int;
 begin
-  {{ w.number_documents("(select d.* from unnest(merged) s (id), lateral (select * from " ~ ix ~ "._documents d where " ~ m.in_segment("d", "s.id") ~ " offset 0) d)") | indent(2) }};
-  perform {{ ix }}._write_segment(new_segment, the_scope);
+  {{ w.number_documents("(select d.* from unnest(merged) s (id), lateral (select * from " ~ store ~ ".documents d where " ~ m.in_segment("d", "s.id") ~ " offset 0) d)") | indent(2) }};
+  perform {{ store }}.write_segment(new_segment, the_scope);
 
   -- The counts of all segments must keep their sum, though deleted documents and their corrections may lie apart.
-  if exists (select from {{ ix }}._segments s where s.id = any (merged) and (s.live is not null or s.has_corrections)) then
-    {{ correct_counts("select o.term, o.df, o.cf from " ~ ix ~ "._postings o where o.segment = any (merged)\nunion all\nselect n.term, -n.df, -n.cf from " ~ ix ~ "._postings n where n.segment = new_segment") | indent(4) }};
+  if exists (select from {{ store }}.segments s where s.id = any (merged) and (s.live is not null or s.has_corrections)) then
+    {{ correct_counts("select o.term, o.df, o.cf from " ~ store ~ ".postings o where o.segment = any (merged)\nunion all\nselect n.term, -n.df, -n.cf from " ~ store ~ ".postings n where n.segment = new_segment") | indent(4) }};
   end if;
-  {{ w.write_words("select unnest(string_to_array(b.words, ' ')) as word, unnest(string_to_array(b.terms, ' ')) as term, unnest(b.counts) as count\n    from " ~ ix ~ "._words b where b.segment = any (merged)") | indent(2) }};
+  {{ w.write_words("select unnest(string_to_array(b.words, ' ')) as word, unnest(string_to_array(b.terms, ' ')) as term, unnest(b.counts) as count\n    from " ~ store ~ ".words b where b.segment = any (merged)") | indent(2) }};
 
   foreach old_segment in array merged loop
-    delete from {{ ix }}._documents d where {{ m.in_segment("d", "old_segment") }};
+    delete from {{ store }}.documents d where {{ m.in_segment("d", "old_segment") }};
   end loop;
 {% for table in segment_tables %}
-  delete from {{ ix }}._{{ table }} t where t.segment = any (merged);
+  delete from {{ store }}.{{ table }} t where t.segment = any (merged);
 {% endfor %}
-  with gone as (delete from {{ ix }}._segments s where s.id = any (merged) returning s.new_terms, s.floor)
-  update {{ ix }}._segments s set (new_terms, floor) = (select sum(gone.new_terms), max(gone.floor) from gone) where s.id = new_segment;
+  with gone as (delete from {{ store }}.segments s where s.id = any (merged) returning s.new_terms, s.floor)
+  update {{ store }}.segments s set (new_terms, floor) = (select sum(gone.new_terms), max(gone.floor) from gone) where s.id = new_segment;
 end
 {% endfilter %};
 
 -- What a writer does when entries have piled up. It never waits, and never fails for another's sake.
-create function {{ ix }}._merge_inline(scopes {{ scope.type }}[], written bigint) returns void
+create function {{ store }}.merge_inline(scopes {{ scope.type }}[], written bigint) returns void
 language plpgsql
 {{ w.bulk_settings() }} set lock_timeout = '100ms'
 as {% filter body %}
@@ -178,23 +178,23 @@ begin
     continue when not (
       select count(*) >= {{ flush_entries }} or coalesce(sum(oldest.volume), 0) >= {{ flush_volume }}
       from (
-        select {{ m.volume("p") }} as volume from {{ ix }}._pending p
+        select {{ m.volume("p") }} as volume from {{ store }}.pending p
         where {{ m.above_floor("p", "the_scope") | indent(8) }}
         limit {{ flush_entries }}
       ) oldest);
     begin
       -- The update makes a REPEATABLE READ merger fail here if another has merged since its snapshot.
-      update {{ ix }}._merger set merges = merges + 1
-      where id = (select free.id from {{ ix }}._merger free where free.id for update skip locked);
+      update {{ store }}.merger set merges = merges + 1
+      where id = (select free.id from {{ store }}.merger free where free.id for update skip locked);
       exit when not found;
-      perform {{ ix }}._flush(the_scope, budget);
-      perform {{ ix }}._raise_floor(the_scope);
+      perform {{ store }}.flush(the_scope, budget);
+      perform {{ store }}.raise_floor(the_scope);
       loop
         -- The smallest level that is full, else a segment that is mostly deleted.
         with leveled as (
           select s.id, s.volume, s.documents < s.size / 2 as is_hollow,
             floor(ln(greatest(s.volume / {{ flush_volume // 4 }}::float8, 1)) / ln({{ merge_fan_in }}::float8)) as level
-          from {{ ix }}._segments s
+          from {{ store }}.segments s
           where {{ m.in_scope("s", "the_scope") }}
         ),
         affordable as (
@@ -210,9 +210,9 @@ begin
         order by a.level
         limit 1;
         exit when not found;
-        perform {{ ix }}._merge(the_scope, merged);
+        perform {{ store }}.merge(the_scope, merged);
       end loop;
-      perform {{ ix }}._floor_norms(the_scope, budget);
+      perform {{ store }}.floor_norms(the_scope, budget);
     exception when serialization_failure or lock_not_available or deadlock_detected then
       exit;
     end;
@@ -221,11 +221,11 @@ end
 {% endfilter %};
 
 -- Waits for the merger's lock. The source is locked first, as by TRUNCATE, so that the two cannot deadlock.
-create function {{ ix }}._become_merger() returns void
+create function {{ store }}.become_merger() returns void
 language plpgsql as {% filter body %}
 begin
-  perform from {{ ix }}._source_versions where false;
-  update {{ ix }}._merger set merges = merges + 1 where id;
+  perform from {{ store }}.source_versions where false;
+  update {{ store }}.merger set merges = merges + 1 where id;
 end
 {% endfilter %};
 
@@ -237,27 +237,27 @@ declare
   the_scope {{ scope.type }};
   merged int[];
 begin
-  perform {{ ix }}._settle_partitions(null);
+  perform {{ store }}.settle_partitions(null);
   perform {{ ix }}._verify();
-  perform {{ ix }}._become_merger();
-  for the_scope in select p.scope from {{ ix }}._pending p union select s.scope from {{ ix }}._segments s loop
-    perform {{ ix }}._flush(the_scope, {{ 2 ** 62 }});
+  perform {{ store }}.become_merger();
+  for the_scope in select p.scope from {{ store }}.pending p union select s.scope from {{ store }}.segments s loop
+    perform {{ store }}.flush(the_scope, {{ 2 ** 62 }});
     loop
       -- The smallest segments that fit into one, else one that has deleted documents.
       select array_agg(s.id) filter (where s.fits) into merged
       from (
         select s.id, sum(s.volume) over (order by s.volume, s.id) <= {{ max_segment_volume }} as fits
-        from {{ ix }}._segments s
+        from {{ store }}.segments s
         where {{ m.in_scope("s", "the_scope") }}
       ) s;
       if coalesce(cardinality(merged), 0) < 2 then
         merged := array(
-          select s.id from {{ ix }}._segments s where {{ m.in_scope("s", "the_scope") }} and s.live is not null limit 1);
+          select s.id from {{ store }}.segments s where {{ m.in_scope("s", "the_scope") }} and s.live is not null limit 1);
       end if;
       exit when merged = '{}';
-      perform {{ ix }}._merge(the_scope, merged);
+      perform {{ store }}.merge(the_scope, merged);
     end loop;
-    perform {{ ix }}._floor_norms(the_scope, null);
+    perform {{ store }}.floor_norms(the_scope, null);
   end loop;
 end
 {% endfilter %};

@@ -7,12 +7,12 @@ case when d.max_tf_level <= 255 then
 {%- endmacro %}
 -- Floors of cosine norms. A norm moves with N and with the df of each of its terms, so none can be stored. But if
 -- every idf is still at least some ratio of what it was, so is every norm. All floors of a scope therefore use the
--- idfs within one segment, its basis, and flushes keep that ratio. Floors only decide which norms a search computes.
+-- idfs within one segment, its reference, and flushes keep that ratio. Floors only decide which norms a search computes.
 
 {% set sums = "table (share int, squares float8[], excess float8[])" %}
 -- For each document, over one of `parts` shares of the terms: the sum of its squared weights, and that of tf squared
 -- less tf.
-create function {{ ix }}._sum_squares_part(seg {{ ix }}._segments, basis {{ ix }}._basis, part int, parts int) returns {{ sums }}
+create function {{ store }}.sum_squares_part(seg {{ store }}.segments, reference {{ store }}.reference, part int, parts int) returns {{ sums }}
 language plpgsql stable parallel safe cost 1e6 as {% filter body %}
 declare
   list record;
@@ -26,9 +26,9 @@ begin
   squares := array_fill(0::float8, array[seg.size], array[0]);
   excess := squares;
   for list in
-    select {{ m.basis_idf("_", "p.term", "case when seg.id = basis.segment then p.df\n    else (select o.df from " ~ ix ~ "._postings o where o.segment = basis.segment and o.term = p.term) end") | indent(4) }} as idf,
+    select {{ m.reference_idf(stored, "p.term", "case when seg.id = reference.segment then p.df\n    else (select o.df from " ~ store ~ ".postings o where o.segment = reference.segment and o.term = p.term) end") | indent(4) }} as idf,
       p.once, p.repeated, {{ m.each(fields, "p.tf_@") }}
-    from {{ ix }}._postings p
+    from {{ store }}.postings p
     where p.segment = seg.id and octet_length(p.term) % parts = part
   loop
     weight := coalesce(list.idf * list.idf, 0);
@@ -49,22 +49,22 @@ begin
 end
 {% endfilter %};
 
-{{ w.in_parts("_sum_squares", "seg " ~ ix ~ "._segments, basis " ~ ix ~ "._basis, ", "seg, basis, ", sums, 2) }}
+{{ w.in_parts("sum_squares", "seg " ~ store ~ ".segments, reference " ~ store ~ ".reference, ", "seg, reference, ", sums, 2) }}
 
 -- With L = {{ norm_levels }}, a byte c of `max_tf` says that max tf <= 2^(c / L). A byte b of the others says that
 -- norm / 2^(c / L) >= 2^(b / L - 2), unless it is 0, which says nothing.
-create function {{ ix }}._write_norms(seg {{ ix }}._segments, basis {{ ix }}._basis) returns void
+create function {{ store }}.write_norms(seg {{ store }}.segments, reference {{ store }}.reference) returns void
 language plpgsql as {% filter body %}
 declare
-  max_tfs constant int[] := array(select unnest(b.max_tfs) from {{ ix }}._max_tfs b where b.segment = seg.id order by b.block);
+  max_tfs constant int[] := array(select unnest(b.max_tfs) from {{ store }}.max_tfs b where b.segment = seg.id order by b.block);
   lengths constant int[] := array(
     select unnest(array_fill({{ m.length("r") }}, array[r.next - r.start]))
     from (
       select unnest(seg.starts) as start, unnest(seg.starts[2:] || seg.size) as next, {{ m.each(fields, "unnest(seg.lengths_@) as length_@") }}
     ) r);
 begin
-  with sums as materialized (select * from {{ ix }}._sum_squares(seg, basis, seg.volume > {{ parallel_volume }}))
-  insert into {{ ix }}._norms
+  with sums as materialized (select * from {{ store }}.sum_squares(seg, reference, seg.volume > {{ parallel_volume }}))
+  insert into {{ store }}.norms
   select seg.id, string_agg(set_byte('\x00', 0, least(d.max_tf_level, 255)), ''),
     string_agg(set_byte('\x00', 0, {{ floor_level("d.length + d.excess") }}), ''),
     string_agg(set_byte('\x00', 0, {{ floor_level("d.squares") }}), '')
@@ -83,64 +83,64 @@ begin
 end
 {% endfilter %};
 
--- Makes the largest segment the scope's basis.
-create function {{ ix }}._choose_basis(the_scope {{ scope.type }}) returns {{ ix }}._basis
+-- Makes the largest segment the scope's reference.
+create function {{ store }}.choose_reference(the_scope {{ scope.type }}) returns {{ store }}.reference
 language plpgsql as {% filter body %}
 declare
   segments int[];
-  basis {{ ix }}._basis;
+  reference {{ store }}.reference;
 begin
   select array_agg(s.id order by s.size desc), greatest(max(s.size), 1), greatest(sum(s.documents), 1)
-  into segments, basis.size, basis.most_documents
-  from {{ ix }}._segments s
+  into segments, reference.size, reference.most_documents
+  from {{ store }}.segments s
   where {{ m.in_scope("s", "the_scope") }};
-  delete from {{ ix }}._norms t where t.segment = any (segments);
-  delete from {{ ix }}._basis t where t.segment = any (segments);
-  delete from {{ ix }}._surges t where t.segment = any (segments);
-  basis := row(segments[1], the_scope, basis.size, false, basis.most_documents, 1);
-  if cardinality(segments) > 1 or basis.most_documents < basis.size then
+  delete from {{ store }}.norms t where t.segment = any (segments);
+  delete from {{ store }}.reference t where t.segment = any (segments);
+  delete from {{ store }}.idf_overrides t where t.segment = any (segments);
+  reference := row(segments[1], the_scope, reference.size, false, reference.most_documents, 1);
+  if cardinality(segments) > 1 or reference.most_documents < reference.size then
     with idfs as (
-      select p.term, ln(basis.most_documents / sum(p.df)) as idf,
-        {{ m.basis_idf("_", "p.term", "min(p.df) filter (where p.segment = basis.segment)") | indent(8) }} as basis_idf
-      from {{ ix }}._postings p
+      select p.term, ln(reference.most_documents / sum(p.df)) as idf,
+        {{ m.reference_idf(stored, "p.term", "min(p.df) filter (where p.segment = reference.segment)") | indent(8) }} as reference_idf
+      from {{ store }}.postings p
       where p.segment = any (segments)
       group by p.term
       having sum(p.df) > 0
     ),
-    surges as (
-      insert into {{ ix }}._surges select basis.segment, i.term, i.idf from idfs i where i.idf < 0.9::float8 * i.basis_idf returning 1
+    idf_overrides as (
+      insert into {{ store }}.idf_overrides select reference.segment, i.term, i.idf from idfs i where i.idf < 0.9::float8 * i.reference_idf returning 1
     )
-    select least(min(i.idf / i.basis_idf), 1), exists (select from surges) into basis.ratio, basis.has_surges
+    select least(min(i.idf / i.reference_idf), 1), exists (select from idf_overrides) into reference.ratio, reference.has_idf_overrides
     from idfs i
-    where i.idf >= 0.9::float8 * i.basis_idf;
+    where i.idf >= 0.9::float8 * i.reference_idf;
   end if;
-  insert into {{ ix }}._basis select (basis).*;
-  return basis;
+  insert into {{ store }}.reference select (reference).*;
+  return reference;
 end
 {% endfilter %};
 
--- Gives floors to the segments that have none. A new basis means new floors for all, which a writer makes only if its
--- merge `budget` allows: without a basis, searches compute every norm. With no budget, loose floors are made anew too.
-create function {{ ix }}._floor_norms(the_scope {{ scope.type }}, budget bigint) returns void
+-- Gives floors to the segments that have none. A new reference means new floors for all, which a writer makes only if its
+-- merge `budget` allows: without a reference, searches compute every norm. With no budget, weak floors are made anew too.
+create function {{ store }}.floor_norms(the_scope {{ scope.type }}, budget bigint) returns void
 language plpgsql as {% filter body %}
 declare
-  basis {{ ix }}._basis := (select b from {{ ix }}._basis b where {{ m.in_scope("b", "the_scope") }});
+  reference {{ store }}.reference := (select b from {{ store }}.reference b where {{ m.in_scope("b", "the_scope") }});
   stored record;
 begin
   select max(s.size) as largest, sum(s.documents) as documents, sum(s.volume) as volume into stored
-  from {{ ix }}._segments s
+  from {{ store }}.segments s
   where {{ m.in_scope("s", "the_scope") }};
   if stored.largest is null then
     return;
-  elsif (basis.segment is null or stored.largest > 2 * basis.size) and (budget is null or stored.volume / 8 <= budget)
-    or budget is null and (basis.ratio < 0.9 or stored.documents < 0.95 * basis.most_documents)
+  elsif (reference.segment is null or stored.largest > 2 * reference.size) and (budget is null or stored.volume / 8 <= budget)
+    or budget is null and (reference.ratio < 0.9 or stored.documents < 0.95 * reference.most_documents)
   then
-    basis := {{ ix }}._choose_basis(the_scope);
+    reference := {{ store }}.choose_reference(the_scope);
   end if;
   -- A flush's small segment is soon merged, and floors would cost every writer more than they save a search.
-  perform {{ ix }}._write_norms(s, basis)
-  from {{ ix }}._segments s
+  perform {{ store }}.write_norms(s, reference)
+  from {{ store }}.segments s
   where {{ m.in_scope("s", "the_scope") }} and s.size > 0 and s.volume >= {{ flush_volume }}
-    and not exists (select from {{ ix }}._norms n where n.segment = s.id);
+    and not exists (select from {{ store }}.norms n where n.segment = s.id);
 end
 {% endfilter %};

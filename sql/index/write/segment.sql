@@ -1,16 +1,16 @@
 {% import "index/macros.sql" as m with context %}
 -- Writing a segment from documents that are already numbered. Builds, flushes and merges all end here.
 
-create function {{ ix }}._write_segment(new_segment int, new_scope {{ scope.type }}) returns void
+create function {{ store }}.write_segment(new_segment int, new_scope {{ scope.type }}) returns void
 language plpgsql as {% filter body %}
 declare
-  seg {{ ix }}._segments;
+  seg {{ store }}.segments;
   term_count bigint;
 begin
   with runs as (
     select {{ m.doc_of("min(d.id)") }} as start, {{ m.each(fields, "d.length_@") }}, count(*) as docs, sum(d.bytes) as bytes,
       min(d.bytes)::float8 / nullif({{ m.length("d") }}, 0) as bytes_per_token
-    from {{ ix }}._documents d
+    from {{ store }}.documents d
     where {{ m.in_segment("d", "new_segment") }}
     group by {{ m.each(fields, "d.length_@") }}
   )
@@ -26,16 +26,16 @@ begin
   seg.has_corrections := false;
   seg.main_field := array_position(array[{{ m.each(fields, "seg.tokens_@") }}], greatest({{ m.each(fields, "seg.tokens_@") }}));
 
-  insert into {{ ix }}._postings select * from {{ ix }}._invert(seg, seg.volume > {{ parallel_volume }});
+  insert into {{ store }}.postings select * from {{ store }}.invert(seg, seg.volume > {{ parallel_volume }});
   get diagnostics term_count = row_count;
 
   seg.volume := seg.volume + term_count;
-  insert into {{ ix }}._segments select (seg).*;
-  perform {{ ix }}._write_max_tfs(seg);
+  insert into {{ store }}.segments select (seg).*;
+  perform {{ store }}.write_max_tfs(seg);
 {% if key_block %}
-  insert into {{ ix }}._keys
+  insert into {{ store }}.keys
   select new_segment, b.block, array(
-    select d.key_1 from {{ ix }}._documents d
+    select d.key_1 from {{ store }}.documents d
     where d.id >= b.first_id and d.id < least(b.first_id + {{ key_block }}, {{ m.first_id("new_segment") }} + seg.size)
     order by d.id)
   from (
@@ -44,7 +44,7 @@ begin
   ) b;
 {% endif %}
 {% if filters %}
-  perform {{ ix }}._write_filters(new_segment, seg.size);
+  perform {{ store }}.write_filters(new_segment, seg.size);
 {% endif %}
 end
 {% endfilter %};

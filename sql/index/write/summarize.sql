@@ -2,11 +2,12 @@
 {% macro weighted_length(doc) -%}
 ({{ m.each(fields, "weights[@] * seg.lengths_@[width_bucket(" ~ doc ~ ", seg.starts)]", " + ") }})
 {%- endmacro %}
--- The bitmap, champions and peaks of a frequent term.
-create function {{ ix }}._summarize(
-  seg {{ ix }}._segments, once int[], repeated int[], {{ m.each(fields, "tf_@ int[]") }},
-  out sparse_bits varbit, out dense_bits varbit, out champions int[], out shallow_peaks int, out peak_lengths int[],
-  {{ m.each(fields, "out peak_tf_@ int[]") }}
+-- The bitmap, champions and impacts of a frequent term.
+{% for tables in (stored, readable) %}
+create function {{ tables }}summarize(
+  seg {{ tables }}segments, once int[], repeated int[], {{ m.each(fields, "tf_@ int[]") }},
+  out sparse_bits varbit, out dense_bits varbit, out champions int[], out shallow_impacts int, out impact_lengths int[],
+  {{ m.each(fields, "out impact_tf_@ int[]") }}
 )
 language plpgsql stable parallel safe as {% filter body %}
 declare
@@ -36,7 +37,7 @@ begin
     from ranked r
     group by 1, {{ m.each(fields, "r.in_@") }}
   ),
-  peaks as (
+  impacts as (
     select r.depth, width_bucket(min(r.doc), seg.starts) as run, {{ m.each(fields, "r.in_@") }}
     from (
       select d.depth, s.doc, {{ m.each(fields, "max(s.in_@) over shorter as in_@") }}
@@ -50,7 +51,8 @@ begin
   select array(select s.doc from shortest s where s.place <= {{ champions }} order by s.place),
     count(*) filter (where p.depth = {{ few_champions }}), array_agg({{ m.each(fields, "seg.lengths_@[p.run]", " + ") }}),
     {{ m.each(fields, "array_agg(p.in_@)") }}
-  into champions, shallow_peaks, peak_lengths, {{ m.each(fields, "peak_tf_@") }}
-  from peaks p;
+  into champions, shallow_impacts, impact_lengths, {{ m.each(fields, "impact_tf_@") }}
+  from impacts p;
 end
 {% endfilter %};
+{% endfor %}

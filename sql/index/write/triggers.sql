@@ -13,9 +13,9 @@ from (
 ) c
 where c.net <> 0
 {%- endmacro %}
-{% set analyze_row = ix ~ "._analyze_row(e, stemmer, stop_list) a" %}
+{% set analyze_row = store ~ ".analyze_row(e, stemmer, stop_list) a" %}
 {% macro append(analysed) -%}
-insert into {{ ix }}._pending as p (sign, scope, {{ m.content() }}, words)
+insert into {{ store }}.pending as p (sign, scope, {{ m.content() }}, words)
 select a.sign, a.scope, {{ m.content("a") }}, a.words
 from {{ analysed }}
 returning p.id, p.scope, {{ m.volume("p") }} as volume
@@ -36,7 +36,7 @@ end loop;
 {%- endmacro %}
 -- A writer only appends. It reads neither the index nor the source to do so, and so never waits for another.
 
-create or replace function {{ ix }}._on_write() returns trigger
+create or replace function {{ store }}.on_write() returns trigger
 language plpgsql security definer
 set search_path = pg_catalog, pg_temp set plan_cache_mode = force_generic_plan set jit = off set extra_float_digits = 1
 as {% filter body %}
@@ -50,56 +50,56 @@ declare
 begin
   if tg_op = 'INSERT' and tg_level = 'STATEMENT' then
     -- The commonest write, of one short row, needs no cursor and no batch.
-    {{ append("new_rows r, " ~ ix ~ "._read(1, r.*) e, " ~ analyze_row ~ "\nwhere not exists (select from new_rows offset 1) and " ~ w.text_bytes("e") ~ " <= " ~ little_bytes) | indent(4) }}
+    {{ append("new_rows r, " ~ store ~ ".read(1, r.*) e, " ~ analyze_row ~ "\nwhere not exists (select from new_rows offset 1) and " ~ w.text_bytes("e") ~ " <= " ~ little_bytes) | indent(4) }}
     into written;
     if found then
       if {{ volunteers }} then
-        perform {{ ix }}._merge_inline(array[written.scope], written.volume);
+        perform {{ store }}.merge_inline(array[written.scope], written.volume);
       end if;
       return null;
     end if;
-    open changes no scroll for select e.* from new_rows r, {{ ix }}._read(1, r.*) e;
+    open changes no scroll for select e.* from new_rows r, {{ store }}.read(1, r.*) e;
   elsif tg_op <> 'TRUNCATE' and tg_level = 'STATEMENT' then
     -- The transition tables hold the children's rows too, and nothing would tell once the children are gone.
     if exists (select from pg_inherits i where i.inhparent = tg_relid) then
-      update {{ ix }}._state set is_ready = false where is_ready;
+      update {{ store }}.state set is_ready = false where is_ready;
     end if;
     if tg_op = 'DELETE' then
-      open changes no scroll for select e.* from old_rows r, {{ ix }}._read(-1, r.*) e;
+      open changes no scroll for select e.* from old_rows r, {{ store }}.read(-1, r.*) e;
     else
       open changes no scroll for
-        {{ changed("select e.* from old_rows r, " ~ ix ~ "._read(-1, r.*) e\nunion all\nselect e.* from new_rows r, " ~ ix ~ "._read(1, r.*) e") | indent(8) }};
+        {{ changed("select e.* from old_rows r, " ~ store ~ ".read(-1, r.*) e\nunion all\nselect e.* from new_rows r, " ~ store ~ ".read(1, r.*) e") | indent(8) }};
     end if;
   else
     -- The triggers above do not fire for a replica.
     if current_setting('session_replication_role') = 'replica' then
-      if sqlir.is_subscribed({{ (ix ~ "._pending") | literal }}) then
+      if sqlir.is_subscribed({{ (store ~ ".pending") | literal }}) then
         return null;
       end if;
     end if;
     if tg_op = 'TRUNCATE' then
       -- DELETE would miss rows that the transaction's snapshot does not see.
-      truncate {{ ix }}._staged, {{ ix }}._partitions, {{ ix }}._partition_writes{% for table in gated_tables %}, {{ ix }}._{{ table }}{% endfor %};
+      truncate {{ store }}.staged, {{ store }}.partitions, {{ store }}.partition_writes{% for table in searched_tables %}, {{ store }}.{{ table }}{% endfor %};
       return null;
     end if;
     open changes no scroll for
-      {{ changed("select * from " ~ ix ~ "._read(-1, old) where tg_op <> 'INSERT'\nunion all\nselect * from " ~ ix ~ "._read(1, new) where tg_op <> 'DELETE'") | indent(6) }};
+      {{ changed("select * from " ~ store ~ ".read(-1, old) where tg_op <> 'INSERT'\nunion all\nselect * from " ~ store ~ ".read(1, new) where tg_op <> 'DELETE'") | indent(6) }};
   end if;
 
   {% filter indent(2) %}{% call w.each_batch("changes") %}
 if tg_nargs > 0 then
-  perform {{ ix }}._note_partition_write(tg_relid, batch);
+  perform {{ store }}.note_partition_write(tg_relid, batch);
 end if;
 if batch_bytes <= {{ little_bytes }} then
   {{ append_all("unnest(batch) e, " ~ analyze_row) | indent(2) }}
 else
-  {{ append_all(ix ~ "._analyze(batch) a") | indent(2) }}
+  {{ append_all(store ~ ".analyze(batch) a") | indent(2) }}
 end if;
 {% endcall %}{% endfilter %}
 
 
   if scopes is not null then
-    perform {{ ix }}._merge_inline(scopes, volume);
+    perform {{ store }}.merge_inline(scopes, volume);
   end if;
   return null;
 end

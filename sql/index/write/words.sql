@@ -2,27 +2,27 @@
 -- Writing a segment's words, and for a large vocabulary the lists that spare searches from reading all of it.
 
 -- The commonest sixteenth of a segment's words.
-create function {{ ix }}._rank_words(the_segment int) returns setof {{ ix }}._frequent_words
+create function {{ store }}.rank_words(the_segment int) returns setof {{ store }}.frequent_words
 language sql stable as {% filter body %}
   select the_segment, ascii(w.folded), row_number() over (order by w.count desc, w.word)::int, w.count, w.folded, w.word
   from (
     select w.*
     from (
       select unnest({{ v.folded("b") }}) as folded, unnest(string_to_array(b.words, ' ')) as word, unnest(b.counts) as count
-      from {{ ix }}._words b where b.segment = the_segment
+      from {{ store }}.words b where b.segment = the_segment
     ) w
     where w.count > 0
     order by w.count desc, w.word
-    limit (select sum(cardinality(b.counts)) / 16 from {{ ix }}._words b where b.segment = the_segment)
+    limit (select sum(cardinality(b.counts)) / 16 from {{ store }}.words b where b.segment = the_segment)
   ) w
 {% endfilter %};
 
-create function {{ ix }}._shelve_spellings(the_segment int) returns setof {{ ix }}._spellings
+create function {{ store }}.shelve_spellings(the_segment int) returns setof {{ store }}.spellings
 language sql stable as {% filter body %}
   with spellings as materialized (
     select length(w.folded) as letters, array_agg(w.folded) as words
     from (
-      select distinct unnest({{ v.folded("b") }}) as folded from {{ ix }}._words b where b.segment = the_segment
+      select distinct unnest({{ v.folded("b") }}) as folded from {{ store }}.words b where b.segment = the_segment
     ) w
     where sqlir.has_spelling(w.folded, {{ analyzer }})
     group by 1
@@ -41,10 +41,10 @@ language sql stable as {% filter body %}
   ) b
 {% endfilter %};
 
-create function {{ ix }}._write_words(new_segment int, spellings text[], stems text[], totals bigint[]) returns void
+create function {{ store }}.write_words(new_segment int, spellings text[], stems text[], totals bigint[]) returns void
 language plpgsql as {% filter body %}
 begin
-  insert into {{ ix }}._words
+  insert into {{ store }}.words
   select new_segment, max(w.folded), nullif(string_agg(w.folded, ' '), string_agg(w.word, ' ') collate "C"),
     string_agg(w.word, ' '), string_agg(w.term, ' '), array_agg(w.total::int)
   from (
@@ -59,21 +59,21 @@ begin
   order by w.block;
 
   if cardinality(spellings) > {{ large_vocabulary }} then
-    insert into {{ ix }}._frequent_words select * from {{ ix }}._rank_words(new_segment) order by 2, 3;
-    insert into {{ ix }}._spellings select * from {{ ix }}._shelve_spellings(new_segment) order by 2, 3, 4;
+    insert into {{ store }}.frequent_words select * from {{ store }}.rank_words(new_segment) order by 2, 3;
+    insert into {{ store }}.spellings select * from {{ store }}.shelve_spellings(new_segment) order by 2, 3, 4;
   end if;
 end
 {% endfilter %};
 
 -- The segments whose lists are not those of their words.
-create function {{ ix }}._count_wrong_word_lists() returns bigint
+create function {{ store }}.count_wrong_word_lists() returns bigint
 language sql stable as {% filter body %}
 {% macro differs(table, function) -%}
-(select sum(hashtextextended(l::text, 0)) from {{ ix }}.{{ table }} l where l.segment = s.segment)
-      is distinct from (select sum(hashtextextended(l::text, 0)) from {{ ix }}.{{ function }}(s.segment) l where s.is_large)
+(select sum(hashtextextended(l::text, 0)) from {{ store }}.{{ table }} l where l.segment = s.segment)
+      is distinct from (select sum(hashtextextended(l::text, 0)) from {{ store }}.{{ function }}(s.segment) l where s.is_large)
 {%- endmacro %}
   select count(*)
-  from (select b.segment, sum(cardinality(b.counts)) > {{ large_vocabulary }} as is_large from {{ ix }}._words b group by b.segment) s
-  where {{ differs("_frequent_words", "_rank_words") }}
-    or {{ differs("_spellings", "_shelve_spellings") }}
+  from (select b.segment, sum(cardinality(b.counts)) > {{ large_vocabulary }} as is_large from {{ store }}.words b group by b.segment) s
+  where {{ differs("frequent_words", "rank_words") }}
+    or {{ differs("spellings", "shelve_spellings") }}
 {% endfilter %};

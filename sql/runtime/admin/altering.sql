@@ -21,15 +21,15 @@ begin
 end
 $$;
 
--- The names that the columns of the stored definition have today, in its order. `_read` selects each from its
+-- The names that the columns of the stored definition have today, in its order. `read` selects each from its
 -- argument, last of all, and PostgreSQL writes a function's body out with present names.
 create or replace function sqlir.present_columns(name text) returns text[]
 language sql stable set search_path = pg_catalog, pg_temp as $$
   select array(
     select (parse_ident(found[1]))[1]
     from pg_proc p,
-      regexp_matches(pg_get_function_sqlbody(p.oid), '\((?:_read\.)?written\)\.("(?:[^"]|"")+"|\w+)', 'g') found
-    where p.pronamespace = quote_ident(name)::regnamespace and p.proname = '_read')
+      regexp_matches(pg_get_function_sqlbody(p.oid), '\((?:read\.)?written\)\.("(?:[^"]|"")+"|\w+)', 'g') found
+    where p.pronamespace = sqlir.store_of(name) and p.proname = 'read')
 $$;
 
 -- The part of a definition that the stored data depends on. Weights apply when searching.
@@ -57,10 +57,10 @@ declare
 begin
   perform sqlir.seize_index(name);
   for statement in
-    with public_parts as (select * from sqlir.index_objects(name) o where o.is_ours and not starts_with(o.object_name, '_'))
+    with public_parts as (select * from sqlir.index_objects(name) o where o.is_ours and not o.is_private)
     select format('drop trigger %I on %s', t.tgname, t.tgrelid::regclass)
     from sqlir.index_objects(name) o join pg_trigger t on o.catalog = 'pg_proc'::regclass and t.tgfoid = o.id
-    where starts_with(o.object_name, '_') and t.tgparentid = 0
+    where o.is_private and t.tgparentid = 0
     union all
     select format('create or replace function %I.%I(%s) returns %s language sql %s as %L', name, p.proname,
       pg_get_function_arguments(p.oid), pg_get_function_result(p.oid),
@@ -84,6 +84,6 @@ begin
   loop
     execute statement;
   end loop;
-  perform sqlir.drop_parts(name, true, '{_state,_declared,_models}');
+  perform sqlir.drop_parts(name, true, '{state,declared,_store,_models}');
 end
 $$;

@@ -1,16 +1,17 @@
 -- Removing an index, or parts of it, and nothing of a user's.
 
--- What sqlir made in an index's schema: private objects start with an underscore, and public ones have a comment.
+-- What sqlir made in an index's schemas: private objects are in its store or start with an underscore, and public ones have a comment.
 create or replace function sqlir.index_objects(name text)
-returns table (catalog regclass, id oid, kind text, object_name text, identity text, is_ours boolean)
+returns table (catalog regclass, id oid, kind text, object_name text, identity text, is_private boolean, is_ours boolean)
 language sql stable set search_path = pg_catalog, pg_temp as $$
   select d.classid::regclass, d.objid, o.type, named.name, o.identity,
-    starts_with(named.name, '_')
+    private.is_so, private.is_so
       or coalesce(starts_with(obj_description(d.objid, d.classid::regclass::name), 'sqlir: '), false)
   from pg_depend d,
     pg_identify_object(d.classid, d.objid, 0) o,
-    lateral (select coalesce((select proname::text from pg_proc where d.classid = tableoid and oid = d.objid), o.name)) named (name)
-  where d.refclassid = 'pg_namespace'::regclass and d.refobjid = quote_ident($1)::regnamespace
+    lateral (select coalesce((select proname::text from pg_proc where d.classid = tableoid and oid = d.objid), o.name)) named (name),
+    lateral (select starts_with(named.name, '_') or d.refobjid = sqlir.store_of($1)) private (is_so)
+  where d.refclassid = 'pg_namespace'::regclass and d.refobjid in (quote_ident($1)::regnamespace, sqlir.store_of($1))
     and d.deptype = 'n'
 $$;
 
@@ -25,7 +26,7 @@ begin
   parts as (
     select catalog, id from objects
     union all
-    select 'pg_type', unnest(array[t.oid, t.typarray]) from pg_type t where t.typnamespace = quote_ident(name)::regnamespace
+    select 'pg_type', unnest(array[t.oid, t.typarray]) from pg_type t where t.typnamespace in (quote_ident(name)::regnamespace, sqlir.store_of(name))
   ),
   dependents as (
     select coalesce(r.ev_class, d.objid) as id, case when r.oid is null then d.classid else 'pg_class'::regclass end as catalog
@@ -39,13 +40,13 @@ begin
     union all
     select o.type || ' ' || o.identity
     from dependents d, pg_identify_object(d.catalog, d.id, 0) o
-    where o.schema is distinct from quote_ident(drop_index.name)
+    where o.schema is distinct from quote_ident(drop_index.name) and o.schema is distinct from sqlir.store_of(drop_index.name)::text
   ) found (description);
   if obstacle is not null then
     raise exception 'dropping the index "%" would drop % too: drop or move that first', name, obstacle
       using errcode = 'dependent_objects_still_exist';
   end if;
-  execute format('drop schema %I cascade', name);
+  execute format('drop schema %I, %s cascade', name, sqlir.store_of(name));
 end
 $$;
 
@@ -58,12 +59,12 @@ declare
 begin
   perform sqlir.hold_index(name);
   -- A writer inside the trigger would fail when the functions that it is running vanish.
-  if exists (select from pg_trigger where tgfoid = to_regproc(format('%I._on_write', name))) then
+  if exists (select from pg_trigger where tgfoid = to_regproc(format('%s.on_write', sqlir.store_of(name)))) then
     execute format('lock table %s in share mode', sqlir.source_of(name));
   end if;
   for o in
     select kind, string_agg(identity, ', ') as identity from sqlir.index_objects(name)  -- One type may hold another.
-    where kind in ('function', 'type') and starts_with(object_name, '_') and object_name <> all (kept)
+    where kind in ('function', 'type') and is_private and object_name <> all (kept)
     group by kind
     order by kind
   loop
@@ -86,7 +87,7 @@ begin
     obstacles := '{}';
     for part in
       select o.kind, o.identity from sqlir.index_objects(name) o
-      where o.is_ours and starts_with(o.object_name, '_') = private and o.object_name <> all (kept)
+      where o.is_ours and o.is_private = private and o.object_name <> all (kept)
         and (o.kind in ('function', 'view', 'type') or o.kind = 'table' and private)
       order by o.id desc
     loop
@@ -102,7 +103,7 @@ begin
     if not has_dropped then
       raise exception 'the index "%" cannot %, because %: drop that first, and make it again afterwards', name,
         case when private then 'be altered' else 'get another key or scope' end,
-        (select o from unnest(obstacles) o order by strpos(split_part(o, ' depends on ', 1), quote_ident(name) || '.') limit 1)
+        (select o from unnest(obstacles) o order by strpos(split_part(o, ' depends on ', 1), name) limit 1)
         using errcode = 'dependent_objects_still_exist';
     end if;
   end loop;

@@ -4,8 +4,20 @@ create or replace function sqlir.is_index(name text) returns boolean
 language sql stable as $$
   select exists (
     select from pg_catalog.pg_namespace n
-    join pg_catalog.pg_class c on c.relnamespace = n.oid and c.relname = '_state'
+    join pg_catalog.pg_class c on c.relnamespace = n.oid and c.relname = '_store'
     where n.nspname = name and pg_catalog.obj_description(n.oid, 'pg_namespace') = 'sqlir: a full-text index')
+$$;
+
+-- The schema that holds an index's tables and write path.
+create or replace function sqlir.store_of(name text) returns regnamespace
+language sql stable set search_path = pg_catalog, pg_temp as $$
+  select anchor.relnamespace::regnamespace
+  from pg_namespace n
+  join pg_class v on v.relnamespace = n.oid and v.relname = '_store'
+  join pg_rewrite r on r.ev_class = v.oid
+  join pg_depend d on d.classid = r.tableoid and d.objid = r.oid and d.refclassid = v.tableoid and d.refobjid <> v.oid
+  join pg_class anchor on anchor.oid = d.refobjid
+  where n.nspname = name
 $$;
 
 -- The search_path with which the role of this name starts, if "$user" in it would stand for a schema of that name.
@@ -24,13 +36,13 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
   where r.rolname = name and strpos(p.path, '$user') > 0
 $$;
 
-create or replace function sqlir.create_index_schema(name text) returns void
+create or replace function sqlir.create_index_schemas(name text, store text) returns void
 language plpgsql set search_path = pg_catalog, pg_temp as $$
 begin
   if sqlir.is_index(name) then
     raise exception 'the index "%" exists: choose another name, or run `sqlir drop` or `sqlir rebuild`', name
       using errcode = 'duplicate_schema';
-  elsif exists (select from pg_namespace where nspname = name) or starts_with(name, 'pg_') then
+  elsif exists (select from pg_namespace where nspname in (name, store)) or starts_with(name, 'pg_') then
     raise exception 'the schema name "%" is in use, and an index needs a schema of its own: choose another name', name
       using errcode = 'duplicate_schema';
   elsif sqlir.path_of_namesake(name) is not null then
@@ -42,13 +54,14 @@ begin
       using errcode = 'insufficient_privilege';
   end if;
   execute format('create schema %1$I; comment on schema %1$I is ''sqlir: a full-text index''', name);
+  execute format('create schema %1$I; comment on schema %1$I is ''sqlir: the store of an index''', store);
 exception when unique_violation then
   raise exception 'the index "%" exists, as another session has just made it: choose another name', name
     using errcode = 'duplicate_schema';
 end
 $$;
 
-create or replace function sqlir.tune_tables(name text) returns void
+create or replace function sqlir.tune_tables(store regnamespace) returns void
 language plpgsql set search_path = pg_catalog, pg_temp as $$
 declare
   has_lz4 constant boolean := (select 'lz4' = any (enumvals) from pg_settings s where s.name = 'default_toast_compression');
@@ -57,7 +70,7 @@ begin
   for a in
     select c.oid::regclass as relation, attname, attstorage
     from pg_class c join pg_attribute on attrelid = c.oid and attnum > 0
-    where c.relnamespace = quote_ident(name)::regnamespace and c.relkind = 'r' and starts_with(c.relname, '_')
+    where c.relnamespace = store and c.relkind = 'r'
   loop
     -- EXPLAIN would show hidden terms through the planner's statistics, and no plan of ours needs them.
     execute format('alter table %s alter %I set statistics 0', a.relation, a.attname);
@@ -68,7 +81,7 @@ begin
   -- pg_read_all_data gives its members every table, but no row that a policy hides. With no policy, that is all rows.
   for a in
     select oid::regclass as relation from pg_class
-    where relnamespace = quote_ident(name)::regnamespace and relkind = 'r' and starts_with(relname, '_')
+    where relnamespace = store and relkind = 'r'
   loop
     execute format('alter table %s enable row level security', a.relation);
   end loop;
@@ -90,11 +103,16 @@ $$;
 -- Rebuilds, upgrades and drops of one index take turns. This lock stops neither searches nor writers.
 create or replace function sqlir.hold_index(name text) returns void
 language plpgsql set search_path = pg_catalog, pg_temp as $$
+declare
+  store constant regnamespace := sqlir.store_of(name);
 begin
-  execute format('lock table %I._state in share update exclusive mode', name);
+  if store is null then
+    raise invalid_schema_name;
+  end if;
+  execute format('lock table %s.state in share update exclusive mode', store);
   -- A write to a partition may have left work for the commit, and until that is done _state cannot be altered or dropped.
-  if exists (select from pg_trigger where tgrelid = format('%I._state', name)::regclass and tgname = 'settle') then
-    execute format('set constraints %1$I.settle immediate; set constraints %1$I.settle deferred', name);
+  if exists (select from pg_trigger where tgrelid = format('%s.state', store)::regclass and tgname = 'settle') then
+    execute format('set constraints %1$s.settle immediate; set constraints %1$s.settle deferred', store);
   end if;
 exception when undefined_table or invalid_schema_name then
   raise exception 'there is no index "%": another session has just dropped it', name using errcode = 'undefined_object';

@@ -23,7 +23,7 @@ declare
   part record;
   obstacle text;
 begin
-  execute format('select from %I._state for update', name);
+  execute format('select from %s.state for update', sqlir.store_of(name));
   models := sqlir.own_models(name);
   if formula is null and not models ? model then
     raise exception 'the index "%" has no model % of your own: `sqlir model list` shows those that it has', name, model
@@ -32,7 +32,8 @@ begin
   for part in
     select o.identity, o.object_name, o.is_ours
     from sqlir.index_objects(name) o
-    where o.catalog = 'pg_proc'::regclass and o.object_name in (model, '_score_' || model, '_explain_' || model)
+    where o.catalog = 'pg_proc'::regclass and o.is_private = starts_with(o.object_name, '_')
+      and o.object_name in (model, '_score_' || model, '_explain_' || model)
   loop
     if not part.is_ours then
       raise exception 'the function % is not sqlir''s: give the model another name', part.identity using errcode = 'duplicate_function';

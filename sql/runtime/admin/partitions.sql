@@ -1,8 +1,8 @@
--- A partition's seal changes whenever its rows may have changed without firing a trigger: when it is attached,
+-- A partition's fingerprint changes whenever its rows may have changed without firing a trigger: when it is attached,
 -- truncated, rewritten or restored, and when its copy of the index's trigger is switched off or on.
 
-create or replace function sqlir.partition_seals(source regclass, handler regproc)
-returns table (relation regclass, seal bigint, is_leaf boolean, is_watched boolean, is_logged boolean)
+create or replace function sqlir.partition_fingerprints(source regclass, handler regproc)
+returns table (relation regclass, fingerprint bigint, is_leaf boolean, is_watched boolean, is_logged boolean)
 language sql stable set search_path = pg_catalog, pg_temp set enable_seqscan = on as $$
   with recursive below (id) as (
     select inhrelid from pg_inherits where inhparent = source and not inhdetachpending
@@ -16,8 +16,8 @@ language sql stable set search_path = pg_catalog, pg_temp set enable_seqscan = o
   left join pg_trigger t on t.tgrelid = c.oid and t.tgfoid = handler
 $$;
 
--- All those seals in one, for every search: it takes no lock on a partition, and joins nothing.
-create or replace function sqlir.partitions_seal(handler regproc) returns bigint
+-- All those fingerprints in one, for every search: it takes no lock on a partition, and joins nothing.
+create or replace function sqlir.partitions_fingerprint(handler regproc) returns bigint
 language plpgsql stable set enable_seqscan = on as $$
 begin
   return (

@@ -11,7 +11,7 @@ begin
   if pg_has_role(owner, 'member') is not true then
     return;
   elsif (select nspowner from pg_namespace where nspname = name) <> owner then
-    execute format('alter schema %I owner to %s', name, owner);
+    execute format('alter schema %1$I owner to %3$s; alter schema %2$s owner to %3$s', name, sqlir.store_of(name), owner);
   end if;
   for o in
     select i.kind, i.identity
@@ -42,8 +42,12 @@ begin
     where c.relnamespace = quote_ident(name)::regnamespace and c.relkind in ('r', 'v', 'S')
       and (starts_with(c.relname, '_') or c.relkind = 'v' and starts_with(obj_description(c.oid, 'pg_class'), 'sqlir: '))
     union all
+    select 'schema', n.oid::regnamespace::text, n.nspowner, n.nspacl, null from pg_namespace n where n.oid = sqlir.store_of(name)
+    union all
+    select 'table', c.oid::regclass::text, c.relowner, c.relacl, null from pg_class c where c.relnamespace = sqlir.store_of(name)
+    union all
     select 'routine', p.oid::regprocedure::text, p.proowner, coalesce(p.proacl, acldefault('f', p.proowner)),
-      case when p.provolatile <> 'v' and p.proname <> all (owners_only) then 'execute' end
+      case when p.provolatile <> 'v' and p.proname <> all (owners_only) and p.pronamespace <> sqlir.store_of(name) then 'execute' end
     from sqlir.index_objects(name) i join pg_proc p on i.catalog = p.tableoid and i.id = p.oid
     where i.is_ours
   loop

@@ -4,11 +4,10 @@
 create or replace function sqlir.source_of(name text) returns regclass
 language sql stable set search_path = pg_catalog, pg_temp as $$
   select d.refobjid::regclass
-  from pg_namespace n
-  join pg_class v on v.relnamespace = n.oid and v.relname = '_source_table'
+  from pg_class v
   join pg_rewrite r on r.ev_class = v.oid
   join pg_depend d on d.classid = r.tableoid and d.objid = r.oid and d.refclassid = v.tableoid and d.refobjid <> v.oid
-  where n.nspname = name
+  where v.relnamespace = sqlir.store_of(name) and v.relname = 'source_table'
 $$;
 
 -- By the names that they have today.
@@ -18,7 +17,7 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
   from pg_rewrite r
   join pg_depend d on d.classid = r.tableoid and d.objid = r.oid and d.refobjid = sqlir.source_of(name)
   join pg_attribute a on a.attrelid = d.refobjid and a.attnum = d.refobjsubid
-  where r.ev_class = to_regclass(format('%I._source_key', name))
+  where r.ev_class = (select v.oid from pg_class v where v.relnamespace = sqlir.store_of(name) and v.relname = 'source_key')
 $$;
 
 create or replace function sqlir.check_source(source regclass, key_columns text[]) returns void

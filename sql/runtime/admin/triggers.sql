@@ -37,7 +37,7 @@ create or replace function sqlir.set_triggers(name text, prefix text) returns vo
 language plpgsql set search_path = pg_catalog, pg_temp as $$
 declare
   source constant regclass := sqlir.source_of(name);
-  handler constant regproc := format('%I._on_write', name);
+  handler constant regproc := format('%s.on_write', sqlir.store_of(name));
   t record;
 begin
   for t in
@@ -55,7 +55,7 @@ begin
     if not t.is_there then
       -- Naming the view makes DROP COLUMN ... CASCADE take the trigger along with it, so that writes go on.
       execute format('create trigger %I after %s when (%s and %L::regclass is not null) execute function %s(%s)',
-        t.name, format(t.event, source), t.condition, format('%I._source_versions', name), handler, t.arguments);
+        t.name, format(t.event, source), t.condition, format('%s.source_versions', sqlir.store_of(name)), handler, t.arguments);
     end if;
     execute format('alter table %s enable %s trigger %I', source, case t.mode when 'A' then 'always' else 'replica' end, t.name);
   end loop;

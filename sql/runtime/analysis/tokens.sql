@@ -39,7 +39,7 @@ $$;
 
 -- Whether the phrase's terms stand in order, with at most `slop` further words between them. An empty term is a
 -- place that any word may hold. Linear in the document: each term's positions are passed once.
-create or replace function sqlir.has_loose_phrase(terms text, phrase text[], slop int) returns boolean
+create or replace function sqlir.has_sloppy_phrase(terms text, phrase text[], slop int) returns boolean
 language plpgsql immutable strict parallel safe as $$
 declare
   part text;
@@ -83,5 +83,5 @@ $$;
 create or replace function sqlir.has_phrase(terms text, written_out text, phrase text[], slop int) returns boolean
 language sql immutable parallel safe as $$
   select strpos(terms, written_out) > 0
-    or (slop > 0 or strpos(written_out, '  ') > 0) and sqlir.has_loose_phrase(terms, phrase, slop)
+    or (slop > 0 or strpos(written_out, '  ') > 0) and sqlir.has_sloppy_phrase(terms, phrase, slop)
 $$;

@@ -2,7 +2,7 @@
 -- the query it answers.
 
 -- The marks of one phrase, among the words that sqlir.find_terms found. A word's `part` is its value in an array or
--- jsonb field. An exact phrase is one mark, and a loose one has a mark for each term.
+-- jsonb field. An exact phrase is one mark, and a buffered one has a mark for each term.
 create or replace function sqlir.phrase_marks(
   phrase sqlir.clause, starts int[], ends int[], terms text[], places int[], parts int[]
 ) returns table (start int, stop int)

@@ -46,7 +46,7 @@ begin
       union all
       select d.value, null, null, {{ members }}, {{ m.each(fields, "sum(d.length_@)") }}
       from (
-        {{ t.loose_rows("counted") | indent(8) }}
+        {{ t.buffered_rows("counted") | indent(8) }}
       ) d
       group by 1
     ) g

@@ -30,11 +30,11 @@ begin
         from (
           select unnest(string_to_array(b.words, ' ')) as word, unnest(string_to_array(b.terms, ' ')) as term, unnest(b.counts) as count
           from unnest(r.segments) s (id),
-          lateral (select * from {{ ix }}._open_words b where b.segment = s.id offset 0) b
+          lateral (select * from {{ ix }}._words b where b.segment = s.id offset 0) b
           where exists (select from (select unnest(string_to_array(b.terms, ' ')) as term) o where {{ is_one_of("o.term", "_written_words.terms") }})
           union all
           select unnest(sqlir.tokens(l.words)), unnest(sqlir.tokens(l.terms)), l.sign
-          from {{ ix }}._open_pending l
+          from {{ ix }}._pending l
           where {{ m.in_scope("l", "r.scope") }}
         ) w
         where {{ is_one_of("w.term", "_written_words.terms") }}
@@ -57,7 +57,7 @@ begin
       lateral (select unnest(l.repeated || l.once) as doc) h
       where p.owners is not null and p.owners[s.shift + h.doc] > 0
     ) h,
-    lateral (select * from {{ ix }}._open_documents d where d.id = h.id offset 0) d
+    lateral (select * from {{ ix }}._documents d where d.id = h.id offset 0) d
     union all
     select {{ t.key_of("o") }}
     from (select {{ m.each(keys, "d.@") }}, unnest(sqlir.tokens(d.terms)) as term from unnest(p.members) d) o

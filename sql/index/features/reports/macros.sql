@@ -54,7 +54,7 @@ end if;
 {% macro stored_rows(rows) -%}
 select s.*, d.id, {{ m.each(fields, "d.length_@") }}, d.terms
 from {{ rows }} s
-join {{ ix }}._open_documents d on {{ m.same_key("d", "s") }}
+join {{ ix }}._documents d on {{ m.same_key("d", "s") }}
 where (cardinality($3) = 0 or d.id <> all ($3))
 {%- if index.scope %}
 
@@ -62,7 +62,7 @@ where (cardinality($3) = 0 or d.id <> all ($3))
 {%- endif %}
 {%- endmacro %}
 
-{% macro loose_rows(rows) -%}
+{% macro buffered_rows(rows) -%}
 select * from (
   select s.*, l.id, {{ m.each(fields, "l.length_@") }}, l.terms
   from {{ rows }} s
@@ -74,7 +74,7 @@ where cardinality($4) > 0 and joined.scope is not null and joined.terms is not n
 
 {# The arguments of a statement that has the text of _rows_query and those joins. #}
 {% macro arguments(among) -%}
-r.scope, {{ among }}, r.removed, r.loose, r.segments
+r.scope, {{ among }}, r.removed, r.buffered, r.segments
 {%- endmacro %}
 
 {# The window of the passage around a sentence. #}
@@ -95,7 +95,7 @@ unnest(r.segments, r.shifts, r.main_fields) s (id, shift, main_field),
 (select unnest({{ terms }}) as term) wanted,
 {% endif %}
 lateral (
-  select * from {{ ix }}._open_postings l
+  select * from {{ ix }}._postings l
   where l.segment = s.id{{ " and l.term = wanted.term" if terms else "" }}{{ " and " ~ condition if condition else "" }}
   offset 0
 ) l

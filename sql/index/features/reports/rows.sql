@@ -19,7 +19,7 @@ create type {{ ix }}._report as (
   shifts int[],  -- for each segment, 1 + the sizes of those before it
   size int,  -- of all segments
   removed bigint[],  -- stored documents that a pending entry deletes
-  loose {{ ix }}._loose[]  -- live documents outside the segments
+  buffered {{ ix }}._buffered[]  -- live documents outside the segments
 );
 
 create function {{ ix }}._start_report(
@@ -41,26 +41,26 @@ begin
   r.b := b;
   r.idf := idf;
   r.weights := {{ ix }}._field_weights(weights);
-  r.source := (select s.source from {{ ix }}._open_state s);
+  r.source := (select s.source from {{ ix }}._state s);
 
   select coalesce(array_agg(s.id), '{}'), array_agg(s.main_field), array_agg(s.size), array_agg(s.shift), coalesce(sum(s.size), 0)
   into r.segments, r.main_fields, r.sizes, r.shifts, r.size
   from (
     select s.id, s.main_field, s.size, (1 + sum(s.size) over (order by s.id) - s.size)::int as shift
-    from {{ ix }}._open_segments s
+    from {{ ix }}._segments s
     where {{ m.in_scope("s", "the_scope") }}
   ) s;
   select coalesce(array_agg(e.id) filter (where e.fate = 'removed'), '{}'), array_agg(e.id) filter (where e.fate = 'added')
   into r.removed, added
   from (
-    {{ m.resolve("(select * from " ~ ix ~ "._open_pending p where " ~ m.in_scope("p", "the_scope") ~ ")", "_open_") | indent(4) }}
+    {{ m.resolve("(select * from " ~ ix ~ "._pending p where " ~ m.in_scope("p", "the_scope") ~ ")", readable) | indent(4) }}
   ) e;
-  r.loose := array(
-    select row(p.id, p.sign, p.scope, {{ m.content("p") }})::{{ ix }}._loose
+  r.buffered := array(
+    select row(p.id, p.sign, p.scope, {{ m.content("p") }})::{{ ix }}._buffered
     from unnest(added) a (id),
-    lateral (select * from {{ ix }}._open_pending p where {{ m.in_scope("p", "the_scope") }} and p.id = a.id offset 0) p
+    lateral (select * from {{ ix }}._pending p where {{ m.in_scope("p", "the_scope") }} and p.id = a.id offset 0) p
     union all
-    select row(v.id, v.sign, v.scope, {{ m.content("v") }})::{{ ix }}._loose
+    select row(v.id, v.sign, v.scope, {{ m.content("v") }})::{{ ix }}._buffered
     from {{ ix }}._visible_documents v
     where {{ m.in_scope("v", "the_scope") }});
   return r;

@@ -111,7 +111,7 @@ begin
     from (
       {{ t.stored_rows("in_passages") | indent(6) }}
       union all
-      {{ t.loose_rows("in_passages") | indent(6) }}
+      {{ t.buffered_rows("in_passages") | indent(6) }}
     ) s
 {% endfilter %}
     using {{ t.arguments("asked.among") }}, asked.neighbours;
