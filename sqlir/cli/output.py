@@ -2,6 +2,7 @@
 
 import csv
 import datetime
+import itertools
 import json
 import math
 import re
@@ -16,7 +17,9 @@ from sqlir.errors import SqlirError
 # C0 and C1 controls other than tab and newline, and the overrides that reorder the rest of a line.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _LINE_BREAK = re.compile("[\t-\r\x85\u2028\u2029]")
-_FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@＝＋－＠]")
+_FORMULA = re.compile(r"""[\s"]*[-=+@＝＋－＠]""")
+# In many countries a spreadsheet splits cells at semicolons. It then misreads our quotes, and also splits at line ends.
+_OTHER_SEPARATOR = re.compile("([;\t\n])")
 _NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 
 # Rich needs some width. In a pipe this one keeps each row on a line of its own, for grep.
@@ -36,9 +39,7 @@ def print_rows(
     if as_json:
         print_json([dict(zip(columns, row, strict=True)) for row in rows])
     elif as_csv:
-        writer = csv.writer(sys.stdout, lineterminator="\n")
-        writer.writerow(map(_csv_cell, columns))
-        writer.writerows(map(_csv_cell, row) for row in rows)
+        _print_csv(itertools.chain([columns], rows))
     else:
         _print_table(columns, list(rows), title)
 
@@ -86,10 +87,20 @@ def _table_cell(value: object) -> Text:
     return Text(printable(_as_text(value)))
 
 
+def _print_csv(rows: Iterable[Sequence[object]]) -> None:
+    plain = csv.writer(sys.stdout, lineterminator="\n")
+    quoting = csv.writer(sys.stdout, lineterminator="\n", quoting=csv.QUOTE_ALL)
+    for row in rows:
+        cells = [_csv_cell(value) for value in row]
+        (quoting if any(";" in cell or "\t" in cell for cell in cells) else plain).writerow(cells)
+
+
 def _csv_cell(value: object) -> str:
+    """An apostrophe, a spreadsheet's own mark for text, goes wherever one could take a formula to begin."""
     text = _CONTROL.sub("\ufffd", re.sub(r"\r\n?", "\n", _as_text(value)))
-    # A leading apostrophe is how spreadsheets themselves mark text that looks like a formula.
-    return "'" + text if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+    pieces = _OTHER_SEPARATOR.split(text)
+    marked = "".join("'" + each if _FORMULA.match(each) and not _NUMBER.fullmatch(each) else each for each in pieces)
+    return "'" + marked if text.startswith(("\t", "\n")) else marked
 
 
 def _is_number(value: object) -> bool:

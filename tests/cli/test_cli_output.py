@@ -68,7 +68,9 @@ def test_json_gives_values_back_exactly(printed):
     ("value", "cell"),
     [
         *((text, "'" + text) for text in ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\tx", "  =1", "-"]),
-        ("\r=1", "'\n=1"),
+        ("\r=1", "'\n'=1"),
+        ("x;=1+1", "x;'=1+1"),
+        ("a; b;-7", "a; b;-7"),
         (-1.5e-07, "-1.5e-07"),
         (Decimal("-2.50"), "-2.50"),
         ("-7", "-7"),
@@ -78,6 +80,14 @@ def test_json_gives_values_back_exactly(printed):
 def test_csv_holds_no_formula_and_keeps_numbers(printed, value, cell):
     output = printed(["=name"], [(value,)], as_csv=True)
     assert list(csv.reader(io.StringIO(output))) == [["'=name"], [cell]]
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize("value", ["x;=1+1", "x;=1+1;y", "x\t@A1\t", 'x;"=1+1";', "x\n=1+1;", "x,=1+1", "x; +A1"])
+def test_csv_holds_no_formula_whatever_a_spreadsheet_splits_it_at(printed, value, separator):
+    output = printed(["a", "b"], [(value, 1), (1, value)], as_csv=True)
+    cells = [cell for row in csv.reader(io.StringIO(output), delimiter=separator) for cell in row]
+    assert not [cell for cell in cells if cell.lstrip(' "').startswith(tuple("=+@"))]
 
 
 def test_json_and_csv_together_are_refused():
