@@ -102,7 +102,7 @@ def server_url():
     if url := os.environ.get("SQLIR_TEST_URL"):
         yield url
     elif "SQLIR_PG_BIN" not in os.environ and _docker_answers():
-        from testcontainers.postgres import PostgresContainer
+        from testcontainers.community.postgres import PostgresContainer
 
         with PostgresContainer("postgres:17", driver=None).with_command("postgres -c fsync=off") as container:
             yield container.get_connection_url()
