@@ -123,3 +123,11 @@ def _cell(value):
     if isinstance(value, list):
         return "{" + ",".join(map(str, value)) + "}"
     return round(value, 4) if isinstance(value, int | float) else "" if value is None else str(value)
+
+
+def as_places(run):
+    """Each topic's scores as small integers in the same order, since ir-measures compares in single precision."""
+    return {
+        topic: {document: float(sorted(scores.values()).index(score)) for document, score in scores.items()}
+        for topic, scores in run.items()
+    }

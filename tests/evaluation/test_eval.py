@@ -10,6 +10,7 @@ import ir_measures
 import psycopg
 import pytest
 from indexing import create_index, zipf_words
+from samples import as_places
 from scipy import stats
 
 from sqlir import lifecycle
@@ -42,7 +43,7 @@ def run(cli, db, url, files):
 
 
 def ranked(db, call="bm25(%s, syntax => 'plain')"):
-    return {topic: dict(db.execute(f"select * from ix.{call}", [query])) for topic, query in TOPICS.items()}
+    return as_places({topic: dict(db.execute(f"select * from ix.{call}", [query])) for topic, query in TOPICS.items()})
 
 
 def means(run):

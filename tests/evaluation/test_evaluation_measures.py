@@ -5,6 +5,7 @@ import random
 import ir_measures
 import psycopg
 import pytest
+from samples import as_places
 from scipy import stats
 
 ORACLES = {
@@ -20,7 +21,8 @@ ORACLES = {
     "MRR": "RR",
     "Rprec": "Rprec",
     "Success@3": "Success@3",
-    **{f"IPrec@{level / 10}": f"IPrec@{level / 10}" for level in range(11)},
+    "IPrec@0.0": "IPrec@0.0",
+    "IPrec@1.0": "IPrec@1.0",
 }
 DOCUMENTS = [*map(str, range(1, 40)), "a", "B", "a1", "A-2", "é", "z", "東"]
 
@@ -58,9 +60,18 @@ def test_measures_equal_ir_measures_with_ties_and_gaps(db):
     fill(db, run, judgments)
 
     rows = db.execute("select * from sqlir.evaluate('run', 'judgments', %s)", [list(ORACLES)]).fetchall()
-    oracle = ir_measures.iter_calc([ir_measures.parse_measure(name) for name in ORACLES.values()], judgments, run)
+    measures = [ir_measures.parse_measure(name) for name in ORACLES.values()]
+    oracle = ir_measures.iter_calc(measures, judgments, as_places(run))
     expected = {(each.query_id, str(each.measure)): each.value for each in oracle}
     assert {(topic, ORACLES[name]): value for topic, name, value in rows} == pytest.approx(expected, abs=1e-12)
+
+
+def test_interpolated_precision_rounds_recall_as_trec_eval_10_does(module_db):
+    """Five relevant documents, of which the first four are at ranks 1, 3, 6 and 8."""
+    query = "select sqlir.measure_topic('{a,b,c,d,e,f,g,h}', '{8,7,6,5,4,3,2,1}', '{a,c,f,h,z}', '{1,1,1,1,1}', %s)"
+    expected = {0.1: 1, 0.25: 1, 0.3: 2 / 3, 0.45: 2 / 3, 0.5: 1 / 2, 0.85: 1 / 2, 0.9: 0}
+    found = module_db.execute(query, [[f"IPrec@{recall}" for recall in expected]]).fetchone()[0]
+    assert found == list(expected.values())
 
 
 def test_a_cutoff_ends_the_reciprocal_rank(module_db):

@@ -1,16 +1,10 @@
--- Effectiveness measures, defined as trec_eval defines them. They store nothing and read only what the caller names.
+-- Effectiveness measures, defined as trec_eval 10 defines them. They store nothing and read only what the caller names.
 
--- One topic's results in trec_eval's order: by score in single precision, then by id from the highest down.
+-- One topic's results in trec_eval's order: by score, then by id from the highest down.
 create or replace function sqlir.trec_order(documents text[], scores float8[])
 returns table (rank bigint, document text, score float8)
 language sql immutable parallel safe as $$
-  select row_number() over (
-           -- PostgreSQL refuses the casts that C turns into zero or infinity.
-           order by case when abs(hit.score) < 1e-45::float8 then 0
-                         when abs(hit.score) > 3.4028234e38::float8 then (sign(hit.score) * 'infinity')::float4
-                         else hit.score::float4 end desc,
-                    hit.document collate "C" desc),
-         hit.document, hit.score
+  select row_number() over (order by hit.score desc, hit.document collate "C" desc), hit.document, hit.score
   from unnest(documents, scores) hit (document, score)
 $$;
 
@@ -54,9 +48,9 @@ begin
          / (select sum(gain / ln(rank + 1::float8))
             from unnest(ideal) with ordinality best (gain, rank) where rank <= cutoff);
   end if;
-  -- Interpolated precision. trec_eval turns the recall into a number of documents by adding 0.9 and rounding down.
+  -- Interpolated precision. trec_eval turns the recall into a number of documents by rounding, halves up.
   return (select coalesce(max(nth / rank::float8), 0)
-          from unnest(ranks) with ordinality hit (rank, nth) where nth >= floor(cutoff * relevant + 0.9::float8));
+          from unnest(ranks) with ordinality hit (rank, nth) where nth >= floor(cutoff * relevant + 0.5::float8));
 end
 $$;
 
