@@ -144,7 +144,8 @@ class _Comparison:
 
 
 def _own_schemas(connection: sa.Connection) -> set[str | None]:
-    return {"sqlir", *lookup.index_names(connection)}
+    query = "select nspname from pg_catalog.pg_namespace where obj_description(oid, 'pg_namespace') ^@ 'sqlir: '"
+    return {"sqlir", *connection.exec_driver_sql(query).scalars()}
 
 
 def _by_names(definition: Definition) -> tuple[Any, ...]:

@@ -90,7 +90,7 @@ def test_a_backup_role_needs_bypassrls(server):
         with pytest.raises(AssertionError, match="row-level security"):
             run_program(server, "pg_dump", server.url(user="backup"))
         db.execute("alter role backup bypassrls")
-    assert b"red red hen" in run_program(server, "pg_dump", "--schema=ix", server.url(user="backup"))
+    assert b"red red hen" in run_program(server, "pg_dump", "--schema=sqlir_store_ix", server.url(user="backup"))
 
 
 def assert_upgrades(server, url, dump):

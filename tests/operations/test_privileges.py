@@ -75,11 +75,11 @@ def every_use(db, index, scope="true"):
     started = f"{index}._read_query({index}._start({scope}), 'red secret', 'web', 'or')"
     # Private functions take a search's state from their caller, who may fill it in by hand.
     claims = '{"sees_all": true, "segments": [1, 2], "sizes": [5, 300], "masks": [null, null]}'
-    forged = f"jsonb_populate_record({index}._measure({started}), '{claims}')"
+    forged = f"jsonb_populate_record({index}._collect_statistics({started}), '{claims}')"
 
     def choices(name, type):
         if type == f"{index}._search":
-            return [f"{index}._measure({started})", forged]
+            return [f"{index}._collect_statistics({started})", forged]
         given = _BY_NAME.get(name) if type != "boolean" else None
         return [f"({each})::{type}" for each in given or _BY_TYPE.get(type, ["null"])]
 

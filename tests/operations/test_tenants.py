@@ -33,7 +33,7 @@ def tenant(db, make_role):
 
 
 def reads_segments(db, function):
-    scans = "select pg_stat_get_xact_numscans('ix._postings_pkey'::regclass)"
+    scans = "select pg_stat_get_xact_numscans(indexrelid) from pg_stat_all_indexes where indexrelname = 'postings_pkey'"
     with db.transaction():
         before = value(db, scans)
         call(db, function, "red", scope="a")

@@ -168,10 +168,8 @@ def test_a_renamed_label_of_an_enum(db, url):
 def test_a_renamed_index(db, url):
     db.execute("alter schema ix rename to news")
     assert 'renamed from "ix"' in health(db, "news")
-    with pytest.raises(psycopg.errors.InvalidSchemaName):
-        db.execute(WRITE)
-    upgrade(url)
     db.execute(WRITE)
+    upgrade(url)
     assert (found(db, "red", "news"), health(db, "news")) == ([1, 2, 4], "ok")
     rebuild(url, "news")
     create_index(url)

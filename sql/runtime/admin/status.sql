@@ -31,7 +31,7 @@ begin
   end if;
   execute format('select definition ->> ''name'' from %s.state', store) into answer;
   if answer <> name then
-    return format('it was renamed from "%s", and writes to its table fail: run `sqlir install`', answer);
+    return format('it was renamed from "%s": run `sqlir install`', answer);
   end if;
   execute format('select %I._verify()', name);
   perform sqlir.check_source(source, sqlir.key_columns(name));
