@@ -5,7 +5,7 @@ import importlib
 import re
 import threading
 import unicodedata
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from typing import Any, ClassVar, NamedTuple
 
 from sqlir.definition import Definition
@@ -133,43 +133,42 @@ def _sentences(text: str) -> Iterator[str]:
 
 
 _QUOTES = str.maketrans(dict.fromkeys("“”„‟«»＂", '"'))
-_TOKEN = re.compile(
-    r"""(?P<operator> (?:AND|OR|NOT) (?![^\s"()]) )
-      | (?P<lead> [-+]? (?: (?P<field> [^\W\d]\w{0,62} | "[^"]{1,63}" ) : (?![/:\s]) [-+]? )? )
-        (?: (?P<group> \( ) | "(?P<phrase> [^"]* )" (?P<phrase_suffix> [~^*][^\s"()]* )? | (?P<text> [^\s"()]+ ) )
-      | \) (?: [~^*][^\s"()]* )? | " """,
-    re.VERBOSE,
-)
-_SUFFIX = re.compile(r"([^*~^]+)(\*+|~[0-2]?)?(\^(?:\d+(?:\.\d+)?|\.\d+))?[,.;!?。]*")
+_PHRASE = re.compile(r'"([^"]*)"')
+_WILDCARD = re.compile(r"(\*|~\d?)[,.;!?。]*$")
 _MAX_QUERY_CHARACTERS = 100_000
 
-
-class _Text(NamedTuple):
-    """Typed words, and the operators that touch them."""
-
-    lead: str  # a sign, a field or both
-    text: str
-    expansion: str  # * or ~
-    boost: str
+# What is no text in a query. The database parses it; here it is only copied.
+_SYNTAX = r"""
+    (?<![^ "()]) (?:AND|OR|NOT) (?![^ "()])
+  | (?<![^ (:]) [-+] (?=[\w"(*])
+  | (?<![^ (+-]) (?:{fields}) : (?=[-+*]?[\w"(])
+  | "[^"]*" | ["()]
+  | (?<=[")]) [*~]\d*
+  | (?<=\S) \^[\d.]+
+"""
+_ANY_FIELD = r'[^\W\d]\w{0,62} | "[^"]{1,63}"'
+_MISTAKES = r"| (?<![^ ]) [*^]+ (?![^ ]) | [-+:]$"  # They are kept for the strict syntax to report.
 
 
 def segment_query(name: str | None, query: str, syntax: str = "web", fields: Collection[str] | None = None) -> str:
     """The query with its text segmented and its operators kept. With no segmenter it stays as it is.
 
-    Given the index's `fields`, any other name before a colon is text under the web syntax.
+    Given the index's `fields`, any other name before a colon is text, unless the syntax is strict.
     """
     # The database refuses an overlong query, and names the limit.
-    if name is None or not query or len(query) > _MAX_QUERY_CHARACTERS:
+    if name is None or not query or len(query) > _MAX_QUERY_CHARACTERS or query.strip() == "*":
         return query
     if syntax == "plain":
         return segment(name, query)
     segmenter = get_segmenter(name)
-    pieces = _query_pieces(segmenter, query, syntax == "strict", fields)
-    rewritten = []
-    for before, piece, after in zip(["", *pieces], pieces, [*pieces[1:], ""], strict=False):
-        is_operand = before in ("AND", "OR", "NOT") or after in ("AND", "OR")
-        rewritten.append(piece if isinstance(piece, str) else _rewrite(segmenter, piece, is_operand))
-    return " ".join(filter(None, rewritten))
+    pattern = _syntax_pattern(fields, syntax == "strict", segmenter.joins_across_spaces)
+    pieces = ["", *pattern.split(" ".join(query.translate(_QUOTES).split())), ""]
+    return "".join(
+        _segment_text(segmenter, piece, pieces[n - 1], pieces[n + 1])
+        if n % 2
+        else _PHRASE.sub(lambda phrase: f'"{" ".join(_typed_words(segmenter, phrase[1]))}"', piece)
+        for n, piece in enumerate(pieces)
+    )
 
 
 def query_for(index: Definition, query: str, syntax: str = "web") -> str:
@@ -177,48 +176,40 @@ def query_for(index: Definition, query: str, syntax: str = "web") -> str:
     return segment_query(index.segmenter, query, syntax, [field.name for field in index.fields])
 
 
-def _query_pieces(
-    segmenter: Segmenter, query: str, is_strict: bool, fields: Collection[str] | None
-) -> Sequence[str | _Text]:
-    known = None if is_strict or fields is None else {field.casefold().replace(" ", "_") for field in fields}
-    pieces: list[str | _Text] = []
-    for token in _TOKEN.finditer(query.translate(_QUOTES)):
-        lead, field = token["lead"], token["field"]
-        if field and known is not None and field.strip('"').casefold().replace(" ", "_") not in known:
-            pieces.append(_Text("", field, "", ""))
-            lead = lead[0] if lead[0] in "+-" else ""
-        if token["group"]:
-            pieces.append(lead + "(")
-        elif token["phrase"] is not None:
-            pieces.append(f'{lead}"{segment(segmenter.name, token["phrase"])}"{token["phrase_suffix"] or ""}')
-        elif token["text"] is None:
-            pieces.append(token[0])
-        elif not _WORD.search(token["text"]):
-            # The analyzer would take punctuation for a term. What is a syntax error stays, to be reported.
-            if is_strict and (re.search("[*^]", token[0]) or (token[0] in "+-:" and not query[token.end() :].strip())):
-                pieces.append(token[0])
-        else:
-            parts = _SUFFIX.fullmatch(token["text"])
-            text, expansion, boost = parts.groups("") if parts else (token["text"], "", "")
-            piece = _Text("" if text[0] in "+-" else lead, text, expansion, boost)
-            previous = pieces[-1] if pieces and segmenter.joins_across_spaces and not piece.lead else None
-            if isinstance(previous, _Text) and not (previous.expansion or previous.boost):
-                piece = piece._replace(lead=previous.lead, text=f"{previous.text} {text}")
-                pieces.pop()
-            pieces.append(piece)
-    return pieces
+def _syntax_pattern(fields: Collection[str] | None, is_strict: bool, spaces_are_text: bool) -> re.Pattern[str]:
+    """Captures each run of syntax, with the spaces around it."""
+    if is_strict or fields is None:
+        names = _ANY_FIELD
+    else:
+        spellings = "|".join("[ _]".join(map(re.escape, re.split("[ _]", field))) for field in fields)
+        names = f'(?i: {spellings} | "(?:{spellings})" )'
+    syntax = _SYNTAX.format(fields=names) + (_MISTAKES if is_strict else "")
+    return re.compile(f"((?: [ ]? (?:{syntax}) [ ]? {'' if spaces_are_text else '| [ ]'} )+)", re.VERBOSE)
 
 
-def _rewrite(segmenter: Segmenter, piece: _Text, is_operand: bool) -> str:
-    lead, text, expansion, boost = piece
-    words = segmenter.words(text)
-    if not words:
-        return ""
-    if len(words) == 1 or segmenter.joins_across_spaces:
-        return lead + " ".join(words) + expansion + boost
+def _typed_words(segmenter: Segmenter, text: str) -> list[str]:
+    """The text's words. A * or ~ at either end of it stays there."""
+    words = segmenter.words(text if (ending := _WILDCARD.search(text)) is None else text[: ending.start()])
+    if words:
+        words[0] = "*" * text.startswith("*") + words[0]
+        words[-1] += ending[1] if ending else ""
+    return words
+
+
+def _segment_text(segmenter: Segmenter, text: str, before: str, after: str) -> str:
+    """What was typed as one operand stays one. `before` and `after` are the syntax beside the text."""
+    if segmenter.joins_across_spaces:
+        runs = re.split(r"(?<=[*~]) |(?<=~\d) | (?=\*)", text)
+        return " ".join(word for run in runs for word in _typed_words(segmenter, run))
+    words = _typed_words(segmenter, text)
+    joined = " ".join(words)
+    if len(words) < 2:
+        return joined
+    if "*" in joined or "~" in joined:
+        return f"({' AND '.join(words)})"
     # As with character pairs, text without spaces is a phrase where an operator takes it, and otherwise its words.
-    if expansion:
-        return f"{lead}({' AND '.join(words)}{expansion}){boost}"
-    if is_operand or "+" in lead or "-" in lead:
-        return f'{lead}"{" ".join(words)}"{boost}'
-    return f"{lead}({' '.join(words)}){boost}" if lead or boost else " ".join(words)
+    if re.search(r"(AND |OR |NOT |[-+](\w+:|\"[^\"]+\":)?)$", before[-100:]) or re.match(
+        r"(\^[\d.]+)? (AND|OR)", after
+    ):
+        return f'"{joined}"'
+    return f"({joined})" if before.endswith(":") or after.startswith("^") else joined

@@ -56,6 +56,8 @@ def parsed(db, query, syntax="web"):
         ("Note:RedFox 12:30", "note red fox 12 30"),
         ('"RedFox', "red fox"),
         ("--Force - Fox", "force fox"),
+        ("-Hen RedFox title:OldOwl", "-hen red fox title:(old owl)"),
+        ('-"Title":RedFox', '-title:"red fox"'),
     ],
 )
 def test_operators_survive(module_db, typed, meant):
@@ -81,6 +83,14 @@ def test_a_query_of_segmented_words_keeps_its_meaning(module_db):
 def test_strict_syntax_still_finds_mistakes(module_db, typed):
     with pytest.raises(psycopg.errors.SyntaxError):
         parsed(module_db, segment_query("camel", typed, "strict", ["title"]), "strict")
+
+
+@pytest.mark.parametrize(
+    ("typed", "sent"),
+    [("*", "*"), ("*Fox*", "*fox*"), ("*RedFo*", "(*red AND fo*)"), ('"RedFo*" "OldHe"*', '"red fo*" "old he"*')],
+)
+def test_wildcards_stay_at_the_ends_of_their_text(typed, sent):
+    assert segment_query("camel", typed, "web", ["title"]) == sent
 
 
 def test_plain_syntax_and_no_segmenter():
@@ -147,3 +157,4 @@ def test_vietnamese(vietnamese):
     assert segment("vietnamese", text, nouns=True).split()[:2] == ["sinh_viên", "hà_nội"]
     assert "thích" not in segment("vietnamese", text, nouns=True)
     assert segment_query("vietnamese", "sinh viên AND đại học^2 -hà nội") == "sinh_viên AND đại_học^2 -hà_nội"
+    assert segment_query("vietnamese", "đại họ* sinh viên") == "đại họ* sinh_viên"
