@@ -48,13 +48,13 @@ def demo(url: UrlOption = None) -> None:
 
     with engine.connect() as connection:
         for title, query, model, settings in _SEARCHES:
-            sql = f"select * from {call(index, model, query, top=3, **settings)};"
+            sql = f"select * from {call(index, model, query=query, top=3, **settings)};"
             for _ in ("plan", "time"):
                 start = time.perf_counter()
                 execute(connection, sql).all()
             milliseconds = 1000 * (time.perf_counter() - start)
             console.print(f"\n{title} ({milliseconds:.1f} ms)", style="bold")
-            console.print(_NEEDLESS_QUOTES.sub(r"\1", sql), style="cyan")
+            console.print(_NEEDLESS_QUOTES.sub(r"\1", sql).replace("(query => ", "("), style="cyan")
             print_hits(index, ranked(connection, index, query, model, 3, settings))
 
     console.print("\nTry next", style="bold")

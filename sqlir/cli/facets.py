@@ -16,7 +16,7 @@ from sqlir.cli.options import (
 )
 from sqlir.cli.output import print_rows
 from sqlir.database import fetch
-from sqlir.database.calls import call
+from sqlir.database.calls import call, reading
 
 app = typer.Typer()
 
@@ -36,12 +36,8 @@ def facets(
     url: UrlOption = None,
 ) -> None:
     """Count the rows that match, for each value of a column."""
-    from sqlir.segmenters import query_for
-
     with open_index(url, index) as (connection, definition):
-        query = query_for(definition, query, syntax)
-        counts = call(
-            definition, "facets", query, by, top=top, filter=filter, syntax=syntax, operator=operator, scope=scope
-        )
+        searched = reading(definition, query, {"syntax": syntax, "operator": operator, "scope": scope})
+        counts = call(definition, "facets", by=by, top=top, filter=filter, **searched)
         rows = fetch(connection, f"select * from {counts}")
     print_rows(["value", "count"], rows, as_json=as_json, as_csv=as_csv)

@@ -17,10 +17,8 @@ from sqlir.cli.options import (
 )
 from sqlir.cli.output import print_rows
 from sqlir.database import fetch
-from sqlir.database.calls import Sql, call
-from sqlir.definition import Definition
+from sqlir.database.calls import FUSED, call, keys_of, reading
 from sqlir.errors import SqlirError
-from sqlir.quoting import ident
 
 app = typer.Typer()
 
@@ -39,7 +37,7 @@ def similar(
 ) -> None:
     """Find the rows that are most like a given row."""
     with open_index(url, index) as (connection, definition):
-        ranking = call(definition, "similar_to", key, top, terms, filter=filter, scope=scope)
+        ranking = call(definition, "similar_to", key=key, top=top, terms=terms, filter=filter, scope=scope)
         hits = fetch(connection, f"select * from {ranking}")
         print_rows([*definition.key_names(), "score"], hits, as_json=as_json, as_csv=as_csv)
 
@@ -62,22 +60,15 @@ def hybrid(
 ) -> None:
     """Fuse a search with other ordered queries, by reciprocal rank."""
     from sqlir.database.rankers import Ranker, check_ranker, ranking_functions
-    from sqlir.segmenters import query_for
 
     if len(others) > 3:
         raise SqlirError(f"--with is given {len(others)} times: the limit is 3")
     with open_index(url, index, "read only") as (connection, definition):
         ranker = Ranker.parse(model)
         check_ranker(index, ranking_functions(connection, index), ranker)
-        query = query_for(definition, query, ranker.settings.get("syntax", "web"))
-        search = call(definition, ranker.function, query, depth, **{"scope": scope, **ranker.settings})
-        lists = [Sql(_keys_of(definition, ranking, depth)) for ranking in (f"select * from {search}", *others)]
-        hits = fetch(connection, f"select * from {call(definition, 'fuse', *lists, top=top, k=k)}")
+        searched = reading(definition, query, {"scope": scope, **ranker.settings})
+        search = f"select * from {call(definition, ranker.function, top=depth, **searched)}"
+        lists = [keys_of(definition, select.rstrip().rstrip(";"), depth) for select in (search, *others)]
+        fusion = call(definition, "fuse", **dict(zip(FUSED, lists, strict=False)), top=top, k=k)
+        hits = fetch(connection, f"select * from {fusion}")
         print_rows([*definition.key_names(), "score"], hits, as_json=as_json, as_csv=as_csv)
-
-
-def _keys_of(definition: Definition, ranking: str, depth: int) -> str:
-    """The first columns of a query's first rows, as an array of keys."""
-    columns = ", ".join(f"key_{n}" for n in range(len(definition.keys)))
-    key = f"row({columns})::{ident(definition.name)}.key" if definition.has_composite_key else columns
-    return f"array(select {key} from ({ranking.rstrip().rstrip(';')}\n) ranking ({columns}) limit {depth})"

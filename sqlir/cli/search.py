@@ -19,9 +19,10 @@ from sqlir.cli.options import (
 )
 from sqlir.cli.output import check_format, print_json, print_rows
 from sqlir.database import fetch
-from sqlir.database.calls import call, key_of
+from sqlir.database.calls import Reading, call, key_of, reading
 from sqlir.definition import Definition
 from sqlir.errors import SqlirError
+from sqlir.quoting import ident
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -34,9 +35,6 @@ app = typer.Typer()
 _MARK_START, _MARK_END = "\ufdd0", "\ufdd1"
 
 _EXCERPT, _SHARES = "excerpt", "explanation"
-
-# What tells how to read a query and where, as opposed to how to score it.
-_QUERY_OPTIONS = ("syntax", "operator", "scope")
 
 
 @app.command(context_settings=TAKES_QUERY)
@@ -56,14 +54,11 @@ def search(
     url: UrlOption = None,
 ) -> None:
     """Rank an index's rows."""
-    from sqlir.segmenters import query_for
-
     check_format(as_json, as_csv)
     # One snapshot, so that excerpts and shares are those of the rows that were ranked.
     with open_index(url, index, "isolation level repeatable read") as (connection, definition):
         settings = _settings(connection, index, model, set_ or [])
         settings |= {name: value for name, value in (("filter", filter), ("scope", scope)) if value is not None}
-        query = query_for(definition, query, settings.get("syntax", "web"))
         hits = ranked(connection, definition, query, model, top, settings, excerpts=not as_json, shares=explain)
 
     if as_json:
@@ -89,16 +84,16 @@ def ranked(
     shares: bool = False,
 ) -> list[dict[str, Any]]:
     """Each hit's key columns and score, then its excerpt and its terms' shares if wanted."""
-    reading = {name: settings.get(name) for name in _QUERY_OPTIONS}
-    key, extras = key_of(index, "hit"), {}
+    searched = reading(index, query, {name: settings.get(name) for name in Reading.__annotations__})
+    key, extras = key_of(index, (f"hit.{ident(name)}" for name in index.key_names())), {}
     if excerpts:
         marks = {"start_mark": _MARK_START, "end_mark": _MARK_END, "escape": False}
-        extras[_EXCERPT] = call(index, "snippet", key, query, length=120, **marks, **reading)
+        extras[_EXCERPT] = call(index, "snippet", key=key, length=120, **marks, **searched)
     if shares:
-        parameters = {name: settings[name] for name in settings.keys() - {*_QUERY_OPTIONS, "filter", "among"}}
-        explanation = call(index, "explain", key, query, model, parameters=_as_json(parameters), **reading)
+        parameters = {name: settings[name] for name in settings.keys() - {*searched, "filter", "among"}}
+        explanation = call(index, "explain", key=key, model=model, parameters=_as_json(parameters), **searched)
         extras[_SHARES] = f"(select json_agg(e) from {explanation} e)"
-    ranking = call(index, model, query, top=top, **settings)
+    ranking = call(index, model, top=top, **{**settings, **searched})
     rows = fetch(connection, f"select {', '.join(['hit.*', *extras.values()])} from {ranking} hit")
     names = [*index.key_names(*(extras and (_EXCERPT, _SHARES))), "score", *extras]
     return [dict(zip(names, row, strict=True)) for row in rows]

@@ -16,7 +16,7 @@ from sqlir.cli.options import (
 )
 from sqlir.cli.output import print_rows, printable
 from sqlir.database import fetch
-from sqlir.database.calls import call
+from sqlir.database.calls import call, reading
 from sqlir.errors import SqlirError
 from sqlir.quoting import ident, literal
 
@@ -124,11 +124,9 @@ def _listed(values: Sequence[str]) -> str:
 
 def _call(url: str | None, index: str, function: str, marked: str | None = None, **arguments: object) -> Sequence[Any]:
     """`marked` is a query whose matches are to be shown, so it is read as a search reads it."""
-    from sqlir.segmenters import query_for
-
     with open_index(url, index) as (connection, definition):
         if marked is not None:
-            arguments["query"] = query_for(definition, marked)
+            arguments = reading(definition, marked, arguments)
         return fetch(connection, f"select * from {call(definition, function, **arguments)}")
 
 

@@ -1,33 +1,133 @@
-"""Writes a call of an index's function as SQL, for values that come as text, such as from the command line."""
+"""Builds the call of an index's function, for the command line, the reports, SQLAlchemy and Django.
 
+`reading` and `ranking` turn a caller's options into arguments, `given` prepares their values, and `write` spells the
+call. Each client only decides how a value travels: as a literal, as in `call`, or as a bound parameter.
+"""
+
+import enum
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, TypedDict
 
 from sqlir.definition import Definition
 from sqlir.errors import SqlirError
+from sqlir.models import BM25, Model
 from sqlir.quoting import ident, literal
+from sqlir.segmenters import query_for
+
+
+class Reading(TypedDict, total=False):
+    """Parameters of every function that takes a query. One that is added here reaches SQL from every client."""
+
+    syntax: Literal["web", "strict", "plain"]
+    operator: Literal["or", "and"]
+    scope: Any
 
 
 class Sql(str):
     """An argument that is SQL already."""
 
 
-def call(index: Definition, function: str, *leading: object, **named: object) -> str:
-    """Values go as untyped literals, which the server reads as whatever the parameter is. None keeps a default."""
-    if named.get("scope") is not None and index.scope is None:
-        raise SqlirError(f"the index {index.name} has no scope: leave out --scope")
-    arguments = [_argument(value) for value in leading]
-    arguments += [f"{ident(name)} => {_argument(value)}" for name, value in named.items() if value is not None]
-    return f"{ident(index.name)}.{ident(function)}({', '.join(arguments)})"
+class Json(str):
+    """An argument of type jsonb, as text."""
 
 
-def key_of(index: Definition, row: str) -> Sql:
-    """The key of a row that a function gave, as another function takes it."""
-    columns = ", ".join(f"{row}.{ident(name)}" for name in index.key_names())
-    return Sql(f"row({columns})::{ident(index.name)}.key" if index.has_composite_key else columns)
+NULL = Sql("null")
+"""Overrides a parameter's default, which None would keep."""
+
+FUSED = ("first", "second", "third", "fourth")
+"""The parameters of `fuse` that take rankings."""
 
 
-def _argument(value: object) -> str:
-    if isinstance(value, Sql) or type(value) is int:
-        return str(value)
-    return literal(json.dumps(value) if isinstance(value, Mapping) else str(value))
+def reading(index: Definition, query: Any, options: Mapping[str, Any]) -> dict[str, Any]:
+    """`options`, with the query as this index must get it."""
+    check_scope(index, options.get("scope"))
+    if query is None or isinstance(query, str):
+        query = query_for(index, typed_text(query), options.get("syntax") or "web")
+    elif index.segmenter:
+        raise SqlirError(f"queries of {index.name} are segmented in Python: give a string, not an expression")
+    return {"query": query, **options}
+
+
+def ranking(model: Model | None) -> tuple[str, dict[str, Any]]:
+    """The function that ranks by a model, and the model's arguments."""
+    if model is None:
+        return BM25.name, {}
+    if not isinstance(model, Model):
+        raise SqlirError(f"model is {model!r}: give an instance, such as sqlir.BM25(k1=0.9)")
+    return model.name, model.arguments
+
+
+def typed_text(text: Any) -> Any:
+    """PostgreSQL's text has no NUL, and whatever is typed into a search box must be searchable."""
+    return (text or "").replace("\0", " ") if text is None or isinstance(text, str) else text
+
+
+def check_scope(index: Definition, scope: object) -> None:
+    if index.scope is None and scope is not None:
+        raise SqlirError(f"the index {index.name} has no scope: leave scope out")
+    if index.scope is not None and scope is None:
+        raise SqlirError(f"the index {index.name} has a scope, {index.scope.name}: give scope=... or --scope")
+
+
+def refuse_unknown(options: Mapping[str, Any], known: type) -> None:
+    """A misspelt option must not widen a search. `known` is a TypedDict."""
+    if unknown := options.keys() - known.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}: use {', '.join(known.__annotations__)}")
+
+
+def given(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Without the arguments that are None, which keep their defaults, and with dictionaries as `Json`."""
+    return {
+        name: to_json(value) if isinstance(value, Mapping) else value
+        for name, value in arguments.items()
+        if value is not None
+    }
+
+
+def to_json(value: object) -> Json:
+    """It also takes sets, dates, UUIDs and the like."""
+    return Json(json.dumps(value, default=_jsonable, ensure_ascii=False))
+
+
+def write(function: str, arguments: Iterable[tuple[str, str]]) -> str:
+    """`function(name => value, ...)`. The function and the values are SQL."""
+    return f"{function}({', '.join(f'{ident(name)} => {value}' for name, value in arguments)})"
+
+
+def call(index: Definition, function: str, /, **arguments: object) -> str:
+    """A call with its values as untyped literals, which the server reads as whatever the parameter is."""
+    if "scope" in arguments:
+        check_scope(index, arguments["scope"])
+    values = ((name, _literal(value)) for name, value in given(arguments).items())
+    return write(f"{ident(index.name)}.{ident(function)}", values)
+
+
+def key_of(index: Definition, columns: Iterable[str]) -> Sql:
+    """The key columns of a row, which are SQL, as one value that a function takes."""
+    listed = ", ".join(columns)
+    return Sql(f"row({listed})::{ident(index.name)}.key" if index.has_composite_key else listed)
+
+
+def keys_of(index: Definition, select: str, limit: int | None = None) -> Sql:
+    """The first columns of a query's rows, as an array of keys."""
+    columns = [f"key_{n}" for n, _ in enumerate(index.keys, 1)]
+    rows = f"({select}\n) listed ({', '.join(columns)})"
+    return Sql(f"array(select {key_of(index, columns)} from {rows}{'' if limit is None else f' limit {limit}'})")
+
+
+def _literal(value: object) -> str:
+    return str(value) if isinstance(value, Sql) or type(value) is int else literal(str(_jsonable(value)))
+
+
+def _jsonable(value: object) -> object:
+    match value:
+        case Mapping():
+            return dict(value)
+        case set() | frozenset() | range():
+            return list(value)
+        case bytes() | memoryview():
+            return "\\x" + value.hex()
+        case enum.Enum():
+            return value.value
+    return str(value)

@@ -4,7 +4,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import ORMExecuteState, Session
 from sqlalchemy.sql import visitors
 
-from sqlir.orm.calls import Call
+from sqlir.orm.elements import Call
 
 
 def listen() -> None:

@@ -16,8 +16,8 @@ from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.sql import operators
 from sqlalchemy.types import TypeEngine
 
+from sqlir.database.calls import to_json
 from sqlir.orm import parameters
-from sqlir.orm.calls import to_json
 from sqlir.orm.members import DIALECT
 
 Condition = sa.ColumnElement[Any]

@@ -10,15 +10,15 @@ from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.sql.functions import FunctionElement
 from sqlalchemy.types import TypeEngine
 
+from sqlir.database.calls import FUSED, typed_text
 from sqlir.errors import SqlirError
 from sqlir.models import Model
 from sqlir.orm import members
-from sqlir.orm.calls import call
+from sqlir.orm.elements import call
 from sqlir.orm.members import Member
 from sqlir.orm.queries import Matching, Queries, Query, Top, bound
 
 _TEXT, _INTEGER, _BIGINT, _FLOAT = sa.Text(), sa.Integer(), sa.BigInteger(), sa.Double[float]()
-_RANKINGS = ["first", "second", "third", "fourth"]
 
 
 class Functions(Queries):
@@ -53,12 +53,12 @@ class Functions(Queries):
 
     def suggest(self, prefix: Query, *, top: Top = None, scope: Any = None) -> sa.Select[*tuple[Any, ...]]:
         """`suggestion` and `count`: completions of what has been typed."""
-        arguments = {"prefix": self._text(prefix), "top": self._top(top), "scope": self._scope_value(scope)}
+        arguments = {"prefix": typed_text(prefix), "top": self._top(top), "scope": self._scope_value(scope)}
         return self._select("suggest", {"suggestion": _TEXT, "count": _BIGINT}, arguments)
 
     def did_you_mean(self, query: Query, *, scope: Any = None, **more: Any) -> FunctionElement[str | None]:
         """The query with its misspelt words corrected, or None."""
-        return self.value("did_you_mean", sa.Text, query=self._text(query), scope=self._scope_value(scope), **more)
+        return self.value("did_you_mean", sa.Text, query=typed_text(query), scope=self._scope_value(scope), **more)
 
     @property
     def synonyms(self) -> sa.TableClause:
@@ -81,9 +81,9 @@ class Functions(Queries):
         entity: Any = None,
     ) -> sa.Select[*tuple[Any, ...]]:
         """Like `search`, for the reciprocal-rank fusion of rankings. Each lists or selects keys, best first."""
-        if not 2 <= len(rankings) <= len(_RANKINGS):
-            raise SqlirError(f"fuse got {len(rankings)} rankings: give 2 to {len(_RANKINGS)}")
-        arguments: dict[str, Any] = dict(zip(_RANKINGS, map(self._key_array, rankings), strict=False))
+        if not 2 <= len(rankings) <= len(FUSED):
+            raise SqlirError(f"fuse got {len(rankings)} rankings: give 2 to {len(FUSED)}")
+        arguments: dict[str, Any] = dict(zip(FUSED, map(self._key_array, rankings), strict=False))
         arguments |= {"top": self._top(top), "k": k, "weights": bound(weights, ARRAY(_FLOAT)) if weights else None}
         return self._source({"entity": entity}).ranked_by(call(self.name, "fuse", arguments))
 
@@ -112,18 +112,18 @@ class Functions(Queries):
     ) -> sa.Select[*tuple[Any, ...]]:
         return sa.select(self.rows(function, columns, **arguments))
 
-    def _reading(self, query: Query, scope: Any, more: Mapping[str, Any]) -> dict[str, Any]:
-        return {"query": self._query(query, more.get("syntax") or "web"), "scope": self._scope_value(scope), **more}
-
     def _report(
         self, function: str, columns: Mapping[str, TypeEngine[Any]], arguments: dict[str, Any]
     ) -> sa.Select[*tuple[Any, ...]]:
         """Reports take columns by their names, and have no `filter`."""
         restrictions = self._restrictions(self._take_rows(arguments), has_filter=False)
-        for name, value in arguments.items():
-            if isinstance(getattr(value, "expression", None), sa.Column):
-                arguments[name] = members.column(value, self.table).name
-        return self._select(function, columns, arguments | restrictions)
+        return self._select(function, columns, self._with_names(arguments) | restrictions)
+
+    def _with_names(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        return {
+            name: members.column(value, self.table).name if members.is_column(value) else value
+            for name, value in arguments.items()
+        }
 
     def _given_key(self, key: Any) -> sa.ColumnElement[Any]:
         parts = key if len(self._keys) > 1 else [key]

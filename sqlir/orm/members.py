@@ -47,6 +47,10 @@ def column(member: Member, table: sa.Table) -> sa.Column[Any]:
     raise SqlirError(f"{member} is no column of {table.name}: use one of {', '.join(c.name for c in table.columns)}")
 
 
+def is_column(value: object) -> bool:
+    return isinstance(value, sa.SQLColumnExpression) and isinstance(getattr(value, "expression", None), sa.Column)
+
+
 def fields(members: tuple[Any, ...], weights: Mapping[Any, float]) -> tuple[Field, ...]:
     """A weight may be given under a field's name, its attribute's name, or the field itself."""
     unused = {name if isinstance(name, str) else _name(name): weight for name, weight in weights.items()}

@@ -4,7 +4,7 @@ SQLAlchemy runs the body of a `lambda_stmt` or `with_loader_criteria` once, and 
 parameters. So a value must never be copied out of its parameter: later runs would keep the first one's.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 import sqlalchemy as sa
@@ -26,6 +26,9 @@ def constant(value: Any, name: str) -> Any:
     """`value`, which is about to be copied into the argument `name`."""
     if isinstance(value, ColumnOperators):
         raise SqlirError(f"{name} takes plain values, not SQL expressions or the variables of a lambda: use where")
+    if isinstance(value, Mapping | list | tuple):
+        for each in value.values() if isinstance(value, Mapping) else value:
+            constant(each, name)
     return value
 
 

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Literal, TypedDict, Unpack, cast
+from typing import Any, TypedDict, Unpack, cast
 
 import sqlalchemy as sa
 from sqlalchemy.sql.functions import FunctionElement
 from sqlalchemy.types import TypeEngine
 
+from sqlir.database import calls
 from sqlir.definition import Definition
 from sqlir.errors import SqlirError
-from sqlir.models import BM25, Model
+from sqlir.models import Model
 from sqlir.orm import conditions
-from sqlir.orm.calls import Call, call, jsonb, key_row
+from sqlir.orm.elements import Call, call, jsonb, key_row
 from sqlir.orm.parameters import constant, is_lambda_variable
 from sqlir.orm.sources import Source
-from sqlir.segmenters import query_for
 
 Query = str | sa.SQLColumnExpression[Any] | None
 Top = int | sa.SQLColumnExpression[int] | None
@@ -36,9 +36,8 @@ class Rows(TypedDict, total=False):
     entity: Any  # an alias or a subclass to use in place of the class or table that the index was declared on
 
 
-class Matching(Rows, total=False):
-    syntax: Literal["web", "strict", "plain"]
-    operator: Literal["or", "and"]
+class Matching(Rows, calls.Reading, total=False):
+    """What every search takes. An option that `Rows` does not name goes to the SQL function as it is."""
 
 
 class Queries:
@@ -98,34 +97,23 @@ class Queries:
         return self._own_source if entity is None else Source(entity, self.table, self._keys, self._filters)
 
     def _ranking(self, query: Query, model: Model | None, top: Top, options: Matching) -> Call:
-        if model is not None and not isinstance(model, Model):
-            raise SqlirError(f"model is {model!r}: give an instance, such as sqlir.BM25(k1=0.9)")
-        arguments = self._matching(query, options) | (model.arguments if model else {}) | {"top": self._top(top)}
-        return call(self.name, (model or BM25).name, arguments)
+        function, arguments = calls.ranking(model)
+        return call(self.name, function, self._matching(query, options) | arguments | {"top": self._top(top)})
 
     def _matching(self, query: Query, options: Matching) -> dict[str, Any]:
-        _refuse_unknown(options, Matching)
-        syntax = options.get("syntax")
-        arguments = {
-            "query": self._query(query, syntax or "web"),
-            "syntax": syntax,
-            "operator": options.get("operator"),
-        }
-        return arguments | self._restrictions(options)
+        calls.refuse_unknown(options, Matching)
+        others = {name: value for name, value in options.items() if name not in Rows.__annotations__}
+        return self._reading(query, options.get("scope"), others) | self._restrictions(options)
 
-    def _query(self, query: Query, syntax: str) -> Query:
-        if query is None or isinstance(query, str):
-            return query_for(self._definition, self._text(query), syntax)
-        if self._definition.segmenter:
-            raise SqlirError(f"queries of {self.name} are segmented in Python: give a string, not an expression")
-        return query
+    def _reading(self, query: Query, scope: Any, options: Mapping[str, Any]) -> dict[str, Any]:
+        return calls.reading(self._definition, query, {**options, "scope": self._scope_value(scope)})
 
     def _restrictions(self, options: Rows, has_filter: bool = True) -> dict[str, Any]:
         """The arguments `filter`, `among` and `scope`."""
         source = self._source(options)
         given = constant(options.get("filter"), "filter") or {}
         labelled = {name: conditions.with_labels(value, self._filters.get(name)) for name, value in given.items()}
-        filters = [jsonb(labelled)] if labelled else []
+        filters = [jsonb(calls.to_json(labelled))] if labelled else []
         rest: list[sa.ColumnElement[Any]] = []
         if (where := options.get("where")) is not None:
             taken, rest = conditions.split(sa.and_(where), source.filters if has_filter else {}, given)
@@ -148,10 +136,7 @@ class Queries:
         ):
             raise SqlirError(f"among must list keys ({', '.join(key.name for key in self._keys)}), or select them")
         types = [sa.ARRAY(_unsized(key.type)) for key in self._keys]
-        arrays = [
-            sa.literal([constant(row[n], "a list of keys") for row in rows], sql_type)
-            for n, sql_type in enumerate(types)
-        ]
+        arrays = [sa.literal([row[n] for row in rows], sql_type) for n, sql_type in enumerate(types)]
         return sa.select(*(sa.func.unnest(sa.cast(array, array.type)) for array in arrays))
 
     def _key(self, columns: Sequence[sa.ColumnElement[Any]]) -> sa.ColumnElement[Any]:
@@ -159,22 +144,12 @@ class Queries:
         return key_row(self.name, *columns) if is_composite else columns[0]
 
     def _scope_value(self, value: Any) -> Any:
-        if self._scope is None:
-            if value is not None:
-                raise SqlirError(f"the index {self.name} has no scope: leave scope out, or use where")
-            return None
-        if value is None:
-            raise SqlirError(f"the index {self.name} is searched for one {self._scope.name} at a time: give scope=...")
-        return bound(value, self._scope.type)
+        calls.check_scope(self._definition, value)
+        return None if self._scope is None else bound(value, self._scope.type)
 
     @staticmethod
     def _take_rows(arguments: dict[str, Any]) -> Rows:
         return cast(Rows, {name: arguments.pop(name) for name in Rows.__annotations__ if name in arguments})
-
-    @staticmethod
-    def _text(query: Query) -> Any:
-        """PostgreSQL's text has no NUL, and whatever is typed into a search box must be searchable."""
-        return (query or "").replace("\0", " ") if query is None or isinstance(query, str) else query
 
     @staticmethod
     def _top(top: Top) -> Any:
@@ -203,9 +178,3 @@ def _unsized(sql_type: TypeEngine[Any]) -> TypeEngine[Any]:
 
 def _together(columns: Sequence[sa.ColumnElement[Any]]) -> sa.ColumnElement[Any]:
     return sa.tuple_(*columns) if len(columns) > 1 else columns[0]
-
-
-def _refuse_unknown(options: Mapping[str, Any], known: type) -> None:
-    """A misspelt `where` must not widen a search."""
-    if unknown := options.keys() - known.__annotations__.keys():
-        raise TypeError(f"unexpected keyword argument {min(unknown)!r}: use {', '.join(known.__annotations__)}")

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Mapper
 from sqlalchemy.orm.exc import UnmappedColumnError
 
 from sqlir.errors import SqlirError
-from sqlir.orm.calls import Call
+from sqlir.orm.elements import Call
 
 _HIT = "sqlir_hit"
 

@@ -1,7 +1,6 @@
-"""A call of one of an index's functions, as a SQLAlchemy construct."""
+"""A call of one of an index's functions as a SQLAlchemy construct, with its values as bound parameters."""
 
 import functools
-import json
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
@@ -12,8 +11,8 @@ from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 from sqlalchemy.types import TypeEngine
 
+from sqlir.database import calls
 from sqlir.orm.parameters import constant
-from sqlir.quoting import ident
 
 _TYPES: dict[type, TypeEngine[Any]] = {bool: sa.Boolean(), int: sa.Integer(), float: sa.Double(), str: sa.Text()}
 _JSONB = JSONB()
@@ -35,7 +34,10 @@ class KeyRow(Call):
 
 def call(index: str, function: str, arguments: Mapping[str, Any], returns: type | None = None) -> Call:
     """`index.function(name => value, ...)`. Values are bound; None leaves a parameter at its default."""
-    given = {name: _bound(value) for name, value in arguments.items() if value is not None}
+    for name, value in arguments.items():
+        if isinstance(value, Mapping):
+            constant(value, name)
+    given = {name: _bound(value) for name, value in calls.given(arguments).items()}
     return _signature(Call, index, function, tuple(given), returns)(*given.values())
 
 
@@ -43,26 +45,18 @@ def key_row(index: str, *columns: sa.ColumnElement[Any]) -> Call:
     return _signature(KeyRow, index, "key", (), None)(*columns)
 
 
+def jsonb(text: calls.Json) -> sa.ColumnElement[Any]:
+    """As text it is independent of the engine's JSON serializer."""
+    return sa.cast(sa.bindparam(None, str(text), _TYPES[str]), _JSONB)
+
+
 def _bound(value: Any) -> Any:
-    if isinstance(value, Mapping):
+    if isinstance(value, calls.Json):
         return jsonb(value)
     for python_type, sql_type in _TYPES.items():
         if isinstance(value, python_type):
             return sa.bindparam(None, value, sql_type)
     return value
-
-
-def jsonb(value: Mapping[str, Any]) -> sa.ColumnElement[Any]:
-    """As text it is independent of the engine's JSON serializer, and takes dates, UUIDs and decimals."""
-    return sa.cast(sa.bindparam(None, to_json(value), _TYPES[str]), _JSONB)
-
-
-def to_json(value: Mapping[str, Any]) -> str:
-    return json.dumps(dict(value), default=_json_value, ensure_ascii=False)
-
-
-def _json_value(value: Any) -> Any:
-    return list(value) if isinstance(value, set | frozenset | range) else str(constant(value, "a dictionary"))
 
 
 @functools.cache
@@ -82,8 +76,7 @@ def _signature(
 @compiles(Call)
 def _compile_call(element: Call, compiler: SQLCompiler, **options: Any) -> str:
     values = [compiler.process(clause, **options) for clause in element.clauses]
-    named = [f"{ident(name)} => {value}" for name, value in zip(element.parameters, values, strict=True)]
-    return f"{compiler.preparer.format_table(element.member)}({', '.join(named)})"
+    return calls.write(compiler.preparer.format_table(element.member), zip(element.parameters, values, strict=True))
 
 
 @compiles(KeyRow)

@@ -1,16 +1,15 @@
-"""Calls of an index's report functions. An argument that is left out has the SQL function's default."""
+"""An index's report functions. An argument that is left out has the SQL function's default."""
 
-import json
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, TypedDict, Unpack
 
 import sqlalchemy as sa
 
+from sqlir.database import calls, execute
 from sqlir.database.catalog import find_table, read_definition
 from sqlir.definition import Definition
 from sqlir.errors import SqlirError
-from sqlir.quoting import ident
-from sqlir.segmenters import query_for
+from sqlir.quoting import ident, literal
 
 
 class _Common(TypedDict, total=False):
@@ -75,31 +74,22 @@ def _call(connection: sa.Connection, index: str, function: str, values: dict[str
     known = {"keywords": _Keywords, "passages": _Passages, "bands": _Bands}[function].__annotations__
     if unknown := values.keys() - {*known, "group_by", "order_by", "label"}:
         raise SqlirError(f"{function} has no parameter {min(unknown)}: use {', '.join(known)}")
-    if definition.scope is None and values.pop("scope", None) is not None:
-        raise SqlirError(f"the index {index} has no scope: leave that out")
-    arguments = {name: f":{name}" for name in values if name not in ("among", "matching")}
-    if values.get("weights") is not None:
-        values["weights"] = json.dumps(dict(values["weights"]))
-        arguments["weights"] = "cast(cast(:weights as text) as jsonb)"
+    among, matching, scope = (values.pop(name, None) for name in ("among", "matching", "scope"))
     if values.get("lexicon") is not None:
-        values["lexicon"], _, _ = find_table(connection, values["lexicon"])
-        arguments["lexicon"] = "cast(cast(:lexicon as bigint) as regclass)"
+        oid, _, _ = find_table(connection, values["lexicon"])
+        values["lexicon"] = str(oid)
 
     key_sets = []
-    if values.get("among") is not None:
-        values["among"] = json.dumps([_key_object(definition, key) for key in values["among"]], default=_as_text)
-        key_sets.append(
-            f"jsonb_populate_recordset(cast(null as {_name(index)}.key), cast(cast(:among as text) as jsonb))"
-        )
-    if values.get("matching") is not None:
-        values["matching"] = query_for(definition, values["matching"])
-        key_sets.append(f"{_name(index)}.match(:matching{', scope => :scope' if 'scope' in values else ''})")
-    if key_sets:
-        key = f"cast(k as {_name(index)}.key)" if definition.has_composite_key else "k.*"
-        arguments["among"] = f"array({' intersect '.join(f'select {key} from {keys} k' for keys in key_sets)})"
+    if among is not None:
+        listed = calls.to_json([_key_object(definition, key) for key in among])
+        key_sets.append(f"jsonb_populate_recordset(null::{ident(index)}.key, {literal(listed)})")
+    if matching is not None:
+        key_sets.append(calls.call(definition, "match", **calls.reading(definition, matching, {"scope": scope})))
+    in_all = " intersect ".join(f"select * from {keys}" for keys in key_sets)
 
-    named = ", ".join(f"{name} => {sql}" for name, sql in arguments.items())
-    return connection.execute(sa.text(f"select * from {_name(index)}.{function}({named})"), values)
+    arguments = {name: calls.NULL if value is None else value for name, value in values.items()}
+    arguments |= {"among": calls.keys_of(definition, in_all) if key_sets else None, "scope": scope}
+    return execute(connection, f"select * from {calls.call(definition, function, **arguments)}")
 
 
 def _key_object(definition: Definition, key: Any) -> dict[str, object]:
@@ -108,12 +98,3 @@ def _key_object(definition: Definition, key: Any) -> dict[str, object]:
     if len(parts) != len(names):
         raise SqlirError(f"{key} is no key of {definition.name}: give a value for each of {', '.join(names)}")
     return dict(zip(names, parts, strict=True))
-
-
-def _as_text(value: object) -> str:
-    return "\\x" + value.hex() if isinstance(value, bytes | memoryview) else str(value)
-
-
-def _name(name: str) -> str:
-    """Quoted for sa.text, which reads a colon as the start of a parameter."""
-    return ident(name).replace(":", "\\:")
