@@ -32,7 +32,8 @@ def main() -> None:
     parser.add_argument("--port", type=int, default=8000, help="0 takes any free port (default: 8000)")
     port = parser.parse_args().port
     try:
-        engine = sa.create_engine("postgresql+psycopg://", connect_args=connection_parameters())
+        # The ping replaces a pooled connection that a restart of the database has closed.
+        engine = sa.create_engine("postgresql+psycopg://", connect_args=connection_parameters(), pool_pre_ping=True)
         alembic.command.upgrade(alembic.config.Config(Path(__file__).with_name("alembic.ini")), "head")
         fill(engine)
     except (SqlirError, sa.exc.DBAPIError) as error:

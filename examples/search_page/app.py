@@ -40,7 +40,7 @@ def results() -> str:
     query = _argument("q")
     if not query.strip():
         return flask.render_template("start.html", samples=SAMPLE_QUERIES)
-    chosen = {name: value for name in search.FACETS if (value := _argument(name))}
+    chosen = _chosen()
     found = search.search(g.session, query, chosen, request.args.get("page", 1, type=int))
 
     def link(**changes: Any) -> str:
@@ -51,9 +51,10 @@ def results() -> str:
 
 @pages.get("/suggest")
 def suggest() -> ResponseReturnValue:
-    typed = _argument("q")
-    words = [(text, "", flask.url_for(".results", q=text)) for text in search.completions(g.session, typed)]
-    rows = [(each.name, each.kind, flask.url_for(".entry", id=each.id)) for each in search.previews(g.session, typed)]
+    typed, chosen = _argument("q"), _chosen()
+    completions, previews = search.completions(g.session, typed), search.previews(g.session, typed, chosen)
+    words = [(text, "", flask.url_for(".results", q=text, **chosen)) for text in completions]
+    rows = [(each.name, each.kind, flask.url_for(".entry", id=each.id)) for each in previews]
     return [{"text": text, "note": note, "url": url} for text, note, url in words + rows]
 
 
@@ -69,6 +70,15 @@ def refused(error: sa.exc.DBAPIError) -> ResponseReturnValue:
     if sqlstate(error) != PAST_A_LIMIT:
         raise error
     return flask.render_template("refused.html", query=_argument("q"), reason=error_message(error)), 400
+
+
+@pages.app_errorhandler(404)
+def not_found(error: Exception) -> ResponseReturnValue:
+    return flask.render_template("not_found.html"), 404
+
+
+def _chosen() -> dict[str, Any]:
+    return {name: value for name in search.FACETS if (value := _argument(name))}
 
 
 def _argument(name: str) -> str:

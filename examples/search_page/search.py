@@ -43,10 +43,10 @@ def completions(session: Session, typed: str) -> list[str]:
     return list(session.scalars(entries.suggest(typed, top=5)))
 
 
-def previews(session: Session, typed: str) -> list[Entry]:
+def previews(session: Session, typed: str, chosen: dict[str, str]) -> list[Entry]:
     """The best entries for a query whose last word may be unfinished."""
     query = re.sub(r"(?<=\w{3})$", "*", typed)
-    return list(session.scalars(entries.search(query, operator="and", top=4)))
+    return list(session.scalars(entries.search(query, operator="and", top=4, where=_having(chosen))))
 
 
 def related(session: Session, entry: Entry) -> list[Entry]:

@@ -122,6 +122,35 @@ def test_filters_apply_before_paging_and_show_their_counts(page):
     expect(titles(page)).to_have_text(quokkas(range(21, 26)))
 
 
+def test_a_new_query_and_its_suggestions_keep_the_filters(page):
+    search(page, "quokka")
+    facet(page, "module").get_by_text("park").click()
+    page.get_by_role("combobox").fill("quokk")
+    previews = page.get_by_role("option").filter(has_text="zoo.q")
+    expect(previews).to_have_text([f"zoo.q{n}function" for n in (2, 4, 6, 8)])
+    search(page, "leaf quokka")
+    expect(page.get_by_role("status")).to_have_text("12 results")
+    search(page, "wombat")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Nothing matches")
+    page.get_by_role("link", name="Search without them").click()
+    expect(page.get_by_role("status")).to_have_text("2 results")
+
+
+def test_on_a_phone_the_filters_and_the_first_result_are_on_the_first_screen(page):
+    page.set_viewport_size({"width": 360, "height": 640})
+    search(page, "quokka")
+    expect(facet(page, "module").first).to_be_in_viewport()
+    expect(titles(page).first).to_be_in_viewport()
+
+
+def test_the_first_search_after_the_database_closed_its_connections(page, module_db):
+    search(page, "quokka")
+    others = "from pg_stat_activity where datname = current_database() and usename = user and pid <> pg_backend_pid()"
+    assert module_db.execute(f"select pg_terminate_backend(pid, 5000) {others}").fetchall()
+    search(page, "wombat")
+    expect(page.get_by_role("status")).to_have_text("2 results")
+
+
 def test_snippets_mark_stems_and_synonyms(page):
     search(page, "wombats folder")
     expect(titles(page)).to_have_text(["zoo.home"])
@@ -192,8 +221,8 @@ def test_markup_in_rows_and_queries_stays_text(page):
         ("/", {"q": "the"}, 200, "0 results"),
         ("/", {"q": "(fox " * 300 + ")" * 300}, 400, "refused"),
         ("/suggest", {"q": ""}, 200, "[]"),
-        ("/entries/0", {}, 404, "Not Found"),
-        (f"/entries/{2**40}", {}, 404, "Not Found"),
+        ("/entries/0", {}, 404, "No entry has this address"),
+        (f"/entries/{2**40}", {}, 404, "No entry has this address"),
     ],
 )
 def test_odd_addresses_get_an_answer(page, path, arguments, status, text):

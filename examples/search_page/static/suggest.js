@@ -36,7 +36,7 @@ input.addEventListener("input", async () => {
   request.abort();
   const { signal } = (request = new AbortController());
   try {
-    const response = await fetch(`${input.dataset.suggest}?${new URLSearchParams({ q: input.value })}`, { signal });
+    const response = await fetch(`${input.dataset.suggest}?${new URLSearchParams(new FormData(input.form))}`, { signal });
     show(response.ok ? await response.json() : []);
   } catch {
     if (!signal.aborted) show([]);
