@@ -6,11 +6,11 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal, Self
 
 from sqlir.errors import SqlirError
-from sqlir.models import FieldWeights
 from sqlir.quoting import ident
 
 MAX_FIELDS = 32
 MAX_FILTERS = 32
+MAX_WEIGHT = 1_000_000
 
 FieldKind = Literal["text", "array", "json"]
 
@@ -95,10 +95,11 @@ class Definition:
                 raise SqlirError(f"the index {self.name} has {len(names)} {role}s: the limit is {limit}")
             if repeated := [name for name in names if names.count(name) > 1]:
                 raise SqlirError(f"the {role} {repeated[0]} is given twice: name it once")
-        allowed = FieldWeights.weight
         for field in self.fields:
-            if not allowed.low <= field.weight <= allowed.high:
-                raise SqlirError(f"the weight of {field.name} is {field.weight:g}: it must be {allowed.allowed}")
+            if not 0 <= field.weight <= MAX_WEIGHT:
+                raise SqlirError(
+                    f"the weight of {field.name} is {field.weight:g}: it must be a number from 0 to {MAX_WEIGHT}"
+                )
 
     @property
     def source(self) -> str:

@@ -3,6 +3,7 @@
 import json
 from typing import Any, ClassVar
 
+from sqlir.definition import MAX_WEIGHT
 from sqlir.errors import SqlirError
 from sqlir.quoting import literal
 
@@ -107,7 +108,7 @@ class FieldWeights(Parameter):
 
     sql_type = "jsonb"
     default = None
-    weight: ClassVar = Number(1, 0, 1e6)
+    weight: ClassVar = Number(1, 0, MAX_WEIGHT)
     allowed = f"an object that gives field names {weight.allowed}"
 
     def sql_literal(self, value: Any) -> str:
