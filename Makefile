@@ -5,7 +5,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: demo example test lint pytest bench stress
+.PHONY: demo example test lint pytest segmenters bench stress
 .NOTPARALLEL:
 
 demo: $(VENV)/.installed-server
@@ -23,6 +23,9 @@ lint: $(VENV)/.installed-dev
 
 pytest: $(VENV)/.installed-dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile $(ARGS)
+
+# Their dictionaries are large. Without them, the Japanese and Vietnamese tests skip.
+segmenters: $(VENV)/.installed-segmenters
 
 bench: $(VENV)/.installed-bench $(VENV)/.installed-server
 	$(BIN)/python -m bench $(ARGS)
@@ -49,6 +52,10 @@ $(VENV)/.installed-example: pyproject.toml | $(BIN)/pip
 
 $(VENV)/.installed-dev: pyproject.toml | $(BIN)/pip
 	$(INSTALL) '.[dev,embedded]'
+	@touch $@
+
+$(VENV)/.installed-segmenters: pyproject.toml | $(BIN)/pip
+	$(INSTALL) '.[japanese,vietnamese]'
 	@touch $@
 
 $(VENV)/.installed-bench: pyproject.toml | $(BIN)/pip
