@@ -66,6 +66,13 @@ begin
 end
 $$;
 
+-- The same in the encoding that an index stores: see tokens.sql.
+create or replace function sqlir.encode(texts text[], analyzer text, stop_words text[])
+returns table (n int, terms text, words text, length int)
+language sql stable parallel safe as $$
+  select * from sqlir.analyze(texts, analyzer, stop_words)
+$$;
+
 -- The terms of one text in order, without stop words.
 create or replace function sqlir.query_terms(query text, analyzer text, stop_words text[] default null)
 returns text[]

@@ -1,10 +1,56 @@
--- Reading a document's stored terms: a space before and after each, an empty one for each stop word, a tab between
--- fields and a newline between the values of one field.
+-- The encoding of a document's `terms` and `words`. Only this folder knows it; all else goes through these functions,
+-- which are inlined.
+--
+-- `terms` has a space before and after each token, a tab between fields and a newline between the values of one field.
+-- No word has a capital letter, so capitals mark the tokens that are hidden from lengths, views and reports:
+--
+--   fox      a counted term
+--   Sabout   a stop word. The commonest English ones are a single capital.
+--   JJwifi   a joined form: one more term for the words before it, with a J for each. It holds no place of its own.
+--   JW...    a term for a whole value, which no word can match
+--
+-- A joined form goes into the postings of its term without the Js, so that one look-up finds Wi-Fi and wifi alike.
+-- `words` is aligned with `terms`, and has each token as it was written, in lower case; or nothing.
 
--- The terms alone, in order.
+-- Whether a token, or a term of the postings, is left out of lengths, views, norms and reports.
+create or replace function sqlir.is_hidden(token text) returns boolean
+language sql immutable parallel safe as $$
+  select token collate "C" >= 'A' and token collate "C" < '['
+$$;
+
+-- Every token, in order.
+create or replace function sqlir.all_tokens(terms text) returns text[]
+language sql immutable parallel safe as $$
+  select array_remove(string_to_array(replace(replace(terms collate "C", E'\t', ''), E'\n', ''), ' '), '')
+$$;
+
+-- The term under which a token is indexed. Of a whole `terms`, it gives a text that holds ' term ' for each.
+create or replace function sqlir.as_indexed(tokens text) returns text
+language sql immutable parallel safe as $$
+  select replace(tokens collate "C", 'J', '')
+$$;
+
+-- The terms that need postings, in order.
+create or replace function sqlir.indexed_terms(terms text) returns text[]
+language sql immutable parallel safe as $$
+  select sqlir.all_tokens(sqlir.as_indexed(terms))
+$$;
+
+-- The counted terms, in order: as many as the document's length. It is quicker to unnest sqlir.all_tokens and pass
+-- over the hidden ones.
 create or replace function sqlir.tokens(terms text) returns text[]
 language sql immutable parallel safe as $$
-  select array_remove(string_to_array(replace(replace(terms, E'\t', ''), E'\n', ''), ' '), '')
+  select sqlir.all_tokens(regexp_replace(' ' || terms collate "C", '(?: [A-Z][^ ]*)+', '', 'g'))
+$$;
+
+-- A document's words as they were written, each with the term under which it is indexed.
+create or replace function sqlir.written_words(words text, terms text) returns table (word text, term text)
+language sql immutable parallel safe as $$
+  select w.word, w.term
+  from (
+    select unnest(string_to_array(words collate "C", ' ')) as word, unnest(string_to_array(sqlir.as_indexed(terms), ' ')) as term
+  ) w
+  where w.word > ' '
 $$;
 
 -- Stands between the strings of an array or jsonb field, so that the field is one text.
