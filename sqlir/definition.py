@@ -55,6 +55,14 @@ class Column:
         return "bigint" if self.type.lower() in ("smallint", "integer") else self.type
 
 
+@dataclass(frozen=True, kw_only=True)
+class ComputedColumn(Column):
+    """A filter column that the source does not store: a named expression over `columns`."""
+
+    expression: str
+    columns: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True)
 class Field:
     """A column that holds text, or a named expression over `columns`."""
@@ -112,9 +120,15 @@ class Definition:
         return len(self.keys) > 1 or self.keys[0].is_array
 
     @property
+    def computed_filters(self) -> list[ComputedColumn]:
+        return [column for column in self.filters if isinstance(column, ComputedColumn)]
+
+    @property
     def columns(self) -> list[str]:
         """The source's columns that the index reads."""
-        names = [column.name for column in (*self.keys, *self.filters, self.scope) if column]
+        names: list[str] = []
+        for column in filter(None, (*self.keys, *self.filters, self.scope)):
+            names += column.columns if isinstance(column, ComputedColumn) else [column.name]
         for field in self.fields:
             names += field.columns if field.expression else [field.name]
         return list(dict.fromkeys(names))
@@ -140,7 +154,10 @@ class Definition:
         parts: dict[str, Any] = {
             "keys": tuple(Column(**key) for key in stored["keys"]),
             "fields": tuple(Field(**field | {"columns": tuple(field["columns"])}) for field in stored["fields"]),
-            "filters": tuple(Column(**column) for column in stored["filters"]),
+            "filters": tuple(
+                ComputedColumn(**each | {"columns": tuple(each["columns"])}) if "expression" in each else Column(**each)
+                for each in stored["filters"]
+            ),
             "scope": stored["scope"] and Column(**stored["scope"]),
             "stop_words": tuple(stored["stop_words"]),
         }

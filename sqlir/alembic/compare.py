@@ -123,7 +123,7 @@ class _Comparison:
 
     def _wanted(self, index: Index) -> ops.Version:
         retyped = self.changes.retyped.get(self._name(index.table), ())
-        definition = typed(self.connection, index.declaration.definition, index.table, retyped)
+        definition = typed(self.connection, index.declaration.definition, index.table, index.filters, retyped)
         models = sorted(index.declaration.models, key=lambda model: model.name)
         return ops.Version(self._portable(definition), tuple(json.loads(stored.to_json(model)) for model in models))
 
@@ -155,6 +155,7 @@ def _by_names(definition: Definition) -> tuple[Any, ...]:
         [key.name for key in definition.keys],
         [(field.name, field.weight, field.expression) for field in definition.fields],
         {column.name for column in definition.filters},
+        {(column.name, column.expression) for column in definition.computed_filters},
         definition.scope and definition.scope.name,
         definition.analyzer,
         set(definition.stop_words),

@@ -43,6 +43,8 @@ def _revoke(context: AutogenContext, op: ops.RevokeSearchIndex) -> str:
 def _with_definition(context: AutogenContext, operation: str, version: ops.Version, **more: Any) -> str:
     context.imports.add("from sqlir.definition import Column, Field")
     definition = version.definition
+    if definition.computed_filters:
+        context.imports.add("from sqlir.definition import ComputedColumn")
     parts = {
         "schema": definition.schema,
         "key": definition.keys,
@@ -64,7 +66,8 @@ def _python(value: Any) -> str:
     if not isinstance(value, Column | Field):
         return repr(value)
     arguments = [
-        f"{'' if each.default is dataclasses.MISSING else each.name + '='}{getattr(value, each.name)!r}"
+        (f"{each.name}=" if each.kw_only or each.default is not dataclasses.MISSING else "")
+        + repr(getattr(value, each.name))
         for each in dataclasses.fields(value)
         if getattr(value, each.name) != each.default
     ]

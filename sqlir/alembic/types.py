@@ -1,17 +1,19 @@
 """Gives a declared index's columns the types that they will have once a migration has run."""
 
+import contextlib
 import re
-from collections.abc import Collection
-from dataclasses import replace
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, replace
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import DOMAIN
-from sqlalchemy.types import TypeEngine
+from sqlalchemy.types import NullType, TypeEngine
 
 from sqlir.compiler.templates import render
 from sqlir.database import catalog
-from sqlir.definition import Column, Definition
+from sqlir.definition import Column, ComputedColumn, Definition
+from sqlir.errors import SqlirError
 from sqlir.orm.members import DIALECT
 
 # From SQLAlchemy's spelling to format_type's.
@@ -28,7 +30,13 @@ _SPELLINGS = {
 }
 
 
-def typed(connection: sa.Connection, definition: Definition, table: sa.Table, retyped: Collection[str]) -> Definition:
+def typed(
+    connection: sa.Connection,
+    definition: Definition,
+    table: sa.Table,
+    filters: Mapping[str, sa.ColumnElement[Any]],
+    retyped: Collection[str],
+) -> Definition:
     """A column that exists and keeps its type is as the catalog has it, which may differ from the model in detail."""
     oid = connection.scalar(sa.text("select cast(to_regclass(:name) as oid)"), {"name": definition.source})
     existing = (
@@ -40,6 +48,16 @@ def typed(connection: sa.Connection, definition: Definition, table: sa.Table, re
         if found := existing.get(untyped.name):
             return catalog.as_column(found)
         return _planned(connection, untyped.name, declared[untyped.name].type)
+
+    def filter_column(untyped: Column) -> Column:
+        if not isinstance(untyped, ComputedColumn):
+            return column(untyped)
+        if existing and existing.keys() >= set(untyped.columns):
+            with contextlib.suppress(SqlirError):  # It may call a function that the migration creates.
+                return catalog.as_computed(connection, untyped, definition.source)
+        sql_type = filters[untyped.name].type
+        planned = _planned(connection, untyped.name, sa.Text() if isinstance(sql_type, NullType) else sql_type)
+        return replace(untyped, **asdict(planned))
 
     def scope(untyped: Column) -> Column:
         if found := existing.get(untyped.name):
@@ -58,7 +76,7 @@ def typed(connection: sa.Connection, definition: Definition, table: sa.Table, re
             else field
             for field in definition.fields
         ),
-        filters=tuple(map(column, definition.filters)),
+        filters=tuple(map(filter_column, definition.filters)),
         scope=definition.scope and scope(definition.scope),
     )
 

@@ -35,7 +35,9 @@ def create(
     ],
     key: Annotated[list[str] | None, typer.Option(metavar="COL", help="Default: the primary key.")] = None,
     analyzer: Annotated[str, typer.Option(help="simple, whitespace or a language.")] = "english",
-    filter: Annotated[list[str] | None, typer.Option(metavar="COL", help="A column to filter by before top.")] = None,
+    filter: Annotated[
+        list[str] | None, typer.Option(metavar="COL", help="A column to filter by before top, or NAME=SQL.")
+    ] = None,
     scope: Annotated[str | None, typer.Option(metavar="COL", help="Each value gets its own statistics.")] = None,
     stop_word: Annotated[list[str] | None, typer.Option(metavar="WORD", help="A further word to leave out.")] = None,
     sql: SqlOption = False,

@@ -45,5 +45,6 @@ def _models(definition: Definition, models: Sequence[type[Model]]) -> str:
 
 
 def _column_checks(definition: Definition) -> str:
-    columns = dict.fromkeys(column for column in (*definition.keys, *definition.filters, definition.scope) if column)
+    filters = [column for column in definition.filters if column not in definition.computed_filters]
+    columns = dict.fromkeys(column for column in (*definition.keys, *filters, definition.scope) if column)
     return render("index/lifecycle/check_columns.sql", source=definition.source, columns=columns)

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from sqlir.compiler.templates import render
 from sqlir.database.connections import error_message, run_script, sqlstate
 from sqlir.database.lookup import index_names, stored_definition
-from sqlir.definition import Column, Definition, Field
+from sqlir.definition import Column, ComputedColumn, Definition, Field
 from sqlir.errors import SqlirError
 from sqlir.quoting import MAX_NAME_BYTES, ident
 
@@ -24,7 +24,7 @@ class Request:
     table: str  # as in SQL: articles, app.articles, "My Table"; a name that exists as written needs no quotes
     fields: Sequence[Field]  # their kinds and columns are looked up
     keys: Sequence[str] = ()  # none: the primary key
-    filters: Sequence[str] = ()
+    filters: Sequence[str | Column] = ()  # a text is COLUMN or NAME=SQL; types are looked up
     scope: str | None = None
     analyzer: str = "english"
     stop_words: Sequence[str] = ()
@@ -33,6 +33,7 @@ class Request:
 
 def resolve(connection: sa.Connection, request: Request) -> Definition:
     oid, schema, table = find_table(connection, request.table)
+    source = f"{ident(schema)}.{ident(table)}"
     columns = columns_of(connection, oid)
 
     def find(name: str) -> sa.Row[Any]:
@@ -44,12 +45,17 @@ def resolve(connection: sa.Connection, request: Request) -> Definition:
     def column(name: str) -> Column:
         return as_column(find(name))
 
+    def filter_column(asked: str | Column) -> Column:
+        if isinstance(asked, str):
+            asked = Column(asked, "") if asked in columns else parse_filter(asked)
+        return as_computed(connection, asked, source) if isinstance(asked, ComputedColumn) else column(asked.name)
+
     def field(asked: Field) -> Field:
         if asked.expression is None:
             found = find(asked.name)
             asked = replace(asked, name=found.name)
         else:
-            found, used = _try_expression(connection, asked, f"{ident(schema)}.{ident(table)}")
+            found, used = _try_expression(connection, f"field {asked.name}", asked.expression, source)
             asked = replace(asked, columns=used)
         if found.kind is None:
             raise SqlirError(
@@ -65,12 +71,18 @@ def resolve(connection: sa.Connection, request: Request) -> Definition:
         table=table,
         keys=tuple(map(column, request.keys or [each.name for each in in_key])),
         fields=tuple(map(field, request.fields)),
-        filters=tuple(map(column, request.filters)),
+        filters=tuple(map(filter_column, request.filters)),
         scope=as_scope(find(request.scope)) if request.scope else None,
         analyzer=request.analyzer,
         stop_words=tuple(request.stop_words),
         segmenter=request.segmenter,
     )
+
+
+def parse_filter(text: str) -> Column:
+    """COLUMN or NAME=SQL, with no type yet."""
+    parts = re.fullmatch(r'([^="]+)=(.*)', text, re.DOTALL)
+    return ComputedColumn(parts[1].strip(), "", expression=parts[2]) if parts else Column(text, "")
 
 
 def status(connection: sa.Connection) -> list[dict[str, Any]]:
@@ -97,7 +109,7 @@ def _with_present_types(connection: sa.Connection, definition: Definition) -> De
             return column
         own_table = sa.text("select to_regclass(:name)::oid")
         oid = connection.execute(own_table, {"name": f"{ident(definition.name)}._pending"}).scalar_one()
-        return replace(as_column(columns_of(connection, oid)[own_name]), name=column.name)
+        return _with_type(column, columns_of(connection, oid)[own_name])
 
     return replace(
         definition,
@@ -148,17 +160,29 @@ def as_scope(found: sa.Row[Any]) -> Column:
     return replace(as_column(found), type=found.base_type, collation=found.base_collation)
 
 
-def _try_expression(connection: sa.Connection, field: Field, source: str) -> tuple[sa.Row[Any], tuple[str, ...]]:
+def as_computed(connection: sa.Connection, asked: ComputedColumn, source: str) -> Column:
+    """With the type of its expression, and the columns that this reads."""
+    found, used = _try_expression(connection, f"filter {asked.name}", asked.expression, source)
+    return _with_type(replace(asked, columns=used), found)
+
+
+def _with_type(column: Column, found: sa.Row[Any]) -> Column:
+    return replace(column, type=found.type, collation=found.collation, equals=found.equals or "=")
+
+
+def _try_expression(
+    connection: sa.Connection, owner: str, expression: str, source: str
+) -> tuple[sa.Row[Any], tuple[str, ...]]:
     """The expression's type and the columns that it reads, as PostgreSQL finds them for a view."""
     used = sa.text(render("client/catalog/used_columns.sql"))
     with _rolled_back(connection):
         try:
-            view = f"create view sqlir_trial.field as select ({field.expression}\n) from {source}"
+            view = f"create view sqlir_trial.field as select ({expression}\n) from {source}"
             run_script(connection, f"create schema sqlir_trial; {view}")
         except sa.exc.DBAPIError as error:
             if sqlstate(error) == "42501":
                 raise
-            raise SqlirError(f"the expression of the field {field.name} is wrong: {error_message(error)}") from None
+            raise SqlirError(f"the expression of the {owner} is wrong: {error_message(error)}") from None
         oid = connection.exec_driver_sql("select 'sqlir_trial.field'::regclass::oid").scalar_one()
         names = tuple(connection.execute(used, {"source": source, "view": oid}).scalars())
         return next(iter(columns_of(connection, oid).values())), names

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from sqlir import compiler, lifecycle
 from sqlir.compiler import declared
 from sqlir.database import catalog, execute
-from sqlir.definition import Column, Definition, Field, store_of
+from sqlir.definition import Column, ComputedColumn, Definition, Field, store_of
 from sqlir.install import install
 from sqlir.models import Model
 
@@ -82,7 +82,7 @@ def request(definition: Definition) -> catalog.Request:
         definition.source,
         definition.fields,
         [key.name for key in definition.keys],
-        [column.name for column in definition.filters],
+        definition.filters,
         definition.scope.name if definition.scope else None,
         definition.analyzer,
         definition.stop_words,
@@ -130,15 +130,22 @@ def current_definition(connection: sa.Connection, name: str) -> Definition:
     present = connection.execute(sa.text("select sqlir.present_columns(:name)"), {"name": name}).scalar_one()
     names = dict(zip(stored.columns, present, strict=True))
 
+    def computed(expression: str, columns: tuple[str, ...]) -> dict[str, Any]:
+        renamed = {old: names[old] for old in columns if names[old] != old}
+        return {
+            "expression": _with_names(expression, renamed, connection.dialect),
+            "columns": tuple(sorted(names[old] for old in columns)),
+        }
+
     def column(stored: Column) -> Column:
+        if isinstance(stored, ComputedColumn):
+            return replace(stored, **computed(stored.expression, stored.columns))
         return replace(stored, name=names[stored.name])
 
     def field(stored: Field) -> Field:
         if stored.expression is None:
             return replace(stored, name=names[stored.name])
-        renamed = {old: names[old] for old in stored.columns if names[old] != old}
-        expression = _with_names(stored.expression, renamed, connection.dialect)
-        return replace(stored, expression=expression, columns=tuple(sorted(names[old] for old in stored.columns)))
+        return replace(stored, **computed(stored.expression, stored.columns))
 
     return replace(
         stored,

@@ -26,9 +26,7 @@ class Functions(Queries):
         self, query: Query, by: Member, *, top: Top = None, **options: Unpack[Matching]
     ) -> sa.Select[*tuple[Any, ...]]:
         """`value` and `count`: the matches for each value of a column."""
-        column = members.column(by, self.table)
-        name = next((name for name, each in self._filters.items() if each is column), column.name)
-        arguments = self._matching(query, options) | {"by": name, "top": self._top(top)}
+        arguments = self._matching(query, options) | {"by": self._column_name(by), "top": self._top(top)}
         return self._select("facets", {"value": _TEXT, "count": _BIGINT}, arguments)
 
     def snippet(self, query: Query, *, entity: Any = None, scope: Any = None, **more: Any) -> FunctionElement[str]:
@@ -106,6 +104,14 @@ class Functions(Queries):
         columns: dict[str, Any] = {"group_key": _TEXT, "band": _BIGINT}
         columns |= {f"{method}_{name}": sql_type for method in "ab" for name, sql_type in measures.items()}
         return self._report("bands", columns, {"group_by": group_by, "order_by": order_by, "label": label} | more)
+
+    def _column_name(self, member: Member) -> str:
+        """The name by which the index knows a filter column or expression, or else that of a column of the table."""
+        if isinstance(member, str) and member in self.filters:
+            return member
+        element = members.column_or_expression(member, self.table)
+        name = next((name for name, each in self.filters.items() if each.compare(element)), None)
+        return name or members.column(member, self.table).name
 
     def _select(
         self, function: str, columns: Mapping[str, TypeEngine[Any]], arguments: Mapping[str, Any]

@@ -49,7 +49,7 @@ class Index(Functions):
             raise SqlirError(f"the index {name} has no field: name a column that holds text")
         table = members.table_of(fields)
         keys = [members.column(each, table) for each in _listed(key)] or list(table.primary_key)
-        filter_columns = {str(c.name): c for c in (members.column(each, table) for each in _listed(filters))}
+        filter_columns = dict(members.filter_column(each, table) for each in _listed(filters))
         scope_column = None if scope is None else members.column(scope, table)
         definition = Definition(
             name=name,
@@ -57,14 +57,13 @@ class Index(Functions):
             table=str(table.name),
             keys=tuple(Column(str(each.name), "") for each in keys),
             fields=members.fields(fields, weights or {}),
-            filters=tuple(Column(each, "") for each in filter_columns),
+            filters=tuple(filter_columns),
             scope=None if scope_column is None else Column(str(scope_column.name), ""),
             analyzer=analyzer,
             stop_words=tuple(_listed(stop_words)),
         )
-        super().__init__(
-            definition, lambda: members.entity_of(fields, table), table, keys, filter_columns, scope_column
-        )
+        by_name = {column.name: element for column, element in filter_columns.items()}
+        super().__init__(definition, lambda: members.entity_of(fields, table), table, keys, by_name, scope_column)
         self.declaration = Declaration(definition, tuple(_listed(readers)), tuple(_listed(models)))
         self._join_metadata()
 
@@ -82,7 +81,11 @@ class Index(Functions):
             elif table is None:
                 raise SqlirError(f"the index {name} is on {current.source}: give that table, or a class mapped to it")
         columns = {each.name: each for each in table.columns}
-        filters = zip(stored.filters, current.filters, strict=True)
+        filters = [
+            (known, now)
+            for known, now in zip(stored.filters, current.filters, strict=True)
+            if now not in current.computed_filters
+        ]
         index = cls.__new__(cls)
         Functions.__init__(
             index,

@@ -9,7 +9,7 @@ from sqlalchemy.sql import visitors
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.types import TypeEngine
 
-from sqlir.definition import Field, FieldKind
+from sqlir.definition import Column, ComputedColumn, Field, FieldKind
 from sqlir.errors import SqlirError
 
 Member = sa.SQLColumnExpression[Any] | str
@@ -61,12 +61,32 @@ def fields(members: tuple[Any, ...], weights: Mapping[Any, float]) -> tuple[Fiel
         if isinstance(element, sa.Column):
             found.append(Field(name, weight, _kind(element.type)))
         else:
-            sql = _ExpressionCompiler(DIALECT, element, compile_kwargs={"literal_binds": True, "include_table": False})
-            columns = tuple(sorted({str(each.name) for each in _columns_in(element)}))
-            found.append(Field(name, weight, _kind(element.type), str(sql), columns))
+            found.append(Field(name, weight, _kind(element.type), _sql(element), _column_names(element)))
     if unused:
         raise SqlirError(f"weights names {min(unused)}, which is no field: use {', '.join(f.name for f in found)}")
     return tuple(found)
+
+
+def filter_column(member: Member, table: sa.Table) -> tuple[Column, sa.ColumnElement[Any]]:
+    """A column or a labelled expression: as a part of a definition, with no type yet, and as SQLAlchemy has it."""
+    element = column_or_expression(member, table)
+    if isinstance(element, sa.Column):
+        return Column(str(element.name), ""), element
+    for each in _columns_in(element):
+        column(each, table)  # Refuses another table's.
+    return ComputedColumn(_name(member), "", expression=_sql(element), columns=_column_names(element)), element
+
+
+def column_or_expression(member: Member, table: sa.Table) -> sa.ColumnElement[Any]:
+    element = member if isinstance(member, str) else bare(_expression(member))
+    return column(element, table) if isinstance(element, str | sa.Column) else element
+
+
+def bare(element: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
+    """Without a label or parentheses."""
+    while isinstance(element, sa.Label | sa.Grouping) and isinstance(element.element, sa.ColumnElement):
+        element = element.element
+    return element
 
 
 def stored_type(sql_type: TypeEngine[Any]) -> TypeEngine[Any]:
@@ -85,8 +105,16 @@ def _name(member: Any) -> str:
     element = _expression(member)
     name = element.name if isinstance(element, sa.Column) else getattr(member, "key", None)
     if not name or "%(" in name:
-        raise SqlirError(f"the field {element} has no name: give it one with .label('name')")
+        raise SqlirError(f"the expression {element} has no name: give it one with .label('name')")
     return str(name)
+
+
+def _sql(element: sa.ColumnElement[Any]) -> str:
+    return str(_ExpressionCompiler(DIALECT, element, compile_kwargs={"literal_binds": True, "include_table": False}))
+
+
+def _column_names(element: sa.ColumnElement[Any]) -> tuple[str, ...]:
+    return tuple(sorted({str(each.name) for each in _columns_in(element)}))
 
 
 def _columns_in(element: sa.ColumnElement[Any]) -> list[sa.Column[Any]]:

@@ -49,14 +49,14 @@ class Queries:
         find_entity: Callable[[], Any],
         table: sa.Table,
         keys: Sequence[sa.Column[Any]],
-        filters: Mapping[str, sa.Column[Any]],
+        filters: Mapping[str, sa.ColumnElement[Any]],
         scope: sa.Column[Any] | None,
     ) -> None:
         self.name = definition.name
         self.table = table
         # Looking the class up configures all mappers, which must wait until every model has been imported.
         self._definition, self._find_entity = definition, find_entity
-        self._keys, self._filters, self._scope = keys, filters, scope
+        self._keys, self.filters, self._scope = keys, filters, scope
         self._key_types = {name: key.type for name, key in zip(definition.key_names(), keys, strict=True)}
 
     def search(
@@ -90,11 +90,11 @@ class Queries:
 
     @functools.cached_property
     def _own_source(self) -> Source:
-        return Source(self._find_entity(), self.table, self._keys, self._filters)
+        return Source(self._find_entity(), self.table, self._keys, self.filters)
 
     def _source(self, options: Rows) -> Source:
         entity = options.get("entity")
-        return self._own_source if entity is None else Source(entity, self.table, self._keys, self._filters)
+        return self._own_source if entity is None else Source(entity, self.table, self._keys, self.filters)
 
     def _ranking(self, query: Query, model: Model | None, top: Top, options: Matching) -> Call:
         function, arguments = calls.ranking(model)
@@ -112,7 +112,7 @@ class Queries:
         """The arguments `filter`, `among` and `scope`."""
         source = self._source(options)
         given = constant(options.get("filter"), "filter") or {}
-        labelled = {name: conditions.with_labels(value, self._filters.get(name)) for name, value in given.items()}
+        labelled = {name: conditions.with_labels(value, self.filters.get(name)) for name, value in given.items()}
         filters = [jsonb(calls.to_json(labelled))] if labelled else []
         rest: list[sa.ColumnElement[Any]] = []
         if (where := options.get("where")) is not None:

@@ -9,6 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapper
 from sqlalchemy.orm.exc import UnmappedColumnError
+from sqlalchemy.sql import visitors
 
 from sqlir.errors import SqlirError
 from sqlir.orm.elements import Call
@@ -18,7 +19,7 @@ _HIT = "sqlir_hit"
 
 class Source:
     def __init__(
-        self, entity: Any, table: sa.Table, keys: Sequence[sa.Column[Any]], filters: Mapping[str, sa.Column[Any]]
+        self, entity: Any, table: sa.Table, keys: Sequence[sa.Column[Any]], filters: Mapping[str, sa.ColumnElement[Any]]
     ) -> None:
         self.entity = entity
         self._inspected = sa.inspect(entity, raiseerr=False)
@@ -27,7 +28,7 @@ class Source:
             if (found := self._find(key)) is None:
                 raise SqlirError(f"{entity} lacks the key {key}: give a class, table or alias that has it")
             self.keys.append(found)
-        self.filters = {found: name for name, column in filters.items() if (found := self._find(column)) is not None}
+        self.filters = {found: name for name, each in filters.items() if (found := self._adapt(each)) is not None}
         self.is_subset = self._may_lack_rows(table)
 
     def ranked_by(self, ranking: Call) -> sa.Select[*tuple[Any, ...]]:
@@ -47,6 +48,18 @@ class Source:
         label = "search_score" if "score" in rows.selected_columns else "score"
         statement = rows.add_columns(score.label(label)).order_by(score.desc(), *self.keys)
         return statement, is_hit, [sa.column(name) for name in (*names, "sqlir_score")]
+
+    def _adapt(self, expression: sa.ColumnElement[Any]) -> sa.ColumnElement[Any] | None:
+        """The expression over this entity's columns, if it has them all."""
+        found = {each: self._find(each) for each in visitors.iterate(expression) if isinstance(each, sa.Column)}
+        if any(each is None for each in found.values()):
+            return None
+
+        def replace(element: Any, **_: Any) -> Any:
+            return element if isinstance(element, sa.BindParameter) else found.get(element)
+
+        adapted: sa.ColumnElement[Any] = visitors.replacement_traverse(expression, {}, replace)
+        return adapted
 
     def _find(self, column: sa.Column[Any]) -> sa.ColumnElement[Any] | None:
         found: sa.ColumnElement[Any] | None = None

@@ -314,7 +314,7 @@ def test_planned_types_are_spelt_as_the_catalog_will_have_them(db, engine):
     metadata = model(columns=columns, filters=list(columns))
     (index,) = declared_in(metadata)
     with engine.begin() as connection:
-        planned = typed(connection, index.declaration.definition, index.table, ())
+        planned = typed(connection, index.declaration.definition, index.table, {}, ())
         metadata.create_all(connection)
         assert planned.filters == catalog.read_definition(connection, "ix").filters
 
@@ -328,3 +328,27 @@ def test_a_revision_takes_over_an_index_that_was_built_beforehand(project, db, e
     storage = db.execute("select 'sqlir_store_ix.postings'::regclass::oid").fetchone()
     command.upgrade(project.config, "head")
     assert (search(db, "red"), db.execute("select 'sqlir_store_ix.postings'::regclass::oid").fetchone()) == (R, storage)
+
+
+def test_a_filter_over_an_expression_is_created_changed_and_undone(project, db):
+    def with_filter(expression):
+        metadata = model(fields=(), columns={"attrs": postgresql.JSONB})
+        c = metadata.tables["d"].c
+        sqlir.Index("ix", c.body, filters=[expression(c).label("size")])
+        return metadata
+
+    as_text = with_filter(lambda c: c.attrs["size"].astext)
+    assert project.migrate(as_text)[0] == ["create_table", "create_search_index"]
+    written = """ComputedColumn('size', 'text', expression="attrs ->> 'size'", columns=('attrs',))"""
+    assert written in project.path.read_text()
+    db.execute("""insert into d values (1, 'red', '{"size": 9}'), (2, 'red', '{"size": 10}')""")
+
+    assert project.migrate(with_filter(lambda c: c.attrs["size"].as_integer()))[0] == ["alter_search_index"]
+    assert found(db, "red", filter={"size": {"gt": 5}}) == [1, 2]
+    project.undo(as_text)
+    assert found(db, "red", filter={"size": {"gt": 5}}) == [1]
+
+    command.downgrade(project.config, "base")
+    db.execute("drop table alembic_version")
+    db.execute(project.sql(command.upgrade, "head"))
+    project.assert_matches(as_text)

@@ -11,7 +11,12 @@ sqlir.json_strings({{ given }}::jsonb)
 {% set read_columns %}
 {{ index.scope.name | ident if index.scope else "true" }} as scope,
 {% for name, column in carried.items() %}
+{% if column in index.computed_filters %}
+({{ column.expression }}
+) as {{ name }},
+{% else %}
 {{ column.name | ident }} as {{ name }},
+{% endif %}
 {% endfor %}
 {% for field in index.fields %}
 {{ value(field) }} collate "C" as field_{{ loop.index }}{{ "," if not loop.last else "" }}
@@ -47,15 +52,23 @@ end;
 
 create view {{ store }}.source_table as select {{ index.source | literal }}::regclass as source;
 create view {{ store }}.source_key with (security_invoker) as select {{ index.keys | map(attribute="name") | map("ident") | join(", ") }} from {{ index.source }};
-{% for field in index.fields if field.expression %}
-{% if loop.first %}
+{% if index.computed_filters or index.fields | selectattr("expression") | list %}
 
 -- PostgreSQL refuses an index on an expression that is not immutable, and so must we: it would go stale.
 create table {{ store }}.trial as select {{ index.columns | map("ident") | join(", ") }} from {{ index.source }} with no data;
-{% endif %}
+{% for field in index.fields if field.expression %}
 create index on {{ store }}.trial ((({{ field.expression }}
 )::{{ {"array": "text[]", "json": "jsonb"}.get(field.kind, "text") }}));
-{% if loop.last %}
+{% endfor %}
+{% for column in index.computed_filters %}
+{% set view = store ~ ".filter_expression" %}
+create index on {{ store }}.trial ((num_nulls({{ column.expression }}
+)));
+create view {{ view }} as select ({{ column.expression }}
+) as {{ column.name | ident }} from {{ index.source }};
+select sqlir.check_column({{ view | literal }}, {{ column.name | literal }}, {{ column.type | literal }}, {{ column.collation | literal if column.collation else "null" }}),
+  sqlir.check_filter_column({{ view | literal }}, {{ column.name | literal }});
+drop view {{ view }};
+{% endfor %}
 drop table {{ store }}.trial;
 {% endif %}
-{% endfor %}

@@ -3,7 +3,7 @@ select sqlir.check_stored({{ index.source | literal }}, array[{{ index.columns |
 {% for field in index.fields if not field.expression %}
 select sqlir.check_field_column({{ index.source | literal }}, {{ field.name | literal }});
 {% endfor %}
-{% for column in index.filters %}
+{% for column in index.filters if column not in index.computed_filters %}
 select sqlir.check_filter_column({{ index.source | literal }}, {{ column.name | literal }});
 {% endfor %}
 select sqlir.check_visible({{ index.source | literal }});
