@@ -11,7 +11,7 @@ if context.is_offline_mode():
 
 with connect().begin() as connection:
     context.configure(connection=connection, version_table_schema="sqlir")
-    # The functions in sql/shared suit the newest revision only, so that is the one place to go.
+    # The functions in sql/public suit the newest revision only, so that is the one place to go.
     if "destination_rev" in context.get_context().opts:
         if context.get_revision_argument() != context.get_head_revision():
             raise CommandError("the sqlir schema can only be upgraded to head")

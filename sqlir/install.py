@@ -1,4 +1,4 @@
-"""Creates or upgrades the schema `sqlir`: the revisions in migrations/, then the functions in sql/runtime/."""
+"""Installs what indexes share: the revisions in migrations/, the runtime, and the functions in sql/public/."""
 
 import hashlib
 import io
@@ -8,8 +8,9 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from sqlir.compiler.layout import TUNING
-from sqlir.compiler.templates import SQL_ROOT, render, render_shared
-from sqlir.database import error_message, run_script, sqlstate
+from sqlir.compiler.runtime import RUNTIME, SQL_ROOT, templates_in
+from sqlir.compiler.templates import render, render_shared
+from sqlir.database import error_message, execute, run_script, sqlstate
 from sqlir.errors import SqlirError
 from sqlir.version import VERSION
 
@@ -27,7 +28,7 @@ class _Revision(NamedTuple):
 
 def install(connection: sa.Connection) -> None:
     """Bring the schema up to date in the caller's transaction. Where it is, this only reads, and any role may."""
-    if _installed_checksum(connection) == _checksum(_functions()):
+    if is_installed(connection):
         return
     try:
         # The script checks this too, but another encoding may be unable to even hold its text.
@@ -41,36 +42,41 @@ def install(connection: sa.Connection) -> None:
 
 def install_script() -> str:
     """What `install` runs: one SQL statement that suits a database where sqlir is absent, older or up to date."""
-    functions = _functions()
+    templates = {name: render_shared(name, **TUNING) for name in _templates()}
     return render(
         "install/install.sql",
         version=VERSION,
         revisions=_revisions(),
-        functions=functions,
-        checksum=_checksum(functions),
+        types={name: sql for name, sql in templates.items() if name.endswith("/types.sql")},
+        functions={name: sql for name, sql in templates.items() if not name.endswith("/types.sql")},
+        checksum=_checksum(),
         refusal=_REFUSAL,
     )
 
 
-def _functions() -> dict[str, str]:
-    names = sorted(path.relative_to(SQL_ROOT).as_posix() for path in (SQL_ROOT / "runtime").glob("*/*.sql"))
-    return {name: render_shared(name, **TUNING) for name in names}
+def is_installed(connection: sa.Connection) -> bool:
+    """Whether `install` has nothing to do."""
+    conditions = [render("install/is_present.sql"), render("install/is_open.sql")]
+    if not execute(connection, "select " + " and ".join(conditions)).scalar():
+        return False
+    query = f"select version_num, checksum from sqlir.alembic_version, sqlir.installation where {RUNTIME}.is_intact()"
+    head = _revision_files()[-1].partition("_")[0]
+    return (head, _checksum()) in execute(connection, query).all()
 
 
-def _checksum(functions: dict[str, str]) -> str:
-    revisions = sorted(path.name for path in (MIGRATIONS / "versions").glob("*.py"))
-    return hashlib.sha256("\0".join([VERSION, *revisions, *functions.values()]).encode()).hexdigest()
+def _templates() -> list[str]:
+    return [*templates_in("runtime"), *templates_in("public")]
 
 
-def _installed_checksum(connection: sa.Connection) -> str | None:
-    """None where the schema is absent, or at another revision than the newest file's."""
-    if not connection.exec_driver_sql("select " + render("install/is_present.sql")).scalar():
-        return None
-    row = connection.exec_driver_sql(
-        "select version_num, checksum from sqlir.alembic_version, sqlir.installation"
-    ).first()
-    head = max((MIGRATIONS / "versions").glob("[0-9]*.py")).name.partition("_")[0]
-    return row.checksum if row and row.version_num == head else None
+def _revision_files() -> list[str]:
+    return sorted(path.name for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
+
+
+def _checksum() -> str:
+    sources = [
+        (SQL_ROOT / name).read_text(encoding="utf-8") for name in templates_in("public") + templates_in("install")
+    ]
+    return hashlib.sha256("\0".join([RUNTIME, *_revision_files(), *sources]).encode()).hexdigest()
 
 
 def _revisions() -> list[_Revision]:

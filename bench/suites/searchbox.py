@@ -11,6 +11,7 @@ import psycopg
 from bench.harness import Bench
 from bench.systems import GIN, SQLIR
 from bench.timing import Action, compare, statement
+from sqlir.compiler.runtime import RUNTIME
 from sqlir.database import connect
 from sqlir.database.catalog import Request
 from sqlir.definition import Field
@@ -88,7 +89,7 @@ def typos(db: Connection, words: list[str], rng: random.Random) -> None:
     }
     if db.execute("select from pg_available_extensions where name = 'pg_trgm'").rowcount:
         db.execute("create extension pg_trgm")
-        db.execute("create table words as select distinct word from ix._words_between(true, '', sqlir.past(''))")
+        db.execute(f"create table words as select distinct word from ix._words_between(true, '', {RUNTIME}.past(''))")
         db.execute("create index on words using gin (word gin_trgm_ops); analyze words")
         similar = "select word from words where word %% %(q)s order by word <-> %(q)s limit 10"
         systems = {"pg_trgm": statement(db, similar)} | systems

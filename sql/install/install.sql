@@ -1,7 +1,8 @@
 {% macro without_user(path) -%}
 btrim(regexp_replace({{ path }}, '"?[$]user"?,? *', '', 'g'), ', ')
 {%- endmacro %}
--- Creates or upgrades the schema sqlir, for sqlir {{ version }}. Changes nothing where it is up to date.
+-- Creates or upgrades the schema sqlir and adds the runtime {{ runtime }}, for sqlir {{ version }}.
+-- Where they are up to date it changes nothing. It leaves existing indexes as they are, on their own runtimes.
 -- It is one statement, so it happens entirely or not at all, with or without a transaction around it.
 do {% filter body %}
 declare
@@ -9,6 +10,7 @@ declare
     callers_role constant text := pg_catalog.current_setting('role');
     callers_checks constant text := pg_catalog.current_setting('check_function_bodies');
     schema_owner name;
+    runtime_owner name;
     revision text;
     installed_version text;
     installed_checksum text;
@@ -57,19 +59,42 @@ begin
             'upgrade the sqlir-pg package' using errcode = '{{ refusal }}';
     end if;
 
-    if revision = {{ revisions[-1].id | literal }} and installed_checksum = {{ checksum | literal }} then
-        perform set_config('search_path', callers_path, true);
-        return;
+    if revision = {{ revisions[-1].id | literal }} and installed_checksum = {{ checksum | literal }}
+        and {% include "install/is_open.sql" %}
+
+    then
+        if {{ runtime }}.is_intact() then
+            perform set_config('search_path', callers_path, true);
+            return;
+        end if;
     end if;
 
     -- What an administrator adds must belong to the owner, or the owner could not run the next upgrade.
-    if schema_owner <> current_user then
-        if not pg_has_role(schema_owner, 'member') then
-            raise exception 'the schema "sqlir" needs an upgrade to sqlir %: run `sqlir install` as its owner "%"',
-                {{ version | literal }}, schema_owner using errcode = '{{ refusal }}';
+    if not pg_has_role(schema_owner, 'member') then
+        raise exception 'the schema "sqlir" needs an upgrade to sqlir %: run `sqlir install` as its owner "%"',
+            {{ version | literal }}, schema_owner using errcode = '{{ refusal }}';
+    elsif current_setting('server_version_num')::int >= 160000 and not pg_has_role(schema_owner, 'set') then
+        raise exception 'role "%" may not act as "%", who owns the schema "sqlir": connect as that role, or run: %',
+            current_user, schema_owner, format('grant %I to %I with set true', schema_owner, current_user)
+            using errcode = '{{ refusal }}';
+    end if;
+
+    select pg_get_userbyid(nspowner) into runtime_owner from pg_namespace where nspname = '{{ runtime }}';
+    if runtime_owner is null then
+        if not has_database_privilege(current_database(), 'create') then
+            raise exception 'role "%" may not create the schema "{{ runtime }}": ask the database''s owner to run: %',
+                current_user, format('grant create on database %I to %I', current_database(), current_user)
+                using errcode = '{{ refusal }}';
         end if;
+        execute format('create schema {{ runtime }} authorization %I', coalesce(schema_owner, current_user));
+    elsif runtime_owner <> coalesce(schema_owner, current_user) then
+        raise exception 'the schema "{{ runtime }}" belongs to "%", and not to the owner of "sqlir": rename or drop it',
+            runtime_owner using errcode = '{{ refusal }}';
+    end if;
+    if schema_owner <> current_user then
         perform set_config('role', schema_owner, true);
     end if;
+    comment on schema {{ runtime }} is 'sqlir: a runtime, the functions that the indexes of one release share';
 
     -- Unchecked bodies let functions call each other whatever the order of their files.
     perform set_config('check_function_bodies', 'off', true);
@@ -81,13 +106,28 @@ begin
         revision := {{ step.id | literal }};
     end if;
 {% endfor %}
+
+    if runtime_owner is null then
+{% for name, sql in types.items() %}
+        -- {{ name }}
+        execute {{ sql | body }};
+{% endfor %}
+    end if;
 {% for name, sql in functions.items() %}
 
     -- {{ name }}
     execute {{ sql | body }};
 {% endfor %}
 
-    grant execute on all routines in schema sqlir to public;
+    -- A restore without privileges has lost these, and default privileges may withhold them.
+    grant usage on schema sqlir, {{ runtime }} to public;
+    grant select on sqlir.alembic_version, sqlir.installation to public;
+    grant execute on all routines in schema sqlir, {{ runtime }} to public;
+    execute (
+        select format('grant usage on type %s to public', string_agg(oid::regtype::text, ', ')) from pg_type
+        where typnamespace = '{{ runtime }}'::regnamespace and typcategory <> 'A');
+    perform sqlir.retire();
+
     -- The conditions are for servers that load safeupdate, which refuses a bare DELETE.
     delete from sqlir.alembic_version where true;
     delete from sqlir.installation where true;
@@ -101,7 +141,7 @@ begin
     perform set_config('check_function_bodies', callers_checks, true);
 
     -- To a role named sqlir, "$user" now means the new schema. It must go on finding and making its tables where it did.
-    namesakes_path := case when schema_owner is null then {{ without_user("sqlir.path_of_namesake('sqlir')") }} end;
+    namesakes_path := case when schema_owner is null then {{ without_user(runtime ~ ".path_of_namesake('sqlir')") }} end;
     if namesakes_path is not null then
         begin
             execute format('alter role sqlir in database %I set search_path = %s', current_database(), coalesce(nullif(namesakes_path, ''), $$''$$));

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from sqlir.compiler import scripts
+from sqlir.compiler.runtime import RUNTIME
 from sqlir.compiler.templates import render
 from sqlir.definition import Definition
 from sqlir.models import Model
@@ -24,11 +25,11 @@ def alter_script(definition: Definition, models: Sequence[type[Model]]) -> str:
 
 
 def check_compiled_script(name: str) -> str:
-    return f"select sqlir.check_compiled({literal(name)});\n"
+    return f"select {RUNTIME}.check_compiled({literal(name)});\n"
 
 
 def suspend_script(name: str) -> str:
-    return f"select sqlir.suspend_index({literal(name)});\n"
+    return f"select {RUNTIME}.suspend_index({literal(name)});\n"
 
 
 def grant_script(name: str, role: str) -> str:

@@ -5,6 +5,7 @@ import hashlib
 import re
 
 from sqlir.compiler.layout import context
+from sqlir.compiler.runtime import RUNTIME
 from sqlir.compiler.scoring import Scoring
 from sqlir.compiler.templates import render
 from sqlir.definition import Definition
@@ -122,7 +123,7 @@ def as_one_statement(script: str) -> str:
 
 
 def drop_script(name: str) -> str:
-    return f"select sqlir.drop_index({literal(name)});\n"
+    return f"select {RUNTIME}.drop_index({literal(name)});\n"
 
 
 def grant_script(name: str, role: str) -> str:
@@ -161,14 +162,13 @@ def model_script(definition: Definition, model: type[Model]) -> str:
         raise SqlirError(
             f"{name} needs the norms of its vectors, which only tfidf has: subclass Model and sum its terms"
         )
-    record = (
-        f"select sqlir.set_own_model({literal(definition.name)}, {literal(name)}, {literal(stored.to_json(model))});\n"
-    )
+    formula = literal(stored.to_json(model))
+    record = f"select {RUNTIME}.set_own_model({literal(definition.name)}, {literal(name)}, {formula});\n"
     return "\n".join([record, _model(definition, model), _privileges(definition)])
 
 
 def drop_model_script(name: str, model: str) -> str:
-    return f"select sqlir.set_own_model({literal(name)}, {literal(model)}, null);\n"
+    return f"select {RUNTIME}.set_own_model({literal(name)}, {literal(model)}, null);\n"
 
 
 @functools.lru_cache(maxsize=16)
@@ -194,4 +194,5 @@ def _model(definition: Definition, model: type[Model]) -> str:
 
 
 def _privileges(definition: Definition) -> str:
-    return f"select sqlir.set_privileges({literal(definition.name)}, array[{', '.join(map(literal, _OWNERS_ONLY))}]);\n"
+    owners_only = ", ".join(map(literal, _OWNERS_ONLY))
+    return f"select {RUNTIME}.set_privileges({literal(definition.name)}, array[{owners_only}]);\n"

@@ -1,17 +1,25 @@
 """Renders the Jinja templates under sql/."""
 
 import re
-from pathlib import Path
+from collections.abc import Callable
 
 import jinja2
 
+from sqlir.compiler.runtime import RUNTIME, SQL_ROOT, bind
 from sqlir.definition import store_of
 from sqlir.quoting import dollar_quoted, ident, literal
 
-SQL_ROOT = Path(__file__).parent.parent / "sql"
+
+class _Loader(jinja2.FileSystemLoader):
+    """Binds templates before they hold any text of a user's, which must stay as it is."""
+
+    def get_source(self, environment: jinja2.Environment, template: str) -> tuple[str, str, Callable[[], bool]]:
+        source, path, is_current = super().get_source(environment, template)
+        return bind(template, source), path, is_current
+
 
 _environment = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(SQL_ROOT),
+    loader=_Loader(SQL_ROOT),
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
@@ -60,6 +68,7 @@ def _body(text: str) -> str:
 
 
 _environment.globals.update(store_of=store_of)
+_environment.globals.update(runtime=RUNTIME)
 _environment.filters.update(ident=ident, literal=literal, indent=_indent, body=_body)
 
 

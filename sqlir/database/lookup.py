@@ -31,8 +31,13 @@ def require_index(connection: AnyConnection, name: str) -> None:
 
 def orphaned(connection: AnyConnection, name: str) -> str | None:
     """What is wrong with an index that can only be dropped."""
-    problem: str | None = fetch(connection, f"select sqlir.orphaned({literal(name)})")[0][0]
-    return problem
+    query = f"""
+        select from pg_catalog.pg_class c join pg_catalog.pg_namespace n on n.oid = c.relnamespace
+        where n.nspname = {literal(name)} and c.relname = '_source'
+    """
+    if fetch(connection, query):
+        return None
+    return f'the table of the index "{name}", or a column that it reads, was dropped: run `sqlir drop {name}`'
 
 
 def stored_definition(connection: AnyConnection, name: str) -> Definition:

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from sqlir import compiler, lifecycle
 from sqlir.compiler import declared
+from sqlir.compiler.runtime import RUNTIME
 from sqlir.database import catalog, execute
 from sqlir.definition import Column, ComputedColumn, Definition, Field, store_of
 from sqlir.install import install
@@ -104,16 +105,16 @@ def read_record(connection: sa.Connection, name: str) -> Record:
 
 def formulas(connection: sa.Connection, name: str) -> dict[str, Any]:
     """Users' own models, as the index stores them, by name."""
-    stored = connection.execute(sa.text("select sqlir.own_models(:name)::text"), {"name": name}).scalar_one()
+    stored = connection.execute(sa.text(f"select {RUNTIME}.own_models(:name)::text"), {"name": name}).scalar_one()
     return dict(json.loads(stored))
 
 
 def source_of(connection: sa.Connection, name: str) -> tuple[str, str] | None:
     """The schema and name that the index's table has today. None if it is gone, or the index is suspended."""
-    query = sa.text("""
+    query = sa.text(f"""
         select n.nspname, c.relname from pg_catalog.pg_class c
         join pg_catalog.pg_namespace n on n.oid = c.relnamespace
-        where c.oid = sqlir.source_of(:name) and cardinality(sqlir.present_columns(:name)) > 0
+        where c.oid = {RUNTIME}.source_of(:name) and cardinality({RUNTIME}.present_columns(:name)) > 0
     """)
     row = connection.execute(query, {"name": name}).first()
     return (row.nspname, row.relname) if row else None
@@ -127,7 +128,7 @@ def current_definition(connection: sa.Connection, name: str) -> Definition:
         stored_text = execute(connection, query).scalar_one()
         return Definition.from_json(stored_text)
     stored = catalog.read_definition(connection, name)
-    present = connection.execute(sa.text("select sqlir.present_columns(:name)"), {"name": name}).scalar_one()
+    present = connection.execute(sa.text(f"select {RUNTIME}.present_columns(:name)"), {"name": name}).scalar_one()
     names = dict(zip(stored.columns, present, strict=True))
 
     def computed(expression: str, columns: tuple[str, ...]) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import time
 
 import sqlalchemy as sa
 
+from sqlir.compiler.runtime import RUNTIME
 from sqlir.database import execute, sqlstate
 from sqlir.errors import SqlirError
 from sqlir.lifecycle.sessions import run
@@ -17,7 +18,7 @@ _LOCK_PATIENCE_SECONDS = 600
 
 def hold(connection: sa.Connection, name: str) -> None:
     """Wait until no other session rebuilds, optimizes, upgrades or drops the index."""
-    run(connection, f"select sqlir.hold_index({literal(name)})")
+    run(connection, f"select {RUNTIME}.hold_index({literal(name)})")
 
 
 def run_patiently(connection: sa.Connection, name: str, script: str) -> None:

@@ -3,6 +3,7 @@
 import sqlalchemy as sa
 
 from sqlir import compiler
+from sqlir.compiler.runtime import RUNTIME
 from sqlir.database import catalog
 from sqlir.lifecycle.ownership import owned
 from sqlir.lifecycle.sessions import run
@@ -22,12 +23,12 @@ def drop_model(connection: sa.Connection, name: str, model: str) -> None:
 def own_models(connection: sa.Connection, name: str) -> list[type[Model]]:
     """The models that were added to the index, from their stored formulas."""
     catalog.read_definition(connection, name)
-    query = sa.text("select value::text from jsonb_each(sqlir.own_models(:name)) order by key")
+    query = sa.text(f"select value::text from jsonb_each({RUNTIME}.own_models(:name)) order by key")
     return [stored.from_json(formula) for formula in connection.scalars(query, {"name": name})]
 
 
 def compile_own_models(connection: sa.Connection, name: str) -> None:
     """Make the functions of users' models again, after the index's own have been replaced."""
-    query = sa.text("select sqlir.uncompiled_models(:name)::text")
+    query = sa.text(f"select {RUNTIME}.uncompiled_models(:name)::text")
     for formula in connection.scalars(query, {"name": name}).all():
         add_model(connection, name, stored.from_json(formula))

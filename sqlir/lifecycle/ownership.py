@@ -2,15 +2,16 @@
 
 import sqlalchemy as sa
 
+from sqlir.compiler.runtime import RUNTIME
 from sqlir.database import catalog, lookup
 from sqlir.definition import Definition
 from sqlir.errors import SqlirError
 
 
 def owns(connection: sa.Connection, name: str, with_source: bool = False) -> bool:
-    query = sa.text("""
+    query = sa.text(f"""
         select pg_has_role(n.nspowner, 'usage') and (not :with_source or pg_has_role(c.relowner, 'usage'))
-        from pg_catalog.pg_namespace n left join pg_catalog.pg_class c on c.oid = sqlir.source_of(n.nspname)
+        from pg_catalog.pg_namespace n left join pg_catalog.pg_class c on c.oid = {RUNTIME}.source_of(n.nspname)
         where n.nspname = :name
     """)
     return connection.execute(query, {"name": name, "with_source": with_source}).scalar() is not False

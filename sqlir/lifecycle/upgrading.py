@@ -3,6 +3,7 @@
 import sqlalchemy as sa
 
 from sqlir import compiler
+from sqlir.compiler.runtime import RUNTIME
 from sqlir.database import catalog, execute, lookup
 from sqlir.definition import store_of
 from sqlir.install import install
@@ -31,14 +32,14 @@ def refresh(connection: sa.Connection, name: str) -> None:
     definition = catalog.read_definition(connection, name)
     checksum = compiler.functions_checksum(definition)
     if execute(connection, f"select functions from {state}").scalar() == checksum:
-        run_patiently(connection, name, f"select sqlir.hand_over({literal(name)})")
+        run_patiently(connection, name, f"select {RUNTIME}.hand_over({literal(name)})")
     else:
         hold(connection, name)
         run_patiently(connection, name, compiler.functions_script(definition))
     compile_own_models(connection, name)
     # After a move to another major version, every search compares the stemmers until this notes that they agree.
     major = "current_setting('server_version_num')::int / 10000"
-    fingerprint = f"sqlir.analyzer_fingerprint({literal(definition.analyzer)})"
+    fingerprint = f"{RUNTIME}.analyzer_fingerprint({literal(definition.analyzer)})"
     execute(
         connection,
         f"update {state} set server_version = {major} "
@@ -48,7 +49,7 @@ def refresh(connection: sa.Connection, name: str) -> None:
 
 def _rename_store(connection: sa.Connection, name: str) -> None:
     """After the index's schema was renamed, its store follows."""
-    query = sa.text("select nspname from pg_catalog.pg_namespace where oid = sqlir.store_of(:name)")
+    query = sa.text(f"select nspname from pg_catalog.pg_namespace where oid = {RUNTIME}.store_of(:name)")
     present = ident(connection.execute(query, {"name": name}).scalar_one())
     if present != store_of(name):
         execute(connection, f"alter schema {present} rename to {store_of(name)}")

@@ -8,6 +8,7 @@ from typing import Any, Self
 import sqlalchemy as sa
 
 from sqlir import lifecycle
+from sqlir.compiler.runtime import RUNTIME
 from sqlir.database import catalog, lookup
 from sqlir.definition import Column, Definition
 from sqlir.errors import SqlirError
@@ -156,7 +157,9 @@ class Index(Functions):
     def _exists(connection: sa.Connection, definition: Definition) -> bool:
         if definition.name not in lookup.index_names(connection):
             return False
-        query = sa.text("select s::text from sqlir.source_of(:name) s where s is distinct from to_regclass(:source)")
+        query = sa.text(
+            f"select s::text from {RUNTIME}.source_of(:name) s where s is distinct from to_regclass(:source)"
+        )
         if other := connection.scalar(query, {"name": definition.name, "source": definition.source}):
             raise SqlirError(f"the index {definition.name} is on the table {other}: give this one another name")
         return True

@@ -17,6 +17,8 @@ from checkout import ROOT
 from sqlalchemy.ext.asyncio import create_async_engine
 
 import sqlir.install
+from sqlir.compiler.runtime import RUNTIME
+from sqlir.compiler.templates import render_shared
 from sqlir.database import connect, sqlstate
 from sqlir.embedded.programs import find_psql
 from sqlir.errors import SqlirError
@@ -53,11 +55,9 @@ def next_release(tmp_path, monkeypatch):
         f"import sqlalchemy as sa\nrevision, down_revision = '9000', '{HEAD}'\ndef upgrade(op):\n"
         "    op.create_table('more', sa.Column('share', sa.Text, server_default='5%'), schema='sqlir')\n"
     )
-    functions = sqlir.install._functions() | {
-        "runtime/more.sql": "create or replace function sqlir.more() returns int language sql as $$ select 1 $$;"
-    }
+    more = "create or replace function sqlir.more() returns int language sql as $$ select 1 $$;"
     monkeypatch.setattr(sqlir.install, "MIGRATIONS", migrations)
-    monkeypatch.setattr(sqlir.install, "_functions", lambda: functions)
+    monkeypatch.setattr(sqlir.install, "render_shared", lambda name, **tuning: render_shared(name, **tuning) + more)
 
 
 def test_revisions_form_one_line_and_are_named_after_their_ids():
@@ -183,7 +183,7 @@ def test_refuses_another_encoding(cluster, owner):
 
 
 def test_names_the_missing_privilege(db, make_role):
-    db.execute("drop schema sqlir cascade")
+    db.execute(f"drop schema sqlir, {RUNTIME} cascade")
     role = make_role()
     with pytest.raises(SqlirError, match=f"grant create on database .* to {role.name}"):
         install_at(role.url)

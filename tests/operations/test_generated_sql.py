@@ -6,6 +6,8 @@ import pytest
 from indexing import create_index
 from operating import own_server, session
 
+from sqlir.compiler.runtime import RUNTIME
+
 # A trigger function is checked once for each trigger that has transition tables, or else for any one.
 _FINDINGS = """
     select p.oid::regproc::text, found.lineno, found.level, found.message
@@ -26,6 +28,7 @@ _REVIEWED = {
     "drop_parts",
     "drop_private_functions",
     "hand_over",
+    "retire",
     "revoke_from_all",
     "set_own_model",
     "set_privileges",
@@ -47,6 +50,6 @@ def test_every_function_passes_plpgsql_check():
         """)
         create_index(url)
         create_index(url, "odd", "T's", ["title:2", "tags", "data"], filters=["year", "tags"], scope="tenant")
-        findings = [row for schema in ("sqlir", "ix", "odd") for row in db.execute(_FINDINGS, [schema])]
+        findings = [row for schema in ("sqlir", RUNTIME, "ix", "odd") for row in db.execute(_FINDINGS, [schema])]
     assert [finding for finding in findings if finding[2] == "error"] == []
     assert {name.partition(".")[2] for name, _, level, _ in findings if level == "security"} <= _REVIEWED

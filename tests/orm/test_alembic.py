@@ -18,6 +18,7 @@ from test_orm_ddl import Frequency
 import sqlir
 from sqlir import lifecycle
 from sqlir.alembic.types import typed
+from sqlir.compiler.runtime import RUNTIME
 from sqlir.database import catalog
 from sqlir.orm.index import declared_in
 
@@ -271,7 +272,7 @@ def test_renames_cause_no_difference_and_later_downgrades_use_the_new_names(proj
 def test_a_suspended_index_refuses_searches_until_it_is_altered(project, db):
     metadata = model()
     project.migrate(metadata)
-    db.execute(f"select sqlir.suspend_index('ix'); {ROWS}")
+    db.execute(f"select {RUNTIME}.suspend_index('ix'); {ROWS}")
     for query in ("select * from ix.bm25('red')", "select ix.count('red')", "select * from ix.stats"):
         with pytest.raises(psycopg.errors.ObjectNotInPrerequisiteState, match="is suspended"):
             db.execute(query)

@@ -8,6 +8,8 @@ import psycopg
 import pytest
 from indexing import create_index
 
+from sqlir.compiler.runtime import RUNTIME
+
 
 @pytest.fixture(scope="module")
 def notes(module_url):
@@ -147,7 +149,8 @@ def test_found_words_are_the_analyzers_and_lie_at_their_offsets(notes, analyzer)
         text = "".join(rng.choices(PIECES, k=rng.randint(1, 12)))
         starts, ends, terms, places, expected = db.execute(
             "select f.*, a.terms"
-            " from sqlir.find_any_terms(%(t)s, null, %(a)s, null, true) f, sqlir.analyze(array[%(t)s], %(a)s) a",
+            f" from {RUNTIME}.find_any_terms(%(t)s, null, %(a)s, null, true) f,"
+            f" {RUNTIME}.analyze(array[%(t)s], %(a)s) a",
             {"t": text, "a": analyzer},
         ).fetchone()
         analysed = [(place, term) for place, term in enumerate(expected.split(" "), 1) if term]
@@ -179,7 +182,8 @@ def test_the_quick_way_finds_what_the_general_one_does(notes, analyzer):
     for _ in range(150):
         text = "".join(rng.choices(words + rng.sample(PIECES, 4) + [" ", " ", " ", ", ", "_"], k=rng.randint(1, 14)))
         quick, general = db.execute(
-            "select sqlir.find_terms(%(t)s, q, %(a)s, null, true), sqlir.find_any_terms(%(t)s, q, %(a)s, null, true)"
+            f"select {RUNTIME}.find_terms(%(t)s, q, %(a)s, null, true),"
+            f" {RUNTIME}.find_any_terms(%(t)s, q, %(a)s, null, true)"
             " from sqlir.query_terms(%(q)s, %(a)s) q",
             {"t": text, "a": analyzer, "q": " ".join(rng.sample(words, 3))},
         ).fetchone()
@@ -188,7 +192,7 @@ def test_the_quick_way_finds_what_the_general_one_does(notes, analyzer):
 
 def test_a_chunk_without_words_holds_no_place(notes):
     assert marked(notes("café ☃ fox"), '"café fox"') == "[café ☃ fox]"
-    places = "select places from sqlir.find_any_terms('red \ufe0f fox', null, 'simple', null, true)"
+    places = f"select places from {RUNTIME}.find_any_terms('red \ufe0f fox', null, 'simple', null, true)"
     assert notes(None).execute(places).fetchone() == ([1, 2],)
 
 

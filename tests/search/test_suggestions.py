@@ -10,6 +10,7 @@ import pytest
 from indexing import TABLE_D, call, create_index, problems
 
 from sqlir.compiler.layout import TUNING
+from sqlir.compiler.runtime import RUNTIME
 
 
 def suggestions(db, prefix, **options):
@@ -127,7 +128,7 @@ def test_edits_are_those_of_the_textbook(vocabulary):
         if len(word) > 3
     ]
     rows = vocabulary[0].execute(
-        "select sqlir.edits(a, b) from unnest(%s::text[], %s::text[]) t (a, b)",
+        f"select {RUNTIME}.edits(a, b) from unnest(%s::text[], %s::text[]) t (a, b)",
         list(map(list, zip(*pairs, strict=True))),
     )
     assert [count for (count,) in rows] == [count if (count := edits(*pair)) <= 2 else None for pair in pairs]

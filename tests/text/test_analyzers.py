@@ -5,6 +5,8 @@ import unicodedata
 import psycopg
 import pytest
 
+from sqlir.compiler.runtime import RUNTIME
+
 # Enough text beside the one under test to make sqlir.analyze take its plan for batches.
 PADDING = "padding " * 1000
 
@@ -17,7 +19,7 @@ PIECES = [
 
 
 def analyze(db, texts, analyzer="english", stop_words=None):
-    query = "select * from sqlir.analyze(%s::text[], %s, %s::text[])"
+    query = f"select * from {RUNTIME}.analyze(%s::text[], %s, %s::text[])"
     return db.execute(query, [texts, analyzer, stop_words]).fetchall()
 
 
@@ -26,7 +28,7 @@ def terms(db, text, analyzer="english", stop_words=None):
 
 
 def call(db, function, *arguments):
-    return db.execute(f"select sqlir.{function}({', '.join(['%s'] * len(arguments))})", arguments).fetchone()[0]
+    return db.execute(f"select {RUNTIME}.{function}({', '.join(['%s'] * len(arguments))})", arguments).fetchone()[0]
 
 
 def random_texts(count):
@@ -127,10 +129,10 @@ def test_every_path_gives_the_same_well_formed_tokens(module_db, analyzer):
     texts = random_texts(600)
     batch = analyze(module_db, texts, analyzer, ["9"])
     singly = module_db.execute(
-        """
-        select position, terms, words, length, sqlir.query_terms(content, %(analyzer)s, '{9}')
+        f"""
+        select position, terms, words, length, sqlir.query_terms(content, %(analyzer)s, array['9'])
         from unnest(%(texts)s::text[]) with ordinality source (content, position),
-             sqlir.analyze(array[content], %(analyzer)s, '{9}')
+             {RUNTIME}.analyze(array[content], %(analyzer)s, array['9'])
         order by position
         """,
         {"texts": texts, "analyzer": analyzer},
@@ -178,11 +180,12 @@ def test_collation_of_the_arguments_changes_nothing(db):
     if not db.execute("select from pg_collation where collname = 'und-x-icu'").rowcount:
         pytest.skip("needs a server built with ICU")
     db.execute("create collation loose (provider = icu, locale = 'tr-u-ks-level1', deterministic = false)")
-    query = """
-        select sqlir.analyze(array[content], %(analyzer)s, array['má' collate {0}])::text,
-               (select terms from sqlir.analyze(array[content, %(padding)s], %(analyzer)s) where n = 1),
-               sqlir.query_terms(content, %(analyzer)s), sqlir.fold(content, %(analyzer)s), sqlir.is_cjk(content)
-        from unnest(%(texts)s::text[]) source, lateral (select source collate {0} as content) collated
+    query = f"""
+        select {RUNTIME}.analyze(array[content], %(analyzer)s, array['má' collate {{0}}])::text,
+               (select terms from {RUNTIME}.analyze(array[content, %(padding)s], %(analyzer)s) where n = 1),
+               sqlir.query_terms(content, %(analyzer)s),
+               {RUNTIME}.fold(content, %(analyzer)s), {RUNTIME}.is_cjk(content)
+        from unnest(%(texts)s::text[]) source, lateral (select source collate {{0}} as content) collated
     """
     for analyzer in ("english", "german", "simple", "whitespace"):
         parameters = {"analyzer": analyzer, "texts": ["TITLE I", "má ma", *random_texts(40)], "padding": PADDING}
@@ -269,4 +272,4 @@ def test_fingerprint_notices_another_stop_list(admin_url):
 @pytest.mark.parametrize("use", ["analyze('{}', %s)", "query_terms('a', %s)", "analyzer_fingerprint(%s)"])
 def test_unknown_analyzer(module_db, use, analyzer):
     with pytest.raises(psycopg.errors.InvalidParameterValue, match=r"unknown analyzer .*simple, whitespace, .*english"):
-        module_db.execute(f"select sqlir.{use}", [analyzer])
+        module_db.execute(f"select {RUNTIME}.{use}", [analyzer])

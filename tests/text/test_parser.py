@@ -10,6 +10,8 @@ import psycopg
 import pytest
 from query_trees import FIELDS, Oracle, ScoringTerm, english_term, random_documents, random_query, render
 
+from sqlir.compiler.runtime import RUNTIME
+
 NAMES = [*FIELDS, "Short Note", "Größe"]
 
 
@@ -272,7 +274,7 @@ def test_limit(parse, module_db, make, limit):
     assert describe(parse(make(limit)))
     with pytest.raises(psycopg.errors.ProgramLimitExceeded, match=f"limit (is|of) {limit}:"):
         parse(make(limit + 1))
-    assert module_db.execute("select sqlir.is_bare(%s, 'web')", [make(limit + 1)]).fetchone() == (False,)
+    assert module_db.execute(f"select {RUNTIME}.is_bare(%s, 'web')", [make(limit + 1)]).fetchone() == (False,)
 
 
 @pytest.mark.parametrize("pattern", ["({}", "{})", "((({},", "({})", '"{}', "title:({}", "{}:", "+({}", "{}^9 OR"])
@@ -357,7 +359,7 @@ def test_bare_query_is_its_terms_side_by_side(parse, module_db, syntax, analyzer
     for _ in range(500):
         query = "".join(rng.choices([*FRAGMENTS, *["red", "Foxes", " ", " or", ", "] * 15], k=rng.randint(0, 6)))
         is_bare, terms = module_db.execute(
-            "select sqlir.is_bare(%s, %s), sqlir.query_terms(%s, %s, null)", [query, syntax, query, analyzer]
+            f"select {RUNTIME}.is_bare(%s, %s), sqlir.query_terms(%s, %s, null)", [query, syntax, query, analyzer]
         ).fetchone()
         if is_bare:
             bare += 1
@@ -380,7 +382,7 @@ def test_bare_query_is_its_terms_side_by_side(parse, module_db, syntax, analyzer
     ],
 )
 def test_is_bare(module_db, query, syntax, expected):
-    assert module_db.execute("select sqlir.is_bare(%s, %s)", [query, syntax]).fetchone() == (expected,)
+    assert module_db.execute(f"select {RUNTIME}.is_bare(%s, %s)", [query, syntax]).fetchone() == (expected,)
 
 
 def test_collation_of_the_arguments_changes_nothing(db):

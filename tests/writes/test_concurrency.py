@@ -11,6 +11,7 @@ from operating import health, optimize, prepared, rebuild, session, upgrade, val
 from workload import FIELDS, PARTITIONED_TABLE, TABLE, Workload, assert_snapshot, fill, setting
 
 from sqlir import compiler, lifecycle
+from sqlir.compiler.runtime import RUNTIME
 from sqlir.database import connect
 from sqlir.database.catalog import Request, resolve
 from sqlir.definition import Field
@@ -148,7 +149,7 @@ def test_a_snapshot_older_than_the_index_is_told_to_retry(db, url):
 def test_nobody_waits_for_an_optimize_or_a_rebuild(db, url, work):
     db.execute("delete from w where id < 9; set lock_timeout = '1s'")
     with session(url) as maintainer, maintainer.transaction():
-        maintainer.execute(f"select sqlir.hold_index('ix'), {work}")
+        maintainer.execute(f"select {RUNTIME}.hold_index('ix'), {work}")
         db.execute(MANY_ROWS, [1000, 1300])
         assert_snapshot(db, random.Random(0))
         assert health(db) == "ok"

@@ -10,6 +10,7 @@ from indexing import R, call, create_index, problems, search, zipf_words
 from operating import optimize, own_server, prepared, session, value
 from workload import FIELDS, fill, setting
 
+from sqlir.compiler.runtime import RUNTIME
 from sqlir.errors import SqlirError
 
 _clone_options = prepared()
@@ -22,7 +23,7 @@ def test_a_row_past_the_limit_is_refused_by_its_key(db, url):
     with pytest.raises(psycopg.errors.ProgramLimitExceeded, match=refusal):
         db.execute(TOO_LONG)
     assert search(db, "red") == R
-    db.execute(f"select sqlir.drop_index('ix'); {TOO_LONG}")
+    db.execute(f"select {RUNTIME}.drop_index('ix'); {TOO_LONG}")
     with pytest.raises(SqlirError, match=refusal):
         create_index(url)
     create_index(url, fields=["start=left(body, 1000)"])

@@ -5,6 +5,7 @@ import pytest
 from indexing import R, create_index, found, problems, search
 from operating import assert_refused, health, optimize, prepared, rebuild, session, value
 
+from sqlir.compiler.runtime import RUNTIME
 from sqlir.errors import SqlirError
 
 PARTITIONED_D = """
@@ -27,7 +28,7 @@ _clone_options = prepared(PARTITIONED_D)
 
 def is_sealed(db):
     """Whether a search can tell from the catalog alone that all is well."""
-    present = "sqlir.partitions_fingerprint('sqlir_store_ix.on_write')"
+    present = f"{RUNTIME}.partitions_fingerprint('sqlir_store_ix.on_write')"
     return value(db, f"select partitions_fingerprint = {present} from sqlir_store_ix.state") is True
 
 

@@ -7,6 +7,7 @@ import pytest
 from indexing import R, call, create_index, found, problems, search
 from operating import assert_refused, health, prepared, rebuild, session, upgrade, value
 
+from sqlir.compiler.runtime import RUNTIME
 from sqlir.database import catalog, connect
 from sqlir.errors import SqlirError
 
@@ -113,7 +114,7 @@ def test_a_type_that_moved_with_its_schema(db, url):
 @pytest.mark.parametrize("body", ["as $$ select {} $$", "return {}"])
 def test_a_replaced_function_of_a_field(db, url, body):
     define = f"create or replace function shown(text) returns text language sql immutable {body}"
-    db.execute(f"select sqlir.drop_index('ix'); {define.format('$1')}")
+    db.execute(f"select {RUNTIME}.drop_index('ix'); {define.format('$1')}")
     create_index(url, fields=["text=shown(body)"])
     db.execute(define.format("$1"))
     db.execute("update sqlir_store_ix.state set derivation = 0")  # A restore changes it too.
@@ -125,7 +126,7 @@ def test_a_replaced_function_of_a_field(db, url, body):
 
 
 def test_a_generated_field_with_a_new_expression(db, url):
-    db.execute("select sqlir.drop_index('ix'); alter table d add copy text generated always as (body) stored")
+    db.execute(f"select {RUNTIME}.drop_index('ix'); alter table d add copy text generated always as (body) stored")
     create_index(url, fields=["copy"])
     db.execute("alter table d rename body to content")
     assert search(db, "red") == R

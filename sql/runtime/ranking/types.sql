@@ -1,0 +1,1 @@
+create type sqlir.partial_scores as (docs int[], gains float8[]);
