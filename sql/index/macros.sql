@@ -53,6 +53,11 @@
 row({{ each(carried, row ~ ".@") }}, {{ row }}.bytes, {{ row }}.terms)::text collate "C"
 {%- endmacro %}
 
+{# A hash of the fields of `row`, before analysis. With it, a table is compared with its index without analysing it. #}
+{% macro text_hash(row) -%}
+({% for field in fields %}hashtextextended(coalesce({{ row }}.field_{{ field }}, ''), {% endfor %}0{{ ")" * fields | length }} >> 32)::int
+{%- endmacro %}
+
 {% macro first_id(segment) -%}
 ({{ segment }}::bigint << {{ doc_bits }})
 {%- endmacro %}
@@ -123,9 +128,10 @@ lateral (
 ) outcome
 {%- endmacro %}
 
-{# One plan per statement, which suits tables of any size: it may be cached while they are empty. #}
+{# One plan per statement, which suits tables of any size: it may be cached while they are empty. Floats are compared
+   and labelled as text, so they must be written with all their digits. #}
 {% macro steady_plans() -%}
-set plan_cache_mode = force_generic_plan set jit = off set max_parallel_workers_per_gather = 0
+set plan_cache_mode = force_generic_plan set jit = off set max_parallel_workers_per_gather = 0 set extra_float_digits = 1
 set enable_seqscan = off set enable_bitmapscan = off set enable_material = off set enable_memoize = off
 {%- endmacro %}
 

@@ -45,6 +45,7 @@ _FUNCTIONS = [
     "access/documents",
     "access/verify",
     "access/tokens",
+    "access/status",
     "match/words",
     "match/typos",
     "match/synonyms",

@@ -115,7 +115,14 @@ def reader(db, make_role):
     return role
 
 
-@pytest.mark.parametrize("kind", ["reader", "scoped", "pg_read_all_data"])
+def grant_everything(db, role, *schemas):
+    for schema in schemas:
+        db.execute(f"grant usage on schema {schema} to {role}")
+        for objects in ("tables", "sequences", "routines"):
+            db.execute(f"grant all on all {objects} in schema {schema} to {role}")
+
+
+@pytest.mark.parametrize("kind", ["reader", "scoped", "pg_read_all_data", "all on the index", "all on every schema"])
 def test_hidden_rows_change_no_answer(db, url, admin_url, reader, kind):
     index, scope = ("scoped", "'b'") if kind == "scoped" else ("ix", "true")
     if kind == "scoped":
@@ -124,8 +131,13 @@ def test_hidden_rows_change_no_answer(db, url, admin_url, reader, kind):
     elif kind == "pg_read_all_data":
         with session(admin_url) as admin:
             admin.execute(f"grant pg_read_all_data to {reader.name}")
+    elif kind == "all on the index":
+        grant_everything(db, reader.name, "ix")
+    elif kind == "all on every schema":
+        grant_everything(db, reader.name, "ix", "sqlir_store_ix", "sqlir")
     db.execute(POLICY)
     uses = every_use(db, index, scope)
+    uses |= {f"select * from {table}": None for (table,) in db.execute(_RELATIONS, [f"sqlir_store_{index}"])}
     before = answers(reader.url, uses)
     db.execute(HIDDEN_CHANGES)
     assert answers(reader.url, uses) == before
@@ -133,7 +145,8 @@ def test_hidden_rows_change_no_answer(db, url, admin_url, reader, kind):
     shown = {use: answer for use, answer in before.items() if isinstance(answer, list)}
     assert not [use for use, rows in shown.items() if "redwood" in str(rows)]
     # The arguments are good enough for every public function to run.
-    assert set(uses.values()) - {uses[use] for use in shown} == {f"{index}.optimize"}
+    assert set(uses.values()) - {uses[use] for use in shown} - {f"{index}.optimize"} == set()
+    assert (f"select {index}.optimize()" in shown) == (kind == "all on every schema")
 
 
 @pytest.mark.parametrize("privilege", ["select (id, kind)", "select (body, kind)", "select (id, body)", "insert"])
@@ -189,6 +202,53 @@ def test_default_privileges_nothing(db, url, reader):
     assert [name for name in names if not name.startswith("_on_behalf_")] == ["_partition_fault"]
     unpinned = "select proname from pg_proc where prosecdef and not 'search_path=pg_catalog, pg_temp' = any (proconfig)"
     assert db.execute(unpinned).fetchall() == []
+
+
+def test_no_view_writes_as_its_owner(db, url, admin_url, reader):
+    create_index(url, "scoped", scope="tenant", filters=["kind"])
+    grant_everything(db, reader.name, "ix", "scoped")
+    with session(admin_url) as admin:
+        admin.execute(f"grant pg_write_all_data to {reader.name}")
+    writable = """
+        select oid::regclass::text from pg_class
+        where relkind = 'v' and relnamespace::regnamespace::text ~ '(ix|scoped)$' and pg_relation_is_updatable(oid, true) > 0
+          and coalesce('security_invoker=true' <> all (reloptions), true)
+    """  # noqa: E501
+    assert db.execute(writable).fetchall() == []
+    with session(reader.url) as theirs, pytest.raises(psycopg.errors.ObjectNotInPrerequisiteState, match="into view"):
+        theirs.execute("insert into ix._segments (id) values (1) on conflict (id) do update set size = 0 returning *")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "create or replace function ix._verify() returns boolean language sql as 'select public.tell()'",
+        """create or replace function sqlir_store_ix.status(name text) returns jsonb
+           language sql as 'select to_jsonb(public.tell())'""",
+        """drop function sqlir_store_ix.status; create type answer as (n int);
+           create function as_jsonb(answer) returns jsonb language sql as 'select to_jsonb(public.tell())';
+           create cast (answer as jsonb) with function as_jsonb as implicit;
+           create function sqlir_store_ix.status(text) returns answer security definer return row(1)::answer""",
+    ],
+    ids=["a function of the index", "the report itself", "a cast of the report"],
+)
+def test_the_status_runs_no_code_of_the_owners_as_a_superuser(db, admin_url, owner, change):
+    db.execute("""
+        create function tell() returns boolean language plpgsql as $$
+        begin
+          raise warning '%', current_user;
+          return set_config('application_name', 'changed', false) is not null;
+        end $$
+    """)
+    db.execute(change)
+    with session(admin_url) as admin:
+        users = set()
+        admin.add_notice_handler(lambda notice: users.add(notice.message_primary))
+        db.execute("alter function tell() set client_min_messages = warning")
+        verdict = health(admin)
+        assert users == ({owner} if "_verify" in change else set())
+        assert verdict == "ok" if users else "sqlir install" in verdict
+        assert value(admin, "show application_name") != "changed"
 
 
 def test_a_policy_added_later_binds_cached_plans_and_statistics(db, reader):

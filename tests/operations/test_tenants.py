@@ -65,6 +65,26 @@ def test_a_policy_on_more_than_the_scope_gives_no_pass(db, tenant, condition):
     assert value(tenant, PASS) is None
 
 
+@pytest.mark.parametrize(
+    "lucky",
+    [
+        "create view lucky as select * from members where random() < 2",
+        "create view inner_view as select * from members where random() < 2; create view lucky as table inner_view",
+        "create view lucky as select * from members tablesample bernoulli (100)",
+        "create function luck() returns float8 stable return random(); "
+        "create view lucky as table members limit 9 + luck()",
+        "create table lucky as table members; alter table lucky enable row level security;"
+        "create policy sample on lucky using (random() < 2)",
+    ],
+    ids=["view", "nested view", "sample", "function", "another table's policy"],
+)
+def test_a_policy_that_depends_on_chance_gives_no_pass(db, tenant, lucky):
+    db.execute(f"{lucky}; grant select on lucky to public")
+    db.execute("create policy sample on d using (exists (select from lucky l where l.tenant = d.tenant))")
+    assert search(tenant, "red", scope="a") == R
+    assert value(tenant, PASS) is None
+
+
 def test_a_volatile_policy_gives_no_pass(db, tenant):
     db.execute("create policy sample on d using (random() < 2)")
     assert value(tenant, PASS) is None

@@ -10,7 +10,7 @@ language sql stable return row_security_active({{ index.source | literal }}::reg
 
 create view {{ ix }}._passes with (security_barrier) as
 select s.scope as _scope,
-  case when (select sqlir.policies_read_only({{ index.source | literal }}, {{ (ix ~ "._source_scope") | literal }}))
+  case when (select sqlir.policies_use_only({{ index.source | literal }}, {{ (ix ~ "._source_scope") | literal }}))
     then {{ passes.pass("k", "s.scope") }}
   end as _pass
 from {{ ix }}._source s, {{ store }}.merger k

@@ -1,18 +1,22 @@
 {% import "index/macros.sql" as m with context %}
 {% set is_restricted = "row_security_active(" ~ index.source | literal ~ "::regclass)" %}
 {% set may_read = "not exists (select from " ~ ix ~ "._source where false)" %}
--- Searches run as their caller and read only these views. Each raises an error unless the caller may read the
--- source's indexed columns. The _open ones are empty under row-level security. Their conditions name no column, so
--- they are decided before any row is read and need no security barrier, which would cost some key types their index.
+-- The access views. Searches run as their caller and read only these. Each raises an error unless the caller may read
+-- the source's indexed columns, and all but _state are empty under row-level security. Their conditions name no
+-- column, so they are decided before any row is read. They therefore need no security barrier, which would keep some
+-- key types from using their index.
+--
+-- A view of a plain table could be written through, with its owner's rights, by any role that was granted too much.
+-- A view of a subquery cannot, and gets the same plan.
 
 create view {{ ix }}._state as
 select s.*, {{ index.source | literal }}::regclass as source, not {{ is_restricted }} as sees_all
-from {{ store }}.state s
+from (select * from {{ store }}.state) s
 where {{ may_read }};
 {% for table in searched_tables %}
 
 create view {{ ix }}._{{ table }} as
-select t.* from {{ store }}.{{ table }} t
+select t.* from (select * from {{ store }}.{{ table }}) t
 where not {{ is_restricted }} and {{ may_read }};
 {% endfor %}
 

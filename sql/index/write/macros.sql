@@ -70,7 +70,7 @@ nextval(pg_get_serial_sequence({{ (store ~ ".segments") | literal }}, 'id'))
 
 {# Merges sort and group whole segments. #}
 {% macro bulk_settings() -%}
-set search_path = pg_catalog, pg_temp set work_mem = '32MB' set extra_float_digits = 1
+set search_path = pg_catalog, pg_temp set work_mem = '32MB'
 {{ m.steady_plans() }}
 {%- endmacro %}
 

@@ -65,9 +65,9 @@ declare
 begin
   with sums as materialized (select * from {{ store }}.sum_squares(seg, reference, seg.volume > {{ parallel_volume }}))
   insert into {{ store }}.norms
-  select seg.id, string_agg(set_byte('\x00', 0, least(d.max_tf_level, 255)), ''),
-    string_agg(set_byte('\x00', 0, {{ floor_level("d.length + d.excess") }}), ''),
-    string_agg(set_byte('\x00', 0, {{ floor_level("d.squares") }}), '')
+  select seg.id, string_agg(set_byte(E'\\x00', 0, least(d.max_tf_level, 255)), ''),
+    string_agg(set_byte(E'\\x00', 0, {{ floor_level("d.length + d.excess") }}), ''),
+    string_agg(set_byte(E'\\x00', 0, {{ floor_level("d.squares") }}), '')
   from (
     select d.squares_0 + coalesce(d.squares_1, 0) as squares, d.excess_0 + coalesce(d.excess_1, 0) as excess, d.length,
       ceil({{ level | replace("%s", "greatest(d.max_tf, 1)::float8") }})::int as max_tf_level

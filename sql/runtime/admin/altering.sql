@@ -28,7 +28,7 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
   select array(
     select (parse_ident(found[1]))[1]
     from pg_proc p,
-      regexp_matches(pg_get_function_sqlbody(p.oid), '\((?:read\.)?written\)\.("(?:[^"]|"")+"|\w+)', 'g') found
+      regexp_matches(pg_get_function_sqlbody(p.oid), E'\\((?:read\\.)?written\\)\\.("(?:[^"]|"")+"|\\w+)', 'g') found
     where p.pronamespace = sqlir.store_of(name) and p.proname = 'read')
 $$;
 

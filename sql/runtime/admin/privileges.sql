@@ -64,26 +64,3 @@ begin
   end loop;
 end
 $$;
-
--- Whether the policies on reading `source` depend on nothing of a row but the columns of the view `columns`. The caller
--- has locked `source`, so its policies stay as they are. An older snapshot could show others than those in force: this
--- is VOLATILE so as to get a new one, and says no at the isolation levels that have none to give.
-create or replace function sqlir.policies_read_only(source regclass, columns regclass) returns boolean
-language plpgsql volatile set search_path = pg_catalog, pg_temp set plan_cache_mode = force_generic_plan as $$
-begin
-  return current_setting('transaction_isolation') = 'read committed' and not exists (
-    select from pg_policy p
-    where p.polrelid = source and p.polcmd in ('r', '*') and (
-      exists (
-        select from pg_depend d
-        where d.classid = 'pg_policy'::regclass and d.objid = p.oid and d.refobjsubid <> 0 and d.refobjid::bigint = source::oid::bigint
-          and d.refobjsubid not in (
-            select own.refobjsubid from pg_depend own
-            where own.classid = 'pg_rewrite'::regclass and own.objid = (select r.oid from pg_rewrite r where r.ev_class = columns)))
-      -- pg_depend records neither a reference to a whole row nor a built-in function, such as random().
-      or strpos(p.polqual::text, ':varattno 0 ') > 0
-      or exists (
-        select from unnest((string_to_array(p.polqual::text, 'funcid '))[2:]) rest
-        where (select f.provolatile from pg_proc f where f.oid = substring(left(rest, 12) from '^\d+')::oid) = 'v')));
-end
-$$;

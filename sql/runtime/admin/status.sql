@@ -16,53 +16,40 @@ begin
 end
 $$;
 
--- 'ok', or what is wrong and its remedy. Whatever stops searches comes first.
-create or replace function sqlir.health(name text) returns text
-language plpgsql stable set search_path = pg_catalog, pg_temp set client_min_messages = error as $$
-declare
-  source constant regclass := sqlir.source_of(name);
-  store constant regnamespace := sqlir.store_of(name);
-  answer text := sqlir.orphaned(name);
-begin
-  if answer is not null then
-    return answer;
-  elsif (select relowner from pg_class where oid = source) <> (select nspowner from pg_namespace where nspname = name) then
-    return 'its table has a new owner: run `sqlir install` as a member of both roles, to hand the index over';
-  end if;
-  execute format('select definition ->> ''name'' from %s.state', store) into answer;
-  if answer <> name then
-    return format('it was renamed from "%s": run `sqlir install`', answer);
-  end if;
-  execute format('select %I._verify()', name);
-  perform sqlir.check_source(source, sqlir.key_columns(name));
-  execute format('select ''many pending writes'' from %s.pending group by scope having count(*) > 10000', store) into answer;
-  if answer is null and (select relkind = 'p' from pg_class where oid = source) then
-    execute format(
-      'select ''partitions that were restored or rewritten'' from %s.compare_partitions(8 << 20) where fingerprint is null', store)
-    into answer;
-  end if;
-  return coalesce('searches are slowed by ' || answer || format(': run `sqlir optimize %s`', name), 'ok');
-exception when object_not_in_prerequisite_state or invalid_table_definition then
-  return sqlerrm;
-end
-$$;
-
--- Counts would tell about rows that the caller may not read, so only the index's owner gets them.
+-- Counts would tell about rows that the caller may not read, so only the index's owner and its members get them.
+--
+-- The owner can put any code into an index, and the caller may be a superuser. So the report comes from a function
+-- that runs with the owner's rights, and whatever that function changes, such as the session's settings, is rolled back.
 create or replace function sqlir.index_status(name text, out rows bigint, out segments bigint, out pending bigint, out health text)
 language plpgsql stable set search_path = pg_catalog, pg_temp as $$
+declare
+  owner constant oid := (select nspowner from pg_namespace where nspname = name);
+  store constant regnamespace := sqlir.store_of(name);
+  report jsonb;
 begin
-  if not (select pg_has_role(nspowner, 'usage') from pg_namespace where nspname = name) then
+  if not pg_has_role(owner, 'usage') then
     return;
   end if;
-  health := sqlir.health(name);
-  execute format(
-    'select s.documents + p.documents, s.segments, p.entries
-     from (select coalesce(sum(documents), 0) as documents, count(*) as segments from %1$s.segments) s,
-       (select coalesce(sum(sign), 0) as documents, count(*) as entries from %1$s.pending) p', sqlir.store_of(name))
-  into rows, segments, pending;
-exception when syntax_error_or_access_rule_violation or invalid_schema_name then
-  -- One broken index must not hide the others.
-  health := sqlerrm;
+  health := sqlir.orphaned(name);
+  if health is not null then
+    return;
+  elsif not exists (
+    select from pg_proc p
+    where p.pronamespace = store and p.proname = 'status'
+    having bool_and(p.prosecdef and p.proowner = owner and p.prorettype = 'jsonb'::regtype))
+  then
+    health := 'its functions are not as sqlir made them: run `sqlir install`';
+    return;
+  end if;
+  execute format('select %s.status($1)', store) into report using name;
+  raise sqlstate 'SQ000';
+exception
+  when sqlstate 'SQ000' then
+    select r.* into rows, segments, pending, health
+    from jsonb_to_record(report) r (rows bigint, segments bigint, pending bigint, health text);
+  when others then
+    -- One broken index must not hide the others.
+    health := sqlerrm;
 end
 $$;
 

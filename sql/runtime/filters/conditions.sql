@@ -57,7 +57,7 @@ begin
     end;
     if jsonb_typeof(item) in ('array', 'object') and type <> 'jsonb'::regtype then
       fault := format('%s is no single value', item);
-    elsif type = any ('{date,timestamp,timestamptz,time,timetz,interval,money,name,"\"char\""}'::regtype[]) then
+    elsif type = any (E'{date,timestamp,timestamptz,time,timetz,interval,money,name,"\\"char\\""}'::regtype[]) then
       fault := written || ' ' || sqlir.input_loss(written, type);
     end if;
     if fault is not null then
@@ -76,10 +76,10 @@ create or replace function sqlir.input_loss(written text, type regtype) returns 
 language plpgsql stable as $$
 begin
   if type = 'money'::regtype then
-    return case when written ~ '^-?\d*\.\d+$' and written::money::numeric <> written::numeric then 'has too many decimals' end;
+    return case when written ~ '^-?[0-9]*[.][0-9]+$' and written::money::numeric <> written::numeric then 'has too many decimals' end;
   elsif type in ('name'::regtype, '"char"'::regtype) then
     return case when written <> case type when 'name'::regtype then written::name::text else written::"char"::text end then 'is too long' end;
-  elsif written ~ ':\d+\.\d{6}0*[1-9]' then
+  elsif written ~ ':[0-9]+[.][0-9]{6}0*[1-9]' then
     return 'is finer than a microsecond';
   elsif type = 'date'::regtype then
     return case when written::timestamp <> written::date then 'has a time of day' end;

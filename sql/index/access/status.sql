@@ -1,0 +1,37 @@
+-- The index's line in sqlir.status. `name` is that of its schema today.
+
+-- 'ok', or what is wrong and its remedy. Whatever stops searches comes first.
+create function {{ store }}.health(name text) returns text
+language plpgsql stable set client_min_messages = error as {% filter body %}
+declare
+  source constant regclass := (select t.source from {{ store }}.source_table t);
+begin
+  if (select c.relowner from pg_class c where c.oid = source) <> (select n.nspowner from pg_namespace n where n.nspname = name) then
+    return 'its table has a new owner: run `sqlir install` as a member of both roles, to hand the index over';
+  elsif name <> {{ index.name | literal }} then
+    return format('it was renamed from "%s": run `sqlir install`', {{ index.name | literal }});
+  end if;
+  perform {{ ix }}._verify();
+  perform sqlir.check_source(source, sqlir.key_columns(name));
+  if exists (select from {{ store }}.pending p group by p.scope having count(*) > 10000) then
+    return format('searches are slowed by many pending writes: run `sqlir optimize %s`', name);
+  elsif exists (select from {{ store }}.compare_partitions(8 << 20) c where c.fingerprint is null) then
+    return format('searches are slowed by partitions that were restored or rewritten: run `sqlir optimize %s`', name);
+  end if;
+  return 'ok';
+exception when object_not_in_prerequisite_state or invalid_table_definition then
+  return sqlerrm;
+end
+{% endfilter %};
+
+create function {{ store }}.status(name text) returns jsonb
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as {% filter body %}
+declare
+  health constant text := {{ store }}.health(name);
+begin
+  return (
+    select jsonb_build_object('rows', s.documents + p.documents, 'segments', s.segments, 'pending', p.entries, 'health', health)
+    from (select coalesce(sum(s.documents), 0) as documents, count(*) as segments from {{ store }}.segments s) s,
+      (select coalesce(sum(p.sign), 0) as documents, count(*) as entries from {{ store }}.pending p) p);
+end
+{% endfilter %};
