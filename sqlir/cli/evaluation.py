@@ -17,7 +17,9 @@ app = typer.Typer()
 
 _SIGNIFICANT = 0.05
 
-_QUERIES = typer.Option("--queries", metavar="FILE", help="Topics: BEIR's queries.jsonl, TREC's form, or id and text.")
+_QUERIES = typer.Option(
+    "--queries", metavar="FILE", help="Topics: BEIR's queries.jsonl, TREC's or SMART's form, or a table."
+)
 _QRELS = typer.Option("--qrels", metavar="FILE", help="Judgments: BEIR's qrels.tsv or TREC's qrels.")
 _TopicPart = Annotated[str, typer.Option(metavar="PART", help="The query of a TREC topic: title, desc or narr.")]
 _Encoding = Annotated[str, typer.Option(metavar="NAME", help="The files' encoding.")]
@@ -118,7 +120,7 @@ def load_topics(
 
     topics, judgments = read_topics(queries, topic_part, encoding), read_judgments(qrels, encoding)
     with connect(url).begin() as connection:
-        save_topics(connection, name, topics, judgments)
+        save_topics(connection, name, topics, judgments, note)
     topics_table, judgments_table = map(printable, table_names(name))
     count = sum(map(len, judgments.values()))
     print(f"Loaded {len(topics):,} topics into {topics_table} and {count:,} judgments into {judgments_table}.")

@@ -10,6 +10,7 @@ import typer
 from sqlir.cli.options import UrlOption
 from sqlir.cli.output import printable
 from sqlir.cli.status import note, progress_bar
+from sqlir.files.records import FORMATS
 
 app = typer.Typer()
 
@@ -20,7 +21,7 @@ _FILES = "Reading the files"
 @app.command()
 def load(
     index: str,
-    files: Annotated[list[Path], typer.Argument(help="CSV, TSV, JSON, JSON Lines or text files, or folders.")],
+    files: Annotated[list[Path], typer.Argument(help="Tables, JSON or text files, folders or zip archives.")],
     id_column: Annotated[
         str | None, typer.Option("--id", metavar="COL", help="The key column. Default: number the rows.")
     ] = None,
@@ -40,7 +41,7 @@ def load(
     format: Annotated[
         str | None,
         typer.Option(
-            metavar="NAME", help="csv, tsv, json, jsonl or text. Default: by extension.", rich_help_panel=_FILES
+            metavar="NAME", help=f"{', '.join(FORMATS)}. Default: found from the file.", rich_help_panel=_FILES
         ),
     ] = None,
     encoding: Annotated[str, typer.Option(metavar="NAME", help="Such as cp1252.", rich_help_panel=_FILES)] = "utf-8",
@@ -54,6 +55,9 @@ def load(
         str | None,
         typer.Option(metavar="A,B", help="Column names for a file without a header.", rich_help_panel=_FILES),
     ] = None,
+    sheet: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Of a workbook. Default: the largest.", rich_help_panel=_FILES)
+    ] = None,
     url: UrlOption = None,
 ) -> None:
     """Make a table from files, and index it."""
@@ -62,7 +66,9 @@ def load(
 
     weighted = [(found[1], found[2]) if (found := _WEIGHTED.fullmatch(field)) else (field, 1) for field in fields or ()]
     delimiter = "\t" if delimiter in (r"\t", "tab") else delimiter
-    options = loading.FileOptions(format, encoding, delimiter, header_line, columns.split(",") if columns else ())
+    options = loading.FileOptions(
+        format, encoding, delimiter, header_line, columns.split(",") if columns else (), sheet
+    )
     # A failed load gets its one line and no more.
     notes: list[str] = []
     with progress_bar() as progress:

@@ -8,10 +8,9 @@ from sqlir.callbacks import Note
 from sqlir.compiler.templates import render
 from sqlir.definition import Definition
 from sqlir.errors import SqlirError
-from sqlir.evaluation.files import Judgments
-from sqlir.loading.columns import is_id_name
-from sqlir.loading.files import excerpt
-from sqlir.loading.sources import PATH_COLUMN
+from sqlir.evaluation.topics import Judgments
+from sqlir.files.names import is_id_name
+from sqlir.files.records import excerpt
 from sqlir.quoting import ident
 
 
@@ -31,7 +30,7 @@ def find_id_column(
         raise SqlirError(f"{source} has no column {given} that you may read: use one of {', '.join(only_numbers)}")
     candidates = [given]
     if given is None and only_numbers.get(key):
-        candidates += [name for name in only_numbers if name != key and (is_id_name(name) or name == PATH_COLUMN)]
+        candidates += [name for name in only_numbers if name != key and is_id_name(name)]
     judged = list({document for grades in judgments.values() for document in grades})
 
     def count(column: str | None) -> int:

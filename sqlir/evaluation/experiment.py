@@ -17,10 +17,9 @@ from sqlir.database.rankers import Ranker
 from sqlir.definition import Definition
 from sqlir.errors import SqlirError
 from sqlir.evaluation.documents import current_source, find_id_column, id_expression
-from sqlir.evaluation.files import Judgments, Topics, with_judged_ids
 from sqlir.evaluation.outputs import RunFile, run_file, run_paths
 from sqlir.evaluation.rankers import plan_rankers
-from sqlir.loading.files import excerpt
+from sqlir.evaluation.topics import Judgments, Topics, with_judged_ids
 from sqlir.quoting import ident
 from sqlir.segmenters import query_for
 
@@ -64,10 +63,9 @@ def evaluate(
         raise SqlirError(f"the depth is {depth}: it must be from 1 to {MAX_DEPTH:,}")
     if not models or not measures:
         raise SqlirError("there is nothing to evaluate: give at least one model and one measure")
-    topics = with_judged_ids(topics, judgments)
-    judgments = {topic: judgments[topic] for topic in (*topics, *judgments) if judgments.get(topic)}
     notes: list[str] = []  # They wait until nothing is left to refuse.
-    _check_overlap(topics, judgments, notes.append)
+    topics = with_judged_ids(topics, judgments, notes.append)
+    judgments = {topic: judgments[topic] for topic in (*topics, *judgments) if judgments.get(topic)}
     measures = list(dict.fromkeys(measures))
 
     snapshot = engine.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)
@@ -92,20 +90,6 @@ def evaluate(
                     values[-1].append(experiment.measure(search, topic, topics.get(topic), grades, file))
                     progress(search.label, len(values[-1]), len(judgments))
         return _compare(cursor, [search.label for search in searches], measures, list(judgments), values)
-
-
-def _check_overlap(topics: Topics, judgments: Judgments, note: Note) -> None:
-    missing = [topic for topic in judgments if topic not in topics]
-    if not judgments:
-        raise SqlirError("there are no judgments: give some")
-    if len(missing) == len(judgments):
-        raise SqlirError(
-            f"no judged topic (such as {excerpt(missing[0])}) has a query: give files that belong together"
-        )
-    if missing:
-        note(f"{len(missing):,} judged topics (such as {excerpt(missing[0])}) have no query, and score 0")
-    if unjudged := sum(topic not in judgments for topic in topics):
-        note(f"{unjudged:,} of the {len(topics):,} queries have no judgments, and are left out")
 
 
 class _Search(NamedTuple):

@@ -1,31 +1,23 @@
-"""Reads topics and judgments in BEIR's and TREC's forms."""
+"""Reads topics and judgments in BEIR's, TREC's and SMART's forms, and from tables."""
 
 import functools
-import html
 import itertools
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from sqlir.errors import SqlirError
-from sqlir.loading.delimited import read_delimited
-from sqlir.loading.files import Place, Record, TextFile, excerpt
-from sqlir.loading.json_records import read_json
-from sqlir.loading.layout import QUOTED_CELL, find_layout
-from sqlir.loading.values import as_text
-
-Topics = dict[str, str]
-"""Each topic's query, by its id."""
-Judgments = dict[str, dict[str, int]]
-"""Each topic's grades, by document id."""
-
-TOPIC_PARTS = ("title", "desc", "narr")
+from sqlir.evaluation.topics import Judgments, Topics
+from sqlir.files.delimited import QUOTED_CELL
+from sqlir.files.file import File, locate
+from sqlir.files.formats import READERS, format_of
+from sqlir.files.records import FileOptions, Place, Reading, Record, excerpt
+from sqlir.files.values import as_text
 
 # The names that each column goes by, best first. Letter case and punctuation do not count.
-_TOPIC_COLUMNS = {
-    "id": ("query-id", "qid", "_id", "topic-id", "num", "number", "topic"),
-    "text": ("text", "query", "question", "title"),
-}
+_TOPIC_ID = "query-id", "qid", "_id", "topic-id", "num", "number", "topic", "docno"
+_TOPIC_COLUMNS = {"id": _TOPIC_ID, "text": ("text", "query", "question", "title")}
+_TREC_PARTS = {"title": ("title", "query", "text"), "desc": ("desc", "description"), "narr": ("narr", "narrative")}
 _JUDGMENT_COLUMNS = {
     "topic": ("query-id", "qid", "topic", "topic-id", "query"),
     "document": ("corpus-id", "doc-id", "docno", "document-id", "document", "doc", "pid"),
@@ -34,22 +26,19 @@ _JUDGMENT_COLUMNS = {
 _HEAD_LINES = 30
 _GRADE = re.compile(r"([-+]?[0-9]{1,9})(?:[.,]0*)?(?:[eE][-+]?0+)?")
 _TOPIC_LINE = re.compile(r'([^\t]+)\t(.*)|("?(?=[\w.-]*\d)[\w.-]+"?)[:;,](.*)|(\d+) (.*)')
-_TREC_TAG = re.compile(r"<(/?\w++)([^<>]*+)>")
 _TREC_LABEL = re.compile(r"^(number|topic|description|narrative):\s*", re.IGNORECASE)
-_TREC_SYNONYMS = {"topic": "top", "query": "title", "description": "desc", "narrative": "narr"}
+_SMART_JUDGMENT = re.compile(r"\d+\s+0*[1-9]\d*\s+0\s+0(\.0*)?")
+
+_Rows = Iterator[tuple[Place, list[str]]]
 
 
 def read_topics(path: str | Path, part: str = "title", encoding: str = "utf-8") -> Topics:
     """`part` is the element of a TREC topic that serves as its query."""
-    if part not in TOPIC_PARTS:
-        raise SqlirError(f"the topic part is {part}: it must be one of {', '.join(TOPIC_PARTS)}")
-    file = TextFile(Path(path), encoding)
-    if any(re.match(r"\s*<top(ics?)?[ >]", line, re.IGNORECASE) for _, line in _head(file)):
-        rows = _trec_topics(file, part)
-    else:
-        rows = _named_rows(file, _TOPIC_COLUMNS) or _topic_lines(file)
+    if part not in _TREC_PARTS:
+        raise SqlirError(f"the topic part is {part}: it must be one of {', '.join(_TREC_PARTS)}")
+    file = File(locate(Path(path)), encoding)
     topics: Topics = {}
-    for place, (topic, query) in rows:
+    for place, (topic, query) in _named_rows(file, _TOPIC_COLUMNS, part) or _topic_lines(file):
         if topics.setdefault(topic, query) != query:
             raise place.error(f"the topic {excerpt(topic)} is given twice, with different text: keep one")
     if not topics:
@@ -58,7 +47,7 @@ def read_topics(path: str | Path, part: str = "title", encoding: str = "utf-8") 
 
 
 def read_judgments(path: str | Path, encoding: str = "utf-8") -> Judgments:
-    file = TextFile(Path(path), encoding)
+    file = File(locate(Path(path)), encoding)
     judgments: Judgments = {}
     for place, (topic, document, written) in _named_rows(file, _JUDGMENT_COLUMNS) or _judgment_lines(file):
         if not (grade := _GRADE.fullmatch(written)):
@@ -70,38 +59,33 @@ def read_judgments(path: str | Path, encoding: str = "utf-8") -> Judgments:
     return judgments
 
 
-def with_judged_ids(topics: Topics, judgments: Judgments) -> Topics:
-    """The topics, numbered as the judgments write them: TREC's topic 051 is 51 in its qrels."""
-    unmatched = {topic.lstrip("0"): topic for topic in judgments if topic.isdigit() and topic not in topics}
-    return {
-        topic if topic in judgments else unmatched.pop(topic.lstrip("0"), topic): query
-        for topic, query in topics.items()
-    }
-
-
-_Rows = Iterator[tuple[Place, list[str]]]
-
-
-def _head(file: TextFile) -> list[tuple[Place, str]]:
-    return list(itertools.islice(_lines(file), _HEAD_LINES))
-
-
-def _lines(file: TextFile) -> Iterator[tuple[Place, str]]:
+def _lines(file: File) -> Iterator[tuple[Place, str]]:
     """Without empty rows and comments."""
-    stripped = ((place, line.strip()) for place, line in file.lines())
-    return ((place, line) for place, line in stripped if line.strip(",;") and not line.startswith("# "))
+    for number, line in enumerate(map(str.strip, file.text()), 1):
+        if line.strip(",;") and not line.startswith("# "):
+            yield Place(file.name, number), line
 
 
-def _named_rows(file: TextFile, columns: Mapping[str, tuple[str, ...]]) -> _Rows | None:
-    """The rows of JSON, or of a table whose header names the columns. None for any other file."""
-    head = _head(file)
-    if file.suffix in (".json", ".jsonl") or (head and head[0][1][0] in "{["):
-        return (_pick(record, columns) for record in read_json(file))
-    for place, line in head:
-        names = {_bare(name) for name in re.split(r"[\t,;|]", line)}
-        if all(names.intersection(map(_bare, spellings)) for spellings in columns.values()):
-            return (_pick(record, columns) for record in read_delimited(file, find_layout(file, None, place.line)))
-    return None
+def _named_rows(file: File, columns: Mapping[str, tuple[str, ...]], part: str | None = None) -> _Rows | None:
+    """The rows of a file that names its columns. None for any other file."""
+    format, header_line = format_of(file), None
+    if format in (None, "text", "csv", "tsv"):
+        format = None
+        for position, (place, line) in enumerate(itertools.islice(_lines(file), _HEAD_LINES)):
+            names = {_bare(name) for name in re.split(r"[\t,;|]", line)}
+            if re.match(r"<(top|topics?|doc)[ >]", line, re.IGNORECASE):
+                format = "trec"
+            elif not position and line[0] in "{[":
+                format = "jsonl"
+            elif all(names.intersection(map(_bare, spellings)) for spellings in columns.values()):
+                format, header_line = "csv", place.line
+            if format:
+                break
+    if not format:
+        return None
+    columns = {"id": _TOPIC_ID, part: _TREC_PARTS[part]} if format == "trec" and part else columns
+    records = READERS[format](file, Reading(FileOptions(header_line=header_line)))
+    return (_pick(record, columns, format in ("trec", "smart")) for record in records)
 
 
 @functools.lru_cache(maxsize=256)
@@ -109,22 +93,24 @@ def _bare(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower())
 
 
-def _pick(record: Record, columns: Mapping[str, tuple[str, ...]]) -> tuple[Place, list[str]]:
+def _pick(record: Record, columns: Mapping[str, tuple[str, ...]], is_tagged: bool) -> tuple[Place, list[str]]:
     values = {_bare(name): value for name, value in record.values.items()}
     cells = []
     for role, spellings in columns.items():
         value = next((values[name] for name in map(_bare, spellings) if name in values), None)
         if value is None or isinstance(value, list | dict) or not (cell := as_text(value).strip()):
+            if role in _TREC_PARTS:
+                raise record.place.error(f"this topic has no <{role}>: add one, or choose another with --topic-part")
             raise record.place.error(f"the {role} is missing: give it in a column named {' or '.join(spellings[:3])}")
-        cells.append(cell)
+        cells.append(_TREC_LABEL.sub("", " ".join(cell.split())) if is_tagged else cell)
     return record.place, cells
 
 
-def _topic_lines(file: TextFile) -> _Rows:
+def _topic_lines(file: File) -> _Rows:
     for place, line in _lines(file):
         if not (parts := _TOPIC_LINE.fullmatch(line)):
             raise place.error(
-                f"{excerpt(line)} is no topic: write an id, a tab and the query, or use BEIR's or TREC's form"
+                f"{excerpt(line)} is no topic: write an id, a tab and the query, or use BEIR's, TREC's or SMART's form"
             )
         yield place, [_unquoted(part.strip()) for part in parts.groups() if part is not None]
 
@@ -134,9 +120,9 @@ def _unquoted(cell: str) -> str:
     return cell[1:-1].replace('""', '"') if QUOTED_CELL.fullmatch(cell) else cell
 
 
-def _judgment_lines(file: TextFile) -> _Rows:
-    """TREC's four columns, or three without the iteration."""
-    width = None
+def _judgment_lines(file: File) -> _Rows:
+    """TREC's four columns, or three without the iteration. SMART lists relevant documents as `TOPIC DOCUMENT 0 0`."""
+    is_smart, width = all(_SMART_JUDGMENT.fullmatch(line) for _, line in _lines(file)), None
     for place, line in _lines(file):
         cells = [_unquoted(cell) for cell in line.split()]
         if len(cells) not in (3, 4) or cells[0].endswith((",", ";")):
@@ -146,33 +132,4 @@ def _judgment_lines(file: TextFile) -> _Rows:
         if len(cells) not in ((width,) if width else (3, 4)):
             raise place.error(f"{excerpt(line)} is no judgment: write `TOPIC 0 DOCUMENT GRADE` on every line")
         width = len(cells)
-        yield place, [cells[0], *cells[-2:]]
-
-
-def _trec_topics(file: TextFile, part: str) -> _Rows:
-    """The classic form leaves most tags unclosed, so it is no XML. The later one is, and reads the same way."""
-    start, element = None, ""
-    elements: dict[str, list[str]] = {}
-    for place, line in file.lines():
-        pieces = _TREC_TAG.split(line)
-        elements.setdefault(element, []).append(pieces[0])
-        for tag, attributes, text in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
-            name = tag.lower().removeprefix("/")
-            element = ("/" if tag[0] == "/" else "") + _TREC_SYNONYMS.get(name, name)
-            if element == "top":
-                if start:
-                    raise start.error("this topic is not closed: end it with </top>")
-                start, elements = place, {"num": re.findall(r"""\bnumber=["']([^"']*)""", attributes)}
-            elif element == "/top" and start:
-                yield start, [_trec_text(start, elements, name) for name in ("num", part)]
-                start = None
-            elements.setdefault(element, []).append(text)
-    if start:
-        raise start.error("this topic is not closed: end it with </top>")
-
-
-def _trec_text(start: Place, elements: dict[str, list[str]], name: str) -> str:
-    text = _TREC_LABEL.sub("", " ".join(html.unescape("".join(elements.get(name, []))).split()))
-    if not text:
-        raise start.error(f"this topic has no <{name}>: add one, or choose another element with --topic-part")
-    return text
+        yield place, [cells[0], str(int(cells[1])), "1"] if is_smart else [cells[0], *cells[-2:]]

@@ -9,7 +9,7 @@ from typing import TextIO
 
 from sqlir.errors import SqlirError
 from sqlir.files.names import free_name
-from sqlir.loading.files import excerpt
+from sqlir.files.records import excerpt
 
 RECALL_LEVELS = [level / 10 for level in range(11)]
 CURVE_MEASURES = [f"IPrec@{level}" for level in RECALL_LEVELS]

@@ -1,6 +1,7 @@
 """Column names that are the same however a file spells them, and that PostgreSQL accepts."""
 
 import functools
+import re
 import unicodedata
 from collections.abc import Container
 
@@ -34,6 +35,10 @@ def free_name(stem: str, taken: Container[str], ending: str = "") -> str:
         number += 1
         name = _cut(stem, f"{ending}_{number}")
     return name
+
+
+def is_id_name(name: str) -> bool:
+    return bool(re.fullmatch(r"(.*[-_ ])?(id|uuid|url|docno|docid)|path", name))
 
 
 def _cut(stem: str, ending: str) -> str:

@@ -1,53 +1,59 @@
-"""What one pass over the records tells about each column: its type, and whether it holds words."""
+"""What the records tell about each column: its type, and whether it holds words."""
 
+import itertools
 import re
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlir.loading.delimited import MAX_COLUMNS
-from sqlir.loading.files import Place, Record, excerpt
-from sqlir.loading.values import Kind, as_json, as_text, kind_of
+from sqlir.files.names import is_id_name
+from sqlir.files.records import MAX_COLUMNS, Place, Record, excerpt
+from sqlir.files.values import Kind, as_text, kind_of
+
+WORDY_KINDS = Kind.TEXT, Kind.TEXTS, Kind.JSON
 
 # Letters between spaces or punctuation, unlike those of a code, a URL or an address; or Chinese, Japanese or Korean.
 _WORD = re.compile(r"(?<!\S)[^\w\s]*+[^\W\d_][^\s\d_/@\\]*+(?!\S)|[\u3040-\u9fff\uac00-\ud7af]")
-_ID_NAME = re.compile(r"(.*[-_ ])?(id|uuid|url|docno|docid)")
 # A number or a date in some local spelling: 1.234,5  $12  3 kg  31/01/2024  31 Jan 2024.
 _LOCAL_SPELLING = re.compile(r"(?!0[0-9]*$)[-$€£¥ ]*\d[\d\s.,'/:-]*(\D{1,4}|[^\W\d]{3,9}\.?,? \d{4})?")
 _DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]{0,999})([.,])[0-9]{1,1000}")
 _THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _WORD_SEARCH_CHARACTERS = 200
+_WORD_SEARCH_STRINGS = 100
+# No string changes the type of a column that holds text, so from then on one in so many is looked at, for its words.
+_TEXT_SAMPLING = 23
 
 
 @dataclass
 class Column:
     name: str
     kinds: Counter[Kind] = field(default_factory=Counter)
-    first: dict[Kind, tuple[Place, str]] = field(default_factory=dict)
-    """Where each kind first occurs, and the value there."""
+    first: dict[Kind, tuple[Place, str]] = field(default_factory=dict)  # Where each kind first occurs, and its value.
     with_words: int = 0
     spelt_locally: int = 0
+    # In files with semicolons, where either mark may be the decimal one and the other may group thousands.
     decimal_marks: set[str] = field(default_factory=set)
-    """In files with semicolons, where either mark may be the decimal one and the other may group thousands."""
     has_sure_decimal: bool = False
 
-    def add(self, value: Any, record: Record) -> None:
-        if value is None or (isinstance(value, str) and (not value or value.isspace())):
-            return
-        kind = kind_of(value, record.typed)
-        if record.allows_decimal_comma and (decimal := _DECIMAL.fullmatch(value.strip())):
-            kind = Kind.NUMBER
-            self.decimal_marks.add(decimal[1])
-            self.has_sure_decimal |= not _THOUSANDS.fullmatch(decimal[0])
-        self.kinds[kind] += 1
-        if kind not in self.first:
-            self.first[kind] = record.place, excerpt(as_text(value))
-        if kind is Kind.TEXT or kind is Kind.TEXTS:
-            text = (as_text(value) if kind is Kind.TEXT else " ".join(value))[:_WORD_SEARCH_CHARACTERS]
-            if len(text) <= 40 and _LOCAL_SPELLING.fullmatch(text):
-                self.spelt_locally += 1
-            elif _WORD.search(text):
-                self.with_words += 1
+    def add(self, values: Sequence[Any], records: Sequence[Record]) -> None:
+        step = _TEXT_SAMPLING if self.kinds[Kind.TEXT] > 1 and set(map(type, values)) <= {str, type(None)} else 1
+        for value, record in zip(values[::step], records[::step], strict=True):
+            if value is None or (isinstance(value, str) and (not value or value.isspace())):
+                continue
+            kind = kind_of(value, record.typed)
+            if record.allows_decimal_comma and (decimal := _DECIMAL.fullmatch(value.strip())):
+                kind = Kind.NUMBER
+                self.decimal_marks.add(decimal[1])
+                self.has_sure_decimal |= not _THOUSANDS.fullmatch(decimal[0])
+            self.kinds[kind] += step
+            if kind not in self.first:
+                self.first[kind] = record.place, excerpt(as_text(value))
+            if kind is Kind.TEXT and len(text := str(value)) <= 40 and _LOCAL_SPELLING.fullmatch(text):
+                self.spelt_locally += step
+            elif kind in WORDY_KINDS:
+                texts = itertools.islice(_strings(value), _WORD_SEARCH_STRINGS)
+                self.with_words += step * any(_WORD.search(text, 0, _WORD_SEARCH_CHARACTERS) for text in texts)
 
     @property
     def kind(self) -> Kind:
@@ -67,9 +73,8 @@ class Column:
     def why_text(self) -> str | None:
         """For a text column that the user will have expected to hold numbers or dates."""
         others = self.kinds.total() - self.kinds[Kind.TEXT] + self.spelt_locally
-        if self.kind is not Kind.TEXT or 2 * others <= self.kinds.total():
-            return None
-        if is_id_name(self.name) and len(self.kinds) == 1:
+        is_id = is_id_name(self.name) and len(self.kinds) == 1
+        if self.kind is not Kind.TEXT or 2 * others <= self.kinds.total() or is_id:
             return None
         rarest = Kind.NUMBER if self.decimal_marks else min(self.kinds, key=self.kinds.__getitem__)
         place, value = self.first.get(Kind.TEXT) or self.first[rarest]
@@ -79,52 +84,45 @@ class Column:
         )
 
 
+def _strings(value: Any) -> Iterator[str]:
+    """Those of a nested value. Under the key `type` stands the name of a structure, such as GeoJSON's Point."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for part in value if isinstance(value, list) else (part for key, part in value.items() if key != "type"):
+            yield from _strings(part)
+
+
 class Survey:
     def __init__(self) -> None:
         self.columns: dict[str, Column] = {}
         self.rows = 0
-        self._first: Record | None = None
 
-    def add(self, record: Record) -> None:
-        self.rows += 1
-        self._first = self._first or record
-        for name, value in record.values.items():
-            if name not in self.columns:
-                if len(self.columns) == MAX_COLUMNS:
-                    raise record.place.error(
-                        f"with {excerpt(name)} there are more columns than the limit of {MAX_COLUMNS:,}: "
-                        "move keys that vary into a nested object"
-                    )
-                self.columns[name] = Column(name)
-            self.columns[name].add(value, record)
+    def add(self, records: Sequence[Record]) -> dict[str, list[Any]]:
+        """Returns the values by column."""
+        names = dict.fromkeys(itertools.chain.from_iterable(record.values for record in records))
+        for name in names:
+            self.columns.setdefault(name, Column(name))
+            if len(self.columns) > MAX_COLUMNS:
+                raise next(record for record in records if name in record.values).place.error(
+                    f"with {excerpt(name)} there are more columns than the limit of {MAX_COLUMNS:,}: "
+                    "move keys that vary into a nested object"
+                )
+        by_column = {name: [record.values.get(name) for record in records] for name in names}
+        for name, values in by_column.items():
+            self.columns[name].add(values, records)
+        if not self.rows and not records[0].typed:
+            self._refuse_units(records[0])
+        self.rows += len(records)
+        return by_column
 
-    def refuse_units_row(self) -> None:
+    def _refuse_units(self, first: Record) -> None:
         """A first row that holds nothing but text in columns of numbers belongs to the header."""
-        if self._first is None or self._first.typed:
-            return
-        filled = [self.columns[name] for name, value in self._first.values.items() if value and value.strip()]
-        if all(
+        filled = [self.columns[name] for name, value in first.values.items() if value and value.strip()]
+        if filled and all(
             column.kinds[Kind.TEXT] == 1
-            and column.first[Kind.TEXT][0] == self._first.place
+            and column.first[Kind.TEXT][0] == first.place
             and column.kinds[Kind.INTEGER] + column.kinds[Kind.NUMBER] > 1
             for column in filled
         ):
-            raise self._first.place.error(
-                "the row looks like the units of the numbers below, not a document: remove it"
-            )
-
-
-def is_id_name(name: str) -> bool:
-    return bool(_ID_NAME.fullmatch(name))
-
-
-def copy_value(value: Any, kind: Kind) -> str | list[str] | None:
-    """The value as COPY takes it for a column of that kind."""
-    if value is None:
-        return None
-    if kind is Kind.TEXT:
-        return as_text(value)
-    if kind is Kind.JSON:
-        return as_json(value)
-    # A comma can only be a number's decimal mark by now.
-    return value if isinstance(value, list) else as_text(value).strip().replace(",", ".") or None
+            raise first.place.error("the row looks like the units of the numbers below, not a document: remove it")

@@ -1,5 +1,6 @@
 """Makes a table and its index from files, in one transaction."""
 
+import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -12,14 +13,13 @@ from sqlir.database.driver import raw_cursor
 from sqlir.definition import Field
 from sqlir.errors import SqlirError
 from sqlir.files.names import column_name
+from sqlir.files.records import FileOptions, Reading
 from sqlir.install import install
-from sqlir.loading.plan import Plan, Wishes, make_plan
-from sqlir.loading.sources import PATH_COLUMN, FileOptions, Source
-from sqlir.loading.table import fill_table, survey_source
+from sqlir.loading.plan import Plan, make_plan
+from sqlir.loading.sources import read_paths
+from sqlir.loading.table import fill_table, spool_records
 from sqlir.quoting import ident
 from sqlir.segmenters import get_segmenter
-
-NOUN_INDEX_SUFFIX = "_nouns"
 
 
 def load(
@@ -41,48 +41,48 @@ def load(
 ) -> Plan:
     """The table is named like the index unless `table` is given. `nouns` adds an index INDEX_nouns, for keywords."""
     analyzer = _analyzer(analyzer, segmenter, nouns)
-    wishes = Wishes(
-        table=index if table is None else table,
-        id_column=None if id_column is None else column_name(id_column),
-        fields=[column_name(name) for name in fields],
-        filters=[column_name(name) for name in filters],
-        words=segmenter is not None,
-        nouns=nouns,
-    )
+    table, id_column = index if table is None else table, id_column and column_name(id_column)
+    fields, filters = list(map(column_name, fields)), list(map(column_name, filters))
     weights = {column_name(name): weight for name, weight in (weights or {}).items()}
-    indexes = {index: False} | ({index + NOUN_INDEX_SUFFIX: True} if nouns else {})
-    source = Source([Path(path) for path in paths], options or FileOptions(), wishes.named_columns)
+    indexes = {index: False} | ({f"{index}_nouns": True} if nouns else {})
+    reading = Reading(options or FileOptions(), list(filter(None, [id_column, *fields, *filters])), note)
 
     # Reading can take long, so the quick refusals come first, and no transaction stays open meanwhile.
     with engine.connect() as connection:
-        _check_names(connection, wishes.table, list(indexes))
+        _check_names(connection, table, list(indexes))
         install(connection)
         connection.execute(sa.select(sa.func.sqlir.query_terms("a", analyzer)))
         connection.rollback()
-    survey = survey_source(source, note, progress)
-    if not survey.rows:
-        raise SqlirError(f"there are no rows in {', '.join(map(str, paths)) or 'no files'}: check the files")
-    plan = make_plan(survey, wishes, [PATH_COLUMN] if source.has_documents else [], note)
-    if unknown := weights.keys() - set(plan.fields):
-        raise SqlirError(f"{min(unknown)} has a weight but is no field: use one of {', '.join(plan.fields)}")
+    with tempfile.TemporaryFile() as spool:
+        survey = spool_records(read_paths([Path(path) for path in paths], reading), spool, progress)
+        if not survey.rows:
+            raise SqlirError(f"there are no rows in {', '.join(map(str, paths)) or 'no files'}: check the files")
+        endings = ["_words"] * (segmenter is not None) + ["_nouns"] * nouns
+        plan = make_plan(survey, table, id_column, fields, filters, endings)
+        for name, column in survey.columns.items():
+            if name not in fields and (reason := column.why_text()):
+                note(reason)
+        if unknown := weights.keys() - set(plan.fields):
+            raise SqlirError(f"{min(unknown)} has a weight but is no field: use one of {', '.join(plan.fields)}")
 
-    with engine.execution_options(isolation_level="READ COMMITTED").begin() as connection:
-        connection.exec_driver_sql("set local statement_timeout = 0")
-        install(connection)
-        with raw_cursor(connection) as cursor:
-            fill_table(cursor, source, plan, segmenter, progress)
-        progress("indexing", 0, None)
-        for name, of_nouns in indexes.items():
-            words = {column.source: ident(column.name) for column in plan.segmented if column.nouns == of_nouns}
-            request = catalog.Request(
-                name,
-                plan.table,
-                [Field(field, weights.get(field, 1.0), expression=words.get(field)) for field in plan.fields],
-                filters=wishes.filters,
-                analyzer=analyzer,
-                segmenter=segmenter,
-            )
-            lifecycle.create_in_transaction(connection, catalog.resolve(connection, request), progress)
+        with engine.execution_options(isolation_level="READ COMMITTED").begin() as connection:
+            connection.exec_driver_sql("set local statement_timeout = 0")
+            install(connection)
+            with raw_cursor(connection) as cursor:
+                fill_table(cursor, spool, plan, segmenter, progress)
+            spool.close()
+            progress("indexing", 0, None)
+            for name, of_nouns in indexes.items():
+                words = {column.source: ident(column.name) for column in plan.segmented if column.nouns == of_nouns}
+                request = catalog.Request(
+                    name,
+                    plan.table,
+                    [Field(field, weights.get(field, 1.0), expression=words.get(field)) for field in plan.fields],
+                    filters=filters,
+                    analyzer=analyzer,
+                    segmenter=segmenter,
+                )
+                lifecycle.create_in_transaction(connection, catalog.resolve(connection, request), progress)
     return plan
 
 

@@ -1,17 +1,14 @@
 """From what the files hold and what the user asked for, to a table's columns, key and fields."""
 
+import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
-from sqlir.callbacks import Note
 from sqlir.definition import MAX_FIELDS
 from sqlir.errors import SqlirError
 from sqlir.files.names import free_name
-from sqlir.loading.columns import Survey
-from sqlir.loading.values import Kind
-
-_TEXTUAL = (Kind.TEXT, Kind.TEXTS)
+from sqlir.files.values import Kind
+from sqlir.loading.columns import WORDY_KINDS, Survey
 
 
 class Segmented(NamedTuple):
@@ -22,70 +19,54 @@ class Segmented(NamedTuple):
     nouns: bool
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(NamedTuple):
     table: str
     key: str
     is_numbered: bool
-    columns: Mapping[str, Kind]
-    """Those of the files."""
+    columns: Mapping[str, Kind]  # Those of the files.
     fields: Sequence[str]
     segmented: Sequence[Segmented]
     rows: int
 
 
-@dataclass(frozen=True)
-class Wishes:
-    """The user's choices, with column names as the table will spell them."""
-
-    table: str
-    id_column: str | None
-    fields: Sequence[str]
-    filters: Sequence[str]
-    words: bool
-    nouns: bool
-
-    @property
-    def named_columns(self) -> list[str]:
-        return [*([] if self.id_column is None else [self.id_column]), *self.fields, *self.filters]
-
-
-def make_plan(survey: Survey, wishes: Wishes, not_fields: Sequence[str], note: Note) -> Plan:
+def make_plan(
+    survey: Survey, table: str, id_column: str | None, fields: list[str], filters: list[str], endings: list[str]
+) -> Plan:
+    """Column names are as the table will spell them. Each field gets a segmented column for each of `endings`."""
     columns = {name: column.kind for name, column in survey.columns.items()}
-    key = wishes.id_column or ("id" if "id" not in columns else free_name("row_number", columns))
-    for name in wishes.named_columns:
-        if name not in columns and (name != key or wishes.id_column or name in wishes.fields):
+    key = id_column or ("id" if "id" not in columns else free_name("row_number", columns))
+    for name in [*([id_column] if id_column else []), *fields, *(name for name in filters if name != key)]:
+        if name not in columns:
             shown = ", ".join(list(columns)[:30]) + (", …" if len(columns) > 30 else "")
             raise SqlirError(f"the files have no column {name}: use one of {shown}, or check --format and --delimiter")
-    for name, column in survey.columns.items():
-        if name not in wishes.fields and (reason := column.why_text()):
-            note(reason)
-
     # As numbers, the ids 1.1 and 1.10 would be one.
-    if wishes.id_column and columns[key] is not Kind.INTEGER:
+    if id_column and columns[key] is not Kind.INTEGER:
         columns[key] = Kind.TEXT
-    fields = wishes.fields or _default_fields(survey, [key, *not_fields], wishes.filters)
-    for name in fields:
-        if columns[name] not in (*_TEXTUAL, Kind.JSON):
-            columns[name] = Kind.TEXT
+    fields = fields or _default_fields(survey, [key, *filters], takes_json=not endings)
+    columns |= {name: Kind.TEXT for name in fields if columns[name] not in WORDY_KINDS}
 
     segmented: list[Segmented] = []
-    for ending in ["_words"] * wishes.words + ["_nouns"] * wishes.nouns:
-        for name in fields:
-            if columns[name] is Kind.JSON:
-                raise SqlirError(f"the field {name} holds JSON, which cannot be segmented: name text columns as fields")
-            taken = {key, *columns, *(column.name for column in segmented)}
-            segmented.append(Segmented(free_name(name, taken, ending), name, ending == "_nouns"))
-    return Plan(wishes.table, key, not wishes.id_column, columns, fields, segmented, survey.rows)
+    for ending, name in itertools.product(endings, fields):
+        if columns[name] is Kind.JSON:
+            raise SqlirError(f"the field {name} holds JSON, which cannot be segmented: name text columns as fields")
+        taken = {key, *columns, *(column.name for column in segmented)}
+        segmented.append(Segmented(free_name(name, taken, ending), name, ending == "_nouns"))
+    return Plan(table, key, not id_column, columns, fields, segmented, survey.rows)
 
 
-def _default_fields(survey: Survey, excluded: Sequence[str], filters: Sequence[str]) -> list[str]:
+def _default_fields(survey: Survey, excluded: Sequence[str], takes_json: bool) -> list[str]:
     """The columns that mostly hold words; failing those, any text."""
-    texts = [column for column in survey.columns.values() if column.kind in _TEXTUAL and column.kinds]
-    free = [column for column in texts if column.name not in (*excluded, *filters)]
-    fields = [column for column in free if column.is_prose] or free or texts
+    columns = survey.columns
+    texts = [name for name, column in columns.items() if column.kind in (Kind.TEXT, Kind.TEXTS) and column.kinds]
+    prose = [name for name, column in columns.items() if column.is_prose and name not in excluded]
+    flat = [name for name in prose if name in texts]
+    # Beside other text, `metadata` describes the document, as in BEIR's corpora.
+    nested = [name for name in prose if takes_json and name not in texts and not (name == "metadata" and flat)]
+    fields = (
+        flat + nested[: max(MAX_FIELDS - len(flat), 0)] or [name for name in texts if name not in excluded] or texts
+    )
     if not fields:
-        raise SqlirError(f"none of the columns {', '.join(survey.columns)} holds text: name one with --field")
+        raise SqlirError(f"none of the columns {', '.join(columns)} holds text: name one with --field")
     if len(fields) > MAX_FIELDS:
         raise SqlirError(f"{len(fields)} columns hold text, and an index takes {MAX_FIELDS}: choose with --field")
-    return [column.name for column in fields]
+    return fields

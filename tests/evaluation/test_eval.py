@@ -154,6 +154,30 @@ def test_topics_in_tables_serve_sql_and_stay_private(run, cli, db, files, make_r
         other.execute("select from mine_topics")
 
 
+def test_default_privileges_do_not_open_the_judgments(cli, db, files, make_role):
+    role = make_role()
+    db.execute("alter default privileges grant select on tables to public")
+    db.execute(f"alter default privileges in schema public grant all on tables to {role.name} with grant option")
+    assert cli("load-topics", "a$$'b", *files).exit_code == 0
+    for table in ("topics", "judgments"):
+        assert db.execute(f"""select count(*) > 0 from "a$$'b_{table}" """).fetchone() == (True,)
+        privileges = "select has_table_privilege(%s, quote_ident(%s), 'select, insert, update, delete, truncate')"
+        assert db.execute(privileges, [role.name, f"a$$'b_{table}"]).fetchone() == (False,)
+
+
+def test_load_topics_pairs_the_ids_or_refuses(cli, db, tmp_path):
+    (tmp_path / "topics").write_text("<top><num> Number: MB001 </num><title> owl </title></top>")
+    (tmp_path / "other").write_text("7 0 d 1\n")
+    (tmp_path / "qrels").write_text("1 0 d 1\n7 0 d 1\n")
+    refused = cli("load-topics", "mb", "--queries", tmp_path / "topics", "--qrels", tmp_path / "other")
+    assert "no judged topic (such as '7') has a query (such as 'MB001')" in refused.stderr
+    outcome = cli("load-topics", "mb", "--queries", tmp_path / "topics", "--qrels", tmp_path / "qrels")
+    assert "1 judged topics (such as '7') have no query" in outcome.stderr
+    assert db.execute("select query, document from mb_topics join mb_judgments using (topic)").fetchall() == [
+        ("owl", "d")
+    ]
+
+
 def test_row_numbers_are_not_taken_for_the_files_ids(cli, engine, tmp_path):
     (tmp_path / "a.jsonl").write_text('{"_id": "2", "text": "fox"}\n{"_id": "1", "text": "hen"}')
     (tmp_path / "b.csv").write_text("docno,text\n2,fox\n1,hen")

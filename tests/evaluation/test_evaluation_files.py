@@ -1,10 +1,14 @@
 """Topics and judgments in each of their forms."""
 
+import bz2
+import zipfile
+
 import pytest
+import xlsxwriter
 
 from sqlir.errors import SqlirError
 from sqlir.evaluation import read_judgments, read_topics
-from sqlir.evaluation.files import with_judged_ids
+from sqlir.evaluation.topics import with_judged_ids
 
 TOPICS = {"51": "red fox, or hen?", "52": '"blue" owl & kite'}
 JUDGMENTS = {"51": {"007": 2, "d2": 0}, "52": {"d2": -1}}
@@ -31,6 +35,9 @@ TOPIC_FORMS = {
     "topics.xml": '<?xml version="1.0"?>\n<topics>\n<topic number="51"><query>red fox, or hen?</query></topic>\n'
     '<topic number="52" type="x">\n<query>"blue" owl &amp; kite</query>\n'
     '<subtopic number="1">no</subtopic></topic></topics>',
+    "doc-form.txt": "<DOC>\n<DOCNO> 51 </DOCNO>\nred fox,\nor hen?\n</DOC>\n"
+    '<DOC><DOCNO>52</DOCNO>"blue" owl & kite</DOC>',
+    "smart.qry": '.I 51\n.T\nFoxes\n.W\n red fox,\nor hen?\n.A\nAnn\n\n.I 52\n.W \n"blue" owl & kite\n',
     "bare.tsv": '51\tred fox, or hen?\n\n52\t"blue" owl & kite\n',
     "quoted.csv": '# May\n"51","red fox, or hen?"\n"52","""blue"" owl & kite"\n',
     "colons.txt": '51:red fox, or hen?\n52:"blue" owl & kite',
@@ -74,12 +81,34 @@ def test_another_part_of_a_trec_topic(write):
 
 def test_topic_numbers_follow_the_judgments():
     topics = {"051": "a", "2": "b", "03": "c", "3": "d"}
-    assert with_judged_ids(topics, {"51": {}, "002": {}, "3": {}}) == {"51": "a", "002": "b", "03": "c", "3": "d"}
+    judgments = {topic: {"d": 1} for topic in ("51", "002", "3")}
+    assert with_judged_ids(topics, judgments) == {"51": "a", "002": "b", "03": "c", "3": "d"}
+    assert with_judged_ids({"MB051": "a", "MB002": "b"}, judgments) == {"51": "a", "002": "b"}
+    with pytest.raises(SqlirError, match=r"no judged topic \(such as '51'\) has a query \(such as 'a51'\)"):
+        with_judged_ids({"a51": "a", "b51": "b"}, judgments)
 
 
 @pytest.mark.parametrize("name", JUDGMENT_FORMS)
 def test_judgments(write, name):
     assert read_judgments(write(name, JUDGMENT_FORMS[name])) == JUDGMENTS
+
+
+def test_smart_judgments_list_the_relevant_documents(write):
+    assert read_judgments(write("qrels.text", "01 1410  0 0\n01 0756 0\t0.000000\n")) == {"01": {"1410": 1, "756": 1}}
+    assert read_judgments(write("qrels.text", "1 1 0 0\n1 1 7 1\n")) == {"1": {"0": 0, "7": 1}}
+
+
+def test_files_in_an_archive_and_a_workbook(tmp_path):
+    with zipfile.ZipFile(tmp_path / "set.zip", "w") as archive:
+        archive.writestr("set/queries.jsonl.bz2", bz2.compress(BEIR_TOPICS.encode()))
+    assert read_topics(tmp_path / "set.zip/set/queries.jsonl.bz2") == TOPICS
+    with pytest.raises(SqlirError, match="no ordinary file"):
+        read_topics(tmp_path / "set.zip")
+    with xlsxwriter.Workbook(tmp_path / "qrels.xlsx") as book:
+        sheet = book.add_worksheet()
+        for n, row in enumerate([["Topic", "Doc", "Grade"], [51, "007", 2], [51, "d2", 0], [52, "d2", -1]]):
+            sheet.write_row(n, 0, row)
+    assert read_judgments(tmp_path / "qrels.xlsx") == JUDGMENTS
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,13 @@
 
 import datetime
 import json
+import sys
 from decimal import Decimal
 
+import pyarrow
 import pytest
+import xlsxwriter
+from pyarrow import parquet
 
 from sqlir.errors import SqlirError
 from sqlir.loading import load
@@ -124,6 +128,80 @@ def test_default_fields_are_the_columns_of_words(engine, write):
     assert plan.fields == ["title", "text", "ja", "tags"]
 
 
+@pytest.mark.parametrize(
+    ("row", "field"),
+    [
+        (lambda name: {"type": "Feature", "geometry": {"type": "Point"}, "properties": {"name": name}}, "properties"),
+        (lambda name: {"id": "r1", "fields": {"Link": "https://example.com", "Name": name}}, "fields"),
+        (lambda name: {"title": "A place", "reviews": [{"stars": 4, "text": name}]}, "reviews"),
+        (lambda name: {"sku": "A-1", "metadata": {"name": name}}, "metadata"),
+    ],
+)
+def test_words_in_nested_json_are_found(engine, db, write, row, field):
+    plan = load(engine, "ix", [write("t.json", json.dumps({"items": [row("Harbour"), row("Old windmill")]}))])
+    assert [name for name in plan.fields if plan.columns[name] == "jsonb"] == [field]
+    assert [key for key, _ in ranking(db, "windmill")] == [2]
+
+
+def test_a_late_row_is_kept_whatever_the_rows_before_it_held(engine, db, write):
+    early = json.dumps({"body": "fox", "note": "red"}) + "\n"
+    late = json.dumps({"body": "hen", "note": {"a": 1}, "new": 2}) + "\n"
+    load(engine, "ix", [write("t.jsonl", early * 1501 + late + early)])
+    assert db.execute("select note, new, count(*) from ix group by 1, 2 order by 3").fetchall() == [
+        ({"a": 1}, 2, 1),
+        ("red", None, 1502),
+    ]
+
+
+def test_a_workbook(cli, db, tmp_path):
+    day, noon = datetime.datetime(2024, 2, 29), datetime.datetime(2024, 2, 29, 12)
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx", {"default_date_format": "dd/mm/yy"}) as book:
+        book.add_worksheet("Cover").write_column(0, 0, ["About", "Our pets"])
+        book.add_worksheet("Blank")
+        sheet = book.add_worksheet("Pets")
+        sheet.merge_range("B2:D2", "Pets of 2024")
+        sheet.write_row("B4", ["ID", "Body", "Code", "Price", "Tame", "Day", "Seen"])
+        sheet.write_row("B5", [1, "red\nfox", "007", 0.1 + 0.2, True, day, day])
+        sheet.write_row("B7", [123456789012345, "owl", 8, 2, False, None, noon])
+    outcome = cli("load", "ix", tmp_path / "t.xlsx", "--id", "id")
+    assert "the largest sheet is loaded, Pets; --sheet chooses Cover" in outcome.stderr
+    assert "t.xlsx, row 4 is the header" in outcome.stderr
+    assert db.execute("select * from ix order by id").fetchall() == [
+        (1, "red\nfox", "007", Decimal("0.3"), True, day.date(), day),
+        (123456789012345, "owl", "8", 2, False, None, noon),
+    ]
+    assert cli("load", "cover", tmp_path / "t.xlsx", "--sheet", "Cover").exit_code == 0
+    assert db.execute("select about from cover").fetchall() == [("Our pets",)]
+    assert "no sheet Dogs: use one of Cover, Blank" in cli("load", "no", tmp_path / "t.xlsx", "--sheet", "Dogs").stderr
+    assert "there are no rows" in cli("load", "no", tmp_path / "t.xlsx", "--sheet", "Blank").stderr
+
+
+def test_parquet(cli, db, tmp_path, monkeypatch):
+    moment = datetime.datetime(2024, 1, 31, 10, 0, 0, 5)
+    row = {"Body": "red fox", "code": "12", "n": 2**62, "x": 0.1, "price": Decimal("1.50"), "ok": True}
+    row |= {
+        "day": moment.date(),
+        "at": moment,
+        "utc": moment.replace(tzinfo=datetime.UTC),
+        "tags": ["a"],
+        "m": {"k": 1},
+    }
+    parquet.write_table(pyarrow.Table.from_pylist([row, {"x": float("nan")}]), tmp_path / "t.parquet")
+    assert cli("load", "ix", tmp_path / "t.parquet").exit_code == 0
+    assert db.execute("select * from ix order by id").fetchall() == [
+        (1, *(row | {"x": Decimal("0.1")}).values()),
+        (2, *[None] * len(row)),
+    ]
+    instants = pyarrow.array([1_000_001_999], pyarrow.timestamp("ns", "Asia/Tokyo"))
+    parquet.write_table(pyarrow.table({"body": ["fox"], "at": instants}), tmp_path / "t.parquet")
+    assert cli("load", "zoned", tmp_path / "t.parquet").exit_code == 0
+    assert db.execute("select extract(epoch from at) from zoned").fetchone() == (Decimal("1.000001"),)
+    parquet.write_table(pyarrow.table({"body": ["a", "b\0"]}), tmp_path / "t.parquet")
+    assert "t.parquet, row 2: PostgreSQL cannot store" in cli("load", "nul", tmp_path / "t.parquet").stderr
+    monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
+    assert "pip install 'sqlir-pg[parquet]'" in cli("load", "other", tmp_path / "t.parquet").stderr
+
+
 def test_rows_are_numbered_across_files_and_later_inserts(cli, db, write):
     assert cli("load", "ix", write("a.csv", D), write("b.jsonl", '{"Body": "red kite", "n": 4}')).exit_code == 0
     db.execute("insert into ix (body) values ('kite')")
@@ -175,6 +253,7 @@ def test_ids_that_are_equal_as_numbers_stay_apart(engine, db, write):
         ("", [], "there are no rows in"),
         ("a,b\n1,2\n", [], "none of the columns a, b holds text"),
         (D, ["--field", "title"], "no column title: use one of id, body"),
+        (D, ["--field", ""], "no column : use one of id, body"),
         (D, ["--field", "body:-1"], "the weight of body is -1"),
         (D, ["--analyzer", "klingon"], "klingon"),
         (D, ["--encoding", "klingon"], "there is no encoding klingon"),
@@ -204,10 +283,10 @@ def test_nothing_is_overwritten(cli, db, write):
 
 
 def test_a_file_that_grows_meanwhile_is_refused(engine, db, write):
-    path = write("d.csv", D)
+    path = write("d.csv", D + "4,fox\n" * 1000)
 
     def grow(stage, done, total):
-        if (stage, done) == ("copying", 1):
+        if (stage, done) == ("reading", 1000):
             with path.open("a") as file:
                 file.write("4,late\n")
 

@@ -1,19 +1,26 @@
 """Files as people save them give the rows of a clean one, or a message with file, line and cause."""
 
+import bz2
 import csv
 import gzip
 import io
+import itertools
 import json
+import lzma
 import random
+import tempfile
 import tracemalloc
+import zipfile
 from decimal import Decimal
+from unittest.mock import ANY
 
 import pytest
 
 from sqlir.errors import SqlirError
-from sqlir.loading import FileOptions, delimited, files, json_records
-from sqlir.loading.columns import Survey
-from sqlir.loading.sources import Source
+from sqlir.files import json_records, records
+from sqlir.files.records import FileOptions, Reading
+from sqlir.loading.sources import read_paths
+from sqlir.loading.table import spool_records
 
 CSV = 'id,title,body\n1,Café,"A storm, from the sun"\n2,Fox,"Say ""hi""\ntwice"\n'
 ROWS = [
@@ -33,18 +40,20 @@ def written(delimiter=",", end="\n", **options):
 def source(tmp_path):
     def source(name, content, expected=(), **options):
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return Source([tmp_path / name], FileOptions(**options), expected)
+        return read_paths([tmp_path / name], Reading(FileOptions(**options), expected))
 
     return source
 
 
 def rows(source):
-    return [record.values for record in source.records()]
+    return [record.values for record in source]
 
 
 SAME_ROWS = {
     "clean.csv": CSV,
     "bom.csv": "\ufeff" + CSV,
+    "utf-16.csv": CSV.encode("utf-16"),
+    "utf-16-be.csv": ("\ufeff" + CSV).encode("utf-16-be"),
     "crlf.csv": CSV.replace("\n", "\r\n"),
     "cr.csv": CSV.replace("\n", "\r"),
     "UPPER.CSV": CSV.replace("id,title,body", "ID ,Title, BODY"),
@@ -64,6 +73,17 @@ SAME_ROWS = {
     "title-with-comma.csv": "Storms, 2024\n\n" + CSV,
     "title-with-comma-above-semicolons.csv": "Storms, 2024\n" + written(";"),
     "details.csv": "# Exported: today\n# By: me\n# From: there\n# For: you\n" + CSV,
+    "padded-details.csv": "Report,Storms,\nBy,Ann,\n,,\n" + CSV,
+    "labelled-details.csv": "Storms,,\nBy: Ann,,\n" + CSV,
+    "commas.txt": CSV,
+    "semicolons.dat": written(";", quoting=csv.QUOTE_ALL),
+    "excel.txt": written("\t", "\r\n"),
+    "excel-unicode.txt": ("Storms\t\t\r\n" + written("\t", "\r\n")).encode("utf-16"),
+    "zipped.csv.bz2": bz2.compress(CSV.encode()),
+    "zipped.jsonl.xz": lzma.compress(JSONL.encode()),
+    "trec.sgml": "<DOC>\n<DOCNO></DOCNO><ID>1</ID><TITLE>Caf&eacute;</TITLE>"
+    "<BODY>\n<P>A storm, from the sun</P></BODY></DOC>"
+    '<doc id="2" title="Fox">\n<body>Say "hi"<br>twice</body>\n</doc>\n',
     "zipped.csv.gz": gzip.compress(CSV.encode()),
     "clean.jsonl": JSONL,
     "windows.jsonl": "\ufeff" + JSONL.replace("\n", "\r\n\r\n"),
@@ -105,6 +125,20 @@ def test_options_settle_what_a_file_does_not_tell(source, content, options):
         ("twice.csv", "a,A,a_2,xmin\nw,x,y,z\n", [{"a": "w", "a_3": "x", "a_2": "y", "xmin_": "z"}]),
         ("indent.csv", 'a,b\n"  x ", y \n', [{"a": "  x ", "b": "y"}]),
         ("raw.tsv", 'a\tb\n1\t"Hi\n2\tsize 12"\n', [{"a": "1", "b": '"Hi'}, {"a": "2", "b": 'size 12"'}]),
+        ("indented.txt", "\tOne\n\tTwo\n", [{"path": ANY, "text": "\tOne\n\tTwo\n"}]),
+        ("letter.txt", "Hi\na\tb\nc\td\nBye\n", [{"path": ANY, "text": "Hi\na\tb\nc\td\nBye\n"}]),
+        ("poem.txt", "Hi, Ann\nBye, Ann\n", [{"path": ANY, "text": "Hi, Ann\nBye, Ann\n"}]),
+        ("page.xml", "<doc><p>Hi</p></doc>", [{"path": ANY, "text": "<doc><p>Hi</p></doc>"}]),
+        (
+            "news",
+            "<DOC>\n<DOCNO> A-1 </DOCNO>\n<TEXT>\nR&D &notes 1 < 2\n</TEXT>\n<TEXT>more</TEXT>\n</DOC>\n",
+            [{"docno": "A-1", "text": "R&D &notes 1 < 2\nmore"}],
+        ),
+        (
+            "papers.all",
+            ".I 1\n.T\nOwls\n.A\nAnn\n.A\nBob\n.W\n.NET owls\n.I 2\n.W\nHens\n",
+            [{"id": "1", "title": "Owls", "authors": "Ann\nBob", "text": ".NET owls"}, {"id": "2", "text": "Hens"}],
+        ),
         ("gaps.tsv", "a\tb\tc\n\t\tz\n", [{"a": None, "b": None, "c": "z"}]),
         (
             "digits.jsonl",
@@ -126,14 +160,23 @@ def test_particular_files(source, name, content, expected):
         ("a.csv", CSV + "3,Owl\n", "a.csv, line 5: the row has only 2 of the 3"),
         ("a.csv", CSV + '3,Owl,"open\n4,Hen,x\n', "a.csv, line 5: a quoted cell does not end"),
         ("a.csv", "text\nred, fox\nblue, owl\n", "a.csv, line 2: the row has 2 cells for 1 columns"),
+        ("a.csv", "who,what,,,\nAnn,a,b,c,d\nBob,e,f,g,h\n", "line 1: this may be the header, or .*line 2"),
+        ("a.csv", "who,what,,\nAnn,a,,\n,,,\nBob,b,c,d\nCy,e,f,g\n", "line 1: this may be the header, or .*line 4"),
+        ("a.csv", "Text\nred, fox\nblue, owl\n", "line 1: this may be the header, or .*line 2"),
+        ("a.csv", "who,2024,,,\nAnn,a,,,\nBob,e,f,g,h\nCy,i,,,\n", "line 1: '2024' looks like data"),
+        ("a.trec", "<DOC><DOCNO>1</DOCNO>\n<DOC>\n</DOC>", "line 1: this document is not closed"),
+        ("a.trec", "<DOC><DOCNO>1</DOCNO></DOC>\n<DOCNO>2</DOCNO></DOC>", "line 1: this document is not closed once"),
+        ("a.csv.bz2", bz2.compress(CSV.encode())[:-9], "cannot be read"),
+        ("a.zip", "PK", "a.zip cannot be read"),
+        ("a.xlsx", "PK", "a.xlsx cannot be read as a workbook"),
+        ("a.parquet", "PAR1", "a.parquet cannot be read as Parquet"),
         ("a.tsv", "1\tred fox\n2\tblue owl\n", "a.tsv, line 1: '1' looks like data.*--columns"),
         ("a.csv", CSV.encode("cp1252"), "a.csv, line 2: this is not utf-8.*--encoding"),
-        ("a.csv", CSV.encode("utf-16"), "a.csv, line 1: this is not utf-8.*--encoding"),
         ("a.csv", CSV + "3,a\0,b\n", "a.csv, line 5: .*NUL"),
         ("a.csv", ",".join(f"c{n}" for n in range(1001)), "line 1: .*limit is 1,000"),
-        ("a.csv.gz", gzip.compress(CSV.encode())[:-9], "not a whole gzip file"),
-        ("a.csv.gz", CSV, "not a whole gzip file"),
-        ("a.xlsx", "PK", "save it as CSV"),
+        ("a.csv.gz", gzip.compress(CSV.encode())[:-9], "cannot be read .*check that it is whole"),
+        ("a.csv.gz", CSV, "cannot be read .*check that it is whole"),
+        ("a.docx", "PK", "save it as CSV"),
         ("a.jsonl", JSONL + '{"id": 3, oops}\n', "a.jsonl, line 3: this is not valid JSON"),
         ("a.jsonl", '{"id": 3\n' + JSONL, "a.jsonl, line 2: .* starts on line 1"),
         ("a.jsonl", JSONL + "[1]\n", "a.jsonl, line 3: '1' is not an object"),
@@ -158,10 +201,23 @@ def test_refusals(source, name, content, message):
     [("a.csv", "a\n" + "x" * 200), ("a.csv", 'a\n"' + "x\n" * 200), ("a.json", '\n{"a": "' + "x" * 200)],
 )
 def test_a_record_past_the_limit_is_refused(source, monkeypatch, name, content):
-    for module in (files, delimited, json_records):
-        monkeypatch.setattr(module, "MAX_RECORD_CHARACTERS", 100)
+    monkeypatch.setattr(records, "MAX_RECORD_CHARACTERS", 100)
     with pytest.raises(SqlirError, match=r"line 2: .* limit of 100"):
         rows(source(name, content))
+
+
+@pytest.mark.parametrize(
+    ("title", "header"),
+    [("", ["Pet", "Remark"]), ("", ["Pet:", "Remark:"]), ("Our pets\n\n", ["#", "Pet"]), ("", ["Remark on the pet"])],
+)
+def test_stray_cells_under_unnamed_columns_lose_no_row(source, header, title):
+    for count, stray, strays in itertools.product((3, 50), (0, 1, -1), (1, 2, 5)):
+        table = [[f"pet {letter}" for letter in "ab"[: len(header)]] + [""] * strays for _ in range(count)]
+        table[stray][len(header) :] = ["and more"] * strays
+        content = title + "".join(",".join(row) + "\n" for row in [header + [""] * strays, *table])
+        assert [list(row.values()) for row in rows(source("a.csv", content))] == [
+            list(filter(None, row)) for row in table
+        ]
 
 
 def test_a_long_cell_does_not_decide_the_delimiter(source):
@@ -176,12 +232,11 @@ def test_json_does_not_depend_on_where_blocks_end(source, monkeypatch):
         + ",\n".join([r'{"a": "\ud83d\ude00\\u0000", "b": [true, null, -1.5e3], "c": {"d": "' + "x" * 50 + '"}}'] * 3)
         + "]"
     )
-    blocks = files.TextFile.blocks
     for size in range(1, 130):
-        monkeypatch.setattr(files.TextFile, "blocks", lambda file, size=size: blocks(file, size))
-        records = list(source("a.json", content).records())
-        assert [record.values for record in records] == expected
-        assert [record.place.line for record in records] == [1, 2, 3]
+        monkeypatch.setattr(json_records, "BLOCK_CHARACTERS", size)
+        found = list(source("a.json", content))
+        assert [record.values for record in found] == expected
+        assert [record.place.line for record in found] == [1, 2, 3]
 
 
 @pytest.mark.parametrize("delimiter", ",;\t|")
@@ -205,10 +260,9 @@ def test_whatever_a_csv_writer_writes_is_read_back(source, delimiter):
 def test_memory_does_not_grow_with_the_file(source, name):
     text = "some words " * 1000
     large = source(name, "a\n" + f"{text}\n" * 2000 if name == "a.csv" else json.dumps([{"a": text}] * 2000))
-    survey = Survey()
     tracemalloc.start()
-    for record in large.records():
-        survey.add(record)
+    with tempfile.TemporaryFile() as spool:
+        survey = spool_records(large, spool, lambda *_: None)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert survey.rows == 2000
@@ -227,7 +281,7 @@ def test_a_folder_gives_a_row_for_each_text_file(tmp_path):
     (folder / "link.txt").symlink_to(tmp_path / "secret.txt")
     (folder / "loop").symlink_to(tmp_path)
     notes = []
-    assert [record.values for record in Source([folder], FileOptions()).records(notes.append)] == [
+    assert [record.values for record in read_paths([folder], Reading(note=notes.append))] == [
         {"path": "README", "text": ""},
         {"path": "b.md", "text": "red\nfox"},
         {"path": "deep/a.txt.gz", "text": "owl"},
@@ -237,6 +291,38 @@ def test_a_folder_gives_a_row_for_each_text_file(tmp_path):
 
 def test_a_folder_of_tables_needs_a_format(tmp_path):
     (tmp_path / "a.jsonl").write_text(JSONL, encoding="utf-8")
-    with pytest.raises(SqlirError, match="holds only CSV, TSV or JSON"):
-        rows(Source([tmp_path], FileOptions()))
-    assert rows(Source([tmp_path], FileOptions(format="jsonl"))) == ROWS
+    with pytest.raises(SqlirError, match=r"holds jsonl files: name those.*--format"):
+        rows(read_paths([tmp_path], Reading()))
+    assert rows(read_paths([tmp_path], Reading(FileOptions(format="jsonl")))) == ROWS
+
+
+def test_a_folder_of_a_test_collection(tmp_path):
+    (tmp_path / "README").write_text("Two files")
+    for name in "ab":
+        (tmp_path / name).write_text(f"<DOC><DOCNO>{name}</DOCNO>owl</DOC>")
+    assert rows(read_paths([tmp_path], Reading())) == [{"docno": name, "text": "owl"} for name in "ab"]
+
+
+def zipped(files):
+    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, text in files.items():
+            archive.writestr(name, text)
+    return content.getvalue()
+
+
+def test_an_archive_of_tables_or_of_notes(source):
+    tables = {"set/a.csv": CSV, "set/b.csv": CSV, "set/ReadMe.txt": "Hi", "__MACOSX/set/._a.csv": "\0"}
+    assert rows(source("a.zip", zipped(tables))) == ROWS * 2
+    assert rows(source("a.zip", zipped({"export.txt": written("\t")}))) == ROWS
+    notes = {"b/c.md": "owl", "a.txt": "hen", "d.png": "\0"}
+    assert rows(source("a.zip", zipped(notes))) == [{"path": "a.txt", "text": "hen"}, {"path": "b/c.md", "text": "owl"}]
+
+
+def test_an_archive_of_several_formats_needs_a_choice(source, tmp_path):
+    content = zipped({"a.jsonl": JSONL, "qrels/b.tsv": "a\tb\nc\td\n"})
+    with pytest.raises(SqlirError, match=r"holds jsonl and tsv files: .* such as .*a.zip/a.jsonl"):
+        rows(source("a.zip", content))
+    assert rows(source("a.zip", content, format="jsonl")) == ROWS
+    assert rows(read_paths([tmp_path / "a.zip/qrels/b.tsv"], Reading())) == [{"a": "c", "b": "d"}]
+    with pytest.raises(SqlirError, match=r"a.zip/c.csv does not exist"):
+        rows(read_paths([tmp_path / "a.zip/c.csv"], Reading()))

@@ -2,10 +2,11 @@
 
 import datetime
 import enum
-import json
 import re
 from decimal import Decimal
 from typing import Any
+
+import msgspec
 
 
 class Kind(enum.StrEnum):
@@ -26,24 +27,17 @@ _NUMBER = re.compile(r"(?!-0$)-?(0|[1-9][0-9]{0,999})(\.[0-9]{1,1000}([eE][0-9]{
 # An offset from UTC would be lost, and so would a seventh decimal.
 _MOMENT = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([T ][0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]{1,6})?)?(Z|\+00:00)?)?")
 _LONGEST = 2010
+_ENCODER = msgspec.json.Encoder(decimal_format="number", enc_hook=str)
 
 
 def kind_of(value: Any, typed: bool) -> Kind:
     """In a `typed` format, a string is never a number or a boolean."""
-    match value:
-        case str():
-            return _kind_of_text(value.strip(), typed) if len(value) <= _LONGEST else Kind.TEXT
-        case bool():
-            return Kind.BOOLEAN
-        case Decimal():
-            return _kind_of_text(str(value), False) if _is_storable(value) else Kind.TEXT
-        case list() if all(isinstance(element, str) for element in value):
-            return Kind.TEXTS
-    return Kind.JSON
-
-
-def _kind_of_text(text: str, typed: bool) -> Kind:
-    if not typed:
+    if isinstance(value, list | dict):
+        return Kind.TEXTS if isinstance(value, list) and all(isinstance(part, str) for part in value) else Kind.JSON
+    text = str(value).strip()
+    if len(text) > _LONGEST:
+        return Kind.TEXT
+    if not (typed and isinstance(value, str)):
         if _INTEGER.fullmatch(text) and -(2**63) <= int(text) < 2**63:
             return Kind.INTEGER
         if _NUMBER.fullmatch(text):
@@ -59,21 +53,9 @@ def _kind_of_text(text: str, typed: bool) -> Kind:
     return Kind.TEXT
 
 
-def _is_storable(number: Decimal) -> bool:
-    return number.is_finite() and abs(number.adjusted()) < 1000 and len(str(number)) <= _LONGEST
-
-
 def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else str(value) if isinstance(value, Decimal) else as_json(value)
+    return str(value) if isinstance(value, str | Decimal) else as_json(value)
 
 
 def as_json(value: Any) -> str:
-    """Like json.dumps, which cannot write a Decimal."""
-    match value:
-        case Decimal():
-            return str(value) if _is_storable(value) else f'"{value}"'
-        case list():
-            return "[" + ", ".join(map(as_json, value)) + "]"
-        case dict():
-            return "{" + ", ".join(f"{as_json(key)}: {as_json(item)}" for key, item in value.items()) + "}"
-    return json.dumps(value, ensure_ascii=False)
+    return _ENCODER.encode(value).decode()
