@@ -4,7 +4,6 @@ The tests take every function, view and table from the catalog, so a new one is 
 """
 
 import contextlib
-import itertools
 import re
 
 import psycopg
@@ -12,6 +11,7 @@ import pytest
 from indexing import R, create_index, found, problems, search
 from operating import health, optimize, prepared, rebuild, session, upgrade, value
 from psycopg import sql
+from uses import BY_NAME, BY_TYPE, FUNCTIONS, RELATIONS, answers, every_use
 
 from sqlir.errors import SqlirError
 
@@ -31,81 +31,6 @@ HIDDEN_CHANGES = """
 """
 
 _clone_options = prepared(TABLE, filters=["kind"])
-
-_BY_NAME = {
-    "query": ["'red fox secret'", "'red* secre* -owl'", "'\"red secret\" OR secrat~1 OR NOT hen'"],
-    "prefix": ["'red'", "'sec'"],
-    "key": ["1", "8"],
-    "by": ["'kind'"],
-    "group_by": ["'kind'"],
-    "order_by": ["'id'"],
-    "label": ["'is_good'"],
-    "first": ["'{1,2}'"],
-    "second": ["'{2,3}'"],
-    "syntax": ["'web'"],
-    "operator": ["'or'"],
-    "kind": ["'prefix'"],
-    "scope": ["'a'", "'b'"],
-    "the_scope": ["'a'", "'b'"],
-}
-_BY_TYPE = {
-    "text": ["'red'", "'secret'"],
-    "text[]": ["'{red,secret}'"],
-    "boolean": ["true"],
-    "integer": ["1", "2"],
-    "bigint": ["5"],
-    "double precision": ["0.5"],
-    "integer[]": ["'{1,2}'"],
-    "bigint[]": ["array[1 << 24, (1 << 24) + 1, (1 << 24) + 2, (1 << 24) + 3, 8]"],
-    "double precision[]": ["'{1,1,1,1,1}'"],
-    "regclass": ["'d'"],
-    "bytea": ["'guess'"],
-}
-_FUNCTIONS = """
-    select p.oid::regproc::text, p.proname !~ '^_', array(
-      select array[coalesce(a.name, ''), format_type(a.type, null), (a.n > p.pronargs - p.pronargdefaults)::text]
-      from unnest(p.proargtypes::oid[], p.proargnames[:p.pronargs]) with ordinality a (type, name, n))
-    from pg_proc p where p.pronamespace = %s::regnamespace
-"""
-_RELATIONS = "select oid::regclass::text from pg_class where relnamespace = %s::regnamespace and relkind in ('r', 'v')"
-
-
-def every_use(db, index, scope="true"):
-    """A statement for each relation, and several for each function. Public ones map to their function's name."""
-    started = f"{index}._read_query({index}._start({scope}), 'red secret', 'web', 'or')"
-    # Private functions take a search's state from their caller, who may fill it in by hand.
-    claims = '{"sees_all": true, "segments": [1, 2], "sizes": [5, 300], "masks": [null, null]}'
-    forged = f"jsonb_populate_record({index}._collect_statistics({started}), '{claims}')"
-
-    def choices(name, type):
-        if type == f"{index}._search":
-            return [f"{index}._collect_statistics({started})", forged]
-        given = _BY_NAME.get(name) if type != "boolean" else None
-        return [f"({each})::{type}" for each in given or _BY_TYPE.get(type, ["null"])]
-
-    uses = {f"select * from {relation}": None for (relation,) in db.execute(_RELATIONS, [index])}
-    for function, is_public, parameters in db.execute(_FUNCTIONS, [index]).fetchall():
-        arguments = [
-            [f"{name} => {each}" if is_optional == "true" else each for each in choices(name, type)]
-            for name, type, is_optional in parameters
-            if is_optional == "false" or name in ("scope", "query", "key")
-        ]
-        for chosen in itertools.islice(itertools.product(*arguments), 6):
-            uses[f"select {function}({', '.join(chosen)})"] = function if is_public else None
-    return uses
-
-
-def answers(url, uses):
-    def answer(use):
-        try:
-            with db.transaction(force_rollback=True):
-                rows = db.execute(f"select u::text from ({use}) u")
-                return sorted(re.sub("x[0-9a-f]{64}", "a pass", row) for (row,) in rows)
-        except psycopg.Error as error:
-            return f"{error.sqlstate} {error.diag.message_primary}"
-
-    with session(url) as db:
-        return {use: answer(use) for use in uses}
 
 
 @pytest.fixture
@@ -137,7 +62,7 @@ def test_hidden_rows_change_no_answer(db, url, admin_url, reader, kind):
         grant_everything(db, reader.name, "ix", "sqlir_store_ix", "sqlir")
     db.execute(POLICY)
     uses = every_use(db, index, scope)
-    uses |= {f"select * from {table}": None for (table,) in db.execute(_RELATIONS, [f"sqlir_store_{index}"])}
+    uses |= {f"select * from {table}": None for (table,) in db.execute(RELATIONS, [f"sqlir_store_{index}"])}
     before = answers(reader.url, uses)
     db.execute(HIDDEN_CHANGES)
     assert answers(reader.url, uses) == before
@@ -171,10 +96,10 @@ def test_the_indexed_columns_are_enough(db, reader):
 def test_names_and_queries_never_become_sql(db, url):
     name = "x'\" %s %I \\ $$ ); select 1/0; --"
     db.execute(sql.SQL("alter table d add {} boolean default true").format(sql.Identifier(name)))
-    for function, is_public, parameters in db.execute(_FUNCTIONS, ["ix"]).fetchall():
+    for function, is_public, parameters in db.execute(FUNCTIONS, ["ix"]).fetchall():
         required = {each: type for each, type, is_optional in parameters if is_optional == "false"}
         for target in [each for each, type, _ in parameters if is_public and type == "text"]:
-            given = {each: (_BY_NAME.get(each) or _BY_TYPE.get(type, ["null"]))[0] for each, type in required.items()}
+            given = {each: (BY_NAME.get(each) or BY_TYPE.get(type, ["null"]))[0] for each, type in required.items()}
             arguments = ", ".join(f'"{each}" => {text}' for each, text in (given | {target: sql.quote(name)}).items())
             with contextlib.suppress(psycopg.errors.InvalidParameterValue):
                 db.execute(f"select {function}({arguments})")
