@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from sqlir.compiler.reports import REPORTS
 from sqlir.definition import Column, Definition, short_name, store_name
 from sqlir.models import BM25, MODELS, FieldWeights
 from sqlir.quoting import ident, literal
@@ -108,7 +107,6 @@ def context(definition: Definition) -> dict[str, Any]:
         "stop_words": f"array[{stop_words}]" if stop_words else "null::text[]",
         "searched_tables": ["pending", "segments", "documents", *segment_tables],
         "segment_tables": segment_tables,
-        "reports": REPORTS,
         "trigger_prefix": f"sqlir_{short_name(definition.name)}_",
     }
 

@@ -10,6 +10,7 @@ import re
 from pathlib import Path
 
 from sqlir.compiler.layout import TUNING
+from sqlir.models.keyword_weight import KeywordWeight
 from sqlir.version import VERSION
 
 SQL_ROOT = Path(__file__).parent.parent / "sql"
@@ -29,7 +30,7 @@ def _defined_names(source: str) -> set[str]:
 
 _SOURCE = _sources("runtime")
 
-RUNTIME = "sqlir_" + hashlib.sha256(f"{VERSION}{TUNING}{_SOURCE}".encode()).hexdigest()[:8]
+RUNTIME = "sqlir_" + hashlib.sha256(f"{VERSION}{TUNING}{KeywordWeight.formula()!r}{_SOURCE}".encode()).hexdigest()[:8]
 """The schema of today's runtime. It needs no quotes."""
 
 # What only the schema `sqlir` has.

@@ -73,16 +73,8 @@ _FUNCTIONS = [
     "features/views",
     "check/norms",
     "check/check",
-    "features/reports/rows",
-    "features/reports/group_documents",
-    "features/reports/keyword_scores",
-    "features/reports/keyword_pruning",
-    "features/reports/keyword_words",
-    "features/reports/keywords",
-    "features/reports/sentences",
-    "features/reports/lexicon",
-    "features/reports/passages",
-    "features/reports/bands",
+    "features/report_readers",
+    "features/reports",
 ]
 
 # Private functions that a view or a trigger uses, and that are therefore replaced in place and never dropped.

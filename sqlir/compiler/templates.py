@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import jinja2
 
+from sqlir.compiler.reports import REPORTS
 from sqlir.compiler.runtime import RUNTIME, SQL_ROOT, bind
 from sqlir.definition import store_of
 from sqlir.quoting import dollar_quoted, ident, literal
@@ -68,7 +69,7 @@ def _body(text: str) -> str:
 
 
 _environment.globals.update(store_of=store_of)
-_environment.globals.update(runtime=RUNTIME)
+_environment.globals.update(runtime=RUNTIME, reports=REPORTS)
 _environment.filters.update(ident=ident, literal=literal, indent=_indent, body=_body)
 
 

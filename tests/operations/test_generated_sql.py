@@ -24,7 +24,7 @@ _FINDINGS = """
 
 # These build statements from their own words, and from names that PostgreSQL or format('%I') has quoted.
 _REVIEWED = {
-    "_sentences",
+    "drop_index",
     "drop_parts",
     "drop_private_functions",
     "hand_over",

@@ -9,6 +9,7 @@ import report_oracle
 from indexing import TABLE_D, create_index, zipf_words
 
 from sqlir import SqlirError, compiler, lifecycle, reports
+from sqlir.compiler.runtime import RUNTIME
 from sqlir.database import connect
 
 
@@ -101,9 +102,10 @@ def test_keywords_equal_the_oracle(module_url, written_rows, options, share):
 
 
 def test_most_terms_are_never_counted(module_db, written_rows):
-    weighed, terms = module_db.execute("""
-        select cardinality(ix._weigh_contenders(r, ix._pool(r, 'month', null), 3, 8)), (select terms from ix.stats)
-        from ix._start_report(true, 2, 0.75, 'bm25', null) r""").fetchone()
+    weighed, terms = module_db.execute(f"""
+        select cardinality({RUNTIME}.weigh_contenders(r, g, 3, 8)), (select terms from ix.stats)
+        from ix._start_report(true, 2, 0.75, 'bm25', null) r,
+          {RUNTIME}.gather_groups(r, true, null::int[], 'month') g""").fetchone()
     assert weighed < terms / 5
 
 

@@ -1,30 +1,30 @@
-{% import "index/features/reports/macros.sql" as t with context %}
-{% set analyze = "sqlir.analyze(array[%s], " ~ analyzer ~ ", " ~ stop_words ~ ")" %}
+{% import "runtime/reports/macros.sql" as t with context %}
 -- A user's table of terms and categories. An entry stands for its words as the index analyses them, and for itself,
--- since a stem need not be its own stem. `phrase` is as a document stores it.
-create function {{ ix }}._read_lexicon(lexicon regclass) returns table (phrase text, category text)
-language plpgsql stable as {% filter body %}
+-- since a stem need not be its own stem. `phrase` has a space before and after each term, and a stop word is empty.
+create or replace function sqlir.read_lexicon(r sqlir.report, lexicon regclass) returns table (phrase text, category text)
+language plpgsql stable as $$
 begin
   if (select count(*) from pg_catalog.pg_attribute a where a.attrelid = lexicon and a.attname in ('term', 'category')) < 2 then
     perform sqlir.refuse_parameter('lexicon', lexicon::text, 'a table or view with the columns term and category');
   end if;
-  return query execute 'with entries as (select l.term::text, l.category::text from ' || lexicon::text || {% filter body %}
-    l)
-    select distinct ' ' || f.phrase || ' ', e.category collate "C"
-    from entries e,
-      {{ analyze | replace("%s", "e.term", 1) }} a,
-      lateral (values (btrim(a.terms) collate "C"), (btrim(e.term))) f (phrase)
-    where f.phrase <> '' and e.category is not null
-{% endfilter %};
+  return query execute format(
+    $query$
+      select distinct ' ' || f.phrase || ' ', e.category collate "C"
+      from (select l.term::text, l.category::text from %s l) e,
+        sqlir.analyze(array[e.term], $1, $2) a,
+        lateral (values (btrim(a.terms) collate "C"), (btrim(e.term))) f (phrase)
+      where f.phrase <> '' and e.category is not null
+    $query$, lexicon)
+  using r.analyzer, r.stop_words;
 end
-{% endfilter %};
+$$;
 
 -- For each selected sentence that holds an entry, the category of the first; of those that start there, the longest.
-create function {{ ix }}._look_up(lexicon regclass, sentences {{ ix }}._sentence[], has_own_text boolean)
+create or replace function sqlir.categorize(r sqlir.report, lexicon regclass, sentences sqlir.sentence[], has_own_text boolean)
 returns table (place bigint, category text)
 language plpgsql stable
 {{ t.settings(nested_loops="off") }}
-as {% filter body %}
+as $$
 begin
   if lexicon is null then
     return;
@@ -32,11 +32,11 @@ begin
   return query
   with entries as (
     select e.phrase collate "C", e.category, split_part(e.phrase, ' ', 2) collate "C" as first_term
-    from {{ ix }}._read_lexicon(lexicon) e
+    from sqlir.read_lexicon(r, lexicon) e
   ),
   searched as materialized (
     select s.place, case
-      when has_own_text then (select ' ' || a.terms || ' ' from {{ analyze | replace("%s", "s.lexicon_on", 1) }} a) collate "C"
+      when has_own_text then (select ' ' || a.terms || ' ' from sqlir.analyze(array[s.lexicon_on], r.analyzer, r.stop_words) a) collate "C"
       else s.terms
     end as terms
     from unnest(sentences) s
@@ -52,4 +52,4 @@ begin
   where strpos(s.terms, e.phrase) > 0
   order by s.place, strpos(s.terms, e.phrase), length(e.phrase) desc, e.category collate "C";
 end
-{% endfilter %};
+$$;

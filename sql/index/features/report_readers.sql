@@ -1,0 +1,153 @@
+{% import "index/macros.sql" as m with context %}
+{% macro key_json(row) -%}
+to_jsonb(row({{ key_columns(row) }})::{{ ix }}.key)
+{%- endmacro %}
+{% macro key_columns(row) -%}
+{% for name in keys %}{{ row }}.{{ name }}{{ ", " if not loop.last }}{% endfor %}
+{%- endmacro %}
+{% set weighted_length = m.each(fields, "(r).weights[@] * d.length_@", " + ") %}
+{# The inverted lists `l` of the report's segments `s`: those of `terms`, or all. #}
+{% macro lists(terms=none) -%}
+unnest((r).segments, (r).shifts) n (id, shift),
+lateral (select n.*, s.main_field from {{ ix }}._segments s where s.id = n.id offset 0) s,
+{% if terms %}
+(select unnest({{ terms }}) as term) w,
+{% endif %}
+lateral (select * from {{ ix }}._postings l where l.segment = s.id and {{ "l.term = w.term" if terms else "not sqlir.is_hidden(l.term)" }} offset 0) l
+{%- endmacro %}
+{% macro count_lists(terms=none) -%}
+select l.term, c.*
+from {{ lists(terms) | indent(2) }},
+lateral (
+  select g.stored_groups[s.shift + h.doc] as number, {{ m.each(fields, "sum(coalesce(h.in_@, (s.main_field = @)::int)) as tf_@") }}
+  from (select unnest(l.repeated || l.once) as doc, {{ m.each(fields, "unnest(l.tf_@) as in_@") }}) h
+  group by 1
+) c
+{%- endmacro %}
+-- What sql/runtime/reports reads of this index.
+
+create function {{ ix }}._start_report(
+  the_scope {{ scope.argument_type }}{% for name, parameter in reports.keyword_parameters.items() %}, {{ name }} {{ parameter.sql_type }}{% endfor %}
+
+) returns sqlir.report
+language plpgsql stable
+{{ m.steady_plans() }} set enable_nestloop = on
+as {% filter body %}
+declare
+  r sqlir.report;
+begin
+  r.sees_all := ({{ ix }}._start(the_scope)).sees_all;
+  perform sqlir.check_keyword_parameters({{ reports.keyword_parameters | join(", ") }});
+  select {{ index.name | literal }}, s.source, {{ analyzer }}, {{ stop_words }}, k1, b, idf, {{ ix }}._field_weights(weights)
+  into r.index_name, r.source, r.analyzer, r.stop_words, r.k1, r.b, r.idf, r.weights
+  from {{ ix }}._state s;
+  r.sql := row(
+    {{ m.in_scope("s", "$1") | literal }}, array[{{ m.each(fields, "'s.field_@'") }}], {{ key_columns("s") | literal }},
+    {{ key_json("s") | literal }}, {{ m.same_key("s", "d") | literal }},
+    {% filter literal %}unnest($2){% if keys.key_1.collation and not composite_key %} collate {{ keys.key_1.collation }}{% endif %}{% endfilter %}, {{ m.has_key("s", "k.key") | literal }});
+
+  select coalesce(array_agg(s.id), '{}'), array_agg(s.size), array_agg(s.shift), coalesce(sum(s.size), 0)
+  into r.segments, r.sizes, r.shifts, r.size
+  from (
+    select s.id, s.size, (1 + sum(s.size) over (order by s.id) - s.size)::int as shift
+    from {{ ix }}._segments s
+    where {{ m.in_scope("s", "the_scope") }}
+  ) s;
+  r.removed := array(select e.id from {{ ix }}._pending_fates(the_scope) e where e.fate = 'removed');
+  return r;
+end
+{% endfilter %};
+
+create function {{ ix }}._pending_fates(the_scope {{ scope.argument_type }}) returns table (fate text, id bigint)
+language sql stable as {% filter body %}
+{% set entries %}(select * from {{ ix }}._pending p where {{ m.in_scope("p", "the_scope") }}){% endset %}
+  {{ m.resolve(entries, readable) | indent(2) }}
+{% endfilter %};
+
+create function {{ ix }}._stored_documents(r sqlir.report)
+returns table ({% for name, key in keys.items() %}{{ name }} {{ key.type }}, {% endfor %}segment int, doc int, length float8, terms text)
+language sql stable as {% filter body %}
+  select {{ key_columns("d") }}, {{ m.segment_of("d.id") }}, {{ m.doc_of("d.id") }}, {{ weighted_length }}, d.terms
+  from {{ ix }}._documents d
+  where (cardinality((r).removed) = 0 or d.id <> all ((r).removed))
+{% if index.scope %}
+    and case when {{ m.segment_of("d.id") }} = any ((r).segments) then true end  -- CASE keeps this out of the estimates.
+{% endif %}
+{% endfilter %};
+
+create function {{ ix }}._unstored_documents(r sqlir.report, the_scope {{ scope.argument_type }})
+returns table ({% for name, key in keys.items() %}{{ name }} {{ key.type }}, {% endfor %}length float8, terms text)
+language sql stable as {% filter body %}
+  select {{ key_columns("d") }}, {{ weighted_length }}, d.terms
+  from {{ ix }}._pending_fates(the_scope) e,
+  lateral (select * from {{ ix }}._pending p where {{ m.in_scope("p", "the_scope") }} and p.id = e.id offset 0) d
+  where e.fate = 'added'
+  union all
+  select {{ key_columns("d") }}, {{ weighted_length }}, d.terms from {{ ix }}._visible_documents d where {{ m.in_scope("d", "the_scope") }}
+{% endfilter %};
+
+-- The occurrences of `terms`, or of all, in each group.
+create function {{ ix }}._term_counts(r sqlir.report, g sqlir.group_documents, terms text[])
+returns table (group_number int, term text, tf bigint, weighted_tf float8)
+language plpgsql stable as {% filter body %}
+begin
+  return query
+  select c.number, c.term, {{ m.each(fields, "sum(c.tf_@::int)", " + ") }}, {{ m.each(fields, "r.weights[@] * sum(c.tf_@::int)", " + ") }}
+  from (
+    {{ count_lists() | indent(4) }}
+    where g.stored_groups is not null and _term_counts.terms is null
+    union all
+    {{ count_lists("_term_counts.terms") | indent(4) }}
+    where g.stored_groups is not null
+    union all
+    select o.term, o.number, {{ m.each(fields, "(o.field = @)::int") }}
+    from (
+      select d.number, f.field, unnest(sqlir.tokens({{ m.field_terms("d.terms", "f.field") }})) as term
+      from rows from (unnest(g.member_groups), unnest(g.members)) d (number), (values {{ m.each(fields, "(@)") }}) f (field)
+    ) o
+    where _term_counts.terms is null or o.term in (select unnest(_term_counts.terms))
+  ) c
+  where c.number > 0
+  group by c.term, c.number;
+end
+{% endfilter %};
+
+create function {{ ix }}._sample_lists(the_segment int, min_cf int) returns table (term text, cf int, docs int[])
+language sql stable as {% filter body %}
+  select l.term, l.cf, l.repeated || l.once
+  from {{ ix }}._postings l
+  where l.segment = the_segment and (min_cf is null or l.cf >= min_cf) and not sqlir.is_hidden(l.term)
+{% endfilter %};
+
+create function {{ ix }}._keys_with_terms(r sqlir.report, stored_groups int[], terms text[]) returns setof jsonb
+language sql stable as {% filter body %}
+  select {{ key_json("d") }}
+  from (
+    select distinct {{ m.first_id("s.id") }} + h.doc as id
+    from {{ lists("$3") | indent(6) }},
+    lateral (select unnest(l.repeated || l.once) as doc) h
+    where stored_groups[s.shift + h.doc] > 0
+  ) h,
+  lateral (select * from {{ ix }}._documents d where d.id = h.id offset 0) d
+{% endfilter %};
+
+-- Signed counts of the ways in which `terms` are written. IS TRUE makes a test a probe of one hash table, never a join.
+create function {{ ix }}._word_counts(r sqlir.report, the_scope {{ scope.argument_type }}, terms text[])
+returns table (word text, term text, count int)
+language sql stable as {% filter body %}
+  select * from (
+    select unnest(string_to_array(b.words, ' ')) as word, unnest(string_to_array(b.terms, ' ')) as term, unnest(b.counts)
+    from unnest((r).segments) s (id), lateral (select * from {{ ix }}._words b where b.segment = s.id offset 0) b
+    where exists (select from (select unnest(string_to_array(b.terms, ' ')) as term) o where o.term in (select unnest($3)) is true)
+    union all
+    select w.word, w.term, l.sign from {{ ix }}._pending l, sqlir.written_words(l.words, l.terms) w where {{ m.in_scope("l", "the_scope") }}
+  ) w
+  where w.term in (select unnest($3)) is true
+{% endfilter %};
+
+create function {{ ix }}._typed_keys(keys jsonb[]) returns {{ key_type }}[]
+language sql stable as {% filter body %}
+  select array(
+    select (jsonb_populate_record(null::{{ ix }}.key, k.key)){{ "." ~ key_names.key_1 if not composite_key }}::{{ key_type }}
+    from unnest(keys) k (key))
+{% endfilter %};
