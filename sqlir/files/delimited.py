@@ -84,13 +84,14 @@ def parse(
             yield line
 
     quote = '"' if quoted else None
+    quoted_cell = re.compile(f"(?:^|{re.escape(delimiter)}) *+({QUOTED_CELL.pattern})")
     try:
         for cells in csv.reader(
             remembered(), delimiter=delimiter, quotechar=quote, skipinitialspace=True, strict=strict
         ):
             if (trimmed := list(map(str.strip, cells))) != cells and any(trimmed):
-                text = "".join(raw)
-                trimmed = [cell if '"' + cell.replace('"', '""') + '"' in text else cell.strip() for cell in cells]
+                in_quotes = {cell[1:-1].replace('""', '"') for cell in quoted_cell.findall("".join(raw))}
+                trimmed = [cell if cell in in_quotes else cell.strip() for cell in cells]
             yield Place(name, start), trimmed
             start += len(raw)
             raw.clear()

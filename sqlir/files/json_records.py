@@ -12,6 +12,7 @@ from sqlir.files import records
 from sqlir.files.file import File
 from sqlir.files.names import column_names
 from sqlir.files.records import MAX_COLUMNS, Place, Reading, Record, excerpt
+from sqlir.files.values import as_json
 
 MAX_DEPTH = 200
 BLOCK_CHARACTERS = 1 << 20
@@ -29,7 +30,7 @@ def read_json(file: File, reading: Reading) -> Iterator[Record]:
         head = [(head[0][0], row, True) for row in _unwrapped(*head[0][:2], reading)]
     for place, value, _ in itertools.chain(head, values):
         if not isinstance(value, dict):
-            raise place.error(f"{excerpt(value)} is not an object: {_SHAPE}")
+            raise place.error(f"{excerpt(as_json(value))} is not an object: {_SHAPE}")
         if len(value) > MAX_COLUMNS:
             raise place.error(f"the object has {len(value):,} keys, and the limit is {MAX_COLUMNS:,} columns: {_SHAPE}")
         yield Record(place, dict(zip(column_names(tuple(value)), value.values(), strict=True)), True)

@@ -38,7 +38,10 @@ def _rows(sheet: CalamineSheet, name: str) -> Iterator[Row]:
     # A time of midnight arrives as a date, which would give its column two types.
     timed = {n for row in sheet.iter_rows() for n, cell in enumerate(row) if isinstance(cell, datetime.datetime)}
     for line, row in enumerate(sheet.iter_rows(), 1):
-        yield Place(name, line, "row"), [_text(cell, n in timed) for n, cell in enumerate(row)]
+        place, cells = Place(name, line, "row"), [_text(cell, n in timed) for n, cell in enumerate(row)]
+        if "\0" in "".join(cells):
+            raise place.error("PostgreSQL cannot store a NUL character: remove it")
+        yield place, cells
 
 
 def _text(cell: object, is_timed: bool) -> str:

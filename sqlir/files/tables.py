@@ -86,11 +86,11 @@ def read_table(rows: Iterator[Row], reading: Reading, delimiter: str | None = No
     rows, place, header = (row for row in rows if any(row[1])), Place("--columns", 1), list(reading.options.columns)
     if not header:
         place, header = next(rows, (place, header))
+    if (count := sum(map(bool, header))) > MAX_COLUMNS:
+        raise place.error(f"the header has {count:,} columns, and the limit is {MAX_COLUMNS:,}: drop some")
     names = column_names(tuple(header))
-    unnamed = [name for name, written in zip(names, header, strict=True) if not written.strip()]
-    width = max((position for position, written in enumerate(header, 1) if written.strip()), default=0)
-    if len(names) - len(unnamed) > MAX_COLUMNS:
-        raise place.error(f"the header has {width:,} columns, and the limit is {MAX_COLUMNS:,}: drop some")
+    unnamed = {name for name, written in zip(names, header, strict=True) if not written.strip()}
+    width = max((position for position, name in enumerate(names, 1) if name not in unnamed), default=0)
     for name, written in zip(names, header, strict=True):
         if written.strip() and name != column_name(written):
             reading.note(f"{place.file}: a second column {column_name(written)} is named {name}")

@@ -13,7 +13,7 @@ from sqlir.files.records import Place, Reading, Record
 _TAG = re.compile(r"<(/?[a-zA-Z][\w-]*+)[^<>]*+>|<!--[^<>]*+>")
 _ATTRIBUTE = re.compile(r"""\s(\w+)=(["'])(.*?)\2""")
 _ENTITY = re.compile(r"&#?\w+;")
-_TREC_START = re.compile(r"(?=<(?:doc|top|topic)[\s>])", re.IGNORECASE)
+_TREC_RECORD = re.compile(r"<(doc|top|topic)[\s>]", re.IGNORECASE)
 _SMART_START = re.compile(r"(?=^\.I\s)")
 _SMART_MARK = re.compile(r"^\.([A-Z])(?:\s*$|(?<=I)\s)", re.MULTILINE)
 _SMART_NAMES = dict(I="id", T="title", W="text", A="authors", B="source", K="keywords", C="categories", X="citations")
@@ -21,9 +21,10 @@ _SMART_NAMES = dict(I="id", T="title", W="text", A="authors", B="source", K="key
 
 def read_trec(file: File, reading: Reading) -> Iterator[Record]:
     """This is no XML: a bare & is text, and in classic topics an element ends where the next one begins."""
-    for place, text in _split(file, _TREC_START):
+    # The first such tag is that of the records. Any other is an element, like a document's <TOPIC>.
+    kind = next((found[1].lower() for line in file.text() if (found := _TREC_RECORD.search(line))), "doc")
+    for place, text in _split(file, re.compile(rf"(?=<{kind}[\s>])", re.IGNORECASE)):
         first, _, text = text.partition(">")
-        kind = first[1:].split()[0].lower()
         pieces = _TAG.split(text)
         tags = [(tag or "").lower() for tag in pieces[1::2]]
         if tags.count(f"/{kind}") != 1:

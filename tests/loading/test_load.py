@@ -176,6 +176,12 @@ def test_a_workbook(cli, db, tmp_path):
     assert "there are no rows" in cli("load", "no", tmp_path / "t.xlsx", "--sheet", "Blank").stderr
 
 
+def test_a_nul_in_a_workbook_is_located(cli, tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        book.add_worksheet().write_column("A1", ["body", "fox", "a\0b"])
+    assert "t.xlsx, row 3: PostgreSQL cannot store a NUL" in cli("load", "ix", tmp_path / "t.xlsx").stderr
+
+
 def test_parquet(cli, db, tmp_path, monkeypatch):
     moment = datetime.datetime(2024, 1, 31, 10, 0, 0, 5)
     row = {"Body": "red fox", "code": "12", "n": 2**62, "x": 0.1, "price": Decimal("1.50"), "ok": True}
