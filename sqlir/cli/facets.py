@@ -24,9 +24,12 @@ app = typer.Typer()
 @app.command(context_settings=TAKES_QUERY)
 def facets(
     index: IndexArgument,
-    query: Annotated[str, typer.Argument(help="As for search.")],
+    query: Annotated[str, typer.Argument(help="As for search. * counts all rows.")],
     by: Annotated[str, typer.Option(metavar="COL", help="Any column of the table. A filter column is quickest.")],
     top: Annotated[int | None, typer.Option(help="How many values. Default: all.")] = None,
+    ranges: Annotated[
+        str | None, typer.Option(metavar="JSON", help="Count between these bounds, such as [0, 10, 100].")
+    ] = None,
     filter: FilterOption = None,
     syntax: Annotated[str, typer.Option(help="web, strict or plain.")] = "web",
     operator: Annotated[str, typer.Option(help="What joins bare words: or, and.")] = "or",
@@ -38,6 +41,6 @@ def facets(
     """Count the rows that match, for each value of a column."""
     with open_index(url, index) as (connection, definition):
         searched = reading(definition, query, {"syntax": syntax, "operator": operator, "scope": scope})
-        counts = call(definition, "facets", by=by, top=top, filter=filter, **searched)
+        counts = call(definition, "facets", by=by, top=top, ranges=ranges, filter=filter, **searched)
         rows = fetch(connection, f"select * from {counts}")
     print_rows(["value", "count"], rows, as_json=as_json, as_csv=as_csv)

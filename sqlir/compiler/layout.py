@@ -77,7 +77,7 @@ def context(definition: Definition) -> dict[str, Any]:
         "reference",
         "idf_overrides",
     ]
-    segment_tables += ["filter_summaries", "filter_bins", "filter_steps"] if filters else []
+    segment_tables += [f"filter_{part}" for part in ("summaries", "pages", "bins", "steps", "blocks") if filters]
     key_block = _key_block(definition.keys)
     segment_tables += ["keys"] if key_block else []
     return TUNING | {

@@ -32,6 +32,9 @@ def test_command(_index, cli):
     assert json.loads(printed) == [{"value": "2019", "count": 1}, {"value": "2021", "count": 1}]
     assert cli("facets", "ix", "red", "--by", "year", "--top", 1).stdout.split()[-2:] == ["2021", "2"]
 
+    printed = cli("facets", "ix", "red", "--by", "year", "--ranges", "[2020]", "--json").stdout
+    assert json.loads(printed) == [{"value": "(,2020)", "count": 1}, {"value": "[2020,)", "count": 3}]
+
     for mistake, remedy in (
         (["--by", "month"], "id, body, lang, year"),
         (["--by", "lang", "--filter", '{"year": 1}'], "use lang"),

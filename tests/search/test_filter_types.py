@@ -1,5 +1,7 @@
 """Values in `filter` compare as their column does, and one that does not fit is refused."""
 
+import itertools
+
 import psycopg
 import pytest
 from indexing import TABLE_D, call, create_index, found, problems
@@ -59,6 +61,14 @@ PASSING = [
     ({"rank": {"gt": -1, "lte": 2.16}}, [1]),
     ({"labels": ["b", "d"]}, [1, 2, 3]),
     ({"labels": {"ne": "b"}}, [1, 3]),
+    ({"labels": {"all": ["a", "b"]}}, [1]),
+    ({"labels": {"none": ["a", "d"]}}, [2, 4]),
+    ({"moods": {"contains": []}}, [1, 2, 3]),
+    ({"meta": {"all": ["a", 1]}}, [2]),
+    ({"$not": {"year": {"ne": 2020}}}, [2, 4]),
+    ({"$or": [{"year": 2019}, {"mood": "happy"}], "is_new": True}, [3]),
+    ({"$or": []}, []),
+    ({"$and": []}, [1, 2, 3, 4]),
     ({"meta": "a"}, [1, 2]),
     ({"meta": "1"}, []),
     ({"meta": {"eq": {"k": 1.0}}}, [3]),
@@ -125,6 +135,15 @@ def test_check_passes_on_every_type(typed, module_url):
         ({"mood": "glad"}, "needs values of type app.mood"),
         ({"meta": {"gt": 1}}, "jsonb values have no useful order"),
         (Jsonb(["year"]), "it must be a JSON object"),
+        ({"$xor": []}, r'"\$xor" is no filter column .* or one of \$and, \$or and \$not'),
+        ({"$or": {"year": 1}}, r"\$or in the filter is .*: it must be a list of filters"),
+        ({"$not": [{"year": 1}]}, r"a filter inside .* is \[.*: it must be a JSON object"),
+        ({"$or": [{}, {"$not": {"years": 1}}]}, '"years" is no filter column'),
+        ({"$and": [{"year": []}, {"year": "soon"}]}, 'the filter on "year" needs values of type smallint: .*soon'),
+        ({"year": {"all": [1]}}, 'the filter on "year" has "all", which needs an array or a jsonb column'),
+        ({"moods": {"none": ["glad"]}}, "needs values of type app.mood: .*glad"),
+        ({"moods": {"contains": "ok"}}, 'contains in the filter on "moods" is "ok": it must be a list'),
+        ({"meta": {"contains": None}}, 'contains in the filter on "meta" is null'),
     ],
     ids=str,
 )
@@ -132,6 +151,57 @@ def test_a_mistake_is_refused_even_where_nothing_matches(typed, filter, message)
     for function, query in (("bm25", "red"), ("bm25", ""), ("count", None)):
         with pytest.raises(psycopg.errors.InvalidParameterValue, match=message):
             call(typed, function, query, filter=filter)
+
+
+def nested(depth):
+    return {"$not": nested(depth - 1)} if depth else {"year": 2020}
+
+
+@pytest.mark.parametrize(
+    ("make", "limit", "message"),
+    [
+        (nested, 32, "deeper than the limit of 32"),
+        (lambda size: {"$or": [{"year": 2020}] * size}, 1000, "more conditions than the limit of 1000"),
+        (lambda size: {"labels": {"all": ["b"] * size, "none": "a"}}, 999, "more conditions than the limit of 1000"),
+        (lambda size: {"lang": ["en", *["x" * 10**6] * size]}, 16, "larger than the limit of 16 MB"),
+    ],
+)
+def test_a_filter_works_up_to_its_limits(typed, make, limit, message):
+    assert found(typed, "red", filter=make(limit)) == [2]
+    with pytest.raises(psycopg.errors.ProgramLimitExceeded, match=message):
+        found(typed, "red", filter=make(limit + 1))
+
+
+@pytest.mark.parametrize(
+    ("column", "ranges", "message"),
+    [
+        ("year", {"gte": 1}, "ranges is .*: it must be a list of bounds"),
+        ("year", [1, None], "ranges is .*: it must be a list of bounds"),
+        ("year", [1, 1], "ranges has 1 after 1: each bound must be above the one before"),
+        ("mood", ["ok", "sad"], 'ranges has "sad" after "ok"'),
+        ("year", ["soon"], 'ranges over "year" needs values of type smallint: .*soon'),
+        ("meta", [1], 'ranges cannot divide "meta"'),
+        ("year", list(range(1001)), "more bounds than the limit of 1000"),
+    ],
+)
+def test_wrong_ranges_are_refused(typed, column, ranges, message):
+    for index, query in itertools.product(["ix", "bare"], ["red", "nothing"]):
+        with pytest.raises(psycopg.Error, match=message):
+            call(typed, "facets", query, index, by=column, ranges=Jsonb(ranges))
+
+
+def test_contains_is_the_operator_of_jsonb(db, url):
+    parts = [1, "a", None, [], [1], [[1]], [1, "a", None], {}, {"k": 1}, {"k": [1, 2], "m": {"n": 1}}, {"k": None}]
+    documents = [*parts, *([one, other] for one, other in itertools.combinations(parts, 2))]
+    db.execute("create table d (id int generated always as identity primary key, body text default 'red', attrs jsonb)")
+    rows = "insert into d (attrs) select jsonb_array_elements(%s) union all select null"
+    db.execute(rows, [Jsonb(documents)])
+    create_index(url, filters=["attrs"])
+    db.execute(rows, [Jsonb(documents)])
+    for operand in [*documents, {"k": [2]}, {"m": {}}, [{"k": [1]}]]:
+        if operand is not None:
+            expected = db.execute("select id from d where attrs @> %s order by 1", [Jsonb(operand)])
+            assert found(db, "red", filter={"attrs": {"contains": operand}}) == [key for (key,) in expected], operand
 
 
 def test_an_index_without_filter_columns_says_so(typed):
@@ -259,8 +329,8 @@ def test_facets_over_many_texts_add_up_segments_that_number_them_differently(db,
     create_index(url, filters=["place"], analyzer="whitespace")
     db.execute(rows, [1100, 20001, 26000])
     db.execute("delete from d where id % 101 = 0")
-    plan = "select by_codes from ix._plan_facets(ix._matches('w1', 'web', 'or', null, null, true), 1)"
-    assert len(db.execute(plan).fetchone()[0]) == 2
+    assert db.execute("select count(*) from ix._filter_summaries where value_count > 600").fetchone()[0] >= 2
     expected = db.execute("select place, count(*) from d where body = 'w1' group by 1 order by 2 desc, 1").fetchall()
     assert call(db, "facets", "w1", by="place") == expected
+    assert call(db, "facets", "w1", by="place", top=5) == expected[:5]
     assert problems(url) == []

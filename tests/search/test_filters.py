@@ -1,10 +1,12 @@
 """`filter`, `among` and `facets` against plain SQL over the source, through writes and merges."""
 
 import bisect
+import itertools
 import random
 
 import pytest
 from indexing import call, create_index, problems
+from psycopg.types.json import Jsonb
 
 ROWS = """
     select i,
@@ -18,6 +20,11 @@ ROWS = """
 """
 QUERIES = ["w1", "x3 y5", "y8 y9 y10", "+w0 -x3", "NOT x3", '"w1 x2"', "y1*", "nothing", ""]
 OPERATORS = {"gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
+ON_ARRAYS = {
+    "all": "coalesce(tags, '{{}}') @> {}",
+    "none": "(tags && {}) is not true",
+    "contains": "(tags @> {}) is true",
+}
 TYPES = {"kind": "text", "n": "int", "at": "timestamptz", "tags": "int"}
 
 
@@ -56,13 +63,38 @@ def random_condition(rng, column):
     if rng.random() < 0.3:
         return rng.choice([None, values(), random_value(rng, column), random_value(rng, column)])
     names = rng.sample(["eq", "ne", "ne", *OPERATORS, *OPERATORS], rng.choice([1, 1, 2, 3]))
-    return {name: random_value(rng, column) if name in OPERATORS else values() for name in names}
+    condition = {name: random_value(rng, column) if name in OPERATORS else values() for name in names}
+    if column == "tags" and rng.random() < 0.6:
+        whole = {rng.choice(list(ON_ARRAYS)): [random_value(rng, column) for _ in range(rng.randrange(3))]}
+        return rng.choice([whole, whole | condition])
+    return condition
+
+
+def random_filter(rng, depth=3):
+    """A filter, and the same as SQL."""
+    filter, tests = {}, ["true"]
+    keys = [*TYPES, *(["$and", "$or", "$or", "$not"] if depth else [])]
+    for key in dict.fromkeys(rng.sample(keys, rng.choice([0, *[1] * 9, *[2] * 4]))):
+        if key in TYPES:
+            filter[key] = random_condition(rng, key)
+            tests.append(as_sql(key, filter[key]))
+        elif key == "$not":
+            filter[key], inner = random_filter(rng, depth - 1)
+            tests.append(f"not ({inner})")
+        else:
+            parts = [random_filter(rng, depth - 1) for _ in range(rng.choice([0, 1, 2, 2, 3]))]
+            filter[key] = [part for part, _ in parts]
+            tests.append(f" {key[1:]} ".join([str(key == "$and"), *(f"({sql})" for _, sql in parts)]))
+    return filter, " and ".join(f"({test})" for test in tests)
 
 
 def as_sql(column, condition):
-    tests = []
+    tests, on_array = [], []
     for name, operand in (condition if isinstance(condition, dict) else {"eq": condition}).items():
         listed = operand if isinstance(operand, list) else [operand]
+        if name in ON_ARRAYS:
+            on_array.append(ON_ARRAYS[name].format(f"array{listed}::int[]"))
+            continue
         values = f"array{[str(value) for value in listed if value is not None]}::{TYPES[column]}[]"
         if name == "eq":
             tests.append(f"(v = any ({values}) or v is null and {None in listed})")
@@ -71,7 +103,8 @@ def as_sql(column, condition):
                 f"v is not null and v <> all ({values})" if name == "ne" else f"v {OPERATORS[name]} '{operand}'"
             )
     elements = "coalesce(tags, '{null}')" if column == "tags" else f"array[{column}]"
-    return f"exists (select from unnest({elements}) v where {' and '.join(tests)})"
+    on_values = [f"exists (select from unnest({elements}) v where {' and '.join(tests)})"] if tests else []
+    return " and ".join(on_values + on_array)
 
 
 def keys_where(db, condition):
@@ -102,9 +135,9 @@ def test_optimize_keeps_the_filter_columns_and_leaves_no_old_bins(db):
 def test_any_filter_keeps_the_rows_that_sql_keeps(db):
     rng = random.Random(1)
     rankings = {query: call(db, "bm25", query) for query in [*QUERIES, "w0 w1"]}
-    for _ in range(120):
-        filter = {column: random_condition(rng, column) for column in rng.sample(list(TYPES), rng.choice([1, 1, 2]))}
-        passing = keys_where(db, " and ".join(as_sql(*each) for each in filter.items()))
+    for _ in range(150):
+        filter, sql = random_filter(rng)
+        passing = keys_where(db, sql)
         assert call(db, "count", "w0 w1", filter=filter) == [(len(passing),)], filter
         query, top = rng.choice(QUERIES), rng.choice([10, 10, 300, None])
         expected = [hit for hit in rankings[query] if hit[0] in passing][:top]
@@ -148,12 +181,71 @@ def test_among_gives_the_best_of_its_keys(db, condition):
 
 @pytest.mark.parametrize("column", [*TYPES, "other"])
 def test_facets_equal_group_by(db, column):
-    for query in ["w1", "y8", "+y8 +x1", "y8 y9 y10 y11", "NOT x3", "nothing", None]:
+    for query in ["w1", "y8", "+y8 +x1", "y8 y9 y10 y11", "NOT x3", "NOT y8", "nothing", None]:
         expected = grouped(db, column, [key for (key,) in call(db, "match", query)])
         assert call(db, "facets", query, by=column) == expected, query
+        for top in (0, 1, 7):
+            assert call(db, "facets", query, by=column, top=top) == expected[:top], (query, top)
     options = {"filter": {"n": {"lt": 700}}, "among": list(range(0, 30000, 3)), "operator": "and", "syntax": "strict"}
     expected = grouped(db, column, [key for (key,) in call(db, "match", "w1 x3", **options)])
     assert expected and call(db, "facets", "w1 x3", by=column, top=3, **options) == expected[:3]
+
+
+@pytest.mark.parametrize(
+    ("column", "bounds"),
+    [
+        ("n", [0, 10, 500, 501, 5000]),
+        ("n", []),
+        ("at", ["2020-01-03T00:00Z", "2020-01-09T12:00Z"]),
+        ("kind", ["kind1", "n"]),
+        ("tags", [2, 100, 599]),
+        ("other", [1, 4]),
+    ],
+)
+def test_facets_over_ranges_equal_a_count_for_each(db, column, bounds):
+    def count(keys, test):
+        elements = "coalesce(tags, '{null}')" if column == "tags" else f"array[{column}]"
+        return len(keys & keys_where(db, f"exists (select from unnest({elements}) v where {test})"))
+
+    for query in ["w1", "y8", "NOT nothing", "nothing"]:
+        keys = {key for (key,) in call(db, "match", query)}
+        expected = []
+        for low, high in itertools.pairwise([None, *bounds, None]):
+            label = ("(," if low is None else f"[{low},") + (")" if high is None else f"{high})")
+            ends = [f"v {sign} '{end}'" for sign, end in ((">=", low), ("<", high)) if end is not None]
+            expected.append((label, count(keys, " and ".join(["v is not null", *ends]))))
+        expected += [(None, nulls)] if (nulls := count(keys, "v is null")) else []
+        assert call(db, "facets", query, by=column, ranges=Jsonb(bounds)) == expected, query
+        assert call(db, "facets", query, by=column, ranges=Jsonb(bounds), top=2) == expected[:2], query
+
+
+def test_filters_and_facets_follow_random_writes(db):
+    rng = random.Random(2)
+    with db.transaction(force_rollback=True):
+        for start in range(30000, 42000, 1000):
+            some = f"id % {rng.choice([41, 307, 1009])} = {rng.randrange(41)}"
+            db.execute(
+                f"update d set n = {rng.randrange(1000)}, tags = {rng.choice(['null', 'tags[2:]'])} where {some}"
+            )
+            db.execute(f"delete from d where id % 211 = {rng.randrange(211)}")
+            db.execute("insert into d " + ROWS.format(start, start + rng.choice([3, 400])))
+            for column in TYPES:
+                filter, sql = random_filter(rng)
+                expected = grouped(db, column, keys_where(db, sql))
+                assert call(db, "facets", "w0 w1", by=column, filter=filter) == expected, filter
+
+
+def test_values_are_read_by_document(db):
+    values = """
+        select v.value, count(*)
+        from ix._segments s, lateral (select array(select generate_series(0, s.size - 1))) l (docs),
+          ix._filter_values((null::ix._filter_pages).filter_4, s.id, 4, l.docs) v
+        group by 1
+    """
+    with db.transaction(force_rollback=True):
+        db.execute("select ix.optimize()")
+        expected = {value and int(value): count for value, count in grouped(db, "tags", keys_where(db, "true"))}
+        assert dict(db.execute(values).fetchall()) == expected
 
 
 @pytest.mark.parametrize(
@@ -162,9 +254,11 @@ def test_facets_equal_group_by(db, column):
         "delete from sqlir_store_ix.filter_bins where filter = 1 and bin = 1",
         "update sqlir_store_ix.filter_bins set dense_bits = ~dense_bits where filter = 1",
         "update sqlir_store_ix.filter_bins set docs[1] = docs[1] + 1 where filter = 3 and bin = 2",
-        "update sqlir_store_ix.filter_summaries set filter_2[3] = filter_2[3] + 1 where filter = 2 and has_steps",
-        "update sqlir_store_ix.filter_summaries set codes[1] = codes[1] + 1 where codes is not null",
-        "update sqlir_store_ix.filter_summaries set filter_2_values = filter_2_values[2:]",
+        "update sqlir_store_ix.filter_pages set filter_2[3] = filter_2[3] + 1 where filter = 2 and last_ordinal > 0",
+        "update sqlir_store_ix.filter_pages set filter_3[2] = filter_3[3] where filter = 3 and last_ordinal = 0",
+        "update sqlir_store_ix.filter_blocks set ordinals[1] = ordinals[1] + 1 where filter = 2",
+        "update sqlir_store_ix.filter_summaries set offsets[2] = offsets[2] + 1",
+        "update sqlir_store_ix.filter_summaries set arrays = ~arrays",
         "update sqlir_store_ix.filter_steps set bits = ~bits where step = 10",
     ],
 )

@@ -1,59 +1,67 @@
-{% import "index/macros.sql" as m with context %}
 {% import "index/format/filter_macros.sql" as f with context %}
 {% if filters %}
--- The number of ways in which a segment's stored filter columns disagree with its documents, or with each other.
-create function {{ store }}.filter_faults(the_segment int, size int, live varbit) returns bigint
+-- The number of ways in which one filter column of a segment disagrees with the documents, or with itself.
+create function {{ store }}.filter_column_faults(sample anyarray, the_segment int, size int, the_filter int, live varbit) returns bigint
 language plpgsql stable as {% filter body %}
 declare
-  summary {{ store }}.filter_summaries;
-  codes int2[];
-{% for name in filters %}
-  {{ name }}_values {{ store }}.filter_summaries.{{ name }}%type;
-{% endfor %}
-  faults bigint := 0;
+  s {{ store }}.filter_summaries;
+  offsets int[];
+  dictionary sample%type;
 begin
-  live := coalesce(substring(live from 1), ~sqlir.no_bits(size));
-{% for name in filters %}
+  select * into s from {{ store }}.filter_summaries u where {{ f.of_column("u") }};
+  if not found then
+    return 1;
+  end if;
+  offsets := s.offsets;
+  dictionary := {{ ix }}._values_of_ordinals(sample, the_segment, the_filter, array(select generate_series(1, s.value_count)));
+  return (
+    with by_document as materialized (
+      select e.* from {{ ix }}._entries_of(the_segment, the_filter, s.block_size, array(select generate_series(0, size - 1))) e
+    ),
+    by_ordinal as (
+      select e.doc, b.first_ordinal + width_bucket(e.place, b.offsets) - 1 as ordinal
+      from {{ store }}.filter_bins b,
+      lateral (select unnest(coalesce(b.docs, sqlir.to_docs({{ f.bits }}))) as doc, generate_series(0, b.offsets[cardinality(b.offsets)] - 1) as place) e
+      where {{ f.of_column("b") }} and b.first_ordinal = s.bin_starts[b.bin]
+    )
+    select count(*) from (
+      select from (
+        select e.doc, dictionary[e.ordinal] as value, 1 as sign from by_document e where get_bit(live, e.doc) = 1
+        union all
+        select e.*, -1 from {{ store }}.filter_entries(sample, the_segment, the_filter) e
+      ) e
+      group by e.doc, e.value having sum(e.sign) <> 0
+      union all
+      select from (select e.*, 1 as sign from by_document e union all select e.*, -1 from by_ordinal e) e
+      group by e.doc, e.ordinal having sum(e.sign) <> 0
+      union all
+      select from by_document e group by e.ordinal having count(*) is distinct from offsets[e.ordinal + 1] - offsets[e.ordinal]
+      union all
+      select from unnest({{ ix }}._seek_operands(dictionary, the_segment, the_filter)) with ordinality p (position, ordinal)
+      where (select sqlir.is_in_stored_order(sample, false)) and p.position <> 2 * p.ordinal
+      union all
+      select
+      from (select t.step, t.bits from {{ store }}.filter_steps t where {{ f.of_column("t") }}) kept
+      full join (select * from {{ store }}.steps_of(the_segment, size, the_filter, cardinality(s.bin_starts)) where s.has_steps) made using (step)
+      where made.bits is distinct from kept.bits
+      union all
+      select where sqlir.unite(sqlir.no_bits(size), s.arrays & live)
+        <> sqlir.unite(sqlir.no_bits(size), {{ store }}.array_documents(the_segment, size, the_filter))
+    ) fault);
+exception when data_exception then  -- The damage makes it unreadable.
+  return 1;
+end
+{% endfilter %};
 
-  select * into summary from {{ store }}.filter_summaries s where s.segment = the_segment and s.filter = {{ loop.index }};
-  codes := summary.codes;
-  {{ name }}_values := summary.{{ name }}_values;
-  with stored as (
-    select b.bin, v.value, v.first, coalesce(b.docs[v.first:v.last], sqlir.to_docs(b.bits)) as docs
-    from {{ f.bins(stored, "the_segment", name, loop.index) | indent(4) }} b,
-    lateral {{ f.bin_values(name) }} v
-  ),
-  entries as (
-    select e.doc, e.value, 1 as sign from (select unnest(s.docs) as doc, s.value from stored s) e
-    where case when e.doc between 0 and size - 1 then get_bit(live, e.doc) = 1 else true end
-    union all
-    select {{ m.doc_of("d.id") }}, v.value, -1
-    from {{ store }}.documents d, lateral {{ f.values_of("d", name) }} v
-    where {{ m.in_segment("d", "the_segment") }}
-  )
-  select faults + count(*) into faults
-  from (
-    select where summary.segment is null
-    union all
-    select from entries e group by e.doc, e.value having sum(e.sign) <> 0
-    union all
-    select from stored s
-    where case when s.value is null then s.bin <> 0 when (select sqlir.is_in_stored_order(summary.{{ name }}, false))
-      then s.bin <> width_bucket({{ f.bytewise("s.value") }}, (select summary.{{ name }} || '{}')) end
-    union all
-    select
-    from (select s.step, s.bits from {{ store }}.filter_steps s where s.segment = the_segment and s.filter = {{ loop.index }}) kept
-    full join (
-      select * from {{ store }}.steps_of(the_segment, {{ loop.index }}, size, cardinality(summary.{{ name }})) where summary.has_steps
-    ) made on made.step = kept.step
-    where made.bits is distinct from kept.bits
-    union all
-    select from entries e
-    where e.sign < 0 and codes is not null
-      and (codes[e.doc + 1] is null or array[e.value] <> array[{{ name }}_values[{{ f.decoded("codes[e.doc + 1]") }}]])
-  ) fault;
+create function {{ store }}.filter_faults(the_segment int, size int, live varbit) returns bigint
+language plpgsql stable as {% filter body %}
+begin
+  live := coalesce(sqlir.fetched(live, size), ~sqlir.no_bits(size));
+  return case when size > 0 then 0
+{% for name in filters %}
+    + {{ store }}.filter_column_faults({{ f.sample(name) }}, the_segment, size, {{ loop.index }}, live)
 {% endfor %}
-  return faults;
+  else 0 end;
 end
 {% endfilter %};
 {% endif %}

@@ -1,139 +1,151 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/format/filter_macros.sql" as f with context %}
-{# The result, from `counted`, which has rows (value, matches). #}
-{% macro totals(counted, top) -%}
-select sqlir.value_text(t.value), t.matches
-from (
-  select c.value, sum(c.matches) as matches
-  from (
-    {{ counted | trim | indent(4) }}
-  ) c
-  where c.matches > 0
-  group by c.value
-  order by 2 desc, c.value
-  limit {{ top }}
-) t
-{%- endmacro %}
+{# What counting costs, in microseconds, as measured on 680,000 rows. #}
+{% set cost_of_bitmap = 5 %}
+{% set documents_a_microsecond = 6000 %}{# that a bitmap is fetched, intersected and counted for #}
+{% set cost_of_listed_entry = 0.08 %}
+{% set cost_of_matching_entry = 0.45 %}
+{# Fewer values than this are quicker to total than to thin out. #}
+{% set many_values = 500 %}
 -- Counting matches for each value of a column.
 {% if filters %}
 
--- The places of the segments whose matches cost least to count in bins, by codes, and by reading their documents.
-create function {{ ix }}._plan_facets(q {{ ix }}._search, the_filter int, out in_bins int[], out by_codes int[], out by_reading int[])
+-- The ordinals that the documents of `mask` have in one segment, and how many have each.
+create function {{ ix }}._count_ordinals(the_segment int, size int, the_filter int, mask varbit) returns table (ordinal int, matches int)
 language plpgsql stable as {% filter body %}
 declare
-  matches bigint;
-  summary record;
-  -- In microseconds.
-  bins_cost float8;
-  codes_cost float8;
-  reading_cost float8;
+  total constant int := bit_count(mask);
+  s {{ ix }}._filter_summaries;
+  offsets int[];
 begin
-  for place in 1..cardinality(q.segments) loop
-    matches := bit_count(q.masks[place]);
-    continue when coalesce(matches, 0) = 0;
-    select s.bitmaps, s.listed, s.distinct_values, pg_column_size(s.codes) as code_bytes into summary
-    from {{ ix }}._filter_summaries s
-    where s.segment = q.segments[place] and s.filter = the_filter;
-    bins_cost := summary.bitmaps * (5 + q.sizes[place] / 6000::float8) + summary.listed * 0.08::float8 + summary.distinct_values * 0.8::float8;
-    codes_cost := summary.code_bytes / 2000::float8 + matches * 0.45::float8;
-    reading_cost := matches * 2.5::float8;
-    if bins_cost <= least(codes_cost, reading_cost) then
-      in_bins := array_append(in_bins, place);
-    elsif codes_cost < reading_cost then
-      by_codes := array_append(by_codes, place);
-    else
-      by_reading := array_append(by_reading, place);
+  if total = 0 then
+    return;
+  end if;
+  select * into s from {{ ix }}._filter_summaries u where {{ f.of_column("u") }};
+  if s.bitmaps * ({{ cost_of_bitmap }} + size / {{ documents_a_microsecond }}::float8) + s.listed * {{ cost_of_listed_entry }}::float8
+    < least(total, size - total) * greatest(s.listed::float8 / size, 1) * {{ cost_of_matching_entry }}::float8
+  then
+    return query
+    select b.first_ordinal + c.place - 1, c.matches
+    from {{ ix }}._filter_bins b,
+    lateral (
+      select 1 as place, bit_count({{ f.bits }} & mask)::int as matches where b.docs is null
+      union all
+      select width_bucket(e.place, b.offsets), count(*)::int
+      from (select unnest(b.docs) as doc, generate_series(0, b.offsets[cardinality(b.offsets)] - 1) as place) e
+      where b.docs is not null and get_bit(mask, e.doc) = 1
+      group by 1
+    ) c
+    where {{ f.of_column("b") }} and c.matches > 0;
+  elsif total <= size / 2 then
+    return query
+    select e.ordinal, count(*)::int from {{ ix }}._entries_of(the_segment, the_filter, s.block_size, sqlir.to_docs(mask)) e group by 1;
+  else
+    -- The segment's own counts, less those of the documents that do not match.
+    offsets := s.offsets;
+    if total < size then
+      offsets := sqlir.offsets_without(offsets, array(
+        select e.ordinal from {{ ix }}._entries_of(the_segment, the_filter, s.block_size, sqlir.to_docs(~mask)) e));
     end if;
-  end loop;
+    return query
+    select o.ordinal, offsets[o.ordinal + 1] - offsets[o.ordinal] from (select generate_series(0, s.value_count) as ordinal) o
+    where offsets[o.ordinal + 1] > offsets[o.ordinal];
+  end if;
 end
+{% endfilter %};
+
+create function {{ ix }}._value_facets(sample anyarray, q {{ ix }}._search, the_filter int, top bigint) returns table (value text, count bigint)
+language plpgsql stable as {% filter body %}
+declare
+  counted sample%type := '{}';
+  counts int[] := '{}';
+  part record;
+begin
+  if cardinality(q.buffered) > 0 then
+    counted := ({{ ix }}._buffered_entries(sample, q, the_filter)).entries;
+    counts := array_fill(1, array[coalesce(cardinality(counted), 0)]);
+  end if;
+  for place in reverse cardinality(q.segments)..1 loop
+    select array_agg(c.ordinal) as ordinals, array_agg(c.matches) as counts into part
+    from {{ ix }}._count_ordinals(q.segments[place], q.sizes[place], the_filter, q.masks[place]) c;
+    continue when part.ordinals is null;
+    -- The largest segment comes last. Its values need no decoding if they cannot reach the top with all others' help.
+    part := sqlir.leading_ordinals(part.ordinals, part.counts, counted, counts,
+      case when place = 1 and cardinality(part.ordinals) >= {{ many_values }} and sqlir.is_in_stored_order(sample, false) then top end);
+    counted := array_cat(counted, {{ ix }}._values_of_ordinals(sample, q.segments[place], the_filter, part.ordinals));
+    counts := array_cat(counts, part.counts);
+  end loop;
+  return query select * from sqlir.total_facets(counted, counts, top);
+end
+{% endfilter %};
+
+create function {{ ix }}._range_facets(sample anyarray, q {{ ix }}._search, the_filter int, name text, ranges jsonb)
+returns table (value text, count bigint)
+language plpgsql stable as {% filter body %}
+declare
+  comparison jsonb;
+  bits varbit[];
+  matches bigint;
+  counts bigint[];
+begin
+  perform sqlir.read_ranges(name, ranges, sample);
+  foreach comparison in array sqlir.range_comparisons(ranges) loop
+    bits := ({{ ix }}._run_filter(q, array[row('compare', the_filter, name, comparison, false)::sqlir.filter_step])).bits;
+    matches := bit_count(bits[0]);
+    for place in 1..cardinality(q.segments) loop
+      matches := matches + bit_count(bits[place] & q.masks[place]);
+    end loop;
+    counts := array_append(counts, matches);
+  end loop;
+  return query select * from sqlir.range_facets(ranges, counts);
+end
+{% endfilter %};
+
+create function {{ ix }}._facets(sample anyarray, q {{ ix }}._search, the_filter int, name text, top bigint, ranges jsonb)
+returns table (value text, count bigint)
+language sql stable as {% filter body %}
+  select * from {{ ix }}._value_facets(sample, q, the_filter, top) where ranges is null
+  union all
+  (select * from {{ ix }}._range_facets(sample, q, the_filter, name, ranges) where ranges is not null limit top)
 {% endfilter %};
 {% endif %}
-{% macro segments(places) -%}
-(select q.segments[p.place] as id, q.masks[p.place] as mask from (select unnest(plan.{{ places }}) as place) p offset 0)
-{%- endmacro %}
-{% for name in filters %}
-{% set counted %}
-select v.value, case
-    when b.bits is not null then bit_count(b.bits & s.mask)
-    else (select count(*) from (select unnest(b.docs[v.first:v.last]) as doc) l where get_bit(s.mask, l.doc) = 1)
-  end::int as matches
-from {{ segments("in_bins") }} s,
-lateral {{ f.bins(readable, "s.id", name, loop.index) }} b,
-lateral {{ f.bin_values(name) }} v
-union all
-select all_values[s.values_before + {{ f.decoded("g.code") }}], g.matches
-from (
-  select values_before[p.place] as values_before, q.masks[p.place] as mask, (
-    select s.codes || '{}' from {{ ix }}._filter_summaries s where s.segment = q.segments[p.place] and s.filter = {{ loop.index }}) as codes
-  from (select unnest(plan.by_codes) as place) p
-  offset 0
-) s,
-lateral (select s.codes[l.doc + 1] as code, count(*)::int as matches from (select unnest(sqlir.to_docs(s.mask)) as doc) l group by 1) g
-union all
-select v.value, 1
-from {{ segments("by_reading") }} s,
-lateral (
-  select d.{{ name }} from {{ ix }}._documents d
-  where d.id = any (array(select {{ m.first_id("s.id") }} + unnest(sqlir.to_docs(s.mask))))
-  offset 0
-) d,
-lateral {{ f.values_of("d", name) }} v
-union all
-select v.value, 1 from unnest(q.buffered) l, lateral {{ f.values_of("l", name) }} v
-{% endset %}
-
-create function {{ ix }}._facets_{{ loop.index }}(q {{ ix }}._search, top bigint) returns table (value text, count bigint)
-language plpgsql stable as {% filter body %}
-declare
-  plan record := {{ ix }}._plan_facets(q, {{ loop.index }});
-  -- Only in a variable does an array of texts give any element at once.
-  all_values {{ ix }}._filter_summaries.{{ name }}%type := '{}';
-  values_before int[];
-  coded int;
-begin
-  foreach coded in array coalesce(plan.by_codes, '{}') loop
-    values_before[coded] := cardinality(all_values);
-    select all_values || s.{{ name }}_values into all_values
-    from {{ ix }}._filter_summaries s
-    where s.segment = q.segments[coded] and s.filter = {{ loop.index }};
-  end loop;
-  return query
-  {{ totals(counted ~ "offset 0", "top") | indent(2) }};
-end
-{% endfilter %};
-{% endfor %}
-{% set counted %}
-select v.value, 1 as matches
-from {{ ix | replace("%", "%%") }}.match($1, $2, $3, $4, $5{{ ", $7" if index.scope else "" }}) k ({{ m.each(keys, "@") }}),
-lateral (select s."by"%s as given from (%s) s where {{ m.same_key("s", "k") | replace("%", "%%") }} offset 0) s,
-lateral {{ f.values_of("s", "given") }} v
-{% endset %}
+{% set matching_rows %}
+select s."by" from {{ ix | replace("%", "%%") }}.match($3, $4, $5, $6, $7{{ ", $8" if index.scope else "" }}) k ({{ m.each(keys, "@") }}),
+lateral (select s."by" from (%s) s where {{ m.same_key("s", "k") | replace("%", "%%") }} offset 0) s
+{%- endset %}
 
 create or replace function {{ ix }}.facets(
-  query text, "by" text, top bigint default null, {{ m.search_parameters() }}
+  query text, "by" text, top bigint default null, {{ m.search_parameters() }}, ranges jsonb default null
 ) returns table (value text, count bigint)
 language plpgsql stable
-{{ m.steady_plans() }}
+{{ m.steady_plans() }} set extra_float_digits = 1
 as {% filter body %}
 declare
+{% if filters %}
+  the_filter constant int := array_position({{ f.names() }}, "by" collate "C");
+  q {{ ix }}._search;
+{% endif %}
   source regclass;
 begin
   if top < 0 then
     perform sqlir.refuse_parameter('top', top::text, '0 or more, or null for all');
   end if;
-{% for name, column in filters.items() %}
-  if "by" = {{ column.name | literal }} collate "C" then
-    return query select * from {{ ix }}._facets_{{ loop.index }}({{ ix }}._matches(query, syntax, operator, filter, among, {{ m.scope_argument() }}), top);
+{% if filters %}
+  if the_filter is not null then
+    q := {{ ix }}._matches(query, syntax, operator, filter, among, {{ m.scope_argument() }});
+    {% filter indent(2) %}{% call(name) f.for_column("the_filter") %}
+    return query select * from {{ ix }}._facets({{ f.sample(name) }}, q, the_filter, "by", top, ranges)
+    {% endcall %}{% endfilter %}
+
     return;
   end if;
-{% endfor %}
+{% endif %}
   -- Any other column is read from the source, as the caller.
   select s.source into source from {{ ix }}._state s;
-  return query execute format(
-    {{ totals(counted, "$6") | literal }},
-    case sqlir.column_type(source, "by", 'by') when 'json'::regtype then '::jsonb' end,
-    sqlir.source_query({{ index.name | literal }}, source, jsonb_build_object('by', "by")))
-  using query, syntax, operator, filter, among, top{{ ", scope" if index.scope else "" }};
+  return query execute sqlir.source_facets_query(
+    format({{ matching_rows | literal }}, sqlir.source_query({{ index.name | literal }}, source, jsonb_build_object('by', "by"))),
+    sqlir.column_type(source, "by", 'by'), ranges is not null, top)
+  using "by", ranges, query, syntax, operator, filter, among{{ ", scope" if index.scope else "" }};
 end
 {% endfilter %};
 {{ m.describe("function", "facets", "the number of rows that match a query, for each value of a column") }}

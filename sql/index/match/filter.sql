@@ -1,150 +1,140 @@
 {% import "index/format/filter_macros.sql" as f with context %}
-{# How many documents of the bin `b` have a value below `bound`, or also equal to it. #}
-{% macro docs_before(name, bound, or_equal) -%}
-{% set place = "width_bucket(" ~ bound ~ "[1], " ~ f.bytewise("b." ~ name) ~ ")" %}
-coalesce(b.ends[
-  {{ place }}
-  - (not {{ or_equal }} and {{ bound }} = array[b.{{ name }}[{{ place }}]])::int], 0)
-{%- endmacro %}
-{% macro collect() -%}
-bits := case when part.bits is null then bits else sqlir.unite(bits, part.bits) end;
-docs := array_cat(docs, part.docs);
-if cardinality(docs) > 5000 then  -- Each concatenation copies the list.
-  bits := sqlir.unite(bits, sqlir.to_bits(docs, q.sizes[place]));
-  docs := null;
-end if;
-{%- endmacro %}
--- Narrows a search to the rows whose filter columns pass the caller's conditions.
+{# The buffered documents of `q`, numbered from 0. #}
+{% set buffered %}unnest(q.buffered) with ordinality d{% endset %}
+{% include "index/format/filter_reads.sql" %}
+-- Narrows a search to the rows that pass the caller's filter.
 {% if filters %}
 
--- The documents in the bins before `bin`, digit by digit from the right. Null if there are none.
-create function {{ ix }}._bins_before(the_segment int, the_filter int, bin int) returns varbit
+-- The entries of the buffered documents, which are numbered from 0.
+create function {{ ix }}._buffered_entries(sample anyarray, q {{ ix }}._search, the_filter int, out docs int[], out entries anyarray)
+language plpgsql stable as {% filter body %}
+begin
+  {% call(name) f.for_column("the_filter") %}
+  select array_agg(d.ordinality - 1), array_agg(v.value) into docs, entries from {{ buffered }}, lateral {{ f.values_of("d", name) }} v
+  {% endcall %}
+
+end
+{% endfilter %};
+
+-- What passes a step's comparison: the ordinals in each segment, and the buffered documents.
+create function {{ ix }}._compare(sample anyarray, q {{ ix }}._search, step sqlir.filter_step, out ordinals int4multirange[], out docs int[])
 language plpgsql stable as {% filter body %}
 declare
-  unit int := 1;
-  digit int;
-  lesser int[] := '{}';  -- steps whose documents are in, whatever the digits to the right say
-  equal int[] := '{}';  -- steps outside which no document is in
+  c constant record := sqlir.read_comparison(step.name, step.comparison, sample);
+  operands constant sample%type := c.operands;  -- A record's field would lose the collation.
+  of_null constant int4multirange := case when sqlir.passes_null(step.comparison) then '{[0,1)}' else '{}' end;
+  candidates sample%type;
   part record;
-  bits varbit;
+  passing int[];
+  last_ordinal int;
 begin
-  while unit <= {{ f.base ** 2 }} loop  -- A column with steps has fewer than 2,000 bins.
-    digit := bin / unit % {{ f.base }};
-    if digit < {{ f.base - 1 }} and lesser <> '{}' then
-      equal := array_append(equal, (digit + 1) * unit);
+  for place in 1..cardinality(q.segments) loop
+    if c.can_seek then
+      ordinals[place] := of_null
+        + sqlir.sought_ordinals(step.comparison, c.operators, {{ ix }}._seek_operands(operands, q.segments[place], step.filter));
+      continue;
     end if;
-    if digit > 0 then
-      lesser := array_append(lesser, digit * unit);
+    passing := '{}';
+    last_ordinal := 0;
+    loop
+      part := {{ ix }}._filter_page(sample, q.segments[place], step.filter, last_ordinal + 1);
+      exit when part.last_ordinal is null;
+      candidates := part.page_values;
+      passing := passing || sqlir.passing_labels(
+        candidates, array(select generate_series(last_ordinal + 1, part.last_ordinal)), step.comparison, operands, c.operators);
+      last_ordinal := part.last_ordinal;
+    end loop;
+    ordinals[place] := of_null + sqlir.to_multirange(passing);
+  end loop;
+  if cardinality(q.buffered) > 0 then
+    part := {{ ix }}._buffered_entries(sample, q, step.filter);
+    candidates := part.entries;
+    docs := sqlir.passing_labels(candidates, part.docs, step.comparison, operands, c.operators);
+  end if;
+end
+{% endfilter %};
+
+-- Runs a filter's program. `bits` has the passing documents of each segment, and at 0 the buffered ones.
+create function {{ ix }}._run_filter(q {{ ix }}._search, program sqlir.filter_step[], out bits varbit[], out lists {{ ix }}._list[])
+language plpgsql stable as {% filter body %}
+declare
+  places constant int := cardinality(q.segments) + 1;
+  step sqlir.filter_step;
+  passing record;
+  holders record;
+  size int;
+  -- `bits` is the stack. A set takes one element for each place, and the top one begins here.
+  top int := -places;
+begin
+  lists := q.lists;
+  foreach step in array program loop
+    top := top + case when step.kind in ('and', 'or') then -places when step.kind = 'not' then 0 else places end;
+    if step.kind = 'compare' then
+      {% filter indent(4) %}{% call(name) f.for_column("step.filter") %}passing := {{ ix }}._compare({{ f.sample(name) }}, q, step){% endcall %}{% endfilter %}
+
     end if;
-    unit := unit * {{ f.base }};
+    for place in 0..places - 1 loop
+      size := coalesce(q.sizes[place], cardinality(q.buffered));
+      if size = 0 then
+        bits[top + place] := '';
+      elsif step.kind = 'compare' and place > 0 then
+        holders := {{ ix }}._documents_with(q.segments[place], size, step.filter, passing.ordinals[place]);
+        bits[top + place] := holders.bits;
+        -- A list must not repeat a document.
+        if step.is_required and cardinality(holders.docs) < coalesce(cardinality(lists[place].docs), size)
+          and cardinality(holders.docs) = bit_count(holders.bits)
+        then
+          lists[place] := row(holders.docs)::{{ ix }}._list;
+        end if;
+      elsif step.kind = 'compare' then
+        bits[top] := sqlir.to_bits(passing.docs, size);
+      elsif step.kind = 'arrays' and place > 0 then
+        bits[top + place] := sqlir.unite(sqlir.no_bits(size), (
+          select s.arrays from {{ ix }}._filter_summaries s where s.segment = q.segments[place] and s.filter = step.filter));
+      elsif step.kind = 'arrays' then
+        bits[top] := sqlir.to_bits(array(select d.ordinality::int - 1 from {{ buffered }} where {{ f.is_array("d", "step.filter") }}), size);
+      else
+        bits[top + place] := case step.kind
+          when 'all' then ~sqlir.no_bits(size)
+          when 'not' then ~bits[top + place]
+          when 'and' then bits[top + place] & bits[top + places + place]
+          when 'or' then bits[top + place] | bits[top + places + place]
+        end;
+      end if;
+    end loop;
   end loop;
-  for part in
-    select s.step, s.bits from {{ ix }}._filter_steps s
-    where s.segment = the_segment and s.filter = the_filter and s.step = any (lesser || equal)
-    order by s.step
-  loop
-    bits := case when part.step = any (equal) then bits & part.bits else sqlir.unite(bits, part.bits) end;
-  end loop;
-  return bits;
 end
 {% endfilter %};
 {% endif %}
-{% for name, column in filters.items() %}
-
-create function {{ ix }}._apply_{{ name }}(q {{ ix }}._search, condition jsonb) returns {{ ix }}._search
-language plpgsql stable as {% filter body %}
-declare
-  c record;
-  the_segment int;
-  bins record;
-  part record;
-  bits varbit;
-  docs int[];
-begin
-  select * into c from sqlir.read_condition({{ column.name | literal }}, condition, {{ f.sample(name, readable) }});
-  if cardinality(q.buffered) > 0 then
-    q.buffered := array(
-      select l from unnest(q.buffered) l
-      where exists (
-        select from {{ f.values_of("l", name) }} v
-        where {{ f.passes("v.value") | indent(8) }}));
-  end if;
-
-  for place in 1..cardinality(q.segments) loop
-    continue when q.sizes[place] = 0 or bit_count(q.masks[place]) = 0;
-    the_segment := q.segments[place];
-    select b.* into bins
-    from {{ ix }}._filter_summaries s, sqlir.choose_bins(
-      {{ f.bytewise("s." ~ name) }}, s.has_steps, c.can_seek, c.wanted, c.unwanted, c.low, c.high, c.passes_null) b
-    where s.segment = the_segment and s.filter = {{ loop.index }};
-
-    -- Each bin is looked up on its own. Given `= any`, the planner may choose to read all of the column's.
-    bits := null;
-    docs := null;
-    if c.can_seek and c.wanted is null and c.unwanted is null then
-      for part in
-        select b.bits, b.docs[b.first:b.last] as docs
-        from (select unnest(bins.examined) as bin) e,
-        lateral (
-          select {{ f.bits }} as bits, b.docs,
-            1 + case when c.low is null then 0 else {{ docs_before(name, "c.low", "(not c.includes_low)") | indent(12) }} end as first,
-            case when c.high is null then b.ends[cardinality(b.ends)] else {{ docs_before(name, "c.high", "c.includes_high") | indent(12) }} end as last
-          from {{ ix }}._filter_bins b
-          where b.segment = the_segment and b.filter = {{ loop.index }} and b.bin = e.bin
-          offset 0
-        ) b
-        where e.bin > 0 and b.first <= b.last
-      loop
-        {{ collect() | indent(8) }}
-      end loop;
-    else
-      -- Within the run of bins that steps stand for, this finds the values that fail.
-      for part in
-        select b.bits, case when b.bits is null then chosen.docs end as docs
-        from (select distinct unnest(bins.examined) as bin) e,
-        lateral {{ f.bins(readable, "the_segment", name, loop.index, "b.bin = e.bin") | indent(8) }} b,
-        lateral (
-          select array(
-            select unnest(coalesce(b.docs[v.first:v.last], '{0}'))
-            from {{ f.bin_values(name) }} v
-            where (b.bin between bins.run_first and bins.run_last) <> {{ f.passes("v.value") | indent(12) }}) as docs
-          offset 0
-        ) chosen
-        where chosen.docs <> '{}'
-      loop
-        {{ collect() | indent(8) }}
-      end loop;
-    end if;
-
-    if bins.run_first <= bins.run_last then
-      bits := sqlir.differ(
-        sqlir.differ(
-          {{ ix }}._bins_before(the_segment, {{ loop.index }}, bins.run_first),
-          case when not bins.runs_to_end then {{ ix }}._bins_before(the_segment, {{ loop.index }}, bins.run_last + 1) end),
-        case when docs <> '{}' then sqlir.unite(bits, sqlir.to_bits(docs, q.sizes[place])) else bits end);
-      bits := case when bins.runs_to_end then ~coalesce(bits, sqlir.no_bits(q.sizes[place])) else bits end;
-      docs := null;
-    end if;
-    q := {{ ix }}._narrow(q, place, bits, docs);
-  end loop;
-  return q;
-end
-{% endfilter %};
-{% endfor %}
 
 create function {{ ix }}._apply_filter(q {{ ix }}._search, filter jsonb) returns {{ ix }}._search
 language plpgsql stable as {% filter body %}
 declare
-  columns constant text[] := array[{{ index.filters | map(attribute="name") | map("literal") | join(", ") }}]::text[];
+  program constant sqlir.filter_step[] := sqlir.read_filter({{ index.name | literal }}, filter, {{ f.names() }}, {{ f.kinds() }});
+{% if filters %}
+  passing record;
+  bits varbit[];
+  masks varbit[] := q.masks;
+{% endif %}
 begin
-  if (case jsonb_typeof(filter) when 'object' then filter - columns <> '{}' else filter <> 'null' end) then
-    perform sqlir.refuse_filter({{ index.name | literal }}, filter, columns);
+{% if filters %}
+  if cardinality(program) = 0 then
+    return q;
   end if;
-{% for name, column in filters.items() %}
-  if filter ? {{ column.name | literal }} then
-    q := {{ ix }}._apply_{{ name }}(q, filter -> {{ column.name | literal }});
+  passing := {{ ix }}._run_filter(q, program);
+  bits := passing.bits;
+  for place in 1..cardinality(q.segments) loop
+    masks[place] := coalesce(masks[place] & bits[place], bits[place]);
+  end loop;
+  q.masks := masks;
+  q.lists := passing.lists;
+  if cardinality(q.buffered) > 0 then
+    q.buffered := array(
+      select d.document
+      from (select unnest(q.buffered) as document, generate_series(0, cardinality(q.buffered) - 1) as doc) d
+      where get_bit(bits[0], d.doc) = 1);
   end if;
-{% endfor %}
+{% endif %}
   return q;
 end
 {% endfilter %};

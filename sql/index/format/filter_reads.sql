@@ -1,0 +1,172 @@
+{% import "index/format/filter_macros.sql" as f with context %}
+{# Each concatenation copies the list, so beyond this length it becomes a bitmap. #}
+{% set longest_list = 5000 %}
+{# A run of more bins than this is quicker to get from steps. #}
+{% set longest_run = 3 %}
+{% if filters %}
+-- Reading one filter column of one segment, between values, ordinals and documents. format/filter_tables.sql has the terms.
+
+-- The page that holds an ordinal. For 0 it is the root, if there is one, and else the only page. All null past the last.
+create function {{ ix }}._filter_page(
+  sample anyarray, the_segment int, the_filter int, ordinal int, out last_ordinal int, out page_ends int[], out page_values anyarray
+)
+language plpgsql stable as {% filter body %}
+declare
+  page {{ ix }}._filter_pages;
+begin
+  select * into page from {{ ix }}._filter_pages p where {{ f.of_column("p") }} and p.last_ordinal >= ordinal order by p.last_ordinal limit 1;
+  last_ordinal := page.last_ordinal;
+  page_ends := page.page_ends;
+  {% call(name) f.for_column("the_filter") %}page_values := page.{{ name }}{% endcall %}
+
+end
+{% endfilter %};
+
+-- Where a binary search leaves each of `operands`: at 2 * o if it equals the value of the ordinal o, and at
+-- 2 * o + 1 if it lies between that value and the next.
+create function {{ ix }}._seek_operands(operands anyarray, the_segment int, the_filter int) returns int[]
+language plpgsql stable as {% filter body %}
+declare
+  root record := {{ ix }}._filter_page(operands, the_segment, the_filter, 0);
+  page record := root;
+  page_end int;
+  before int;  -- the page's values that are at most the operand
+  positions int[] := '{}';
+begin
+  for place in 1..cardinality(operands) loop
+    if root.page_ends is not null then
+      page_end := root.page_ends[greatest(width_bucket({{ f.bytewise("operands[place]") }}, root.page_values), 1)];
+      if page_end <> page.last_ordinal then
+        page := {{ ix }}._filter_page(operands, the_segment, the_filter, page_end);
+      end if;
+    end if;
+    before := width_bucket({{ f.bytewise("operands[place]") }}, page.page_values);
+    positions[place] := 2 * coalesce(page.last_ordinal - cardinality(page.page_values) + before, 0)
+      + (array[page.page_values[before]] <> array[operands[place]])::int;
+  end loop;
+  return positions;
+end
+{% endfilter %};
+
+-- The value of each of `ordinals`, which should be sorted.
+create function {{ ix }}._values_of_ordinals(sample anyarray, the_segment int, the_filter int, ordinals int[], out decoded anyarray)
+language plpgsql stable as {% filter body %}
+declare
+  page record;
+  page_values sample%type;
+  before int := 0;  -- the ordinal before the page's first
+  ordinal int;
+begin
+  decoded := '{}';
+  page_values := '{}';
+  foreach ordinal in array ordinals loop
+    if ordinal > 0 and ordinal - before not between 1 and cardinality(page_values) then
+      page := {{ ix }}._filter_page(sample, the_segment, the_filter, ordinal);
+      page_values := page.page_values;
+      before := page.last_ordinal - cardinality(page_values);
+    end if;
+    decoded := array_append(decoded, page_values[ordinal - before]);
+  end loop;
+end
+{% endfilter %};
+
+-- The entries of `docs`, in no order. It is inlined.
+create function {{ ix }}._entries_of(the_segment int, the_filter int, block_size int, docs int[]) returns table (doc int, ordinal int)
+language sql stable as {% filter body %}
+  select e.doc, e.ordinal
+  from (select l.doc / block_size as block, array_agg(l.doc) as docs from (select unnest(docs) as doc) l group by 1) g,
+  lateral (
+    select b.ordinals || '{}' as ordinals, case when b.offsets is not null then b.offsets || '{}' end as offsets
+    from {{ ix }}._filter_blocks b where {{ f.of_column("b") }} and b.block = g.block offset 0
+  ) b,
+  lateral (
+    select l.doc, b.ordinals[l.doc % block_size + 1] as ordinal from (select unnest(g.docs) as doc) l where b.offsets is null
+    union all
+    select l.doc, unnest(b.ordinals[b.offsets[l.doc % block_size + 1] + 1:b.offsets[l.doc % block_size + 2]])
+    from (select unnest(g.docs) as doc) l where b.offsets is not null
+  ) e
+{% endfilter %};
+
+-- The values of `docs`, in the dictionary's order. A document with an array has a row for each distinct element.
+create function {{ ix }}._filter_values(sample anyarray, the_segment int, the_filter int, docs int[]) returns table (doc int, value anyelement)
+language plpgsql stable as {% filter body %}
+begin
+  return query
+  select unnest(e.docs), unnest({{ ix }}._values_of_ordinals(sample, the_segment, the_filter, e.ordinals))
+  from (
+    select array_agg(e.doc) as docs, array_agg(e.ordinal) as ordinals
+    from (
+      select e.* from {{ ix }}._filter_summaries s, {{ ix }}._entries_of(the_segment, the_filter, s.block_size, docs) e
+      where {{ f.of_column("s") }} order by e.ordinal
+    ) e
+    having count(*) > 0
+  ) e;
+end
+{% endfilter %};
+
+-- The documents in the bins before `bin`, from the steps, digit by digit from the right. Null if there are none.
+create function {{ ix }}._bins_before(the_segment int, the_filter int, bin int) returns varbit
+language plpgsql stable as {% filter body %}
+declare
+  steps constant int[] := sqlir.steps_before(bin, {{ f.step_base }});
+  part record;
+  bits varbit;
+begin
+  for part in
+    select w.step, s.bits from (select unnest(steps) as step) w,
+    lateral (select s.bits from {{ ix }}._filter_steps s where {{ f.of_column("s") }} and s.step = abs(w.step) offset 0) s
+  loop
+    bits := case when part.step < 0 then bits & part.bits else sqlir.unite(bits, part.bits) end;
+  end loop;
+  return bits;
+end
+{% endfilter %};
+
+-- The documents that have any of `ordinals`. If there are few, `docs` lists them too, and may repeat some.
+create function {{ ix }}._documents_with(
+  the_segment int, size int, the_filter int, ordinals int4multirange, out bits varbit, out docs int[]
+)
+language plpgsql stable as {% filter body %}
+declare
+  s record;
+  wanted record;
+  b record;
+  the_bin int;
+begin
+  select u.value_count, u.bin_starts, u.has_steps, u.arrays is null as is_single into s
+  from {{ ix }}._filter_summaries u where {{ f.of_column("u") }};
+  wanted := sqlir.choose_bins(ordinals, s.value_count, s.bin_starts, s.is_single, case when s.has_steps then {{ longest_run }} end);
+  docs := '{}';
+  for place in 1..cardinality(wanted.bins) loop
+    if the_bin is distinct from wanted.bins[place] then
+      the_bin := wanted.bins[place];
+      select n.first_ordinal, n.offsets, n.docs || '{}' as docs, coalesce(n.dense_bits, n.sparse_bits) as bits into b
+      from {{ ix }}._filter_bins n where {{ f.of_column("n") }} and n.bin = the_bin;
+    end if;
+    if b.bits is not null then
+      bits := sqlir.unite(bits, b.bits);
+    else
+      docs := array_cat(docs, b.docs[b.offsets[wanted.firsts[place] - b.first_ordinal + 1] + 1:b.offsets[wanted.nexts[place] - b.first_ordinal + 1]]);
+      continue when cardinality(docs) <= {{ longest_list }};
+      bits := sqlir.unite(bits, sqlir.to_bits(docs, size));
+      docs := '{}';
+    end if;
+  end loop;
+  -- The documents before a run, before its end, before the next run and so on cancel in pairs, and leave the runs.
+  foreach the_bin in array wanted.run_bounds loop
+    bits := sqlir.differ(bits, {{ ix }}._bins_before(the_segment, the_filter, the_bin));
+  end loop;
+
+  if bits is null and not wanted.is_inverted then
+    bits := sqlir.to_bits(docs, size);
+    return;
+  elsif bits is null or docs <> '{}' then
+    bits := sqlir.unite(bits, sqlir.to_bits(docs, size));
+  end if;
+  docs := null;
+  if wanted.is_inverted then
+    bits := ~bits;
+  end if;
+end
+{% endfilter %};
+{% endif %}

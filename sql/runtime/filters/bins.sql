@@ -1,0 +1,81 @@
+-- Which bins and steps hold the documents of some ordinals. format/filter_tables.sql says what those are.
+
+-- The documents are those of the ordinals from firsts[i] up to nexts[i] in bins[i], and those of the runs of whole bins
+-- from run_bounds[1] up to run_bounds[2] and so on. If `is_inverted`, they are all others. A null `longest_run` says
+-- that the column has no steps.
+create or replace function sqlir.choose_bins(
+  ordinals int4multirange, value_count int, bin_starts int[], is_single boolean, longest_run int,
+  out bins int[], out firsts int[], out nexts int[], out run_bounds int[], out is_inverted boolean
+)
+language plpgsql immutable parallel safe as $$
+declare
+  known constant int4multirange := int4multirange(int4range(0, value_count + 1));
+  spans int4range[];
+  span int4range;
+  chosen int := 0;
+  bin int;
+  last_bin int;
+begin
+  ordinals := ordinals * known;
+  spans := sqlir.spans_of(ordinals);
+  foreach span in array spans loop
+    chosen := chosen + upper(span) - lower(span);
+  end loop;
+  is_inverted := is_single and chosen > 1 and 2 * chosen > value_count + 1;
+  if is_inverted then
+    spans := sqlir.spans_of(known - ordinals);
+  end if;
+
+  bins := '{}';
+  run_bounds := '{}';
+  foreach span in array spans loop
+    bin := width_bucket(lower(span), bin_starts);
+    last_bin := width_bucket(upper(span) - 1, bin_starts);
+    while bin <= last_bin loop
+      -- The last bin is always read, since steps cannot give a run that ends with the column.
+      if last_bin - bin > longest_run and lower(span) <= bin_starts[bin] then
+        run_bounds := array_append(array_append(run_bounds, bin), last_bin);
+        bin := last_bin;
+      end if;
+      bins := array_append(bins, bin);
+      firsts := array_append(firsts, greatest(lower(span), bin_starts[bin]));
+      nexts := array_append(nexts, least(upper(span), bin_starts[bin + 1]));
+      bin := bin + 1;
+    end loop;
+  end loop;
+end
+$$;
+
+create or replace function sqlir.spans_of(ordinals int4multirange) returns int4range[]
+language plpgsql immutable parallel safe as $$
+begin
+  if ordinals = int4multirange(range_merge(ordinals)) then  -- One span is the common case, and needs no query.
+    return array_remove(array[range_merge(ordinals)], 'empty');
+  end if;
+  return array(select unnest(ordinals));
+end
+$$;
+
+-- The steps that give the documents in the bins before `bin`. Taken in this order, each one is united with the result
+-- so far, or intersected with it if its number is negated.
+create or replace function sqlir.steps_before(bin int, base int) returns int[]
+language plpgsql immutable parallel safe as $$
+declare
+  unit int := 1;
+  digit int;
+  steps int[] := '{}';
+begin
+  while unit <= base * base loop  -- A column has fewer than 2,000 bins.
+    digit := bin / unit % base;
+    -- What lower digits have let in counts only where this digit is no greater.
+    if digit < base - 1 and steps <> '{}' then
+      steps := array_append(steps, -(digit + 1) * unit);
+    end if;
+    if digit > 0 then
+      steps := array_append(steps, digit * unit);
+    end if;
+    unit := unit * base;
+  end loop;
+  return steps;
+end
+$$;

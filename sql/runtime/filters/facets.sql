@@ -1,0 +1,129 @@
+{% set max_bounds = 1000 %}
+-- Counting for facets.
+
+-- The bounds in `ranges`, in the type of `sample`.
+create or replace function sqlir.read_ranges(name text, ranges jsonb, sample anyarray, out bounds anyarray)
+language plpgsql stable as $$
+begin
+  if pg_typeof(sample[1]) = 'jsonb'::regtype then
+    raise exception 'ranges cannot divide "%", since jsonb values have no useful order: count by an expression of another type', name
+      using errcode = 'invalid_parameter_value';
+  elsif jsonb_typeof(ranges) <> 'array' or ranges @> 'null' then
+    perform sqlir.refuse_parameter('ranges', left(ranges::text, 100), 'a list of bounds, such as [0, 10, 100]');
+  elsif jsonb_array_length(ranges) > {{ max_bounds }} then
+    raise exception 'ranges has more bounds than the limit of {{ max_bounds }}' using errcode = 'program_limit_exceeded';
+  end if;
+  bounds := sqlir.read_operands(format('ranges over "%s"', name), ranges, sample);
+  for place in 2..cardinality(bounds) loop
+    if array[bounds[place]] <= array[bounds[place - 1]] then
+      raise exception 'ranges has % after %: each bound must be above the one before', ranges -> (place - 1), ranges -> (place - 2)
+        using errcode = 'invalid_parameter_value';
+    end if;
+  end loop;
+end
+$$;
+
+-- For each range, a comparison that passes its values; and last one that passes NULL.
+create or replace function sqlir.range_comparisons(ranges jsonb) returns jsonb[]
+language sql immutable parallel safe as $$
+  select array(
+    select jsonb_strip_nulls(jsonb_build_object('gte', case when place > 0 then ranges -> (place - 1) end, 'lt', ranges -> place))
+      || case when ranges = '[]' then '{"ne": []}'::jsonb else '{}' end
+    from generate_series(0, jsonb_array_length(ranges)) place
+  ) || '{"eq": null}'::jsonb
+$$;
+
+-- The rows of facets, from the counts for those comparisons.
+create or replace function sqlir.range_facets(ranges jsonb, counts bigint[]) returns table (value text, count bigint)
+language sql immutable parallel safe as $$
+  select case when place <= jsonb_array_length(ranges)
+    then concat(case when place = 0 then '(' else '[' || (ranges ->> (place - 1)) end, ',', ranges ->> place, ')')
+  end, coalesce(counts[place + 1], 0)
+  from generate_series(0, jsonb_array_length(ranges) + 1) place
+  where place <= jsonb_array_length(ranges) or counts[place + 1] > 0
+$$;
+
+-- The same from entries: `docs` beside their values.
+create or replace function sqlir.count_in_ranges(name text, ranges jsonb, docs bigint[], entries anyarray)
+returns table (value text, count bigint)
+language plpgsql stable as $$
+declare
+  bounds constant entries%type := sqlir.read_ranges(name, ranges, entries);
+  counts bigint[];
+  counted record;
+begin
+  for counted in
+    select coalesce(width_bucket(e.value, bounds), cardinality(bounds) + 1) as place, count(distinct e.doc) as matches
+    from (select unnest(docs) as doc, unnest(entries) as value) e
+    group by 1
+  loop
+    counts[counted.place + 1] := counted.matches;
+  end loop;
+  return query select * from sqlir.range_facets(ranges, counts);
+end
+$$;
+
+-- The rows of facets, from values beside parts of their counts. A value may come several times.
+create or replace function sqlir.total_facets(counted anyarray, counts int[], top bigint) returns table (value text, count bigint)
+language sql stable parallel safe as $$
+  select sqlir.value_text(t.value), t.matches
+  from (
+    select c.value, sum(c.matches) as matches
+    from (select unnest(counted) as value, unnest(counts) as matches) c
+    group by c.value
+    order by 2 desc, c.value
+    limit top
+  ) t
+$$;
+
+-- The query for facets over a column that the index lacks. `matching_rows` is a query for its value in each match,
+-- under the name `by`. $1 is the column's name, and $2 the ranges.
+create or replace function sqlir.source_facets_query(matching_rows text, type regtype, has_ranges boolean, top bigint) returns text
+language sql stable as $$
+  select format(
+    case when has_ranges then
+      'select f.* from (select array_agg(e.doc) as docs, array_agg(e.value) as entries from (%s) e) e,
+       sqlir.count_in_ranges($1, $2, e.docs, e.entries) f limit %L'
+    else
+      'select sqlir.value_text(e.value), count(*) from (%s) e group by e.value order by 2 desc, e.value limit %L'
+    end,
+    format('select r.doc, coalesce(v.value, null) as value
+      from (select row_number() over () as doc, r."by" from (%s) r) r, sqlir.column_values(r."by"%s) v (value)',
+      matching_rows, case type when 'json'::regtype then '::jsonb' end),
+    top)
+$$;
+
+-- A summary's offsets as they would be without the entries that have `ordinals`.
+create or replace function sqlir.offsets_without(offsets int[], ordinals int[]) returns int[]
+language plpgsql immutable parallel safe as $$
+declare
+  removed int[] := array_fill(0, array[cardinality(offsets)], '{0}');
+  ordinal int;
+  so_far int := 0;
+begin
+  foreach ordinal in array ordinals loop
+    removed[ordinal] := removed[ordinal] + 1;
+  end loop;
+  for above in 1..array_upper(offsets, 1) loop
+    so_far := so_far + removed[above - 1];
+    offsets[above] := offsets[above] - so_far;
+  end loop;
+  return offsets;
+end
+$$;
+
+-- Sorts one segment's counts by ordinal. Given a `top`, it drops those that cannot be among the best, even if the value
+-- with the highest total in `other_values` and `other_counts` were theirs.
+create or replace function sqlir.leading_ordinals(inout ordinals int[], inout counts int[], other_values anyarray, other_counts int[], top bigint)
+language plpgsql stable parallel safe as $$
+declare
+  least_count bigint := 0;
+begin
+  if top between 1 and cardinality(counts) then
+    least_count := (select unnest(counts) order by 1 desc offset top - 1 limit 1)
+      - coalesce((select t.count from sqlir.total_facets(other_values, other_counts, 1) t), 0);
+  end if;
+  select array_agg(c.ordinal), array_agg(c.matches) into ordinals, counts
+  from (select * from (select unnest(ordinals) as ordinal, unnest(counts) as matches) c where c.matches >= least_count order by 1) c;
+end
+$$;
