@@ -1,107 +1,190 @@
-"""Turns the simple parts of a `where` condition into the `filter` parameter, which costs no lookup per row.
+"""Turns what it can of a `where` condition into the `filter` parameter, which costs no lookup per row.
 
 A part is taken only if `filter` gives exactly the rows that SQL would. All else is left to `among`.
+In SQL a comparison with NULL is neither true nor false, whereas `$not` passes all that its filter does not. So NOT is
+moved inward, and each comparison can say for which rows it is false.
 Each operand stays in its bound parameter, and becomes JSON when the statement is run (see parameters.py).
 """
 
-import datetime
-import decimal
-import enum
-import uuid
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import JSONB
-from sqlalchemy.sql import operators
+from sqlalchemy.sql import operators, visitors
 from sqlalchemy.types import TypeEngine
 
 from sqlir.database.calls import to_json
-from sqlir.orm import parameters
-from sqlir.orm.members import DIALECT
+from sqlir.errors import SqlirError
+from sqlir.orm import operands, parameters
+from sqlir.orm.members import bare
 
 Condition = sa.ColumnElement[Any]
+Filter = sa.ColumnElement[Any]
+"""An expression of type jsonb."""
 
 
 class Comparison(NamedTuple):
     column: Condition
-    operator: str  # one of `filter`'s
+    operator: str  # one of `filter`'s, or else "is" or "overlaps" or "has"
     operand: sa.BindParameter[Any]
+    is_negated: bool = False
 
 
-_BOUNDS: dict[Any, str] = {operators.gt: "gt", operators.ge: "gte", operators.lt: "lt", operators.le: "lte"}
-_EQUALITIES: dict[Any, str] = {operators.eq: "eq", operators.ne: "ne", operators.is_: "eq"}
-_LISTS: dict[Any, str] = {operators.in_op: "eq", operators.not_in_op: "ne"}
-_ARRAYS = {"&&": "eq", "@>": "all"}
+# Well within the limits of a filter, and within the 100 arguments that a function can take.
+_MAX_CONDITIONS = 90
+_MAX_DEPTH = 20
+
+_ON_VALUES: dict[Any, str] = {
+    operators.eq: "eq",
+    operators.ne: "ne",
+    operators.gt: "gt",
+    operators.ge: "gte",
+    operators.lt: "lt",
+    operators.le: "lte",
+}
+_ON_LISTS: dict[Any, str] = {operators.in_op: "eq", operators.not_in_op: "ne"}
+_ON_ARRAYS = {"&&": "overlaps", "@>": "contains"}
+# SQLAlchemy writes the last two as NOT x and x, not as IS FALSE and IS TRUE.
+_NEGATES: dict[Any, bool] = {operators.inv: True, operators.is_false: True, operators.is_true: False}
+_OPPOSITES = {"eq": "ne", "ne": "eq", "gt": "lte", "lte": "gt", "gte": "lt", "lt": "gte"}
+# Types whose NULL is a filter's null. JSON has one of its own, and so has a row whose fields are all NULL.
+_SIMPLE_TYPES = (sa.Boolean, sa.Integer, sa.Numeric, sa.Float, sa.String, sa.Date, sa.DateTime, sa.Uuid, sa.ARRAY)
+_NOTHING: dict[str, Any] = {"eq": []}
 
 
-def split(
-    where: Condition, columns: Mapping[Condition, str], given: Collection[str]
-) -> tuple[list[sa.ColumnElement[Any]], list[Condition]]:
-    """A filter for each of the `columns` that `where` restricts, but those `given`; and the rest of `where`."""
-    taken: dict[str, list[Comparison]] = {}
-    rest = []
+def split(where: Condition, columns: Mapping[Condition, str]) -> tuple[list[Filter], list[Condition]]:
+    """Filters over `columns`, and the rest of `where`. A row must pass all of both."""
+    translator = _Translator(columns)
+    taken, rest = [], []
     for part in _conjuncts(where):
-        found = _comparisons(part)
-        name = columns.get(found[0].column) if found else None
-        if name is not None and name not in given and _fit_one_condition([*taken.get(name, ()), *found]):
-            taken.setdefault(name, []).extend(found)
-        else:
+        if (found := translator.translate(part)) is None:
             rest.append(part)
-    return [_filter(name, comparisons) for name, comparisons in taken.items()], rest
+        else:
+            taken += found
+    return translator.filters(taken), rest
 
 
-def _fit_one_condition(comparisons: list[Comparison]) -> bool:
-    """A condition has each operator once. A list stands alone, since an empty NOT IN must leave no condition."""
-    if len(comparisons) == 1:
-        return True
-    has_list = any(isinstance(each.operand.value, list | tuple) for each in comparisons)
-    return not has_list and len({each.operator for each in comparisons}) == len(comparisons)
+def joined(operator: str, filters: Sequence[Filter]) -> Filter:
+    """By `$and` or `$or`."""
+    return filters[0] if len(filters) == 1 else _object(operator, sa.func.jsonb_build_array(*filters))
 
 
-def _filter(name: str, comparisons: list[Comparison]) -> sa.ColumnElement[Any]:
-    # `eq` goes first, so that the `"eq": []` of a comparison with NULL replaces it.
-    filters = [
-        parameters.as_jsonb(operand, _write_filter, name, operator, column.type)
-        for column, operator, operand in sorted(comparisons, key=lambda each: each.operator != "eq")
-    ]
-    if len(filters) == 1:
-        return filters[0]
-    return sa.func.jsonb_build_object(name, merged([each.op("->")(name) for each in filters]), type_=JSONB)
+class _Translator:
+    def __init__(self, columns: Mapping[Condition, str]) -> None:
+        self._columns = columns
+        self._conditions = 0
+
+    def translate(self, part: Condition, is_negated: bool = False, depth: int = 0) -> list[Comparison | Filter] | None:
+        """What a row must all pass for `part` to be true, or false if `is_negated`. None if no filter can say that."""
+        part = bare(part)
+        if depth > _MAX_DEPTH:
+            return None
+        if isinstance(part, sa.UnaryExpression) and part.operator in _NEGATES:
+            return self.translate(part.element, is_negated != _NEGATES[part.operator], depth)
+        if isinstance(part.type, sa.Boolean) and self._name(part):
+            return self._take(Comparison(part, "eq", sa.literal(True)), is_negated)
+        if isinstance(part, sa.BooleanClauseList) and part.clauses:
+            parts = [self.translate(each, is_negated, depth + 2) for each in part.clauses]
+            is_conjunction = (part.operator is operators.and_) != is_negated
+        else:
+            found, is_conjunction = _comparisons(part)
+            parts = [self._take(each, is_negated) for each in found]
+            is_conjunction ^= is_negated
+        taken = [each for each in parts if each is not None]
+        if not taken or len(taken) < len(parts):
+            return None
+        if is_conjunction or len(taken) == 1:
+            return [each for group in taken for each in group]
+        return [joined("$or", [joined("$and", self.filters(group)) for group in taken])]
+
+    def filters(self, parts: Sequence[Comparison | Filter]) -> list[Filter]:
+        """A lower and an upper bound on one column become one condition, which is quicker than two."""
+        filters = [each for each in parts if not isinstance(each, Comparison)]
+        lower_bounds: dict[str | None, Filter] = {}
+        comparisons = [each for each in parts if isinstance(each, Comparison)]
+        for each in sorted(comparisons, key=lambda each: each.operator in ("lt", "lte")):
+            name, filter = self._name(each.column), self._filter(each)
+            if each.operator in ("gt", "gte") and name not in lower_bounds:
+                lower_bounds[name] = filter
+            elif each.operator in ("lt", "lte") and name in lower_bounds:
+                filters.append(_object(name, _merged(lower_bounds.pop(name).op("->")(name), filter.op("->")(name))))
+            else:
+                filters.append(filter)
+        return [*filters, *lower_bounds.values()]
+
+    def _take(self, comparison: Comparison, is_negated: bool) -> list[Comparison | Filter] | None:
+        column, operator, operand, _ = comparison
+        is_negated ^= comparison.is_negated
+        conditions = 2 + len(operand.value or ()) if operator == "contains" else 1
+        if self._name(column) is None or self._conditions + conditions > _MAX_CONDITIONS:
+            return None
+        if is_negated and isinstance(column.type, JSONB):  # No filter tells NULL from JSON's null.
+            return None
+        self._conditions += conditions
+        if is_negated and operator in _OPPOSITES:
+            return [Comparison(column, _OPPOSITES[operator], operand)]
+        return [Comparison(column, operator, operand, is_negated)]
+
+    def _name(self, column: Condition) -> str | None:
+        if isinstance(column, sa.ColumnClause):
+            return self._columns.get(column)
+        return next((name for known, name in self._columns.items() if known.compare(column)), None)
+
+    def _filter(self, comparison: Comparison) -> Filter:
+        column, operator, operand, is_negated = comparison
+        name = self._name(column)
+        if isinstance(column.type, JSONB):
+            filter = _object(name, _object("contains", sa.cast(operand, JSONB)))
+        else:
+            filter = parameters.as_jsonb(operand, _write_filter, name, operator, is_negated, column.type)
+        for constant in visitors.iterate(column):
+            if isinstance(constant, sa.BindParameter):
+                filter = _merged(filter, parameters.as_jsonb(constant, _refuse_change, name, repr(constant.value)))
+        return filter
 
 
-def merged(objects: list[sa.ColumnElement[Any]]) -> sa.ColumnElement[Any]:
-    """jsonb objects as one. Where they share a key, the last one counts."""
-    return objects[0] if len(objects) == 1 else merged(objects[:-1]).op("||", return_type=JSONB)(objects[-1])
+def _object(key: str | None, value: sa.ColumnElement[Any]) -> Filter:
+    return sa.func.jsonb_build_object(key, value, type_=JSONB)
 
 
-def _write_filter(value: Any, name: str, operator: str, sql_type: TypeEngine[Any]) -> str:
+def _merged(one: Filter, other: Filter) -> Filter:
+    return one.op("||", return_type=JSONB)(other)
+
+
+def _refuse_change(value: Any, name: str, first_value: str) -> str:
+    """A later run of a cached lambda could turn the index's expression into another one."""
+    if repr(value) != first_value:
+        raise SqlirError(f"a lambda's variable is a part of the filter {name}, and has changed: write it as a constant")
+    return "{}"
+
+
+def _write_filter(value: Any, name: str, operator: str, is_negated: bool, sql_type: TypeEngine[Any]) -> str:
     """One comparison as a filter. A cached lambda may bring any value, also one that `_comparisons` would not take."""
-    is_list = isinstance(value, list | tuple | set | frozenset)
-    values = [_label(each, sql_type) for each in (value if is_list else [value])]
-    if operator == "ne" and not values:
-        return "{}"
-    if operator == "eq" or (operator == "all" and len(values) == 1):
-        return to_json({name: {"eq": [each for each in values if each is not None]}})
-    if None in values:  # In SQL nothing passes a comparison with NULL.
-        return to_json({name: {"eq": []}})
-    return to_json({name: {operator: values if is_list else values[0]}})
-
-
-def with_labels(condition: Any, column: Condition | None) -> Any:
-    """A column's condition in a `filter`, with members of Python enums as the column stores them."""
-    if isinstance(condition, Mapping):
-        return {operator: with_labels(operand, column) for operator, operand in condition.items()}
-    if isinstance(condition, list | tuple | set | frozenset):
-        return [with_labels(each, column) for each in condition]
-    return parameters.constant(condition, "filter") if column is None else _label(condition, column.type)
-
-
-def _label(value: Any, sql_type: TypeEngine[Any]) -> Any:
-    sql_type = getattr(sql_type, "item_type", sql_type)
-    if isinstance(sql_type, sa.Enum) and (label := _operand(value, sql_type)) is not None:
-        return label
-    return value.value if isinstance(value, enum.Enum) else parameters.constant(value, "filter")
+    values = operands.labels(value, sql_type)
+    known = [each for each in values if each is not None]
+    is_array: dict[str, Any] = {"contains": []}
+    filter: dict[str, Any]
+    match operator, is_negated:
+        case "is", _:
+            filter = {"$not": {name: is_array}} if isinstance(sql_type, sa.ARRAY) else {name: values}
+            filter = {"$not": filter} if is_negated else filter
+        case "eq" | "overlaps" | "has", False:
+            filter = {name: {"eq": known}}
+        case "has", True:  # A NULL on either side leaves it unknown, unless the array is empty.
+            filter = {name: is_array | {"none": [*known, None]}} | ({} if known else {"$not": {name: {"ne": None}}})
+        case "overlaps" | "contains", _ if value is None:
+            filter = {name: _NOTHING}
+        case "overlaps", True:
+            filter = {name: is_array | {"none": known}}
+        case "contains", _:
+            filter = {name: {"contains": values} if values == known else _NOTHING}
+            filter = {name: is_array, "$not": filter} if is_negated else filter
+        case "ne", _:  # NOT IN with an empty list passes even NULL.
+            filter = {name: {"ne": values} if values == known else _NOTHING} if values else {}
+        case _:
+            filter = {name: {operator: known[0]} if known else _NOTHING}
+    return to_json(filter)
 
 
 def _conjuncts(condition: Condition) -> Iterator[Condition]:
@@ -116,34 +199,49 @@ def _conjuncts(condition: Condition) -> Iterator[Condition]:
         yield condition
 
 
-def _comparisons(part: Condition) -> list[Comparison]:
-    """What `part` says about one column, or nothing if that cannot be said in a filter."""
-    if isinstance(part, sa.ColumnClause) and isinstance(part.type, sa.Boolean):
-        return [Comparison(part, "eq", sa.literal(True))]
-    if isinstance(part, sa.UnaryExpression) and part.operator in (operators.is_true, operators.is_false):
-        return [Comparison(part.element, "eq", sa.literal(part.operator is operators.is_true))]
-    if not isinstance(part, sa.BinaryExpression) or not isinstance(part.left, sa.ColumnClause):
-        return []
-    column, operator = part.left, part.operator
-    right: Any = part.right
-    if isinstance(column.type, sa.ARRAY):
-        name, values = _ARRAYS.get(getattr(operator, "opstring", "")), _present_value(right)
-        fits = _all_fit(values, column.type.item_type) and (name == "eq" or len(values) == 1)
-        return [Comparison(column, name, right)] if name and fits else []
-    if operator in _EQUALITIES and isinstance(right, sa.True_ | sa.False_) and isinstance(column.type, sa.Boolean):
-        return [Comparison(column, _EQUALITIES[operator], sa.literal(isinstance(right, sa.True_)))]
-    if operator in _LISTS:
-        values = _present_value(right, column.type)
-        return [Comparison(column, _LISTS[operator], right)] if values and _all_fit(values, column.type) else []
-    if operator is operators.between_op and not part.modifiers.get("symmetric"):
-        names, ends = ["gte", "lte"], list(right.get_children())
-    elif operator in _BOUNDS or operator in (operators.eq, operators.ne):
-        names, ends = [_BOUNDS.get(operator) or _EQUALITIES[operator]], [right]
+def _comparisons(part: Condition) -> tuple[list[Comparison], bool]:
+    """What `part` says, or nothing if a filter cannot say it; and whether all of that must hold, rather than any."""
+    if not isinstance(part, sa.BinaryExpression):
+        return [], True
+    column, operator = bare(part.left), part.operator
+    if operator not in (operators.between_op, operators.not_between_op):
+        comparison = _comparison(column, operator, part.right)
+        return [comparison] if comparison else [], True
+    is_between = operator is operators.between_op
+    signs = (operators.ge, operators.le) if is_between else (operators.lt, operators.gt)
+    ends = [_comparison(column, sign, end) for sign, end in zip(signs, part.right.get_children(), strict=True)]
+    return [] if None in ends or part.modifiers.get("symmetric") else list(filter(None, ends)), is_between
+
+
+def _comparison(column: Condition, operator: Any, right: Any) -> Comparison | None:
+    sql_type, symbol = column.type, getattr(operator, "opstring", None)
+    if isinstance(right, sa.Null) and isinstance(sql_type, _SIMPLE_TYPES):
+        operand = sa.literal([None], sa.ARRAY(sa.Text))
+    elif isinstance(right, sa.True_ | sa.False_) and isinstance(sql_type, sa.Boolean):
+        operand = sa.literal(isinstance(right, sa.True_))
+        if operator in (operators.eq, operators.ne):
+            return Comparison(column, _ON_VALUES[operator], operand)
     else:
-        return []
-    if not _all_fit([_present_value(end, column.type) for end in ends], column.type):
-        return []
-    return [Comparison(column, name, end) for name, end in zip(names, ends, strict=True)]
+        operand = None
+    if operator in (operators.is_, operators.is_not):
+        return None if operand is None else Comparison(column, "is", operand, operator is operators.is_not)
+
+    if operator is operators.eq and isinstance(right, sa.CollectionAggregate) and right.operator is operators.any_op:
+        array = bare(right.element)
+        fits = isinstance(array.type, sa.ARRAY) and operands.all_fit([_present_value(column)], array.type.item_type)
+        return Comparison(array, "has", column) if fits and isinstance(column, sa.BindParameter) else None
+    if isinstance(sql_type, JSONB):
+        fits = symbol == "@>" and isinstance(_present_value(right), dict | list) and isinstance(right.type, JSONB)
+        return Comparison(column, "contains", right) if fits else None
+    if isinstance(sql_type, sa.ARRAY):
+        fits = operands.all_fit(_present_value(right), sql_type.item_type)
+        return Comparison(column, _ON_ARRAYS[symbol], right) if symbol in _ON_ARRAYS and fits else None
+    value = _present_value(right, sql_type)
+    if operator in _ON_LISTS and value and operands.all_fit(value, sql_type):
+        return Comparison(column, _ON_LISTS[operator], right)
+    if operator in _ON_VALUES and operands.all_fit([value], sql_type):
+        return Comparison(column, _ON_VALUES[operator], right)
+    return None
 
 
 def _present_value(element: object, sql_type: TypeEngine[Any] | None = None) -> Any:
@@ -152,32 +250,3 @@ def _present_value(element: object, sql_type: TypeEngine[Any] | None = None) -> 
         return None
     is_converted = isinstance(element.type, sa.TypeDecorator) and element.type is not sql_type
     return None if is_converted else element.value
-
-
-def _all_fit(values: Any, sql_type: TypeEngine[Any]) -> bool:
-    return isinstance(values, list | tuple) and all(_operand(value, sql_type) is not None for value in values)
-
-
-def _operand(value: Any, sql_type: TypeEngine[Any]) -> Any:
-    """The value as a filter takes it. None unless it is of the column's own type, so that neither side converts it."""
-    kind = type(value)
-    if isinstance(sql_type, sa.Enum):
-        to_label = sql_type.bind_processor(DIALECT)  # type: ignore[no-untyped-call]
-        label = to_label(value) if to_label and isinstance(value, enum.Enum | str) else None
-        return label if label in sql_type.enums else None
-    if isinstance(sql_type, sa.Boolean):
-        fits = kind is bool
-    elif isinstance(sql_type, sa.Integer):
-        bits = 63 if isinstance(sql_type, sa.BigInteger) else 15 if isinstance(sql_type, sa.SmallInteger) else 31
-        fits = kind is int and abs(value) < 2**bits
-    elif isinstance(sql_type, sa.String):
-        fits = isinstance(value, str) and not isinstance(sql_type, sa.CHAR)
-    elif isinstance(sql_type, sa.Numeric) and not isinstance(sql_type, sa.Float):
-        fits = kind in (int, decimal.Decimal)
-    elif isinstance(sql_type, sa.DateTime):
-        fits = kind is datetime.datetime and (value.tzinfo is not None) == sql_type.timezone
-    elif isinstance(sql_type, sa.Date):
-        fits = kind is datetime.date
-    else:
-        fits = isinstance(sql_type, sa.Uuid) and sql_type.native_uuid and kind is uuid.UUID
-    return value if fits else None

@@ -10,12 +10,13 @@ from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.sql.functions import FunctionElement
 from sqlalchemy.types import TypeEngine
 
-from sqlir.database.calls import FUSED, typed_text
+from sqlir.database.calls import FUSED, to_json, typed_text
 from sqlir.errors import SqlirError
 from sqlir.models import Model
-from sqlir.orm import members
+from sqlir.orm import members, operands
 from sqlir.orm.elements import call
 from sqlir.orm.members import Member
+from sqlir.orm.parameters import constant
 from sqlir.orm.queries import Matching, Queries, Query, Top, bound
 
 _TEXT, _INTEGER, _BIGINT, _FLOAT = sa.Text(), sa.Integer(), sa.BigInteger(), sa.Double[float]()
@@ -23,10 +24,20 @@ _TEXT, _INTEGER, _BIGINT, _FLOAT = sa.Text(), sa.Integer(), sa.BigInteger(), sa.
 
 class Functions(Queries):
     def facets(
-        self, query: Query, by: Member, *, top: Top = None, **options: Unpack[Matching]
+        self,
+        query: Query,
+        by: Member,
+        *,
+        top: Top = None,
+        ranges: Iterable[Any] | None = None,
+        **options: Unpack[Matching],
     ) -> sa.Select[*tuple[Any, ...]]:
-        """`value` and `count`: the matches for each value of a column."""
-        arguments = self._matching(query, options) | {"by": self._column_name(by), "top": self._top(top)}
+        """`value` and `count`: the matches for each value of a column, or between the bounds in `ranges`."""
+        name = self._column_name(by)
+        arguments = self._matching(query, options) | {"by": name, "top": self._top(top)}
+        if ranges is not None:
+            bounds = list(constant(ranges, "ranges"))
+            arguments["ranges"] = to_json(operands.condition_with_labels(bounds, self.filters.get(name)))
         return self._select("facets", {"value": _TEXT, "count": _BIGINT}, arguments)
 
     def snippet(self, query: Query, *, entity: Any = None, scope: Any = None, **more: Any) -> FunctionElement[str]:

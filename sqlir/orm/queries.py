@@ -14,7 +14,7 @@ from sqlir.database import calls
 from sqlir.definition import Definition
 from sqlir.errors import SqlirError
 from sqlir.models import Model
-from sqlir.orm import conditions
+from sqlir.orm import conditions, operands
 from sqlir.orm.elements import Call, call, jsonb, key_row
 from sqlir.orm.parameters import constant, is_lambda_variable
 from sqlir.orm.sources import Source
@@ -112,11 +112,10 @@ class Queries:
         """The arguments `filter`, `among` and `scope`."""
         source = self._source(options)
         given = constant(options.get("filter"), "filter") or {}
-        labelled = {name: conditions.with_labels(value, self.filters.get(name)) for name, value in given.items()}
-        filters = [jsonb(calls.to_json(labelled))] if labelled else []
+        filters = [jsonb(calls.to_json(operands.with_labels(given, self.filters)))] if given else []
         rest: list[sa.ColumnElement[Any]] = []
         if (where := options.get("where")) is not None:
-            taken, rest = conditions.split(sa.and_(where), source.filters if has_filter else {}, given)
+            taken, rest = conditions.split(sa.and_(where), source.filters if has_filter else {})
             filters += taken
         if (among := options.get("among")) is not None:
             is_query = isinstance(among, sa.SelectBase | sa.ScalarSelect)
@@ -125,7 +124,7 @@ class Queries:
         if rest or source.is_subset:
             passing = sa.select(self._key(source.keys)).select_from(source.entity).where(*rest)
             keys = sa.func.array(passing.correlate(None).scalar_subquery())
-        filter = conditions.merged(filters) if filters else None
+        filter = conditions.joined("$and", filters) if filters else None
         return {"filter": filter, "among": keys, "scope": self._scope_value(options.get("scope"))}
 
     def _listed(self, keys: Iterable[Any]) -> sa.Select[*tuple[Any, ...]]:

@@ -24,7 +24,7 @@ class Note(Base):
     tags: Mapped[list[str]] = mapped_column(ARRAY(sa.Text))
 
 
-index = sqlir.Index("ix", Note.body, filters=[Note.org, Note.team, Note.day, Note.tags])
+index = sqlir.Index("ix", Note.body, filters=[Note.org, Note.team, Note.day, Note.tags, (Note.id % 3).label("third")])
 scoped = sqlir.Index("scoped", Note.body, scope=Note.team)
 
 
@@ -69,6 +69,22 @@ CONDITIONS = {
     ),
     "overlap": (lambda v: lambda: index.match("x", where=Note.tags.overlap(v)), Note.tags.overlap, [["p"], ["q", "r"]]),
     "contains": (lambda v: lambda: index.match("x", where=Note.tags.contains(v)), Note.tags.contains, [["p"], ["q"]]),
+    "or": (
+        lambda v: lambda: index.match("x", where=~((Note.org > v) | (Note.team == "a"))),
+        lambda v: Note.org.between(0, v) & (Note.team != "a"),
+        [1, 3, None],
+    ),
+    "no overlap": (
+        lambda v: lambda: index.match("x", where=~Note.tags.overlap(v)),
+        lambda v: ~Note.tags.overlap(sa.literal(v, Note.tags.type)),
+        [["p"], ["q", None], [], None],
+    ),
+    "does not contain": (
+        lambda v: lambda: index.match("x", where=~Note.tags.contains(v)),
+        lambda v: ~Note.tags.contains(sa.literal(v, Note.tags.type)),
+        [["p"], ["q", None], ["p", "q"], [], None],
+    ),
+    "expression": (lambda v: lambda: index.match("x", where=Note.id % 3 == v), (Note.id % 3).__eq__, [1, 2]),
     "scope": (lambda v: lambda: scoped.match("x", scope=v), Note.team.__eq__, ["a", "b"]),
 }
 
@@ -101,6 +117,15 @@ def test_lambda_stmt_and_loader_criteria_give_each_organisation_its_own_rows(ses
         assert ids(session, by_statement(org, top=org)) == own[:org]
         assert ids(session, by_condition(Note.org == org)) == own
         assert ids(session, by_criteria(org)) == own
+
+
+def test_a_variable_cannot_turn_a_filters_expression_into_another(session):
+    def divisible(by):
+        return sa.select(Note).where(lambda: index.match("x", where=Note.id % by == 0))
+
+    assert ids(session, divisible(3)) == [0, 3, 6, 9]
+    with pytest.raises(sa.exc.StatementError, match="a part of the filter third, and has changed"):
+        ids(session, divisible(4))
 
 
 def test_a_variable_that_would_be_copied_is_refused():

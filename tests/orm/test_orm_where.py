@@ -8,7 +8,7 @@ from decimal import Decimal
 
 import pytest
 import sqlalchemy as sa
-from sqlalchemy.dialects.postgresql import ARRAY
+from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
 import sqlir
 
@@ -40,7 +40,8 @@ SAMPLES = {
     "token": (sa.Uuid(), [uuid.UUID(int=n) for n in (1, 2)]),
     "ratio": (sa.REAL(), [0.1, 0.5]),
     "upper": (Upper(), ["a", "b"]),
-    "tags": (ARRAY(sa.String), [[], ["a"], ["a", "b"], ["c"]]),
+    "tags": (ARRAY(sa.String), [[], ["a"], ["a", "b"], ["c"], ["a", None], [None]]),
+    "attrs": (JSONB(), [{"arch": "all", "size": 9}, {"arch": "arm", "size": 10}, {}, [{"arch": "all"}]]),
 }
 table = sa.Table(
     "t",
@@ -49,8 +50,11 @@ table = sa.Table(
     sa.Column("body", sa.Text),
     *(sa.Column(name, sql_type) for name, (sql_type, _) in SAMPLES.items()),
 )
-index = sqlir.Index("ix", table.c.body, filters=list(SAMPLES))
 c = table.c
+arch = c.attrs["arch"].astext.label("arch")
+index = sqlir.Index(
+    "ix", c.body, filters=[*SAMPLES, (c.id > 30).label("late"), arch, c.attrs["size"].as_integer().label("size")]
+)
 
 
 def comparisons(name):
@@ -71,7 +75,23 @@ AS_FILTER = [
     c.tags.overlap(["b", "c"]),
     c.tags.contains(["a"]),
     (c.small > -1) & (c.small < 7) & (c.word != "B"),
+    c.small.is_(None),
+    c.tags.is_(None),
+    c.ratio.is_not(None),
+    (c.small > -5) & (c.small > 0) & (c.small <= 7),
+    (c.small == 0) | c.flag,
+    ~c.small.between(0, 5),
+    c.flag.is_not(True),
+    c.tags.contains(["a", "b"]),
+    c.tags.contains([]),
+    sa.any_(c.tags) == "a",
+    arch == "all",
+    c.id > 30,
+    ~c.tags.overlap(["a"]),
+    c.attrs["arch"].astext.in_(["arm", "x86"]),
+    c.attrs["size"].as_integer() > 9,
 ]
+ON_JSON = [c.attrs.contains({"arch": "all"}), c.attrs.contains([{"arch": "all"}])]
 AS_AMONG = [
     *comparisons("ratio"),
     *comparisons("upper"),
@@ -80,17 +100,18 @@ AS_AMONG = [
     c.small.not_in([]),
     c.small.in_([0, None]),
     c.small.not_in([0, None]),
-    c.small.is_(None),
     c.small.between(7, 0, symmetric=True),
     c.small > c.id - 20,
-    (c.small > -5) & (c.small > 0),
-    (c.small == 0) | c.flag,
-    c.flag.is_not(True),
+    (c.small == 0) | (c.id < 5),
+    c.attrs["size"].astext > "9",
+    c.attrs["other"].astext == "all",
+    c.attrs.is_(None),
+    ~c.attrs.contains({"arch": "all"}),
+    sa.or_(*(c.small == n for n in range(200))),
     c.day >= NOON,
     c.instant >= NOON,
     c.word.like("a%"),
     c.tags == ["a"],
-    c.tags.contains(["a", "b"]),
     c.id < 5,
     sa.text("small = 7"),
 ]
@@ -113,9 +134,44 @@ def connection(module_url):
         yield connection
 
 
-@pytest.mark.parametrize("where", AS_FILTER + AS_AMONG, ids=str)
+@pytest.mark.parametrize("where", AS_FILTER + ON_JSON + AS_AMONG, ids=lambda where: str(where)[:80])
 def test_where_gives_the_best_rows_of_those_that_sql_keeps(connection, where):
     kept = connection.execute(index.search("x").where(where)).all()
     assert connection.execute(index.search("x", where=where)).all() == kept
     assert connection.execute(index.search("x", where=where, top=3)).all() == kept[:3]
-    assert ("among" not in str(index.count("x", where=where))) == any(where is each for each in AS_FILTER)
+    assert ("among" not in str(index.count("x", where=where))) == any(where is each for each in AS_FILTER + ON_JSON)
+
+
+def test_and_or_and_not_treat_null_as_sql_does(connection):
+    rng = random.Random(5)
+
+    def condition(depth):
+        if not depth or rng.random() < 0.2:
+            return rng.choice(rng.choice([AS_FILTER, AS_FILTER[-22:]]))
+        joined = rng.choice([sa.and_, sa.or_])(condition(depth - 1), condition(depth - 1))
+        return rng.choice([joined, ~joined])
+
+    # SQLAlchemy itself turns the NOT of a single comparison into its opposite.
+    negated = [~(each | (c.small == 99) & (c.small == 98) & c.small.is_not(None)) for each in AS_FILTER]
+    for where in [*negated, *(condition(3) for _ in range(60))]:
+        assert "among" not in str(index.count("x", where=where))
+        kept = connection.scalars(sa.select(c.id).where(where).order_by(c.id)).all()
+        assert connection.scalars(sa.select(c.id).where(index.match("x", where=where)).order_by(c.id)).all() == kept
+
+
+def test_filter_and_where_may_name_one_column_and_an_alias(connection):
+    other = table.alias()
+    where = (other.c.colour != Colour.RED) & (other.c.attrs["arch"].astext == "all")
+    filter = {"$or": [{"colour": Colour.RED}, {"$not": {"colour": [Colour.GREEN, None]}}]}
+    counted = index.count("x", where=where, filter=filter, entity=other)
+    expected = connection.scalar(sa.select(sa.func.count()).where(c.colour == Colour.BLUE, arch == "all"))
+    assert "among" not in str(counted) and connection.scalar(counted) == expected > 0
+
+
+def test_facets_take_an_expression_and_ranges(connection):
+    grouped = sa.select(arch, sa.func.count()).group_by("arch").order_by(sa.func.count().desc(), "arch")
+    for by in (arch, "arch", c.attrs["arch"].astext):
+        assert connection.execute(index.facets("x", by)).all() == connection.execute(grouped).all()
+    ranges = index.facets("x", c.colour, ranges=[Colour.GREEN], where=c.colour == Colour.RED)
+    red = connection.scalar(sa.select(sa.func.count()).where(c.colour == Colour.RED))
+    assert connection.execute(ranges).all() == [("(,GREEN)", red), ("[GREEN,)", 0)]
