@@ -161,6 +161,7 @@ def _as_table(function: Call, columns: Mapping[str, TypeEngine[Any]]) -> sa.Tabl
 
 
 def bound(value: Any, sql_type: TypeEngine[Any]) -> Any:
+    """A value as a parameter of this type. An expression stays as it is."""
     if is_lambda_variable(value):
         return sa.type_coerce(value, _unsized(sql_type))
     return value if isinstance(value, sa.SQLColumnExpression) else sa.bindparam(None, value, _unsized(sql_type))

@@ -73,7 +73,7 @@ class Source:
         return found
 
     def _may_lack_rows(self, table: sa.Table) -> bool:
-        """If so, `top` must be taken among those that it has."""
+        """Whether the entity has only some of the table's rows, as a subclass does. `top` then counts only those."""
         if isinstance(self._inspected, sa.FromClause):
             return table is not (self._inspected.element if isinstance(self._inspected, sa.Alias) else self._inspected)
         mapper: Mapper[Any] = self._inspected.mapper
