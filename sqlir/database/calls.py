@@ -99,7 +99,7 @@ def call(index: Definition, function: str, /, **arguments: object) -> str:
     """A call with its values as untyped literals, which the server reads as whatever the parameter is."""
     if "scope" in arguments:
         check_scope(index, arguments["scope"])
-    values = ((name, _literal(value)) for name, value in given(arguments).items())
+    values = ((name, as_literal(value)) for name, value in given(arguments).items())
     return write(f"{ident(index.name)}.{ident(function)}", values)
 
 
@@ -116,7 +116,7 @@ def keys_of(index: Definition, select: str, limit: int | None = None) -> Sql:
     return Sql(f"array(select {key_of(index, columns)} from {rows}{'' if limit is None else f' limit {limit}'})")
 
 
-def _literal(value: object) -> str:
+def as_literal(value: object) -> str:
     return str(value) if isinstance(value, Sql) or type(value) is int else literal(str(_jsonable(value)))
 
 

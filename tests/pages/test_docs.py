@@ -14,6 +14,7 @@ import pytest
 from alembic.migration import MigrationContext
 from alembic.operations import Operations
 from checkout import ROOT
+from django_project import Project
 from indexing import TABLE_D
 from markdown_it import MarkdownIt
 from samples import Reader, blocks
@@ -158,6 +159,22 @@ def revision(reader, articles, engine, db, make_role):
             reader.names["op"] = Operations(MigrationContext.configure(connection))
             reader.names[step]()
         assert db.execute("select index from sqlir.status").fetchall() == indexes
+
+
+@set_up("docs/django.md")
+def django_project(reader, url, tmp_path, monkeypatch):
+    """A sample that begins with a file's name is that file. The others run in Django's shell."""
+    project = Project(tmp_path, url, is_blank=True)
+    for name, value in project.environment.items():
+        monkeypatch.setenv(name, value)
+
+    def python(text):
+        if file := re.match(r"# (\S+\.py)\n", text):
+            Path(file[1]).write_text(text)
+        else:
+            project.manage("shell", "--command", text)
+
+    reader.python = python
 
 
 @set_up("docs/clients.md")

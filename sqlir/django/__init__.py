@@ -1,0 +1,6 @@
+"""Search as a part of a Django project. Add "sqlir.django" to INSTALLED_APPS."""
+
+from sqlir.django.index import SearchIndex
+from sqlir.django.queryset import SearchQuerySet
+
+__all__ = ["SearchIndex", "SearchQuerySet"]

@@ -1,0 +1,18 @@
+"""What INSTALLED_APPS turns on."""
+
+from django.apps import AppConfig
+from django.db import connections
+
+from sqlir.django.schema_editor import SearchSchemaEditor
+
+
+class SqlirConfig(AppConfig):
+    name = "sqlir.django"
+    label = "sqlir"
+
+    def ready(self) -> None:
+        """Django tells an index nothing when its columns change, so the schema editor of each backend is extended."""
+        for connection in connections.all():
+            editor = connection.SchemaEditorClass
+            if connection.vendor == "postgresql" and not issubclass(editor, SearchSchemaEditor):
+                type(connection).SchemaEditorClass = type(editor.__name__, (SearchSchemaEditor, editor), {})
