@@ -1,6 +1,7 @@
 """What a migration can do to an index: on the database, or as a script for `sqlmigrate`."""
 
 import contextlib
+from collections.abc import Collection
 from dataclasses import replace
 
 import sqlalchemy as sa
@@ -42,7 +43,8 @@ class Changes:
                 lifecycle.create(engine, declarations.request(index.definition))
         self.alter(index)
 
-    def alter(self, index: BoundIndex) -> None:
+    def alter(self, index: BoundIndex, former_readers: Collection[str] = ()) -> None:
+        """Only a script needs `former_readers`: the database has a record of them."""
         with borrowed(self.connection) as connection:
             act = declarations.alter if index.name in lookup.index_names(connection) else declarations.create
             act(connection, _declaration(index))
@@ -52,9 +54,6 @@ class Changes:
 
     def drop(self, name: str) -> None:
         self._run(name, compiler.drop_script(name))
-
-    def revoke(self, name: str, role: str) -> None:
-        self._run(name, declared.revoke_script(name, role))
 
     def copy_synonyms(self, source: str, target: str) -> None:
         copy = f"insert into {ident(target)}.synonyms select * from {ident(source)}.synonyms on conflict do nothing;"
@@ -80,9 +79,12 @@ class Scripts(Changes):
         declaration = _declaration(index)
         self._run(index.name, declared.create_script(self._typed(index), declaration.models, declaration.readers))
 
-    def alter(self, index: BoundIndex) -> None:
+    def alter(self, index: BoundIndex, former_readers: Collection[str] = ()) -> None:
         declaration = _declaration(index)
-        grants = [declared.grant_script(index.name, role) for role in declaration.readers]
+        grants = [
+            declared.revoke_script(index.name, role) for role in former_readers if role not in declaration.readers
+        ]
+        grants += [declared.grant_script(index.name, role) for role in declaration.readers]
         script = declared.alter_script(self._typed(index), declaration.models)
         self._run(index.name, "\n".join([script, declared.check_compiled_script(index.name), *grants]))
 

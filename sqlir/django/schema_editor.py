@@ -118,9 +118,7 @@ class SearchSchemaEditor(BaseDatabaseSchemaEditor):
             self._changes.create(index, concurrently)
             return
         self._suspended.discard(index.name)
-        self._changes.alter(index)
-        for role in sorted({*former.index.readers} - {*index.index.readers}) if former else ():
-            self._changes.revoke(index.name, role)
+        self._changes.alter(index, former.index.readers if former else ())
 
     def _suspend(self, name: str) -> None:
         if name not in self._suspended:

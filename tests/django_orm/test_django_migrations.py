@@ -185,17 +185,24 @@ def test_an_existing_index_is_adopted_unless_it_is_another_tables(site, db, cli)
     assert [found(db, query, "second") for query in ("wind", "storm")] == [1, 0]
 
 
-def test_sqlmigrate_prints_scripts_that_do_the_same(empty_url, tmp_path):
-    site = Site(tmp_path, empty_url)
-    site.change()
-    site.change(("max_length=20", 'max_length=200, db_collation="C"'), ('filters=["year"', 'filters=["title"'))
+def test_sqlmigrate_prints_scripts_that_do_the_same(empty_url, tmp_path, make_role):
+    site, role = Site(tmp_path, empty_url), make_role().name
+    may_search = f"select has_schema_privilege('{role}', 'news', 'usage')"
+    site.change(("SearchIndex(", f"SearchIndex(readers=['{role}'], "))
+    site.change(
+        ("max_length=20", 'max_length=200, db_collation="C"'),
+        ('filters=["year"', 'filters=["title"'),
+        (f"['{role}']", "[]"),
+    )
     first, second = (site.manage("sqlmigrate", "news", name) for name in ("0001", "0002"))
     with psycopg.connect(empty_url, autocommit=True) as db:
         assert db.execute("select count(*) from pg_namespace where nspname like 'sqlir%'").fetchone() == (0,)
         db.execute(first)
         db.execute("insert into news_article (title, body, year) values ('storm', '', 1)")
         db.execute("insert into news.synonyms values ('gale', 'storm')")
+        assert db.execute(may_search).fetchone() == (True,)
         db.execute(second)
+        assert db.execute(may_search).fetchone() == (False,)
         assert found(db, arguments=""", filter => '{"title": "storm"}'""") == 1
         db.execute(site.manage("sqlmigrate", "news", "0001", "--backwards"))
         assert index_names(db) == []
