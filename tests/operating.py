@@ -64,6 +64,11 @@ def health(db, name="ix"):
     return value(db, "select health from sqlir.status where index = %s", [name])
 
 
+def is_sound(db, name="ix"):
+    """Whether a search can tell from the catalog alone that all is well."""
+    return value(db, f"select sqlir_store_{name}.is_settled()")
+
+
 def rebuild(url, name="ix"):
     lifecycle.rebuild(connect(url), name)
 

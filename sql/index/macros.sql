@@ -159,19 +159,6 @@ syntax text default 'web', operator text default 'or', filter jsonb default null
 comment on {{ kind }} {{ ix }}.{{ name }} is {{ ("sqlir: " ~ text) | literal }};
 {%- endmacro %}
 
-{# When each of the index's triggers on `source` fires. #}
-{% macro trigger_modes(source) -%}
-array(
-  select t.tgenabled from pg_catalog.pg_trigger t
-  where t.tgrelid = {{ source }} and t.tgfoid = (
-    select p.oid from pg_catalog.pg_proc p where p.proname = 'on_write' and p.pronamespace = {{ store | literal }}::regnamespace)
-  order by t.tgname)
-{%- endmacro %}
-
-{% macro derivation(as_written) -%}
-sqlir.derivation({{ (ix ~ "._source") | literal }}, {{ as_written }})
-{%- endmacro %}
-
 {# The idf that floors of norms use for a term which has `df` in the segment `reference`. Null if they leave it out. #}
 {% macro reference_idf(tables, term, df) -%}
 nullif(greatest({{ least_idf }}::float8, coalesce(

@@ -39,7 +39,7 @@ _FUNCTIONS = [
     "write/floor",
     "write/merge",
     "write/build",
-    "write/partitions",
+    "write/agreement",
     "write/triggers",
     "write/watch",
     "access/documents",
@@ -78,7 +78,16 @@ _FUNCTIONS = [
 ]
 
 # Private functions that a view or a trigger uses, and that are therefore replaced in place and never dropped.
-_KEPT = ["read", "_is_restricted", "on_write", "on_commit", "_verify", "_vocabulary_size"]
+_KEPT = [
+    "read",
+    "_is_restricted",
+    "on_write",
+    "on_commit",
+    "on_truncate",
+    "settle_after_restore",
+    "_verify",
+    "_vocabulary_size",
+]
 # Views and STABLE functions that searchers do not get.
 _OWNERS_ONLY = ["_source_scope", "_honours", "_store"]
 

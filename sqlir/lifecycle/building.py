@@ -81,7 +81,7 @@ def _schema_id(connection: sa.Connection, name: str) -> int | None:
 
 def _is_unfinished(connection: sa.Connection, name: str) -> bool:
     """Whether the index has never been ready, as after a client died between the two transactions of `create`."""
-    query = f"select analyzer_fingerprint is null and trigger_modes is not null from {store_of(name)}.state"
+    query = f"select analyzer_fingerprint is null and not is_ready from {store_of(name)}.state"
     return bool(execute(connection, query).scalar())
 
 

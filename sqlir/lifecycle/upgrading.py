@@ -37,14 +37,6 @@ def refresh(connection: sa.Connection, name: str) -> None:
         hold(connection, name)
         run_patiently(connection, name, compiler.functions_script(definition))
     compile_own_models(connection, name)
-    # After a move to another major version, every search compares the stemmers until this notes that they agree.
-    major = "current_setting('server_version_num')::int / 10000"
-    fingerprint = f"{RUNTIME}.analyzer_fingerprint({literal(definition.analyzer)})"
-    execute(
-        connection,
-        f"update {state} set server_version = {major} "
-        f"where server_version <> {major} and analyzer_fingerprint = {fingerprint}",
-    )
 
 
 def _rename_store(connection: sa.Connection, name: str) -> None:

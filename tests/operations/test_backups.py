@@ -8,7 +8,7 @@ from pathlib import Path
 import psycopg
 import pytest
 from indexing import TABLE_D, R, create_index, found, problems, search
-from operating import health, own_server, rebuild, run_program, session, upgrade, value
+from operating import health, is_sound, own_server, rebuild, run_program, session, upgrade, value
 
 from tools.upgrade_dump import DUMPS, make_dump
 
@@ -66,24 +66,6 @@ def test_dump_and_restore(server, target, tmp_path, format):
         assert "truncated" in health(db, "parts")
 
 
-def test_a_dump_of_the_schema_alone_needs_a_rebuild(server, target):
-    restore_script(server, target, run_program(server, "pg_dump", "--schema-only", server.url()))
-    with session(target) as db:
-        db.execute("insert into d values (1, 'red fox'), (2, 'red red hen'), (3, 'blue owl sings loudly')")
-        with pytest.raises(psycopg.errors.ObjectNotInPrerequisiteState, match="without its data: run `sqlir rebuild"):
-            search(db, "red")
-        rebuild(target)
-        assert search(db, "red") == R
-
-
-def test_the_data_alone_goes_through_the_triggers(server, target):
-    with session(target) as db:
-        db.execute(f"{TABLE_D}; truncate d")
-        create_index(target)
-        restore_script(server, target, run_program(server, "pg_dump", "--data-only", "--table=d", server.url()))
-        assert search(db, "red") == R
-
-
 def test_a_backup_role_needs_bypassrls(server):
     with session(server.url()) as db:
         db.execute("create role backup login in role pg_read_all_data")
@@ -100,7 +82,7 @@ def assert_upgrades(server, url, dump):
         db.execute("create view best as select * from ix.bm25('red')")
         assert upgrade(url) == []
         assert search(db, "red") == R
-        assert value(db, "select server_version from sqlir_store_ix.state") == db.info.server_version // 10000
+        assert is_sound(db)
         db.execute("insert into d select n, 'red' from generate_series(10, 309) n")
         assert value(db, "select count(*) from best") == 302
 

@@ -83,7 +83,7 @@ def subscription(publisher, subscriber, url, tables):
         query = "select count(*) from marks"
         wait_until(lambda: value(subscriber, query) == value(publisher, query))
 
-    publisher.execute(f"create publication everything for {tables}")
+    publisher.execute(f"create publication everything for {tables} with (publish_via_partition_root)")
     # Within one server, a subscription would wait for itself if it made its own slot.
     publisher.execute("select pg_create_logical_replication_slot('follower', 'pgoutput')")
     subscriber.execute(f"create subscription follower connection '{url}' publication everything with (create_slot=off)")
@@ -95,9 +95,7 @@ def subscription(publisher, subscriber, url, tables):
 
 
 # Without the option, TRUNCATE would arrive as that of each partition, after which an index needs a rebuild.
-@pytest.mark.parametrize(
-    "tables", ["table d, p, marks with (publish_via_partition_root)", "all tables"], ids=["own index", "replicated"]
-)
+@pytest.mark.parametrize("tables", ["table d, p, marks", "all tables"])
 def test_a_logical_subscriber(server, tables):
     url = copy_database(server, f"from_{tables[:3]}")
     with session(url) as publisher:
@@ -110,14 +108,19 @@ def test_a_logical_subscriber(server, tables):
             with session(other := copy_database(server, "to_some")) as db:
                 db.execute("truncate d, p; create table marks (id int primary key)")
 
-        with session(other) as db, subscription(publisher, db, url, tables) as catch_up:
+        publisher.execute(f"create role reader_{tables[:3]} login replication in role pg_read_all_data")
+        as_reader = server.url(publisher.info.dbname, f"reader_{tables[:3]}")
+        with session(other) as db, subscription(publisher, db, as_reader, tables) as catch_up:
             assert search(db, "red") == search(db, "red", index="parts") == R
+            rebuild(other)
+            db.execute("insert into p values (-1, 'local')")
             write_and_merge(publisher)
             # A published table without a replica identity would refuse these commands' deletions.
             optimize(url)
             rebuild(url, "parts")
             catch_up()
             assert_written(db)
+            assert found(db, "local", "parts") == [-1]
             assert problems(other) == problems(other, "parts") == []
             publisher.execute("truncate d, p; insert into d values (1, 'red'); insert into p values (1, 'red')")
             catch_up()

@@ -66,7 +66,7 @@ def test_the_command_exits_with_1_until_a_rebuild(db, cli):
 
 
 def test_a_server_with_other_stems_is_refused(db, url):
-    db.execute("update sqlir_store_ix.state set server_version = 14")
+    db.execute("update sqlir_store_ix.guard set server_version = 14")  # A new version of the row, as after a restore.
     before = search(db, "w1")
     db.execute("update sqlir_store_ix.state set analyzer_fingerprint = 'other'")
     with pytest.raises(psycopg.errors.ObjectNotInPrerequisiteState, match=r"stems words.*sqlir rebuild ix"):

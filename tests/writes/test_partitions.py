@@ -3,9 +3,8 @@
 import psycopg
 import pytest
 from indexing import R, create_index, found, problems, search
-from operating import assert_refused, health, optimize, prepared, rebuild, session, value
+from operating import assert_refused, health, is_sound, optimize, prepared, rebuild, session, value
 
-from sqlir.compiler.runtime import RUNTIME
 from sqlir.errors import SqlirError
 
 PARTITIONED_D = """
@@ -26,12 +25,6 @@ ATTACH = "alter table d attach partition d_new for values from (100) to (100000)
 _clone_options = prepared(PARTITIONED_D)
 
 
-def is_sealed(db):
-    """Whether a search can tell from the catalog alone that all is well."""
-    present = f"{RUNTIME}.partitions_fingerprint('sqlir_store_ix.on_write')"
-    return value(db, f"select partitions_fingerprint = {present} from sqlir_store_ix.state") is True
-
-
 def test_writes_aimed_at_partitions_and_rows_that_move(db, url):
     assert search(db, "red") == R
     db.execute("update d_2 set body = 'green hen'; insert into d_empty values (11, 'red ant'); delete from d_1")
@@ -39,7 +32,7 @@ def test_writes_aimed_at_partitions_and_rows_that_move(db, url):
     db.execute("update d set id = 1 where id = 2")
     assert [found(db, word) for word in ("red", "owl", "hen")] == [[11], [12], [1]]
     assert problems(url) == []
-    assert is_sealed(db)
+    assert is_sound(db)
 
 
 def test_five_hundred_empty_partitions_are_neither_read_nor_locked(db, url):
@@ -54,7 +47,7 @@ def test_five_hundred_empty_partitions_are_neither_read_nor_locked(db, url):
     db.execute(";".join(map(empty.format, range(100, 600))))
     assert search(db, "red") == R
     db.execute("merge into d using (values (3)) s (id) on d.id = s.id when matched then update set id = 300")
-    assert is_sealed(db)
+    assert is_sound(db)
     optimize(url)
     locks()
     assert locks() == with_few
@@ -119,7 +112,7 @@ def test_other_changes_are_refused_until_a_rebuild(db, url, steps, cause):
     rebuild(url)
     assert found(db, "red") == [id for (id,) in db.execute("select id from d where body ~ 'red' order by 1")]
     assert problems(url) == []
-    assert is_sealed(db)
+    assert is_sound(db)
 
 
 def test_a_partition_that_came_and_went_unsettled(db, url):
@@ -140,8 +133,7 @@ def test_an_interrupted_concurrent_detach_is_refused(db, url):
 def test_a_bulk_load_seals_its_new_partition_as_it_commits(db, url):
     db.execute(f"{NEW}; alter table d_new alter note set storage plain")
     db.execute("insert into d select n, 'ant', repeat('x', 7000) from generate_series(100, 1299) n")
-    assert is_sealed(db)
-    assert value(db, "select count(*) from sqlir_store_ix.partition_writes") == 0
+    assert is_sound(db)
 
     db.execute("vacuum full d_new")
     warnings = []
@@ -150,7 +142,7 @@ def test_a_bulk_load_seals_its_new_partition_as_it_commits(db, url):
     assert "sqlir optimize ix" in warnings[0]
     assert "sqlir optimize ix" in health(db)
     optimize(url)
-    assert is_sealed(db)
+    assert is_sound(db)
 
 
 def test_a_source_that_is_a_partition(db, url):

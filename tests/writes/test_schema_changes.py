@@ -5,7 +5,7 @@ import json
 import psycopg
 import pytest
 from indexing import R, call, create_index, found, problems, search
-from operating import assert_refused, health, prepared, rebuild, session, upgrade, value
+from operating import assert_refused, health, is_sound, optimize, prepared, rebuild, session, upgrade, value
 
 from sqlir.compiler.runtime import RUNTIME
 from sqlir.database import catalog, connect
@@ -33,6 +33,71 @@ def test_writes_behind_the_triggers_back(db, url, script):
     db.execute("insert into d values (5, 'red')")
     assert found(db, "red") == [1, 2, 4, 5]
     assert problems(url) == []
+
+
+def toggled(script):
+    """Runs the script with the triggers off, and then gives each its old mode."""
+    return f"""
+        do $$
+        declare
+          enable text := (
+            select string_agg(format('enable %s trigger %I', case tgenabled when 'A' then 'always' else 'replica' end, tgname), ',')
+            from pg_trigger where tgrelid = 'd'::regclass);
+        begin
+          alter table d disable trigger user; {script}; execute 'alter table d ' || enable;
+        end $$
+    """  # noqa: E501
+
+
+@pytest.mark.parametrize(
+    "write", [WRITE, "update d set body = 'tan fox' where id = 1", "update d set id = 9 where id = 1", "truncate d"]
+)
+def test_triggers_that_get_their_old_modes_back(db, url, write):
+    db.execute(toggled("update d set note = 'not indexed'"))
+    assert (search(db, "red"), health(db), is_sound(db)) == (R, "ok", False)
+    optimize(url)
+    assert is_sound(db)
+
+    # Within one transaction, each new version of a trigger has the same xmin.
+    db.execute(f"begin; {toggled('null')}; select ix.optimize(); {toggled(write)}; commit")
+    assert_refused(db, url, "has missed writes")
+    db.execute("insert into d select n, 'ant' from generate_series(100, 400) n")
+    assert_refused(db, url, "has missed writes")
+    rebuild(url)
+    assert (problems(url), is_sound(db)) == ([], True)
+
+
+def test_an_unchanged_table_is_not_read(db):
+    db.execute("vacuum full d")
+    db.execute("grant select on d to public; alter table d add extra int; analyze d")
+    scans = "select pg_stat_get_xact_numscans('d'::regclass)"
+    with db.transaction():
+        before = value(db, scans)
+        assert (search(db, "red"), value(db, scans)) == (R, before)
+
+
+def test_a_table_that_is_swapped_for_its_copy(db, url):
+    db.execute("create table copy (like d including all); insert into copy table d; alter table d rename to old")
+    assert search(db, "red") == R
+    db.execute("create view d as table old; select ix.optimize()")
+    assert search(db, "red") == R
+    db.execute("drop view d; alter table copy rename to d")
+    assert_refused(db, url, "renamed to public.old, and another is now called public.d")
+    db.execute("alter table d rename to copy; alter table old rename to d")
+    assert search(db, "red") == R
+
+
+def test_a_schema_that_is_swapped_for_its_copy(db, url):
+    db.execute("alter schema public rename to old; create schema public; create table d (like old.d including all)")
+    assert_refused(db, url, "renamed to old.d")
+
+
+@pytest.mark.parametrize("table", ["postings", "documents", "segments", "guard"])
+def test_a_truncated_table_of_the_store(db, url, table):
+    db.execute(f"truncate sqlir_store_ix.{table}")
+    assert_refused(db, url, "has missed writes")
+    db.execute(f"truncate d; {WRITE}")
+    assert found(db, "red") == [4]
 
 
 def test_a_rebuild_that_only_got_to_restore_the_triggers(db, url):
@@ -86,11 +151,12 @@ def test_renames_and_rewrites_of_the_source(db, url):
         alter table d rename id to number; alter table d rename body to id; alter table d rename note to body;
         alter table d alter body type varchar(9), add extra int default random();
         alter table d rename to e; create schema app; alter table e set schema app; alter schema app rename to shop;
-        create table d (id int primary key, body text); cluster shop.e using d_pkey;
+        cluster shop.e using d_pkey;
         update sqlir_store_ix.state set functions = 'old'
     """)
     assert search(db, "red") == R
     assert upgrade(url) == []
+    db.execute("create table d (id int primary key, body text)")
     rebuild(url)
     db.execute("insert into shop.e values (4, 'red ant', 'blue')")
     assert (found(db, "red"), found(db, "blue")) == ([1, 2, 4], [3])
@@ -117,12 +183,23 @@ def test_a_replaced_function_of_a_field(db, url, body):
     db.execute(f"select {RUNTIME}.drop_index('ix'); {define.format('$1')}")
     create_index(url, fields=["text=shown(body)"])
     db.execute(define.format("$1"))
-    db.execute("update sqlir_store_ix.state set derivation = 0")  # A restore changes it too.
     assert search(db, "red") == R
     db.execute(define.format("replace($1, 'blue', 'red')"))
     assert_refused(db, url, "was redefined")
     rebuild(url)
     assert (found(db, "red"), problems(url)) == ([1, 2, 3], [])
+
+
+@pytest.mark.parametrize("body", ["as $$ select public.Inner_Text ($1) $$", "return inner_text($1)"])
+def test_a_replaced_function_that_a_fields_function_calls(db, url, body):
+    define = "create or replace function inner_text(text) returns text language sql immutable return {}"
+    db.execute(f"select {RUNTIME}.drop_index('ix'); {define.format('$1')}")
+    db.execute(f"create function shown(text) returns text language sql immutable {body}")
+    create_index(url, fields=["text=shown(body)"])
+    db.execute(define.format("replace($1, 'in no row', 'red')"))
+    assert search(db, "red") == R
+    db.execute(define.format("replace($1, 'blue', 'red')"))
+    assert_refused(db, url, "was redefined")
 
 
 def test_a_generated_field_with_a_new_expression(db, url):

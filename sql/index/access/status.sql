@@ -15,8 +15,8 @@ begin
   perform sqlir.check_source(source, sqlir.key_columns(name));
   if exists (select from {{ store }}.pending p group by p.scope having count(*) > 10000) then
     return format('searches are slowed by many pending writes: run `sqlir optimize %s`', name);
-  elsif exists (select from {{ store }}.compare_partitions(8 << 20) c where c.fingerprint is null) then
-    return format('searches are slowed by partitions that were restored or rewritten: run `sqlir optimize %s`', name);
+  elsif exists (select from {{ store }}.compare_relations(8 << 20) c where c.agrees is null) then
+    return format('searches are slowed by comparing the index with rows that may have changed unseen: run `sqlir optimize %s`', name);
   end if;
   return 'ok';
 exception when object_not_in_prerequisite_state or invalid_table_definition then

@@ -13,6 +13,6 @@ select s.scope as _scope,
   case when (select sqlir.policies_use_only({{ index.source | literal }}, {{ (ix ~ "._source_scope") | literal }}))
     then {{ passes.pass("k", "s.scope") }}
   end as _pass
-from {{ ix }}._source s, {{ store }}.merger k
+from {{ ix }}._source s, {{ store }}.secret k
 where k.id;
 {% endif %}

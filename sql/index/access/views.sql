@@ -2,17 +2,25 @@
 {% set is_restricted = "row_security_active(" ~ index.source | literal ~ "::regclass)" %}
 {% set may_read = "not exists (select from " ~ ix ~ "._source where false)" %}
 -- The access views. Searches run as their caller and read only these. Each raises an error unless the caller may read
--- the source's indexed columns, and all but _state are empty under row-level security. Their conditions name no
+-- the source's indexed columns, and those of the index's contents are empty under row-level security. Their conditions name no
 -- column, so they are decided before any row is read. They therefore need no security barrier, which would keep some
 -- key types from using their index.
 --
 -- A view of a plain table could be written through, with its owner's rights, by any role that was granted too much.
 -- A view of a subquery cannot, and gets the same plan.
 
+-- One row, also after a restore of the schema alone, when the store has none.
 create view {{ ix }}._state as
-select s.*, {{ index.source | literal }}::regclass as source, not {{ is_restricted }} as sees_all
-from (select * from {{ store }}.state) s
+select s.is_ready, coalesce(s.format, {{ format }}) as format, coalesce(s.definition, {{ index.to_json() | literal }}) as definition,
+  {{ index.source | literal }}::regclass as source, not {{ is_restricted }} as sees_all
+from (select) one left join {{ store }}.state s on true
 where {{ may_read }};
+
+-- It holds nothing but what the catalog shows to all.
+create view {{ ix }}._guard as
+select k.* from (
+  select k.is_sound and k.xmin = k.written_by as is_sound, k.catalog_fingerprint, k.handler, k.derivation from {{ store }}.guard k
+) k;
 {% for table in searched_tables %}
 
 create view {{ ix }}._{{ table }} as

@@ -22,9 +22,11 @@ begin
   -- Unlike a search, this does not trust the server's version: a minor release may change stems too.
   fault := coalesce(
     {{ ix }}._fault(),
-    (select 'this server stems words differently from the one that built it' from {{ store }}.state s
-     where s.analyzer_fingerprint <> sqlir.analyzer_fingerprint({{ analyzer }})));
-  return query select fault, null::bigint where fault is not null;
+    case when {{ store }}.stems_differently() then 'this server stems words differently from the one that built it' end);
+  if fault is not null then
+    return query select fault, null::bigint;
+    return;
+  end if;
 
   {{ report("nothing can be merged, as the row of _merger is missing", "select 1 - count(*) from " ~ store ~ ".merger") }};
 

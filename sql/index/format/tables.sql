@@ -9,11 +9,6 @@ create table {{ store }}.state (
   functions text,  -- a checksum, by which `sqlir install` finds those that are out of date
   is_ready boolean not null default false,
   analyzer_fingerprint text,
-  server_version int,  -- the major version that gave the fingerprint
-  derivation numeric,  -- see sqlir.derivation
-  written_derivation numeric,
-  trigger_modes "char"[],  -- when each trigger fires, as they were set up
-  partitions_fingerprint bigint,  -- of all partitions together, if all are known to agree with the index
   settled_at timestamptz  -- the start of the last transaction that looked after _partitions
 );
 insert into {{ store }}.state default values;
@@ -21,20 +16,24 @@ insert into {{ store }}.state default values;
 -- It leads from the index to its store, whatever either is renamed to.
 create or replace view {{ ix }}._store as select {{ (store ~ ".declared") | literal }}::regclass as anchor;
 
--- For a partitioned source: sums of hashes of the rows that have reached the index from each partition.
-create table {{ store }}.partitions (relation regclass primary key, digest numeric not null, fingerprint bigint);
-create table {{ store }}.partition_writes (
-  relation regclass,
-  id bigint generated always as identity,
-  digest numeric not null,
-  primary key (relation, id)
+{% include "index/format/guard.sql" %}
+
+-- Each version of a row that has reached the index.
+create table {{ store }}.indexed_rows (
+  id uuid primary key default gen_random_uuid(),
+  partition regclass,
+  sign smallint,
+  scope {{ scope.declaration }},
+  {{ m.declare(carried) }},
+  text_hash int
 );
+create view {{ store }}.indexed_partitions as
+select partition from {{ store }}.indexed_rows group by partition having sum(sign) <> 0;
 
 -- One row once the index is ready. Whoever holds its lock may change segments; nobody else does.
 create table {{ store }}.merger (
   id boolean primary key default true,
   merges bigint not null default 0,
-  secret uuid not null default gen_random_uuid(),  -- signs passes
   complete_id bigint not null default 0,  -- no open transaction has a pending entry up to this id
   noted_id bigint not null default 0,  -- nor up to this one, except for `noted_writers`
   noted_writers text[] not null default '{}'

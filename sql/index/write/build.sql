@@ -127,6 +127,19 @@ begin
 end
 {% endfilter %};
 
+create function {{ store }}.count_partitions() returns void
+language plpgsql set search_path = pg_catalog, pg_temp as {% filter body %}
+declare
+  p regclass;
+begin
+  perform {{ store }}.settle_relations(0, true);
+  delete from {{ store }}.indexed_rows where true;
+  for p in select w.relation from {{ store }}.source_table t, sqlir.watched_relations(t.source, 0, null) w where w.holds_rows loop
+    execute format({{ ("insert into %1$s.indexed_rows (partition, sign, scope, " ~ m.each(carried, "@") ~ ", text_hash) select $1, 1, e.scope, " ~ m.each(carried, "e.@") ~ ", " ~ m.text_hash("e") ~ " from only %2$s r, %1$s.read(1, r.*) e") | literal }}, {{ store | literal }}, p) using p;
+  end loop;
+end
+{% endfilter %};
+
 -- Opens the index to searches and to merges.
 create function {{ store }}.finish() returns void
 language plpgsql set search_path = pg_catalog, pg_temp as {% filter body %}
@@ -137,11 +150,9 @@ begin
   end if;
   insert into {{ store }}.merger default values on conflict (id) do update set complete_id = 0, noted_id = 0;
   update {{ store }}.state
-  set is_ready = true, analyzer_fingerprint = sqlir.analyzer_fingerprint({{ analyzer }}),
-    server_version = current_setting('server_version_num')::int / 10000,
-    derivation = {{ m.derivation("false") }}, written_derivation = {{ m.derivation("true") }}
+  set is_ready = true, analyzer_fingerprint = sqlir.analyzer_fingerprint({{ analyzer }})
   where true;
-  perform {{ store }}.settle_partitions(null);
+  perform {{ store }}.settle_relations(null);
   perform {{ store }}.merge_inline(array(select distinct p.scope from {{ store }}.pending p), {{ max_segment_volume }});
 end
 {% endfilter %};

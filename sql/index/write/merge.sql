@@ -237,7 +237,7 @@ declare
   the_scope {{ scope.type }};
   merged int[];
 begin
-  perform {{ store }}.settle_partitions(null);
+  perform {{ store }}.settle_relations(null);
   perform {{ ix }}._verify();
   perform {{ store }}.become_merger();
   for the_scope in select p.scope from {{ store }}.pending p union select s.scope from {{ store }}.segments s loop

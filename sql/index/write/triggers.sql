@@ -53,6 +53,8 @@ begin
     {{ append("new_rows r, " ~ store ~ ".read(1, r.*) e, " ~ analyze_row ~ "\nwhere not exists (select from new_rows offset 1) and " ~ w.text_bytes("e") ~ " <= " ~ little_bytes) | indent(4) }}
     into written;
     if found then
+      insert into {{ store }}.indexed_rows (partition, sign, scope, {{ m.each(carried, "@") }}, text_hash)
+      select tg_relid, e.sign, e.scope, {{ m.each(carried, "e.@") }}, {{ m.text_hash("e") }} from new_rows r, {{ store }}.read(1, r.*) e;
       if {{ volunteers }} then
         perform {{ store }}.merge_inline(array[written.scope], written.volume);
       end if;
@@ -71,15 +73,9 @@ begin
         {{ changed("select e.* from old_rows r, " ~ store ~ ".read(-1, r.*) e\nunion all\nselect e.* from new_rows r, " ~ store ~ ".read(1, r.*) e") | indent(8) }};
     end if;
   else
-    -- The triggers above do not fire for a replica.
-    if current_setting('session_replication_role') = 'replica' then
-      if sqlir.is_subscribed({{ (store ~ ".pending") | literal }}) then
-        return null;
-      end if;
-    end if;
     if tg_op = 'TRUNCATE' then
       -- DELETE would miss rows that the transaction's snapshot does not see.
-      truncate {{ store }}.staged, {{ store }}.partitions, {{ store }}.partition_writes{% for table in searched_tables %}, {{ store }}.{{ table }}{% endfor %};
+      truncate {{ store }}.staged, {{ store }}.indexed_rows{% for table in searched_tables %}, {{ store }}.{{ table }}{% endfor %};
       return null;
     end if;
     open changes no scroll for
@@ -87,9 +83,8 @@ begin
   end if;
 
   {% filter indent(2) %}{% call w.each_batch("changes") %}
-if tg_nargs > 0 then
-  perform {{ store }}.note_partition_write(tg_relid, batch);
-end if;
+insert into {{ store }}.indexed_rows (partition, sign, scope, {{ m.each(carried, "@") }}, text_hash)
+select tg_relid, e.sign, e.scope, {{ m.each(carried, "e.@") }}, {{ m.text_hash("e") }} from unnest(batch) e;
 if batch_bytes <= {{ little_bytes }} then
   {{ append_all("unnest(batch) e, " ~ analyze_row) | indent(2) }}
 else
@@ -98,9 +93,34 @@ end if;
 {% endcall %}{% endfilter %}
 
 
+  if current_setting('transaction_isolation') <> 'serializable' and not {{ store }}.is_settled() then
+    if tg_level = 'STATEMENT' or not exists (select from {{ store }}.state) then
+      perform {{ store }}.settle_if_due();
+    end if;
+    if tg_level = 'ROW' then
+      begin
+        update {{ store }}.state set settled_at = now()
+        where format = (select s.format from {{ store }}.state s where s.settled_at is distinct from now() for no key update skip locked);
+      exception when serialization_failure then
+        null;
+      end;
+    end if;
+  end if;
   if scopes is not null then
     perform {{ store }}.merge_inline(scopes, volume);
   end if;
   return null;
 end
 {% endfilter %};
+
+create or replace function {{ store }}.on_commit() returns trigger
+language plpgsql security definer set search_path = pg_catalog, pg_temp as {% filter body %}
+begin
+  perform {{ store }}.settle_if_due();
+  return null;
+end
+{% endfilter %};
+drop trigger if exists settle on {{ store }}.state;
+create constraint trigger settle after update of settled_at on {{ store }}.state
+  initially deferred for each row execute function {{ store }}.on_commit();
+alter table {{ store }}.state enable always trigger settle;

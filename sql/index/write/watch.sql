@@ -1,26 +1,38 @@
-{% import "index/macros.sql" as m with context %}
--- Adds the triggers, or puts them back. If it changes any, writers wait until the transaction ends.
-create function {{ store }}.watch() returns void
+-- Adds the triggers, or puts them back. If it changes any, writers wait until the transaction ends. With `is_current`
+-- the caller vouches that the index agrees with its source.
+create function {{ store }}.watch(is_current boolean default false) returns void
 language plpgsql set search_path = pg_catalog, pg_temp as {% filter body %}
 declare
   source constant regclass := (select t.source from {{ store }}.source_table t);
-  was_watched constant boolean := (select s.trigger_modes = {{ m.trigger_modes("s.source") | indent(4) }} from {{ ix }}._state s);
 begin
   perform sqlir.check_source(source, sqlir.key_columns({{ index.name | literal }}));
-  perform sqlir.check_visible(source);
+  if not is_current then
+    perform sqlir.check_visible(source);
+  end if;
   perform sqlir.set_triggers({{ index.name | literal }}, {{ trigger_prefix | literal }});
-  -- With its triggers back, an index that has missed writes would look right until it is built again.
-  if was_watched is not true then
-    update {{ store }}.state set is_ready = false where true;
+  perform sqlir.shield_store({{ store | literal }});
+  if not exists (select from pg_class c where c.oid = to_regclass({{ (store ~ ".after_restore") | literal }}) and c.relispopulated) then
+    drop materialized view if exists {{ store }}.after_restore;
+    create materialized view {{ store }}.after_restore as select {{ store }}.settle_after_restore();
   end if;
-  update {{ store }}.state set trigger_modes = {{ m.trigger_modes("source") | indent(4) }} where true;
+  if is_current then
+    perform {{ store }}.settle_relations(0, true);
+  end if;
+end
+{% endfilter %};
 
-  if (select c.relkind = 'p' from pg_class c where c.oid = source)
-    and not exists (select from pg_trigger t where t.tgrelid = {{ (store ~ ".state") | literal }}::regclass)
-  then
-    create constraint trigger settle after update of settled_at on {{ store }}.state
-      initially deferred for each row execute function {{ store }}.on_commit();
-    alter table {{ store }}.state enable always trigger settle;
-  end if;
+-- Part of a store is no use: without its postings, say, an index would agree with its table and find nothing. So
+-- when somebody truncates one of its tables, all are emptied.
+create or replace function {{ store }}.on_truncate() returns trigger
+language plpgsql security definer set search_path = pg_catalog, pg_temp as {% filter body %}
+declare
+  shielded regclass;
+begin
+  for shielded in select t.tgrelid from pg_trigger t where t.tgfoid = {{ (store ~ ".on_truncate") | literal }}::regproc loop
+    continue when (select c.relnamespace from pg_class c where c.oid = tg_relid) <> {{ store | literal }}::regnamespace
+      or (select c.relnamespace from pg_class c where c.oid = shielded) <> {{ store | literal }}::regnamespace;
+    execute format('delete from %s where true', shielded);
+  end loop;
+  return null;
 end
 {% endfilter %};

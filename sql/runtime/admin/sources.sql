@@ -83,29 +83,6 @@ begin
 end
 $$;
 
--- A hash of the generated columns' expressions and the user's functions that the view `reader` uses. Null if there
--- are none. As stored it outlasts a rename; `as_written` it outlasts a restore.
-create or replace function sqlir.derivation(reader regclass, as_written boolean) returns numeric
-language plpgsql stable set search_path = pg_catalog, pg_temp set plan_cache_mode = force_generic_plan as $$
-begin
-  return (
-    select sum(hashtextextended(part.text collate "C", 0))
-    from pg_rewrite r
-    join pg_depend d on d.classid = 'pg_rewrite'::regclass and d.objid = r.oid,
-    lateral (
-      select p.prosrc || coalesce(case when as_written then pg_get_function_sqlbody(p.oid) else p.prosqlbody::text end, '')
-      from pg_proc p
-      where d.refclassid = 'pg_proc'::regclass and p.oid = d.refobjid and p.pronamespace <> 'sqlir'::regnamespace
-      union all
-      select case when as_written then pg_get_expr(e.adbin, e.adrelid) else e.adbin::text end
-      from pg_attribute a join pg_attrdef e on e.adrelid = a.attrelid and e.adnum = a.attnum
-      where d.refclassid = 'pg_class'::regclass and a.attrelid = d.refobjid and a.attnum = d.refobjsubid and a.attgenerated <> ''
-      offset 0
-    ) part (text)
-    where r.ev_class = reader);
-end
-$$;
-
 -- Building and checking need every row.
 create or replace function sqlir.check_visible(source regclass) returns void
 language plpgsql stable set search_path = pg_catalog, pg_temp as $$
@@ -128,10 +105,4 @@ begin
       upper(current_setting('transaction_isolation')) using errcode = 'invalid_transaction_state';
   end if;
 end
-$$;
-
--- A subscriber that receives an index's own tables must not index the rows as well.
-create or replace function sqlir.is_subscribed(relation regclass) returns boolean
-language sql stable as $$
-  select exists (select from pg_catalog.pg_subscription_rel s where s.srrelid = relation)
 $$;

@@ -8,14 +8,6 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
     select from pg_class c where c.relnamespace = sqlir.store_of(name) and c.relname = 'source_versions')
 $$;
 
-create or replace function sqlir.refuse_stale(name text, cause text) returns void
-language plpgsql stable as $$
-begin
-  raise exception 'the index "%" cannot be searched, because %: run `sqlir rebuild %`', name, cause, name
-    using errcode = 'object_not_in_prerequisite_state';
-end
-$$;
-
 -- Counts would tell about rows that the caller may not read, so only the index's owner and its members get them.
 --
 -- The owner can put any code into an index, and the caller may be a superuser. So the report comes from a function

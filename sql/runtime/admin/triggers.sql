@@ -1,23 +1,24 @@
 -- The triggers through which an index sees every write to its source.
 --
--- None has the ordinary mode, which is the one that ENABLE TRIGGER gives. So a trigger that was disabled and enabled
--- again shows it, also after a dump and restore, and searches refuse an index that may have missed writes.
+-- None has the ordinary mode, in which a trigger would miss the writes of a replica.
 
-create or replace function sqlir.wanted_triggers(source regclass)
-returns table (suffix text, mode "char", event text, condition text, arguments text)
+-- Statement triggers analyse in batches, but miss writes that are aimed at another table of a hierarchy.
+create or replace function sqlir.trigger_kind(source regclass) returns text
 language sql stable set search_path = pg_catalog, pg_temp as $$
-  -- Statement triggers analyse in batches, but miss writes that are aimed at another table of a hierarchy.
-  with kind (name) as (
-    select case
-      when relkind = 'p' then 'partitioned' when exists (select from pg_inherits where inhrelid = source) then 'child' else 'plain'
-    end
-    from pg_class where oid = source
-  ),
-  conditions (is_local, is_replica) as (
+  select case
+    when relkind = 'p' then 'partitioned' when exists (select from pg_inherits where inhrelid = source) then 'child' else 'plain'
+  end
+  from pg_class where oid = source
+$$;
+
+create or replace function sqlir.wanted_triggers(wanted_kind text)
+returns table (suffix text, mode "char", event text, condition text, arguments text)
+language sql stable as $$
+  with conditions (is_local, is_replica) as (
     values ('current_setting(''session_replication_role'') <> ''replica''', 'current_setting(''session_replication_role'') = ''replica''')
   )
   select t.suffix, t.mode::"char", t.event, t.condition, t.arguments
-  from kind, conditions, lateral (values
+  from conditions, lateral (values
     ('plain', 'insert', 'A', 'insert on %s referencing new table as new_rows', is_local, ''),
     ('plain', 'update', 'A', 'update on %s referencing old table as old_rows new table as new_rows', is_local, ''),
     ('plain', 'delete', 'A', 'delete on %s referencing old table as old_rows', is_local, ''),
@@ -27,9 +28,22 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
     ('plain', 'alone', 'R', 'delete on %s referencing old table as old_rows for each row', 'false', ''),
     ('child', 'row', 'A', 'insert or update or delete on %s for each row', 'true', ''),
     ('partitioned', 'row', 'A', 'insert or update or delete on %s for each row', 'true', 'partitioned'),
-    (kind.name, 'truncate', 'A', 'truncate on %s', 'true', '')
+    (wanted_kind, 'truncate', 'A', 'truncate on %s', 'true', '')
   ) t (kind, suffix, mode, event, condition, arguments)
-  where t.kind = kind.name
+  where t.kind = wanted_kind
+$$;
+
+-- Whether the source has a full set of triggers. A table that has left its parent keeps those of a child, which work.
+create or replace function sqlir.has_triggers(source regclass, handler oid) returns boolean
+language plpgsql stable set search_path = pg_catalog, pg_temp set plan_cache_mode = force_generic_plan as $$
+begin
+  return exists (
+    select from unnest('{plain,child}'::text[]) kind, sqlir.wanted_triggers(kind) w
+    group by kind
+    having bool_and(exists (
+      select from pg_trigger t
+      where t.tgrelid = source and t.tgfoid = handler and t.tgenabled = w.mode and t.tgname like '%' || w.suffix)));
+end
 $$;
 
 -- Gives the source exactly the triggers that the index needs.
@@ -42,13 +56,13 @@ declare
 begin
   for t in
     select tgname from pg_trigger
-    where tgrelid = source and tgfoid = handler and tgname not in (select prefix || w.suffix from sqlir.wanted_triggers(source) w)
+    where tgrelid = source and tgfoid = handler and tgname not in (select prefix || w.suffix from sqlir.wanted_triggers(sqlir.trigger_kind(source)) w)
   loop
     execute format('drop trigger %I on %s', t.tgname, source);
   end loop;
   for t in
     select w.*, prefix || w.suffix as name, own.oid is not null as is_there
-    from sqlir.wanted_triggers(source) w
+    from sqlir.wanted_triggers(sqlir.trigger_kind(source)) w
     left join pg_trigger own on own.tgrelid = source and own.tgfoid = handler and own.tgname = prefix || w.suffix
     where own.oid is null or exists (select from pg_trigger c where c.tgfoid = handler and c.tgname = own.tgname and c.tgenabled <> w.mode)
   loop

@@ -1,0 +1,15 @@
+-- What is known to agree with the index: see write/agreement.sql. At most one row.
+create table {{ store }}.guard (
+  id boolean primary key default true,
+  written_by xid,  -- the row's own xmin, unless the row was copied by a restore
+  server_version int not null,  -- the major version
+  handler oid not null,  -- the trigger function
+  derivation oid[],  -- see sqlir.derivation
+  relations oid[] not null,  -- the source and its partitions
+  fingerprints bigint[] not null,  -- for each, the one under which it agrees with the index; null if none is known
+  catalog_fingerprint bigint,  -- of all that searches verify, as it was when this row was written
+  is_sound boolean not null  -- under that fingerprint there is nothing to verify
+);
+
+-- It signs access tokens. At most one row.
+create table {{ store }}.secret (id boolean primary key default true, secret uuid not null default gen_random_uuid());

@@ -1,0 +1,185 @@
+{% import "index/macros.sql" as m with context %}
+{% import "index/write/guard_macros.sql" as g with context %}
+{% set pinned = "set search_path = pg_catalog, pg_temp set jit = off set plan_cache_mode = force_generic_plan" %}
+{% set major_version = "current_setting('server_version_num')::int / 10000" %}
+{% set handler = (store ~ ".on_write") | literal ~ "::regproc" %}
+{% set source = "(select t.source from " ~ store ~ ".source_table t)" %}
+{# A writer reads this much to compare relations, and this much more for each row that it has inserted into one. #}
+{% set writer_budget = 2 ** 23 %}
+{% set budget_per_row = 2 ** 14 %}
+{% macro row_hash(row, text_hash) -%}
+{{ row }}.sign * hashtextextended(row({{ row }}.scope, {{ m.each(carried, row ~ ".@") }}, {{ text_hash }})::text collate "C", 0)::numeric
+{%- endmacro %}
+-- Which of the relations that hold the source's rows the index agrees with.
+--
+-- Rows can change without a trigger firing: a trigger is switched off and on, a partition is attached or truncated, a
+-- dump is restored in part. Each such event leaves a trace in the catalog, and so changes the relation's fingerprint.
+-- A relation with a new fingerprint is compared with the index, by sums of hashes of their rows. If they agree, `guard`
+-- notes the fingerprint, and nobody compares them again. Until then every search does.
+
+create function {{ store }}.hash_of_relation(relation regclass) returns numeric
+language plpgsql stable as {% filter body %}
+declare
+  total numeric := 0;
+begin
+  if pg_relation_size(relation) = 0 then
+    return 0;
+  elsif row_security_active(relation) then
+    return null;
+  end if;
+  execute format({{ ("select coalesce(sum(" ~ row_hash("e", m.text_hash("e")) ~ "), 0) from only %s r, %s.read(1, r.*) e") | literal }},
+    relation, {{ store | literal }}) into total;
+  return total;
+end
+{% endfilter %};
+
+-- Each relation that the source has, or had rows in. `agrees` is null where `budget` bytes did not suffice to tell; a
+-- null budget has no limit. With `is_current` the caller vouches for all of them, as a build can.
+create function {{ store }}.compare_relations(budget bigint, is_current boolean default false)
+returns table (relation regclass, fingerprint bigint, agrees boolean, fault text, bytes_read bigint)
+language plpgsql stable {{ pinned }} set extra_float_digits = 1 set enable_seqscan = on as {% filter body %}
+declare
+  source constant regclass := {{ source }};
+  known record;
+  r record;
+  is_restored boolean;
+  trusts_known boolean;
+  is_partitioned constant boolean := (select c.relkind = 'p' from pg_class c where c.oid = source);
+  row_budget constant int := case when pg_current_xact_id_if_assigned() is null then 0 else {{ budget_per_row }} end;
+  in_table numeric;
+  in_index numeric;
+begin
+  select k.*, k.xmin = k.written_by and count(*) over () = 1 as is_original into known from {{ store }}.guard k;
+  for r in
+    select coalesce(w.relation, i.partition) as relation, w.fingerprint, w.holds_rows, w.fault, w.relation is null as is_gone,
+      w.fingerprint = k.fingerprint as is_known
+    from sqlir.watched_relations(source, {{ handler }}, sqlir.derivation({{ (store ~ ".source_versions") | literal }})) w
+    left join unnest(known.relations, known.fingerprints) k (relation, fingerprint) on k.relation = w.relation
+    full join (select p.partition from {{ store }}.indexed_partitions p where is_partitioned) i on i.partition = w.relation
+    order by w.relation is distinct from source
+  loop
+    if r.relation = source then
+      -- What changes the source's own fingerprint, such as a new definition of a field's function, concerns all partitions.
+      trusts_known := known.is_original and r.is_known;
+      is_restored := r.is_known is not true and (known.is_original and known.server_version = {{ major_version }}) is not true;
+    end if;
+    relation := r.relation;
+    fingerprint := r.fingerprint;
+    fault := r.fault;
+    agrees := fault is null;
+    bytes_read := 0;
+    if agrees and not is_current and r.holds_rows is not false and (trusts_known and r.is_known) is not true then
+      bytes_read := case when r.is_gone then 0 else pg_relation_size(relation) end;
+      if bytes_read > budget + row_budget * pg_stat_get_xact_tuples_inserted(relation) then
+        agrees := null;
+        bytes_read := 0;
+      else
+        budget := budget - least(bytes_read, budget);  -- Null stays null.
+        in_table := case when r.is_gone then 0 else {{ store }}.hash_of_relation(relation) end;
+        if is_partitioned then
+          in_index := (select coalesce(sum({{ row_hash("i", "i.text_hash") }}), 0) from {{ store }}.indexed_rows i where i.partition = r.relation);
+        else
+          in_index := (select coalesce(sum({{ row_hash("i", "i.text_hash") }}), 0) from {{ store }}.indexed_rows i);
+        end if;
+        -- Rows that are hidden even from their owner cannot be compared. A table that was restored along with its index is
+        -- taken to be right, unless only the table came with rows.
+        agrees := coalesce(in_table = in_index,
+          is_restored and (known.id is not null or (select c.reltuples <= 0 from pg_class c where c.oid = relation)));
+        fault := case
+          when agrees then null
+          when r.is_gone then 'a partition that held rows was detached or dropped'
+          when in_table is null then format('it may have missed writes to %s, whose rows are hidden from their owner', relation)
+          when is_partitioned then format('the partition %s was attached with rows, truncated, or changed unseen', relation)
+          else 'it has missed writes, was restored without its table, or reads a function that was redefined'
+        end;
+      end if;
+    end if;
+    continue when r.is_gone and agrees;
+    return next;
+  end loop;
+end
+{% endfilter %};
+
+-- Whether this server would not make the terms that the index holds.
+create function {{ store }}.stems_differently() returns boolean
+language sql stable as {% filter body %}
+  select exists (select from {{ store }}.state s where s.analyzer_fingerprint <> sqlir.analyzer_fingerprint({{ analyzer }}))
+{% endfilter %};
+
+-- Whether the catalog is as it was when `guard` found that all relations agree.
+create function {{ store }}.is_settled() returns boolean
+language plpgsql stable {{ pinned }} as {% filter body %}
+begin
+  return '{t}' = array(
+    select k.is_sound and k.xmin = k.written_by and k.catalog_fingerprint = {{ g.table_fingerprint("c", "k") | indent(4) }}
+        # case c.relkind when 'p' then sqlir.partitions_fingerprint(c.oid, k.handler) else 0 end
+      -- A partition that was made, written and dropped leaves the catalog as it was.
+      and (c.relkind <> 'p' or not exists (select from {{ store }}.indexed_partitions p where p.partition <> all (k.relations)))
+    from {{ store }}.guard k, pg_class c
+    where c.oid = {{ source }});
+end
+{% endfilter %};
+
+-- Compares what needs it, within `budget`, and notes the outcome in `guard`.
+create function {{ store }}.settle_relations(budget bigint, is_current boolean default false) returns void
+language plpgsql {{ pinned }} as {% filter body %}
+declare
+  source constant regclass := {{ source }};
+  stems_alike boolean;
+begin
+  lock table {{ store }}.guard in share update exclusive mode;
+  stems_alike := is_current or not {{ store }}.stems_differently();
+  -- One statement, so that all fingerprints are those of one snapshot.
+  insert into {{ store }}.guard (server_version, handler, derivation, relations, fingerprints, catalog_fingerprint, is_sound)
+  select {{ major_version }}, k.handler, k.derivation, r.relations, r.fingerprints,
+    {{ g.table_fingerprint("c", "k") | indent(4) }} # r.of_partitions,
+    -- Two things can happen later without changing the fingerprint: a table takes a name that the source has given up,
+    -- or the source gets a child while it is still marked as having had one.
+    r.all_agree and stems_alike and (c.relkind = 'p' or not c.relhassubclass)
+      and parse_ident(c.oid::regclass::text) = parse_ident({{ index.source | literal }})
+  from pg_class c,
+    (select {{ handler }}::oid as handler, sqlir.derivation({{ (store ~ ".source_versions") | literal }}) as derivation offset 0) k,
+    (select array_agg(r.relation::oid) as relations, array_agg(case when r.agrees then r.fingerprint end) as fingerprints,
+       coalesce(bit_xor(r.fingerprint) filter (where r.relation <> source), 0) as of_partitions, bool_and(r.agrees is true) as all_agree
+     from {{ store }}.compare_relations(budget, is_current) r) r
+  where c.oid = source
+  on conflict (id) do update
+  set server_version = excluded.server_version, handler = excluded.handler, derivation = excluded.derivation,
+    relations = excluded.relations, fingerprints = excluded.fingerprints, catalog_fingerprint = excluded.catalog_fingerprint,
+    is_sound = excluded.is_sound;
+  update {{ store }}.guard set written_by = xmin where id;
+  -- A dump of the schema alone has neither of these rows, and its index is filled by this server.
+  insert into {{ store }}.secret select where not exists (select from {{ store }}.secret) on conflict do nothing;
+  insert into {{ store }}.state (is_ready, analyzer_fingerprint)
+  select true, sqlir.analyzer_fingerprint({{ analyzer }}) where not exists (select from {{ store }}.state)
+  on conflict do nothing;
+  insert into {{ store }}.merger select where not is_current and not exists (select from {{ store }}.merger) on conflict do nothing;
+end
+{% endfilter %};
+
+-- For a writer, as it commits: in mid-statement a table has rows whose triggers have yet to fire. It never waits.
+create function {{ store }}.settle_if_due() returns void
+language plpgsql {{ pinned }} set lock_timeout = '1ms' as {% filter body %}
+begin
+  if {{ store }}.is_settled() or exists (select from {{ store }}.state s where not s.is_ready) then
+    return;
+  end if;
+  begin
+    perform {{ store }}.settle_relations({{ writer_budget }});
+  exception when serialization_failure or lock_not_available or deadlock_detected or insufficient_privilege then
+    return;
+  end;
+end
+{% endfilter %};
+
+-- The last step of every full restore is to refresh materialized views. watch() makes one that calls this, so that the
+-- comparison is done then, and not by each search of a database that nobody writes to.
+create or replace function {{ store }}.settle_after_restore() returns boolean
+language plpgsql {{ pinned }} as {% filter body %}
+begin
+  perform {{ store }}.settle_relations(null) from {{ store }}.guard k where not k.xmin = k.written_by limit 1;
+  return true;
+exception when others then
+  return false;
+end
+{% endfilter %};

@@ -1,0 +1,11 @@
+{# Covers all that _fault() reads in the catalog, apart from partitions and other tables' names. A restore or a major
+   upgrade makes the triggers anew. `table` is the source's row of pg_class, and `guard` has the columns `handler` and
+   `derivation`. #}
+{% macro table_fingerprint(table, guard) -%}
+hash_record_extended(row(
+  {{ table }}.relname, {{ table }}.relnamespace::regnamespace::name, {{ table }}.relowner, {{ table }}.relpersistence, {{ table }}.relhassubclass,
+  sqlir.derivation_fingerprint({{ guard }}.derivation),
+  array(
+    select hash_record_extended(row(t.oid, t.xmin, t.ctid), 0) from pg_catalog.pg_trigger t
+    where t.tgrelid = {{ table }}.oid and t.tgfoid = {{ guard }}.handler order by t.tgname)), 0)
+{%- endmacro %}
