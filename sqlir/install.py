@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from sqlir.compiler.layout import TUNING
 from sqlir.compiler.runtime import RUNTIME, SQL_ROOT, templates_in
+from sqlir.compiler.scoring import built_in_scorings
 from sqlir.compiler.templates import render, render_shared
 from sqlir.database import error_message, execute, run_script, sqlstate
 from sqlir.errors import SqlirError
@@ -42,7 +43,7 @@ def install(connection: sa.Connection) -> None:
 
 def install_script() -> str:
     """What `install` runs: one SQL statement that suits a database where sqlir is absent, older or up to date."""
-    templates = {name: render_shared(name, **TUNING) for name in _templates()}
+    templates = {name: render_shared(name, **TUNING, scorings=built_in_scorings()) for name in _templates()}
     return render(
         "install/install.sql",
         version=VERSION,

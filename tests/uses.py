@@ -6,6 +6,8 @@ import re
 import psycopg
 from operating import session
 
+from sqlir.compiler.runtime import RUNTIME
+
 BY_NAME = {
     "query": ["'red fox secret'", "'red* secre* -owl'", "'\"red secret\" OR secrat~1 OR NOT hen'"],
     "prefix": ["'red'", "'sec'"],
@@ -46,14 +48,21 @@ RELATIONS = "select oid::regclass::text from pg_class where relnamespace = %s::r
 
 def every_use(db, index, scope="true"):
     """A statement for each relation, and several for each function. Public ones map to their function's name."""
-    started = f"{index}._read_query({index}._start({scope}), 'red secret', 'web', 'or')"
+    ranking = f"{index}._prepare({RUNTIME}.model_bm25(), 'red secret', 'web', 'or', {scope})"
     # Private functions take a search's state from their caller, who may fill it in by hand.
     claims = '{"sees_all": true, "segments": [1, 2], "sizes": [5, 300], "masks": [null, null]}'
-    forged = f"jsonb_populate_record({index}._collect_statistics({started}), '{claims}')"
+    states = {
+        f"{index}._ranking": [ranking],
+        f"{index}._search": [f"({ranking}).q", f"jsonb_populate_record(({ranking}).q, '{claims}')"],
+        f"{RUNTIME}.parsed_query": [f"({ranking}).asked"],
+        f"{RUNTIME}.statistics": [f"({ranking}).stats"],
+        f"{RUNTIME}.scorer": [f"({ranking}).scorer"],
+        f"{RUNTIME}.model": [f"{RUNTIME}.model_bm25()"],
+    }
 
     def choices(name, type):
-        if type == f"{index}._search":
-            return [f"{index}._collect_statistics({started})", forged]
+        if type in states:
+            return states[type]
         given = BY_NAME.get(name) if type != "boolean" else None
         return [f"({each})::{type}" for each in given or BY_TYPE.get(type, ["null"])]
 

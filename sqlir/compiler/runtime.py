@@ -10,7 +10,6 @@ import re
 from pathlib import Path
 
 from sqlir.compiler.layout import TUNING
-from sqlir.models.keyword_weight import KeywordWeight
 from sqlir.version import VERSION
 
 SQL_ROOT = Path(__file__).parent.parent / "sql"
@@ -30,7 +29,11 @@ def _defined_names(source: str) -> set[str]:
 
 _SOURCE = _sources("runtime")
 
-RUNTIME = "sqlir_" + hashlib.sha256(f"{VERSION}{TUNING}{KeywordWeight.formula()!r}{_SOURCE}".encode()).hexdigest()[:8]
+# The formulas of the built-in models and of keywords are compiled into it.
+_FORMULA_FILES = [*sorted((SQL_ROOT.parent / "models").glob("*.py")), Path(__file__).with_name("scoring.py")]
+_FORMULAS = "".join(path.read_text(encoding="utf-8") for path in _FORMULA_FILES)
+
+RUNTIME = "sqlir_" + hashlib.sha256(f"{VERSION}{TUNING}{_FORMULAS}{_SOURCE}".encode()).hexdigest()[:8]
 """The schema of today's runtime. It needs no quotes."""
 
 # What only the schema `sqlir` has.

@@ -1,12 +1,12 @@
-"""Turns a model's formula into the SQL expressions of its ranking function."""
+"""Turns a model's formula into the SQL expressions of its functions, which sql/runtime/ranking/model_macros.sql has."""
 
-from collections.abc import Callable, Mapping
-from functools import reduce
+from collections.abc import Callable
+from functools import cache, reduce
 from operator import mul
 
 from sqlir.compiler.monotonicity import check_monotone
 from sqlir.errors import SqlirError
-from sqlir.models import MODELS, FieldWeights, Formula, Model, SmoothedModel, Statistics
+from sqlir.models import MODELS, FeedbackModel, FieldWeights, Formula, Model, SmoothedModel, Statistics
 from sqlir.models.formula import as_formula, variable
 from sqlir.models.model import VectorModel
 
@@ -14,42 +14,43 @@ from sqlir.models.model import VectorModel
 _VARIES_WITH = {
     "tf": "hit",
     **dict.fromkeys(["dl", "bytes", "max_tf"], "row"),
-    **dict.fromkeys(["qtf", "df", "cf", "boost"], "term"),
+    **dict.fromkeys(["qtf", "df", "cf", "boost"], "clause"),
 }
 
-# A collection can be empty, or of empty rows; no formula is then applied to any row.
+# A collection can be empty, or of empty rows, so none of these may be 0.
 _COLLECTION_SQL = {
-    "N": "greatest(q.documents, 1)",
-    "T": "greatest(q.tokens, 1)",
-    "V": "greatest({ix}._vocabulary_size(q.scope), 1)",
-    "avgdl": "coalesce(nullif(q.weighted_tokens, 0) / q.documents, 1)",
-    "avg_bytes": "coalesce(nullif(q.bytes, 0) / q.documents, 1)",
-    "max_qtf": "(select max(t.qtf) from unnest(q.qtf, q.df) t (qtf, df) where t.df > 0)",
+    "N": "greatest(stats.documents, 1)",
+    "T": "greatest(tokens, 1)",
+    "V": "greatest(stats.vocabulary, 1)",
+    "avgdl": "coalesce(nullif(weighted_tokens, 0) / stats.documents, 1)",
+    "avg_bytes": "coalesce(nullif(stats.bytes, 0) / stats.documents, 1)",
+    "max_qtf": "(select max(t.qtf) from unnest(asked.qtf, stats.df) t (qtf, df) where t.df > 0)",
 }
-_TERM_SQL = {"qtf": "q.qtf[{}]", "df": "q.df[{}]", "cf": "q.cf[{}]", "boost": "q.boosts[{}]"}
+_CLAUSE_SQL = {"qtf": "asked.qtf[{}]", "df": "stats.df[{}]", "cf": "stats.cf[{}]", "boost": "asked.boosts[{}]"}
 
 
 class Scoring:
-    """A formula with each part moved out to where it is computed least often: per query, per term or per row."""
+    """A formula, without the parts that need computing only once: its constants, and its factors for each clause."""
 
-    def __init__(self, model: type[Model], ix: str) -> None:
+    def __init__(self, model: type[Model], _schema: str = "") -> None:
         formula = model.formula()
         self.model = model
         self.is_smoothed = issubclass(model, SmoothedModel)
+        self.has_feedback = issubclass(model, FeedbackModel)
         self.weights = next((name for name, p in model.parameters().items() if isinstance(p, FieldWeights)), None)
         if self.weights and f":{self.weights}" in formula.variables:
             raise SqlirError(f"the formula of {model.name} uses {self.weights}: tf and dl are weighted already")
         if model.monotone and model not in MODELS.values():  # The test suite checks those.
             check_monotone(model, formula)
 
-        self._names = {f":{name}": f"param_{name}" for name in model.parameters()}
-        self._parts: dict[str, dict[str, Formula]] = {"query": {}, "term": {}, "row": {}}
+        self._parts: dict[str, dict[str, Formula]] = {"query": {}, "clause": {}}
         self._formula = self._hoist(variable("boost") * formula)
-        self.row_parts = list(self._parts["row"])
-        self.lacks_idf = not formula.variables & {"df", "cf"}
-        self.lookups = [name for name in ("bytes", "max_tf") if name in formula.variables]
+        self.variables = formula.variables
+        self.statistics = {f"stat_{name}": sql for name, sql in _COLLECTION_SQL.items() if name in formula.variables}
+        self._names = {f":{name}": f"param_{name}" for name in model.parameters()}
+        self._names |= {name: f"stat_{name}" for name in _COLLECTION_SQL}
+        self._names |= {name: name for name in self._parts["query"]}
 
-        used = formula.variables
         self.vector: dict[str, Formula] = {}
         if issubclass(model, VectorModel):
             symbolic, statistics = model.symbolic(), Statistics()
@@ -58,44 +59,51 @@ class Scoring:
                 "query_weight": variable("boost") * symbolic.query_weight(statistics),
                 "row_weight": symbolic.row_weight(statistics),
             }
-        self.statistics = {f"stat_{name}": sql.format(ix=ix) for name, sql in _COLLECTION_SQL.items() if name in used}
-        self._names |= {name: f"stat_{name}" for name in _COLLECTION_SQL}
-        self._names |= {name: name for name in self._parts["query"]}
 
-    def per_query(self) -> dict[str, str]:
-        return {name: self.sql(part) for name, part in self._parts["query"].items()}
+    def constants(self) -> dict[str, tuple[str, str]]:
+        """The type and the SQL of each statistic and part that is the same throughout a search, by its name in SQL."""
+        parts = {name: (_type(part), self.sql(part)) for name, part in self._parts["query"].items()}
+        return {name: ("float8", sql) for name, sql in self.statistics.items()} | parts
 
-    def per_term(self, clause: str) -> dict[str, str]:
-        return {name: self.sql(part, clause) for name, part in self._parts["term"].items()}
+    def factors(self, clause: str) -> list[str]:
+        """The parts that depend on the clause alone, as numbers."""
+        parts = self._parts["clause"].values()
+        return [self.sql(part, clause) + ("::int" if _type(part) == "boolean" else "") for part in parts]
 
-    def per_row(self, row: Mapping[str, str]) -> dict[str, str]:
-        return {name: self.sql(part, null_at_zero=False, **row) for name, part in self._parts["row"].items()}
+    def uses(self, name: str, *formulas: Formula) -> bool:
+        """Whether a summand, or one of `formulas`, names the parameter or constant that has this name in SQL."""
+        variables = self._formula.variables.union(*(formula.variables for formula in formulas))
+        return name in map(self._names.get, variables)
 
-    def type_of(self, name: str) -> str:
-        part = (self._parts["query"] | self._parts["term"] | self._parts["row"]).get(name)
-        return "boolean" if part is not None and part.operation in ("<", "<=", "=", "<>") else "float8"
+    def needs(self, statistic: str) -> str:
+        """SQL that tells whether the formula, under a search's parameters, reads this statistic of a row."""
 
-    def sql(self, formula: Formula, clause: str | int = "", *, null_at_zero: bool = False, **names: str) -> str:
-        """`names` has the SQL of tf and of the row's statistics.
+        def reads(formula: Formula) -> str:
+            if statistic not in formula.variables or not formula.operands:
+                return str(statistic in formula.variables).lower()
+            if formula.operation == "choose" and _level(formula.operands[0]) == "query":
+                condition, yes, no = formula.operands
+                return f"case when {self.sql(condition)} then {reads(yes)} else {reads(no)} end"
+            return " or ".join(reads(operand) for operand in formula.operands if statistic in operand.variables)
 
-        `clause` is the SQL of the term's place in the query, or the number of a probe whose parts are columns of `p`.
-        """
-        terms = {name: sql.format(clause) for name, sql in _TERM_SQL.items()}
-        terms |= {
-            name: f"p.{name}_{clause}" if isinstance(clause, int) else f"{name}[{clause}]"
-            for name in self._parts["term"]
-        }
-        return formula.sql(self._names | terms | names, null_at_zero=null_at_zero)
+        return reads(self._formula)
 
-    def score(self, clause: str | int, tf: str, row: Mapping[str, str] | str, *, null_at_zero: bool = False) -> str:
-        """One term's summand. `row` is the alias of a relation with `per_row`'s columns, or the row's statistics."""
-        parts = {name: f"{row}.{name}" for name in self._parts["row"]} if isinstance(row, str) else self.per_row(row)
-        return self.sql(self._formula, clause, null_at_zero=null_at_zero, tf=tf, **parts)
+    def sql(self, formula: Formula, clause: str = "", *, null_at_zero: bool = False, **names: str) -> str:
+        """`clause` is the SQL of the clause's number. `names` has that of tf and of the row's statistics."""
+        of_clause = {name: sql.format(clause) for name, sql in _CLAUSE_SQL.items()}
+        for place, (name, part) in enumerate(self._parts["clause"].items(), 1):
+            factor = f"factors[{place}][{clause}]"
+            of_clause[name] = f"({factor} <> 0)" if _type(part) == "boolean" else factor
+        return formula.sql(self._names | of_clause | names, null_at_zero=null_at_zero)
+
+    def summand(self, clause: str, tf: str, row: dict[str, str], *, null_at_zero: bool = False) -> str:
+        """What one clause adds to the score of a row. `row` has the SQL of dl, bytes and max_tf."""
+        return self.sql(self._formula, clause, null_at_zero=null_at_zero, tf=tf, **row)
 
     def _hoist(self, formula: Formula, *, is_guarded: bool = False) -> Formula:
         """A branch of `choose` may be undefined where it is not taken, so nothing is computed ahead for it."""
         level = _level(formula)
-        if not formula.operands and level in ("query", "hit"):
+        if level == "row" or (not formula.operands and level != "clause"):
             return formula
         if level in self._parts and not (is_guarded and formula.operands):
             return self._name(level, formula)
@@ -105,11 +113,11 @@ class Scoring:
         return Formula(formula.operation, tuple(self._hoist(part, is_guarded=is_guarded) for part in formula.operands))
 
     def _hoist_product(self, product: Formula) -> Formula:
-        """All factors that are the same for each hit of a term become one."""
+        """All factors that are the same for each hit of a clause become one."""
         above, below = _factors(product)
-        fixed = _quotient(above, below, lambda factor: _level(factor) in ("query", "term"))
-        varying_above = [self._hoist(factor) for factor in above if _level(factor) not in ("query", "term")]
-        varying_below = [self._hoist(factor) for factor in below if _level(factor) not in ("query", "term")]
+        fixed = _quotient(above, below, lambda factor: _level(factor) in self._parts)
+        varying_above = [self._hoist(factor) for factor in above if _level(factor) not in self._parts]
+        varying_below = [self._hoist(factor) for factor in below if _level(factor) not in self._parts]
         has_fixed = len(varying_above) + len(varying_below) < len(above) + len(below)
         return _quotient([self._hoist(fixed)] * has_fixed + varying_above, varying_below)
 
@@ -121,6 +129,15 @@ class Scoring:
         name = f"per_{level}_{len(parts) + 1}"
         parts[name] = formula
         return variable(name)
+
+
+@cache
+def built_in_scorings() -> dict[str, Scoring]:
+    return {name: Scoring(model) for name, model in MODELS.items()}
+
+
+def _type(formula: Formula) -> str:
+    return "boolean" if formula.operation in ("<", "<=", "=", "<>") else "float8"
 
 
 def _level(formula: Formula) -> str:

@@ -27,6 +27,7 @@ _REVIEWED = {
     "drop_index",
     "drop_parts",
     "drop_private_functions",
+    "find_model",
     "hand_over",
     "retire",
     "revoke_from_all",

@@ -93,7 +93,7 @@ def test_only_a_monotone_model_is_pruned():
     scripts = [
         compiler.model_script(DEFINITION, *load_models(str(EXAMPLES / name))) for name in ("bm25_plus.py", "pl2.py")
     ]
-    assert ["MaxScore" in script for script in scripts] == [True, False]
+    assert ["_own_bound_" in script for script in scripts] == [True, False]
 
 
 @pytest.mark.parametrize("base", [Counting, Branching, BM25RM3, LMDirichlet])

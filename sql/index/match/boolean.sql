@@ -2,37 +2,27 @@
 {% import "index/access/token_macros.sql" as passes with context %}
 {% import "index/format/key_macros.sql" as k with context %}
 {% set passed = "query, syntax, operator, filter, among, scope" %}
-{% set admitted %}{{ ix }}._admit({{ ix }}._boolean_search(query, syntax, operator, among is not null, {{ m.scope_argument() }}), filter, among){% endset %}
+{% set arguments %}query, syntax, operator, filter, among, {{ m.scope_argument() }}{% endset %}
 -- Boolean retrieval.
 
--- The program under which any term makes a match. The terms of each field take one step.
-create function {{ ix }}._any_term(q {{ ix }}._search) returns sqlir.clause[]
+-- A search that needs no scores. All that is left to do is to run `program` on its segments.
+create function {{ ix }}._boolean_search(
+  query text, syntax text, operator text, filter jsonb, among {{ key_type }}[], the_scope {{ scope.argument_type }},
+  out q {{ ix }}._search, out program sqlir.clause[]
+)
 language plpgsql stable as {% filter body %}
 declare
-  program sqlir.clause[];
+  asked sqlir.parsed_query;
+  collected record;
 begin
-  if 0 = all (q.fields) then
-    return array[row('term', 0, q.terms, 0, 0, 1, true, true)::sqlir.clause];
+  q := {{ ix }}._start(the_scope);
+  asked := {{ ix }}._read_query(q, query, syntax, operator);
+  collected := {{ ix }}._collect_statistics(q, asked, among is not null);
+  program := coalesce(asked.program, sqlir.any_term(asked));
+  q := {{ ix }}._admit(collected.q, program, filter);
+  if among is not null then
+    q := {{ ix }}._apply_among(q, asked, collected.stats, among);
   end if;
-  select array_agg(row('term', 0, f.terms, f.field, 0, 1, true, true)::sqlir.clause) into program
-  from (
-    select q.fields[t.clause] as field, array_agg(t.term) as terms from unnest(q.terms, q.term_clauses) t (term, clause) group by 1
-  ) f;
-  return sqlir.joined(program, 'or', cardinality(program));
-end
-{% endfilter %};
-
--- A search that has a program, and needs no scores.
-create function {{ ix }}._boolean_search(query text, syntax text, operator text, counts_terms boolean, the_scope {{ scope.argument_type }})
-returns {{ ix }}._search
-language plpgsql stable as {% filter body %}
-declare
-  q {{ ix }}._search := {{ ix }}._collect_statistics({{ ix }}._read_query({{ ix }}._start(the_scope), query, syntax, operator), counts_terms);
-begin
-  if q.program is null then
-    q.program := {{ ix }}._any_term(q);
-  end if;
-  return q;
 end
 {% endfilter %};
 
@@ -40,8 +30,10 @@ end
 create function {{ ix }}._matches(query text, syntax text, operator text, filter jsonb, among {{ key_type }}[], the_scope {{ scope.argument_type }})
 returns {{ ix }}._search
 language plpgsql stable as {% filter body %}
+declare
+  admitted constant record := {{ ix }}._boolean_search(query, syntax, operator, filter, among, the_scope);
 begin
-  return {{ ix }}._restrict({{ ix }}._boolean_search(query, syntax, operator, among is not null, the_scope), filter, among);
+  return {{ ix }}._restrict(admitted.q, admitted.program);
 end
 {% endfilter %};
 
@@ -52,14 +44,16 @@ language plpgsql stable
 {{ m.steady_plans() }}
 as {% filter body %}
 declare
+  admitted record;
   q {{ ix }}._search;
   matches record;
   docs int[];
 begin
   {{ passes.try_on_behalf("match", passed, ix ~ ".key[]", "return query select * from unnest(_answer);\n      return;") | trim | indent(2) }}
-  q := {{ admitted }};
+  admitted := {{ ix }}._boolean_search({{ arguments }});
+  q := admitted.q;
   for place in 1..cardinality(q.segments) loop
-    matches := {{ ix }}._matching(q, place);
+    matches := {{ ix }}._matching(q, admitted.program, place);
     docs := coalesce(matches.docs, sqlir.to_docs(matches.bits));
     continue when docs = '{}';
     return query
@@ -77,15 +71,17 @@ language plpgsql stable
 {{ m.steady_plans() }}
 as {% filter body %}
 declare
+  admitted record;
   q {{ ix }}._search;
   matches record;
   total bigint;
 begin
   {{ passes.try_on_behalf("count", passed, "bigint", "return _answer;") | trim | indent(2) }}
-  q := {{ admitted }};
+  admitted := {{ ix }}._boolean_search({{ arguments }});
+  q := admitted.q;
   total := cardinality(q.buffered);
   for place in 1..cardinality(q.segments) loop
-    matches := {{ ix }}._matching(q, place);
+    matches := {{ ix }}._matching(q, admitted.program, place);
     total := total + coalesce(cardinality(matches.docs), bit_count(matches.bits));
   end loop;
   return total;

@@ -1,9 +1,5 @@
 {% import "index/macros.sql" as m with context %}
 {% set searched = "l.terms" if fields | length == 1 else "case step.field when 0 then l.terms else " ~ m.field_terms("l.terms", "step.field") ~ " end" %}
-{# With `term = any (...)` the planner may read all of the segment's terms. #}
-{% set list_of_term %}
-lateral (select * from {{ ix }}._postings p where p.segment = the_segment and p.term = t.term collate "C" offset 0) p
-{%- endset %}
 -- Which documents match: the query's program run over bitmaps, one segment at a time.
 
 -- The documents that hold any of `terms`, in `field` unless that is 0.
@@ -22,33 +18,25 @@ begin
       from (
         select unnest(p.repeated || case when s.main_field = field then p.once end) as doc,
           unnest(case field {{ m.each(fields, "when @ then p.tf_@", " ") }} end) as tf
-        from {{ ix }}._segments s, unnest(terms) t (term), {{ list_of_term }}
-        where s.id = the_segment
+        from {{ ix }}._lengths_of(the_segment) s, unnest(terms) t (term), {{ ix }}._postings_of(the_segment, t.term) p
       ) h
       where h.tf is distinct from 0), size);
   end if;
 {% endif %}
   for list in
-    select {{ m.stored_bits("p") }} as bits, p.repeated, p.once
-    from (select unnest(terms) as term) t, {{ list_of_term }}
+    select p.bits, p.repeated, p.once
+    from (select unnest(terms) as term) t, {{ ix }}._postings_of(the_segment, t.term) p
   loop
     if list.bits is null then
       -- Appending an element is done in place, where array_cat would copy all that it has for each term.
       foreach doc in array coalesce(list.repeated || list.once, '{}') loop
         docs := array_append(docs, doc);
       end loop;
-    elsif bits is null then
-      bits := sqlir.fetched(list.bits, size);
     else
-      bits := bits | list.bits;
+      bits := sqlir.unite(bits, list.bits);
     end if;
   end loop;
-  if bits is null then
-    return sqlir.to_bits(docs, size);
-  elsif docs = '{}' then
-    return bits;
-  end if;
-  return bits | sqlir.to_bits(docs, size);
+  return case when docs = '{}' and bits is not null then bits else sqlir.unite(bits, sqlir.to_bits(docs, size)) end;
 end
 {% endfilter %};
 
@@ -59,9 +47,9 @@ declare
   list record;
 begin
   for list in
-    select p.df, {{ m.stored_bits("p") }} as bits, p.repeated, p.once
+    select p.df, p.bits, p.repeated, p.once
     from (select unnest(terms) as term) t
-    left join {{ list_of_term }} on true
+    left join {{ ix }}._postings_of(the_segment, t.term) p on true
     order by p.champions is not null, p.df nulls first
   loop
     if docs is null and bits is null and (list.bits is null or list.df < size / 300) then
@@ -94,7 +82,7 @@ end
 
 -- Lists give the documents that hold all of a phrase's terms, and their stored terms show which hold the phrase: those
 -- are `docs`. If there are more than `most_to_read`, they are given unconfirmed instead, as `bits`.
-create function {{ ix }}._phrase_holders(
+create function {{ ix }}._phrase_documents(
   the_segment int, size int, step sqlir.clause, mask varbit, most_to_read bigint, out docs int[], out bits varbit
 )
 language plpgsql stable as {% filter body %}
@@ -102,7 +90,8 @@ declare
   written_out text;
   whole_terms text[] := array_remove(step.terms, '');
   term text;
-  holders record;
+  ids bigint[];
+  matches record;
 begin
   if not sqlir.is_ascii(whole_terms::text) then
     foreach term in array step.terms loop
@@ -110,22 +99,22 @@ begin
       whole_terms := array_remove(whole_terms, term);
     end loop;
   end if;
-  holders := {{ ix }}._intersect(the_segment, size, whole_terms, mask);
-  if holders.docs = '{}' then
+  matches := {{ ix }}._intersect(the_segment, size, whole_terms, mask);
+  if matches.docs = '{}' then
     docs := '{}';
     return;
-  elsif coalesce(cardinality(holders.docs), bit_count(holders.bits)) > most_to_read and step.scores then
+  elsif coalesce(cardinality(matches.docs), bit_count(matches.bits)) > most_to_read and step.scores then
     -- A phrase that does not score is excluded, and too wide a set would then lose matches.
-    bits := coalesce(holders.bits, sqlir.to_bits(holders.docs, size));
+    bits := coalesce(matches.bits, sqlir.to_bits(matches.docs, size));
     return;
   end if;
-  docs := coalesce(holders.docs, sqlir.to_docs(coalesce(holders.bits, ~sqlir.no_bits(size))));
+  docs := coalesce(matches.docs, sqlir.to_docs(coalesce(matches.bits, ~sqlir.no_bits(size))));
+  ids := array(select {{ m.first_id("the_segment") }} + unnest(docs));
   written_out := sqlir.written_out(step.terms);
   docs := array(
     select {{ m.doc_of("l.id") }}
-    from {{ ix }}._documents l
-    where l.id = any (array(select {{ m.first_id("the_segment") }} + unnest(docs)))
-      and sqlir.has_phrase({{ searched }}, written_out, step.terms, step.distance));
+    from {{ ix }}._documents_of(ids) l
+    where sqlir.has_phrase({{ searched }}, written_out, step.terms, step.distance));
 end
 {% endfilter %};
 
@@ -147,14 +136,15 @@ end
 -- The matches in the segment at `place`, within its mask; or among the buffered documents, if `place` is 0. A conjunction
 -- or a phrase mostly has few matches, and may give them as `docs`. Any other program gives `bits`.
 create function {{ ix }}._matching(
-  q {{ ix }}._search, place int, most_to_read bigint default null, out docs int[], out bits varbit, out unconfirmed bigint
+  q {{ ix }}._search, program sqlir.clause[], place int, most_to_read bigint default null,
+  out docs int[], out bits varbit, out unconfirmed bigint
 )
 language plpgsql stable as {% filter body %}
 declare
   size constant int := coalesce(q.sizes[place], cardinality(q.buffered));
   mask constant varbit := q.masks[place];
   required text[];
-  holders record;
+  matches record;
   step sqlir.clause;
   stack varbit[];
   depth int;
@@ -162,24 +152,24 @@ begin
   if size = 0 or bit_count(mask) = 0 then
     docs := '{}';
     return;
-  elsif place > 0 and cardinality(q.program) = 1 and q.program[1].kind = 'phrase' then
-    holders := {{ ix }}._phrase_holders(q.segments[place], size, q.program[1], mask, most_to_read);
-    docs := holders.docs;
-    bits := holders.bits;
+  elsif place > 0 and cardinality(program) = 1 and program[1].kind = 'phrase' then
+    matches := {{ ix }}._phrase_documents(q.segments[place], size, program[1], mask, most_to_read);
+    docs := matches.docs;
+    bits := matches.bits;
     unconfirmed := bit_count(bits);
     return;
   elsif place > 0 then
-    required := sqlir.conjunction(q.program);
+    required := sqlir.conjunction(program);
   end if;
   if required is not null then
-    holders := {{ ix }}._intersect(q.segments[place], size, required, mask);
-    docs := holders.docs;
-    bits := holders.bits;
+    matches := {{ ix }}._intersect(q.segments[place], size, required, mask);
+    docs := matches.docs;
+    bits := matches.bits;
     return;
   end if;
 
   depth := 0;
-  foreach step in array q.program loop
+  foreach step in array program loop
     if step.arity > 0 then
       stack[depth - step.arity + 1] := sqlir.combine(step, stack, depth);
     elsif step.kind = 'all' then
@@ -187,68 +177,14 @@ begin
     elsif place = 0 then
       stack[depth + 1] := {{ ix }}._buffered_bits(q, step);
     elsif step.kind = 'phrase' then
-      holders := {{ ix }}._phrase_holders(q.segments[place], size, step, mask, most_to_read);
-      stack[depth + 1] := coalesce(holders.bits, sqlir.to_bits(holders.docs, size));
-      unconfirmed := greatest(unconfirmed, bit_count(holders.bits));
+      matches := {{ ix }}._phrase_documents(q.segments[place], size, step, mask, most_to_read);
+      stack[depth + 1] := coalesce(matches.bits, sqlir.to_bits(matches.docs, size));
+      unconfirmed := greatest(unconfirmed, bit_count(matches.bits));
     else
       stack[depth + 1] := {{ ix }}._term_bits(q.segments[place], size, step.terms, step.field);
     end if;
     depth := depth - step.arity + 1;
   end loop;
-  bits := coalesce(stack[1] & mask, stack[1]);
-end
-{% endfilter %};
-
--- Narrows a search to what the filter and the keys allow, and its buffered documents also to what the program allows.
-create function {{ ix }}._admit(q {{ ix }}._search, filter jsonb, among {{ key_type }}[]) returns {{ ix }}._search
-language plpgsql stable as {% filter body %}
-declare
-  passes varbit;
-begin
-  if filter is not null then
-    q := {{ ix }}._apply_filter(q, filter);
-  end if;
-  if among is not null then
-    q := {{ ix }}._apply_among(q, among);
-  end if;
-  if cardinality(q.buffered) > 0 and q.program is not null then
-    passes := ({{ ix }}._matching(q, 0)).bits;
-    q.buffered := array(
-      select l.document
-      from (select unnest(q.buffered) as document, generate_series(0, cardinality(q.buffered) - 1) as place) l
-      where get_bit(passes, l.place) = 1);
-  end if;
-  return q;
-end
-{% endfilter %};
-
--- Narrows the masks and the buffered documents to what the filter, the keys and the program allow. A caller that
--- will rank the best `first_depth`, and confirm those, lets phrases with many documents go unread.
-create function {{ ix }}._restrict(q {{ ix }}._search, filter jsonb, among {{ key_type }}[], first_depth bigint default null)
-returns {{ ix }}._search
-language plpgsql stable as {% filter body %}
-declare
-  most_to_read bigint;
-  matches record;
-  masks varbit[];
-  lists {{ ix }}._list[];
-begin
-  if filter is not null or among is not null or cardinality(q.buffered) > 0 then
-    q := {{ ix }}._admit(q, filter, among);
-  end if;
-  if q.program is not null and q.segments <> '{}' then
-    -- Ranking once more costs about as much as reading 60,000 stored terms, and a document as much as 100.
-    most_to_read := 4 * first_depth + 60000 / (100 + q.tokens / greatest(q.documents, 1));
-    q.unconfirmed := null;
-    for place in 1..cardinality(q.segments) loop
-      matches := {{ ix }}._matching(q, place, most_to_read);
-      q.unconfirmed := greatest(q.unconfirmed, matches.unconfirmed);
-      masks[place] := coalesce(matches.bits, sqlir.to_bits(matches.docs, q.sizes[place]));
-      lists[place] := row(coalesce(matches.docs, q.lists[place].docs))::{{ ix }}._list;
-    end loop;
-    q.masks := masks;
-    q.lists := lists;
-  end if;
-  return q;
+  bits := sqlir.narrow(mask, stack[1]);
 end
 {% endfilter %};

@@ -1,33 +1,7 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/format/word_macros.sql" as v with context %}
 {% set max_terms = 500000 %}
-{% set may_not_fit = "(" in scope.type or scope.type != scope.argument_type %}
 -- From the text of a query to the clauses that score and the program that matches.
-
-create function {{ ix }}._start(the_scope {{ scope.argument_type }}) returns {{ ix }}._search
-language plpgsql stable as {% filter body %}
-declare
-  q {{ ix }}._search;
-begin
-{% if index.scope %}
-  if the_scope is null then
-    raise exception 'the index "%" has a scope: pass a value of % as scope => ...', {{ index.name | literal }}, {{ scope.name | literal }}
-      using errcode = 'invalid_parameter_value';
-  end if;
-{% endif %}
-  q := row({{ "null" if may_not_fit else "the_scope" }}, {{ ix }}._verify(), '{}', '{}', '{}', '{}', '{}', '{}', null, null, false, null, false,
-    '{{ "{" ~ m.each(fields, "1", ",") ~ "}" }}', 0, 0, 0, 0, '{}', '{}', '{}', null, null, '{}')::{{ ix }}._search;
-{% if may_not_fit %}
-  -- A value that the column would cut, round or refuse is no row's scope, and neither is null.
-  begin
-    q.scope := case when the_scope::{{ scope.type }} {{ scope.equals }} the_scope then the_scope end;
-  exception when numeric_value_out_of_range then
-    null;
-  end;
-{% endif %}
-  return q;
-end
-{% endfilter %};
 
 -- The clauses that a phrase, prefix, fuzzy word or lone character adds to, each with its label as the kind. But for a
 -- phrase, the last clause's terms are those that match.
@@ -52,10 +26,11 @@ end
 
 -- With `all_rows`, only what the query excludes is no match.
 create function {{ ix }}._read_query(q {{ ix }}._search, query text, syntax text, operator text, all_rows boolean default false)
-returns {{ ix }}._search
+returns sqlir.parsed_query
 language plpgsql stable as {% filter body %}
 declare
   synonyms constant jsonb := {{ ix }}._synonyms_in(query, syntax, operator);
+  asked sqlir.parsed_query := sqlir.empty_query();
   step sqlir.clause;
   program sqlir.clause[];
   is_union boolean := true;
@@ -113,7 +88,7 @@ begin
           terms := array_cat(terms, part.terms);
           term_clauses := array_cat(term_clauses, array_fill(clause, array[cardinality(part.terms)]));
           continue when cardinality(part.terms) <= 1;
-          q.is_pooled := true;
+          asked.has_multi_term := true;
           if cardinality(terms) > {{ max_terms }} then
             raise exception 'the query stands for more terms than the limit of {{ max_terms }}: use fewer or longer prefixes'
               using errcode = 'program_limit_exceeded';
@@ -131,46 +106,21 @@ begin
       may_lack_terms := may_lack_terms or step.kind in ('not', 'all');
     end loop;
     if not is_union then
-      q.program := program;
+      asked.program := program;
     end if;
     if may_lack_terms then
-      q.matches_termless := sqlir.matches_termless(program);
+      asked.matches_termless := sqlir.matches_termless(program);
     end if;
   end if;
 
   if qtf is not null then
-    q.terms := terms;
-    q.term_clauses := term_clauses;
-    q.labels := labels;
-    q.fields := fields;
-    q.qtf := qtf;
-    q.boosts := boosts;
+    asked.terms := terms;
+    asked.term_clauses := term_clauses;
+    asked.labels := labels;
+    asked.fields := fields;
+    asked.qtf := qtf;
+    asked.boosts := boosts;
   end if;
-  return q;
-end
-{% endfilter %};
-
--- The index's field weights, with the caller's in their place.
-create function {{ ix }}._field_weights(given jsonb) returns float8[]
-language plpgsql stable as {% filter body %}
-declare
-  names constant text[] := {{ v.field_names() }};
-  weights float8[] := array[{{ index.fields | map(attribute="weight") | join(", ") }}];
-  field text;
-  weight jsonb;
-begin
-  if given is null then
-    return weights;
-  end if;
-  for field, weight in select * from jsonb_each(given) loop
-    if array_position(names, field) is null then
-      raise exception 'weights names the field "%", which the index lacks: use %', field, array_to_string(names, ', ')
-        using errcode = 'invalid_parameter_value';
-    elsif not (case when jsonb_typeof(weight) = 'number' then {{ weight_range.sql_condition("weight::numeric") }} else false end) then
-      perform sqlir.refuse_parameter('the weight of ' || field, weight::text, {{ weight_range.allowed | literal }});
-    end if;
-    weights[array_position(names, field)] := weight::float8;
-  end loop;
-  return weights;
+  return asked;
 end
 {% endfilter %};

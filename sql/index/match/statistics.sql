@@ -1,122 +1,117 @@
 {% import "index/macros.sql" as m with context %}
 {% macro read_buffered(view) -%}
-patterns := case when q.matches_termless then array['%'] else sqlir.term_patterns(q.terms) end;
-select q.documents + coalesce(sum(l.sign), 0), q.bytes + coalesce(sum(l.sign * l.bytes), 0),
-  {{ m.each(fields, "tokens_@ + coalesce(sum(l.sign * l.length_@), 0)") }},
+patterns := case when asked.matches_termless then array['%'] else sqlir.term_patterns(asked.terms) end;
+select stats.documents + coalesce(sum(l.sign), 0), stats.bytes + coalesce(sum(l.sign * l.bytes), 0),
+  array[{{ m.each(fields, "stats.tokens[@] + coalesce(sum(l.sign * l.length_@), 0)") }}],
   coalesce(array_agg(row(l.id, l.sign, l.scope, {{ m.content("l") }})::{{ ix }}._buffered)
     filter (where l.terms like any (patterns)), '{}'),
   bool_or(l.sign < 0)
-into q.documents, q.bytes, {{ m.each(fields, "tokens_@") }}, q.buffered, has_deletions
+into stats.documents, stats.bytes, stats.tokens, q.buffered, has_deletions
 from {{ ix }}.{{ view }} l
 where {{ m.in_scope("l", "q.scope") }}
 {%- endmacro %}
-{% set counts_of_term %}
-lateral (
-  select coalesce(sum(p.df), 0)::float8 as df, coalesce(sum(p.cf), 0)::float8 as cf
-  from {{ ix }}._postings p
-  where p.segment = any (q.segments) and p.term = t.term
-) p
-{%- endset %}
--- Adds the collection to a search: its statistics, its segments, and the buffered documents that bear on the query.
--- Matching alone needs no df and cf.
-create function {{ ix }}._collect_statistics(q {{ ix }}._search, counts_terms boolean default true) returns {{ ix }}._search
+-- The statistics for a query. It also fills a search that has just started, with the segments and with the buffered
+-- documents that bear on the query. Matching alone needs no df and cf, and gets zeros unless it `counts_terms`.
+create function {{ ix }}._collect_statistics(
+  inout q {{ ix }}._search, asked sqlir.parsed_query, counts_terms boolean default true, out stats sqlir.statistics
+)
 language plpgsql stable as {% filter body %}
 declare
   patterns text[];
-  {{ m.each(fields, "tokens_@ float8 := 0;", "\n  ") }}
-  df float8[];
-  cf float8[];
-  first_pending bigint := 0;
+  df float8[] := array_fill(0::float8, array[cardinality(asked.qtf)]);
+  cf float8[] := df;
+  first_pending bigint;
   counted record;
   has_deletions boolean;
-  removed bigint[];
-  place int;
-  masks varbit[];
 begin
+  -- Under row-level security there are no segments to see. The largest gives the others the highest threshold.
+  select coalesce(sum(s.documents::float8), 0), coalesce(sum(s.bytes::float8), 0),
+    array[{{ m.each(fields, "coalesce(sum(s.tokens_@::float8), 0)") }}],
+    coalesce(array_agg(s.id), '{}'), coalesce(array_agg(s.size), '{}'), coalesce(array_agg(s.live), '{}'), '{}', coalesce(max(s.floor), 0)
+  into stats.documents, stats.bytes, stats.tokens, q.segments, q.sizes, q.masks, q.buffered, first_pending
+  from (select * from {{ ix }}._segments s where {{ m.in_scope("s", "q.scope") }} order by s.size desc) s;
   if q.sees_all then
-    select coalesce(sum(s.documents::float8), 0), coalesce(sum(s.bytes::float8), 0), {{ m.each(fields, "coalesce(sum(s.tokens_@::float8), 0)") }},
-      coalesce(array_agg(s.id), '{}'), coalesce(array_agg(s.size), '{}'), coalesce(array_agg(s.live), '{}'), coalesce(max(s.floor), 0)
-    into q.documents, q.bytes, {{ m.each(fields, "tokens_@") }}, q.segments, q.sizes, q.masks, first_pending
-    -- Largest first, since it gives the others the highest threshold.
-    from (select * from {{ ix }}._segments s where {{ m.in_scope("s", "q.scope") }} order by s.size desc) s;
-    perform from {{ ix }}._pending l where {{ m.in_scope("l", "q.scope") }} and l.id >= first_pending limit 1;
+    perform from {{ ix }}._pending_of(q.scope, first_pending) limit 1;
     if found then
-      {{ read_buffered("_pending") | indent(6) }} and l.id >= first_pending;
-    end if;
-
-    if counts_terms and not q.is_pooled and cardinality(q.terms) = cardinality(q.qtf) then
-      select array_agg(p.df), array_agg(p.cf) into df, cf
-      from (select unnest(q.terms) as term) t, {{ counts_of_term | indent(6) }};
-    elsif counts_terms then
-      df := array_fill(0::float8, array[cardinality(q.qtf)]);
-      cf := df;
-      for counted in
-        select t.clause, sum(p.df) as df, sum(p.cf) as cf, count(*) as terms
-        from (select unnest(q.terms) as term, unnest(q.term_clauses) as clause) t, {{ counts_of_term | indent(8) }}
-        group by t.clause
-      loop
-        cf[counted.clause] := counted.cf;
-        df[counted.clause] := case when counted.terms = 1 then counted.df else {{ ix }}._count_holders(q, counted.clause) end;
-      end loop;
+      {{ read_buffered("_pending_of(q.scope, first_pending)") | indent(6) }};
     end if;
   else
     {{ read_buffered("_visible_documents") | indent(4) }};
   end if;
-  if df is null then
-    df := array_fill(0::float8, array[cardinality(q.qtf)]);
-    cf := df;
-  end if;
-  q.tokens := {{ m.each(fields, "tokens_@", " + ") }};
-  q.weighted_tokens := {{ m.each(fields, "q.weights[@] * tokens_@", " + ") }};
 
-  if cardinality(q.buffered) > 0 and counts_terms then
+  if counts_terms then
     for counted in
-      select c.clause, sum(c.sign) as df, sum(c.sign * ({{ m.each(fields, "c.tf_@", " + ") }})) as cf
-      from {{ ix }}._buffered_counts(q) c
-      group by c.clause
+      select t.clause, c.df, c.cf
+      from (select unnest(asked.terms) as term, unnest(asked.term_clauses) as clause) t, {{ ix }}._counts_of(q.segments, t.term) c
     loop
       df[counted.clause] := df[counted.clause] + counted.df;
       cf[counted.clause] := cf[counted.clause] + counted.cf;
     end loop;
+    -- A document that holds several terms of one clause counts once.
+    if asked.has_multi_term then
+      for counted in
+        select t.clause, array_agg(t.term) as terms
+        from (select unnest(asked.terms) as term, unnest(asked.term_clauses) as clause) t
+        group by t.clause
+        having count(*) > 1
+      loop
+        df[counted.clause] := {{ ix }}._count_documents(q, counted.terms);
+      end loop;
+    end if;
+    if cardinality(q.buffered) > 0 then
+      for counted in
+        select c.clause, sum(c.sign) as df, sum(c.sign * ({{ m.each(fields, "c.tf_@", " + ") }})) as cf
+        from {{ ix }}._buffered_counts(q, asked) c
+        group by c.clause
+      loop
+        df[counted.clause] := df[counted.clause] + counted.df;
+        cf[counted.clause] := cf[counted.clause] + counted.cf;
+      end loop;
+    end if;
   end if;
-  q.df := df;
-  q.cf := cf;
+  stats.df := df;
+  stats.cf := cf;
+  if has_deletions then
+    q := {{ ix }}._apply_deletions(q);
+  end if;
+end
+{% endfilter %};
 
-  if has_deletions then
-    has_deletions := exists (select from unnest(q.buffered) l where l.sign < 0);
+-- Takes the buffered deletions out of a search, along with the documents that they delete.
+create function {{ ix }}._apply_deletions(q {{ ix }}._search) returns {{ ix }}._search
+language plpgsql stable as {% filter body %}
+declare
+  removed bigint[];
+  part record;
+  masks varbit[] := q.masks;
+begin
+  if not exists (select from unnest(q.buffered) l where l.sign < 0) then
+    return q;
   end if;
-  if has_deletions then
-    with resolved as (
-      {{ m.resolve("unnest(q.buffered)", readable) | indent(6) }}
-    )
-    select array(select l from unnest(q.buffered) l where l.id in (select r.id from resolved r where r.fate = 'added')),
-      array(select r.id from resolved r where r.fate = 'removed')
-    into q.buffered, removed;
-    masks := q.masks;
-    for counted in
-      select {{ m.segment_of("r.id") }} as segment, array_agg({{ m.doc_of("r.id") }}) as docs from unnest(removed) r (id) group by 1
-    loop
-      place := array_position(q.segments, counted.segment);
-      masks[place] := sqlir.without(masks[place], counted.docs, q.sizes[place]);
-    end loop;
-    q.masks := masks;
-  end if;
+  with resolved as (
+    {{ m.resolve("unnest(q.buffered)", readable) | indent(4) }}
+  )
+  select array(select l from unnest(q.buffered) l where l.id in (select r.id from resolved r where r.fate = 'added')),
+    array(select r.id from resolved r where r.fate = 'removed')
+  into q.buffered, removed;
+  for part in select * from sqlir.by_segment(removed, q.segments) loop
+    masks[part.place] := sqlir.without(masks[part.place], part.docs, q.sizes[part.place]);
+  end loop;
+  q.masks := masks;
   return q;
 end
 {% endfilter %};
 
--- The live documents of all segments that hold any term of a clause.
-create function {{ ix }}._count_holders(q {{ ix }}._search, clause int) returns bigint
+-- The live documents of all segments that hold any of `terms`.
+create function {{ ix }}._count_documents(q {{ ix }}._search, terms text[]) returns bigint
 language plpgsql stable as {% filter body %}
 declare
-  places constant int[] := array_positions(q.term_clauses, clause);
-  terms constant text[] := q.terms[places[1]:places[cardinality(places)]];
-  holders bigint := 0;
+  total bigint := 0;
 begin
   for place in 1..cardinality(q.segments) loop
-    holders := holders + bit_count(sqlir.narrow(q.masks[place], {{ ix }}._term_bits(q.segments[place], q.sizes[place], terms, 0)));
+    total := total + bit_count(sqlir.narrow(q.masks[place], {{ ix }}._term_bits(q.segments[place], q.sizes[place], terms, 0)));
   end loop;
-  return holders;
+  return total;
 end
 {% endfilter %};
 

@@ -1,5 +1,6 @@
 {% import "index/macros.sql" as m with context %}
 -- What functions pass to each other. Nothing stored has these types, so they are replaced along with the functions.
+-- The query, the statistics and the scorer have shared types: see runtime/query and runtime/ranking.
 
 -- A document outside any segment: a pending entry, or any row under row-level security.
 create type {{ ix }}._buffered as (
@@ -11,36 +12,22 @@ create type {{ ix }}._buffered as (
 
 create type {{ ix }}._list as (docs int[]);
 
--- A search under way. A clause is what scores as one term: a term, or all the terms of a prefix.
+-- The match state of a search: which documents may still match. Each step narrows it.
 create type {{ ix }}._search as (
   scope {{ scope.declaration }},
   sees_all boolean,
-  -- The query.
-  terms text[] collate "C",
-  term_clauses int[],  -- for each term
-  labels text[] collate "C",  -- for each clause, as are the next five
-  fields int[],  -- 0 for any
-  qtf float8[],
-  boosts float8[],
-  df float8[],
-  cf float8[],
-  is_pooled boolean,  -- some clause has several terms
-  program sqlir.clause[],  -- null where any term makes a match
-  matches_termless boolean,  -- a row with none of `terms` can match
-  -- The collection.
-  weights float8[],
-  documents float8,
-  tokens float8,
-  weighted_tokens float8,
-  bytes float8,
-  -- What may match.
-  segments int[],
-  sizes int[],
-  masks varbit[],  -- for each segment; null for all its documents
-  lists {{ ix }}._list[],  -- for each segment; documents outside which its mask has none, if a list of them was at hand
+  segments int[],  -- largest first
+  sizes int[],  -- for each segment, as are the next two
+  masks varbit[],  -- null for all its documents
+  lists {{ ix }}._list[],  -- if one was at hand, a list outside which no document matches
   unconfirmed bigint,  -- about how many in the masks may lack a phrase; null if none does
-  buffered {{ ix }}._buffered[]  -- a score names these by their negated position
+  buffered {{ ix }}._buffered[]  -- the id of each in a search is its negated position
 );
 
--- A term's `repeated` list. As fields of a record, arrays stay flat; width_bucket would copy a variable's every time.
-create type {{ ix }}._repeated as (docs int[], {{ m.each(fields, "tf_@ int[]") }});
+-- A segment's documents come in runs of equal lengths, which begin at `starts`. As fields of a record, arrays stay
+-- flat; width_bucket would copy a variable's every time.
+create type {{ ix }}._lengths as (
+  segment int, size int, main_field int, min_bytes_per_token float8, starts int[], {{ m.each(fields, "lengths_@ int[]") }}
+);
+
+create type {{ ix }}._keyed as (id bigint, {{ m.declare(keys) }}, score float8);

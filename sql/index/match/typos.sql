@@ -140,7 +140,7 @@ begin
     if not corrections ? word then
       correction := null;
       -- Stems and synonyms count. A stop word has no counts at all.
-      counts := ({{ ix }}._collect_statistics({{ ix }}._read_query(q, word, 'plain', 'or'))).cf;
+      counts := (({{ ix }}._collect_statistics(q, {{ ix }}._read_query(q, word, 'plain', 'or'))).stats).cf;
       if counts <> '{}' and min_count > all (counts) then
         lookups := sqlir.count_typo_lookup(lookups);
         for most in 1..sqlir.usual_edits(word) loop

@@ -1,32 +1,162 @@
 {% import "index/macros.sql" as m with context %}
+{% import "index/rank/macros.sql" as r with context %}
 {% import "index/format/key_macros.sql" as k with context %}
--- Scored documents under their keys, best first. These functions are inlined. `buffered` should be a variable, whose
--- elements PL/pgSQL finds without stepping over those before.
+{# Costs that decide between ways to the same result, as measured on short passages. #}
+{# Pruning costs as much as scoring this many postings, and so many more for each clause. #}
+{% set pruning_cost, probe_cost = 130, 60 %}
+{# Ranking once more costs as much as reading this many stored terms for a phrase, and finding a document so many. #}
+{% set ranking_cost, document_cost = 60000, 100 %}
+{# A place in a ranking costs as much as looking up this many keys, or as reading so many documents for a phrase. #}
+{% set keys_per_place, documents_per_place = 5, 4 %}
+{# Beyond this many hits, keys are found a segment at a time. #}
+{% set many_hits = 300 %}
+-- The best rows of a ranking.
 
-create function {{ ix }}._best(buffered {{ ix }}._buffered[], ids bigint[], scores float8[], top bigint) returns setof {{ ix }}.hit
-language sql stable as {% filter body %}
-  select {{ m.each(keys, "coalesce(d.@, (buffered[-b.id]).@) as @") }}, b.score
-  from (
-    select unnest(ids) as id, unnest(scores) as score
-    order by 2 desc
-    fetch first (coalesce(top, {{ 2 ** 62 }})) rows with ties
-  ) b
-  left join lateral ({{ k.key_of(m.segment_of("b.id"), m.doc_of("b.id")) }} offset 0) d on true
-  order by score desc, {{ m.each(keys, "@") }}
-  limit top
+-- The documents that score best among those that `q` allows: `top` of them and all that tie with the last, best first.
+-- With a null `top` it gives all, in no order. Cosines get upper bounds, and may be more than `top`.
+create function {{ ix }}._best_documents(q {{ ix }}._search, asked sqlir.parsed_query, stats sqlir.statistics, scorer sqlir.scorer, top bigint)
+returns sqlir.scored
+language plpgsql stable as {% filter body %}
+declare
+  postings_per_document constant float8 := sqlir.total(stats.df) / greatest(stats.documents, 1);
+  pruned record;
+  unpruned int[] := '{}';
+  best sqlir.scored;
+  rest sqlir.scored;
+begin
+  for place in 1..cardinality(q.segments) loop
+    continue when q.sizes[place] = 0 or bit_count(q.masks[place]) = 0 or q.lists[place].docs = '{}';
+    if scorer.can_prune and top is not null and coalesce(cardinality(q.lists[place].docs) > {{ few_matches }}, true)
+      and q.sizes[place] > {{ large_segment }}
+      and postings_per_document * q.sizes[place] >= {{ pruning_cost }} + {{ probe_cost }} * cardinality(scorer.clauses)
+    then
+      pruned := {{ ix }}._maxscore(q, asked, scorer, place, postings_per_document * q.sizes[place], best, top);
+      if pruned.is_pruned then
+        best := pruned.better;
+        continue;
+      end if;
+    end if;
+    unpruned := array_append(unpruned, place);
+  end loop;
+  if unpruned = '{}' and cardinality(q.buffered) = 0 then
+    return best;
+  end if;
+  rest := {{ ix }}._score_all(q, asked, scorer, unpruned, coalesce(best.threshold, '-infinity'));
+  return case
+    when rest.ids is null then best
+    -- Cosines without stored bounds have loose ones, which would push better documents out.
+    when top is null or scorer.query_norm is not null or best.ids is null and cardinality(rest.ids) < top then sqlir.add_scored(best, rest)
+    else sqlir.keep_best(best, rest, top)
+  end;
+end
 {% endfilter %};
 
--- The same for all of many documents, whose keys are found a segment at a time.
-create function {{ ix }}._all_by_score(buffered {{ ix }}._buffered[], ids bigint[], scores float8[]) returns setof {{ ix }}.hit
-language sql stable as {% filter body %}
-  select {{ m.each(keys, "h.@") }}, h.score
-  from (
-    select {{ m.segment_of("b.id") }} as segment, array_agg({{ m.doc_of("b.id") }}) as docs, array_agg(b.score) as scores
-    from (select unnest(ids) as id, unnest(scores) as score) b
-    group by 1
-  ) g,
-  lateral (
-    {{ k.keys_of("g.segment", "g.docs", {"score": "g.scores"}, "buffered") | indent(4) }}
-  ) h
-  order by h.score desc, {{ m.each(keys, "h.@") }}
+-- The best `top` matches and all that tie with the last of them, perhaps with further ones, in no order. Negative
+-- ids are places in `buffered`.
+--
+-- Some conditions cost less to check on a few good documents than on all: a phrase of common terms, a long `among`,
+-- and the norm of a cosine. So this ranks somewhat deeper than `top` without them, and checks what it got. If too few
+-- pass, it goes deeper, until applying a condition to all documents is the cheaper way.
+create function {{ ix }}._best_matches(
+  ranking {{ ix }}._ranking, top bigint, filter jsonb, among {{ key_type }}[], out best sqlir.scored, out buffered {{ ix }}._buffered[]
+)
+language plpgsql stable as {% filter body %}
+declare
+  admitted {{ ix }}._search := ranking.q;
+  q {{ ix }}._search;
+  asked constant sqlir.parsed_query := ranking.asked;
+  stats constant sqlir.statistics := ranking.stats;
+  scorer sqlir.scorer := ranking.scorer;
+  is_cosine constant boolean := scorer.query_norm is not null;
+  deeper float8 := 1;
+  depth float8;
+  most_to_read bigint;
+begin
+  if filter is not null or asked.program is not null then
+    admitted := {{ ix }}._admit(admitted, asked.program, filter);
+  end if;
+  if top = 0 or scorer.clauses = '{}' and not asked.matches_termless then
+    return;
+  end if;
+  top := case when top < stats.documents then top end;
+  if is_cosine and top is not null then
+    scorer.norm_scale := scorer.query_norm * (1 - 1e-9::float8)
+      * case when scorer.has_idf then {{ ix }}._norm_ratio(admitted.scope, stats.documents) else 1 end;
+  end if;
+  loop
+    depth := deeper * top;
+    if among is not null then
+      -- If the keys have nothing to do with the scores, this is deep enough nearly always.
+      depth := deeper * (top + 3 * sqrt(top::float8) + 3) * greatest(stats.documents / greatest(cardinality(among), 1), 1);
+      if (depth * {{ keys_per_place }} < cardinality(among)) is not true then
+        admitted := {{ ix }}._apply_among(admitted, asked, stats, among);
+        among := null;
+        deeper := 1;
+        q := null;
+        continue;
+      end if;
+    end if;
+    if asked.program is null then
+      q := admitted;
+    elsif q.segments is null or q.unconfirmed <= {{ documents_per_place }} * (2 * depth + 10 * deeper) then
+      most_to_read := {{ documents_per_place }} * (2 * depth + 10 * deeper)
+        + {{ ranking_cost }} / ({{ document_cost }} + sqlir.total(stats.tokens) / greatest(stats.documents, 1));
+      q := {{ ix }}._restrict(admitted, asked.program, most_to_read, case when not asked.has_multi_term then {{ few_matches }} end);
+    end if;
+    if q.unconfirmed is not null or is_cosine then
+      depth := 2 * depth + 10 * deeper;
+    elsif among is null then
+      depth := top;
+    end if;
+
+    best := {{ ix }}._best_documents(q, asked, stats, scorer, case when depth < stats.documents then depth::bigint end);
+    buffered := q.buffered;
+    exit when among is null and q.unconfirmed is null and not is_cosine;
+    if among is not null then
+      best := sqlir.select_scored(best, {{ ix }}._ids_among(buffered, best.ids, among), true);
+    end if;
+    if q.unconfirmed is not null then
+      best := sqlir.select_scored(best, {{ ix }}._ids_matching(admitted, asked.program, best.ids), true);
+    end if;
+    if is_cosine then
+      best := {{ ix }}._cosines(q, scorer, best, top);
+    end if;
+    exit when best.threshold is null or best.scores[top] >= best.threshold;
+    deeper := deeper * {{ deepening }};
+  end loop;
+end
+{% endfilter %};
+
+-- The best rows under their keys, best first and ties by key.
+create function {{ ix }}._best_hits(ranking {{ ix }}._ranking, top bigint, filter jsonb, among {{ key_type }}[]) returns setof {{ ix }}.hit
+language plpgsql stable as {% filter body %}
+declare
+  matches record;
+  best sqlir.scored;
+  buffered {{ ix }}._buffered[];
+begin
+  {{ r.check_top() | indent(2) }}
+  matches := {{ ix }}._best_matches(ranking, top, filter, among);
+  best := matches.best;
+  buffered := matches.buffered;
+  if cardinality(best.ids) <= {{ many_hits }} then
+    return query
+    select {{ m.each(keys, "h.@") }}, sqlir.printable(h.score) from {{ ix }}._with_keys(buffered, best.ids, best.scores) h
+    order by h.score desc, {{ m.each(keys, "h.@") }}
+    limit top;
+  elsif best.ids is not null then
+    return query
+    select {{ m.each(keys, "h.@") }}, sqlir.printable(h.score)
+    from (
+      select {{ m.segment_of("b.id") }} as segment, array_agg({{ m.doc_of("b.id") }}) as docs, array_agg(b.score) as scores
+      from (select unnest(best.ids) as id, unnest(best.scores) as score) b
+      group by 1
+    ) g,
+    lateral (
+      {{ k.keys_of("g.segment", "g.docs", {"score": "g.scores"}, "buffered") | indent(6) }}
+    ) h
+    order by h.score desc, {{ m.each(keys, "h.@") }}
+    limit top;
+  end if;
+end
 {% endfilter %};

@@ -13,16 +13,6 @@ begin
 end
 {% endfilter %};
 
--- A measured search in which nothing may match but `documents`, as far as its program allows them.
-create function {{ ix }}._only(q {{ ix }}._search, documents {{ ix }}._buffered[]) returns {{ ix }}._search
-language plpgsql stable as {% filter body %}
-begin
-  q.buffered := documents;
-  q.masks := array(select sqlir.no_bits(s.size) from unnest(q.sizes) s (size));
-  return {{ ix }}._restrict(q, null, null);
-end
-{% endfilter %};
-
 -- Every term of the documents that a search knows by these ids. It is inlined.
 create function {{ ix }}._vectors(q {{ ix }}._search, ids bigint[]) returns table (id bigint, term text, tf float8, df float8)
 language sql stable as {% filter body %}
@@ -30,11 +20,11 @@ language sql stable as {% filter body %}
   select unnest(t.ids), t.term, unnest(t.tfs), t.df
   from (
     select c.term, array_agg(c.id) filter (where c.tf > 0) as ids, array_agg(c.tf) filter (where c.tf > 0) as tfs,
-      (sum(c.df) + (select coalesce(sum(p.df), 0) from {{ ix }}._postings p where p.segment = any ((q).segments) and p.term = c.term))::float8 as df
+      sum(c.df) + (select p.df from {{ ix }}._counts_of((q).segments, c.term) p) as df
     from (
       select o.term, o.id, count(*)::float8 as tf, 0 as df
       from (
-        select d.id, unnest(sqlir.tokens(d.terms)) as term from {{ ix }}._documents d where d.id = any (ids)
+        select d.id, unnest(sqlir.tokens(d.terms)) as term from {{ ix }}._documents_of(ids) d
         union all
         select -l.ordinality, unnest(sqlir.tokens(l.terms))
         from unnest((q).buffered) with ordinality l

@@ -1,6 +1,6 @@
 {% import "index/macros.sql" as m with context %}
 {% set columns = "term text, field text, qtf float8, tf float8, df bigint, length float8, share float8" %}
--- Why a row scored as it did. Each model has a function of its own for that, which this finds by name.
+-- Why a row scored as it did. The row is scored as the one buffered document of a search, and then clause by clause.
 
 create function {{ ix }}._explain(
   wanted {{ key_type }}, query text, model text, parameters jsonb, syntax text, operator text, the_scope {{ scope.argument_type }}
@@ -9,22 +9,26 @@ language plpgsql stable
 {{ m.steady_plans() }}
 as {% filter body %}
 declare
-  q constant {{ ix }}._search := {{ ix }}._start(the_scope);
-  models constant text[] := array(
-    select substr(p.proname, length('_explain_') + 1)
-    from pg_catalog.pg_depend d join pg_catalog.pg_proc p on p.oid = d.objid
-    where d.refclassid = 'pg_catalog.pg_namespace'::regclass and d.refobjid = {{ ix | literal }}::regnamespace
-      and d.classid = p.tableoid and starts_with(p.proname, '_explain_')
-    order by 1);
+  ranking constant {{ ix }}._ranking := {{ ix }}._prepare(sqlir.find_model({{ index.name | literal }}, model, parameters), query, syntax, operator, the_scope);
+  asked constant sqlir.parsed_query := ranking.asked;
+  scorer constant sqlir.scorer := ranking.scorer;
+  q {{ ix }}._search := ranking.q;
+  hits sqlir.hits;
+  cosine sqlir.scored;
 begin
-  if (model = any (models)) is not true then
-    perform sqlir.refuse_parameter('model', model, 'one of ' || array_to_string(models, ', '));
+  q.buffered := {{ ix }}._by_key(q, wanted);
+  q := {{ ix }}._admit(q, asked.program, null);
+  if ({{ ix }}._score_all(q, asked, scorer, '{}', '-infinity')).ids is null then
+    return;
   end if;
-  return query execute format(
-    'select label, $7[field_number], query_weight, occurrences, holders::bigint, row_length, share
-     from %I.%I($1, $2, $3, $4, $5, $6) order by place', {{ index.name | literal }}, '_explain_' || model)
-  using q, {{ ix }}._by_key(q, wanted), query, syntax, operator, parameters,
-    array[{{ index.fields | map(attribute="name") | map("literal") | join(", ") }}];
+  hits := {{ ix }}._look_up(q.buffered, scorer, sqlir.add_hits({{ ix }}._buffered_hits(q, asked, scorer), {{ ix }}._termless_hits(q, scorer, '{}')));
+  if scorer.query_norm is not null then
+    cosine := {{ ix }}._cosines(q, scorer, row('{-1}', '{1}', '{1}', null)::sqlir.scored, null);
+  end if;
+  return query
+  select asked.labels[s.clause], (array[{{ index.fields | map(attribute="name") | map("literal") | join(", ") }}])[asked.fields[s.clause]],
+    asked.qtf[s.clause] * asked.boosts[s.clause], s.tf, (ranking.stats).df[s.clause]::bigint, hits.lengths[1], s.share * coalesce(cosine.scores[1], 1)
+  from sqlir.shares(scorer, hits, cardinality(asked.qtf)) s;
 end
 {% endfilter %};
 

@@ -33,7 +33,7 @@ begin
     select o.identity, o.object_name, o.is_ours
     from sqlir.index_objects(name) o
     where o.catalog = 'pg_proc'::regclass and o.is_private = starts_with(o.object_name, '_')
-      and o.object_name in (model, '_score_' || model, '_explain_' || model)
+      and regexp_replace(o.object_name, '^_own_[a-z]+_', '') = model
   loop
     if not part.is_ours then
       raise exception 'the function % is not sqlir''s: give the model another name', part.identity using errcode = 'duplicate_function';
@@ -56,7 +56,7 @@ $$;
 -- The formulas whose private functions a refresh has dropped. Only sqlir's compiler can make those again.
 create or replace function sqlir.uncompiled_models(name text) returns setof jsonb
 language sql stable set search_path = pg_catalog, pg_temp as $$
-  select value from jsonb_each(sqlir.own_models(name)) where to_regproc(format('%I.%I', name, '_score_' || key)) is null
+  select value from jsonb_each(sqlir.own_models(name)) where to_regproc(format('%I.%I', name, '_own_score_' || key)) is null
 $$;
 
 -- A printed script cannot know the models that were added by hand, and must not leave them broken.

@@ -69,6 +69,14 @@ begin
 end
 $$;
 
+-- Those of `docs` whose bit is set. As a column of an outer query, the bitmap is quicker to read than as a variable.
+create or replace function sqlir.in_bitmap(docs int[], bits varbit) returns int[]
+language plpgsql immutable parallel safe as $$
+begin
+  return (select array(select d from (select unnest(docs) as d) list where get_bit(probe.bits, d) = 1) from (select bits offset 0) probe);
+end
+$$;
+
 -- A mask that is null allows every document.
 create or replace function sqlir.narrow(mask varbit, bits varbit) returns varbit
 language plpgsql immutable parallel safe as $$
@@ -111,3 +119,15 @@ $$;
 create or replace aggregate sqlir.concatenate(anycompatiblearray) (
   sfunc = pg_catalog.array_cat, stype = anycompatiblearray, parallel = safe
 );
+
+-- Documents' ids as a list for each of `segments` that has any, with that segment's place. It is inlined.
+create or replace function sqlir.by_segment(ids bigint[], segments int[]) returns table (place int, docs int[])
+language sql immutable parallel safe as $$
+  select array_position(segments, s.segment), s.docs
+  from (
+    select (d.id >> {{ doc_bits }})::int as segment, array_agg((d.id & {{ 2 ** doc_bits - 1 }})::int) as docs
+    from (select unnest(ids) as id) d
+    group by 1
+  ) s
+  where s.segment = any (segments)
+$$;

@@ -76,3 +76,38 @@ language sql stable parallel safe as $$
     else string_to_array('%' || translate(array_to_string(terms, E' \t\n\t'), E'%\\\t', '__%') || ' %', E'\n')
   end
 $$;
+
+-- A query that has no terms.
+create or replace function sqlir.empty_query() returns sqlir.parsed_query
+language plpgsql immutable parallel safe as $$
+declare
+  asked sqlir.parsed_query;
+begin
+  asked.terms := '{}';
+  asked.term_clauses := '{}';
+  asked.labels := '{}';
+  asked.fields := '{}';
+  asked.qtf := '{}';
+  asked.boosts := '{}';
+  asked.has_multi_term := false;
+  asked.matches_termless := false;
+  return asked;
+end
+$$;
+
+-- The program under which any term makes a match. The terms of each field take one step.
+create or replace function sqlir.any_term(asked sqlir.parsed_query) returns sqlir.clause[]
+language plpgsql stable parallel safe as $$
+declare
+  program sqlir.clause[];
+begin
+  if 0 = all (asked.fields) then
+    return array[row('term', 0, asked.terms, 0, 0, 1, true, true)::sqlir.clause];
+  end if;
+  select array_agg(row('term', 0, f.terms, f.field, 0, 1, true, true)::sqlir.clause) into program
+  from (
+    select asked.fields[t.clause] as field, array_agg(t.term) as terms from unnest(asked.terms, asked.term_clauses) t (term, clause) group by 1
+  ) f;
+  return sqlir.joined(program, 'or', cardinality(program));
+end
+$$;

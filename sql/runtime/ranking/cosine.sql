@@ -1,21 +1,125 @@
 {% from "index/macros.sql" import each %}
+{% import "runtime/ranking/model_macros.sql" as models %}
+{% set tfidf = scorings.tfidf %}
 {% set probes = range(1, max_probes + 1) %}
--- Those of `docs`, which all hold the term `driver`, for which it and the terms before it weigh at least `need` times
--- the document's floor. Long queries spend their time here, so each number of terms has a statement of its own.
-create or replace function sqlir.cosine_survivors(
-  docs int[], floors bytea, levels float8[], need float8, driver int, weights float8[], bits varbit[]
-) returns int[]
-language plpgsql immutable parallel safe as $$
+{# What each byte of a stored norm stands for: see index/write/norms.sql. #}
+{% set levels %}'[0:{{ 255 + 2 * norm_levels }}]={0{% for level in range(1, 256 + 2 * norm_levels) %},{{ "%.12g" | format(2 ** (level / norm_levels - 2)) }}{% endfor %}}'{% endset %}
+-- Cosines. A row's norm moves with N and with the df of each of its terms, so it is computed for each search, at a
+-- cost. Rankings therefore go by upper bounds first: the exact dot product over a stored lower bound of the norm.
+
+create or replace function sqlir.norm_levels() returns float8[]
+language sql immutable parallel safe as $$
+  select {{ levels }}::float8[]
+$$;
+
+-- From dot products to upper bounds of cosines, for those documents of one segment that may reach the threshold.
+create or replace function sqlir.bound_cosines(scored sqlir.scored, norms bytea, max_tfs bytea, scale float8, threshold float8)
+returns sqlir.scored
+language plpgsql stable as $$
 declare
-  {{ each(probes, "weight_@ constant float8 := weights[@];", "\n  ") }}
+  levels constant float8[] := sqlir.norm_levels();
 begin
-  case driver
-{% for count in probes[1:] %}
+  select array_agg(s.id), array_agg(s.bound), array_agg(s.product) into scored.ids, scored.scores, scored.products
+  from (
+    select s.id, s.product, coalesce(
+      s.product / nullif(scale * levels[get_byte(norms, s.doc)], 0) / levels[{{ 2 * norm_levels }} + get_byte(max_tfs, s.doc)], 'infinity') as bound
+    from (select unnest(scored.ids) as id, (unnest(scored.ids) & {{ 2 ** doc_bits - 1 }})::int as doc, unnest(scored.scores) as product) s
+  ) s
+  where s.bound >= threshold;
+  return scored;
+end
+$$;
+
+-- The same for documents whose norms have no stored bound. By Cauchy and Schwarz, a cosine is at most the length of
+-- the matched part of the query's unit vector, provided that the clauses are different terms.
+create or replace function sqlir.bound_cosines_by_shares(scorer sqlir.scorer, asked sqlir.parsed_query, scored sqlir.scored, hits sqlir.hits)
+returns sqlir.scored
+language plpgsql stable as $$
+declare
+  are_apart constant boolean := not asked.has_multi_term and cardinality(asked.terms) = (select count(distinct t.term) from unnest(asked.terms) t (term));
+begin
+  select array_agg(s.id), array_agg(s.bound), array_agg(s.product) into scored.ids, scored.scores, scored.products
+  from (
+    select s.id, max(s.product) as product,
+      case when are_apart then coalesce(sqrt(sum(power(scorer.shares[s.clause], 2))), 0) + 1e-9::float8 else 'infinity' end as bound
+    from (
+      select unnest(scored.ids) as id, unnest(scored.scores) as product, null::int as clause
+      union all
+      select unnest(hits.ids), null, unnest(hits.clauses)
+    ) s
+    group by s.id
+  ) s;
+  return scored;
+end
+$$;
+
+-- sqlir.plan_walk for cosines. The reach of a probe is again by Cauchy and Schwarz.
+create or replace function sqlir.plan_cosine_walk(scorer sqlir.scorer, clauses int[]) returns sqlir.walk
+language plpgsql immutable as $$
+declare
+  walk sqlir.walk;
+  reaches float8[];
+begin
+  for probe in 1..cardinality(clauses) loop
+    reaches[probe] := sqrt(coalesce(reaches[probe - 1], 0) ^ 2 + scorer.shares[clauses[probe]] ^ 2) + 1e-9::float8;
+  end loop;
+  walk.clauses := clauses;
+  walk.reaches := reaches;
+  return walk;
+end
+$$;
+
+-- sqlir.weed for cosines. The stored norms are divided by the row's max tf, so each term counts as if it had that tf.
+-- Long queries spend their time here, so each number of terms has a statement of its own.
+create or replace function sqlir.weed_cosines(
+  scorer sqlir.scorer, walk sqlir.walk, bits varbit[], walked int, docs int[], threshold float8, norms bytea
+) returns int[]
+language plpgsql stable as $$
+declare
+  levels constant float8[] := sqlir.norm_levels();
+  need constant float8 := greatest(threshold, 0) * scorer.norm_scale;
+  gains float8[];
+  own_gain float8;
+  highest_level int;
+begin
+  for probe in 1..cardinality(walk.clauses) loop
+    gains[probe] := scorer.occurrence_gains[walk.clauses[probe]] + scorer.rounding_unit * 1e-15::float8;
+  end loop;
+  own_gain := coalesce(gains[walked], 0);
+  highest_level := coalesce(width_bucket(sqlir.total(gains[:walked]) / nullif(need, 0), levels) - 1, 255);
+  docs := array(select d from (select unnest(docs) as d) list where get_byte(norms, d) <= highest_level);
+  case walked - 1
+  when 0 then
+    return docs;
+{% for count in probes %}
   when {{ count }} then
     return array(
       select d from (select unnest(docs) as d) list
-      where {{ each(range(1, count), "get_bit(bits[@], d) * weight_@", " + ") }} + weight_{{ count }} >= need * levels[get_byte(floors, d)]);
+      where {{ each(range(1, count + 1), "get_bit(bits[@], d) * gains[@]", " + ") }} + own_gain >= need * levels[get_byte(norms, d)]);
 {% endfor %}
   end case;
+end
+$$;
+
+-- The cosines of documents, from their dot products in `scores` and from all their terms. Summing in order makes equal
+-- rows tie.
+create or replace function sqlir.cosines(scorer sqlir.scorer, scored sqlir.scored, ids bigint[], tfs float8[], dfs float8[])
+returns sqlir.scored
+language plpgsql stable as $$
+declare
+  {{ models.unpack_scorer(tfidf, [tfidf.vector.row_weight]) | indent(2) }}
+begin
+  select array_agg(c.id), array_agg(sqlir.printable(c.score)), null into scored.ids, scored.scores, scored.products
+  from (
+    select w.id, coalesce(max(w.product) / nullif(sqrt(sum(w.weight * w.weight order by w.weight)) * scorer.query_norm, 0), 0) as score
+    from (
+      select unnest(scored.ids) as id, unnest(scored.scores) as product, null::float8 as weight
+      union all
+      select t.id, null, {{ tfidf.sql(tfidf.vector.row_weight, tf="t.tf", df="t.df", max_tf="1::float8") }}
+      from (select unnest(ids) as id, unnest(tfs) as tf, unnest(dfs) as df) t
+    ) w
+    group by w.id
+  ) c;
+  return scored;
 end
 $$;

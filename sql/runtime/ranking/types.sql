@@ -1,1 +1,77 @@
-create type sqlir.partial_scores as (docs int[], gains float8[]);
+-- What the steps of a ranking pass to each other.
+
+-- The collection that a caller sees, as far as one query needs it. The statistics of several indexes add up.
+create type sqlir.statistics as (
+  documents float8,
+  tokens float8[],  -- for each field
+  bytes float8,
+  vocabulary float8,  -- distinct terms; null unless the model asks
+  df float8[],  -- for each clause
+  cf float8[]
+);
+
+-- A model with the caller's parameters, which have been checked. A null flag is false.
+create type sqlir.model as (
+  name text,
+  index text,  -- for a user's own model, the schema that has its functions
+  numbers float8[],  -- each parameter has its place in one of these two
+  words text[],
+  has_weights boolean,
+  weights jsonb,
+  all_rows boolean,
+  needs_vocabulary boolean,
+  feedback_docs int,  -- null without feedback
+  feedback_terms int,
+  original_weight float8
+);
+
+-- A model made ready for one query and its statistics.
+create type sqlir.scorer as (
+  model sqlir.model,
+  weights float8[],  -- for each field
+  constants float8[],  -- the parts of the formula that are the same throughout
+  factors float8[],  -- [part][clause]: those that depend on the clause alone
+  clauses int[],  -- those that some document holds
+  required int[],  -- those without which a row has probability 0
+  rounding_unit float8,
+  can_prune boolean,
+  needs_bytes boolean,
+  needs_max_tf boolean,
+  -- The rest is for cosines, and null otherwise.
+  query_norm float8,
+  shares float8[],  -- of each clause in the query's unit vector
+  occurrence_gains float8[],  -- what each occurrence of a clause adds to the dot product
+  has_idf boolean,
+  norm_scale float8  -- turns an index's stored bounds of norms into bounds of the row's norm times the query's
+);
+
+-- Hits, in aligned arrays. A hit is a clause in a document, with the weighted tf and length. A document that may match
+-- without any term has a hit of no clause.
+create type sqlir.hits as (
+  ids bigint[],
+  clauses int[],
+  tfs float8[],
+  lengths float8[],
+  -- If the scorer needs them: the documents, sorted, and their further statistics.
+  documents bigint[],
+  bytes float8[],
+  max_tfs float8[]
+);
+
+-- Documents and their scores, in aligned arrays.
+create type sqlir.scored as (
+  ids bigint[],
+  scores float8[],
+  products float8[],  -- the dot products, while the scores are only upper bounds of cosines
+  threshold float8  -- no document that is left out reaches it; null if none is left out
+);
+
+-- What MaxScore knows of the frequent terms of one segment, its probes. They are numbered commonest first.
+create type sqlir.walk as (
+  clauses int[],  -- for each probe
+  bytes_per_token float8,  -- the least of any document
+  background float8,  -- the most that a document gets for the terms that it lacks
+  unit float8,
+  bounds int[],  -- the most that each probe adds to a document that is no champion, in units
+  reaches float8[]  -- the highest score of such a document, if this is its rarest probe
+);

@@ -8,18 +8,82 @@
 {% endfor %}
     end case;
 {% endmacro %}
--- The walk of MaxScore. Long queries spend their time here, so each number of terms has a statement with nothing else
--- in it. Bitmaps come as the columns of an outer query, which are quicker to read than variables and are not copied.
+-- The arithmetic of MaxScore: which documents of a frequent term's list are worth scoring. index/rank/maxscore.sql
+-- reads the lists and explains the method.
 
-create or replace function sqlir.in_bitmap(docs int[], bits varbit) returns int[]
-language plpgsql immutable parallel safe as $$
+-- Bounds the probes, whose impacts come as sqlir.bound takes them.
+create or replace function sqlir.plan_walk(
+  scorer sqlir.scorer, clauses int[], ends int[], tfs float8[], lengths int[], bytes_per_token float8, shortest int
+) returns sqlir.walk
+language plpgsql stable as $$
+declare
+  exact constant float8[] := sqlir.bound(scorer, clauses, ends, tfs, lengths, bytes_per_token, shortest);
+  -- Whole numbers are quicker to add up. They are rounded up by more than any summand is.
+  unit constant float8 := scorer.rounding_unit * 1e-15::float8 + (sqlir.total(exact) - exact[0]) / 1e6::float8;
+  bounds int[];
+  reaches float8[];
+  reach int := 0;
+  of_clause int[];
+  walk sqlir.walk;
 begin
-  return (select array(select d from (select unnest(docs) as d) list where get_bit(probe.bits, d) = 1) from (select bits offset 0) probe);
+  for probe in 1..cardinality(clauses) loop
+    bounds[probe] := ceil(exact[probe] / unit) + 1;
+    -- A document with two terms of one clause is scored before the walk, so only one of them counts here.
+    reaches[probe] := exact[0] + (reach - coalesce(of_clause[clauses[probe]], 0) + bounds[probe]) * unit;
+    reach := reach + greatest(bounds[probe] - coalesce(of_clause[clauses[probe]], 0), 0);
+    of_clause[clauses[probe]] := greatest(of_clause[clauses[probe]], bounds[probe]);
+  end loop;
+  walk.clauses := clauses;
+  walk.bytes_per_token := bytes_per_token;
+  walk.background := exact[0];
+  walk.unit := unit;
+  walk.bounds := bounds;
+  walk.reaches := reaches;
+  return walk;
+end
+$$;
+
+-- Those of `docs` that may reach the threshold, if `walked` is their rarest probe. A `walked` past the last probe
+-- stands for a list of documents that may hold any. If all of `docs` have the tf `once_tf`, then they are sorted,
+-- and `lengths` has the least length in each stretch of `stride` documents.
+create or replace function sqlir.weed(
+  scorer sqlir.scorer, walk sqlir.walk, bits varbit[], walked int, docs int[], threshold float8, once_tf float8, lengths int[], stride int
+) returns int[]
+language plpgsql stable as $$
+declare
+  -- A match holds some term, so it gets at least one unit.
+  goal constant int := floor(least(greatest((threshold - walk.background) / walk.unit, 1), 2e9::float8));
+  own_bounds int[] := array_fill(coalesce(walk.bounds[walked], 0), '{ {{- stretches -}} }', '{0}');
+  bounds int[] := walk.bounds;
+  exact float8[];
+  others int := 0;
+begin
+  for probe in 1..walked - 1 loop
+    if walk.clauses[probe] = walk.clauses[walked] then
+      bounds[probe] := 0;
+    end if;
+    others := others + bounds[probe];
+  end loop;
+  -- Documents are numbered shortest first, so the term's own bound falls along the list, and its end may be out of reach.
+  if once_tf is not null then
+    exact := sqlir.bound(
+      scorer, array_fill(walk.clauses[walked], '{ {{- stretches -}} }'), '{ {{- range(1, stretches + 1) | join(",") -}} }',
+      array_fill(once_tf, '{ {{- stretches -}} }'), lengths, walk.bytes_per_token, lengths[1]);
+    for stretch in 0..{{ stretches - 1 }} loop
+      own_bounds[stretch] := least(own_bounds[stretch], ceil(exact[stretch + 1] / walk.unit) + 1);
+      continue when own_bounds[stretch] + others >= goal;
+      docs := docs[:width_bucket(stretch * stride - 1, docs)];
+      exit;
+    end loop;
+  end if;
+  return sqlir.survivors(docs, goal, own_bounds, stride, walked - 1, bounds, bits);
 end
 $$;
 
 -- Those of `docs` that may reach `goal`: with the bound of their own term, and those of the first `terms` bitmaps. The
 -- documents have `own_bounds` in stretches of `stride`, and these never rise.
+-- Long queries spend their time here, so each number of terms has a statement with nothing else in it. Bitmaps come
+-- as the columns of an outer query, which are quicker to read than variables and are not copied.
 create or replace function sqlir.survivors(docs int[], goal int, own_bounds int[], stride int, terms int, bounds int[], bits varbit[])
 returns int[]
 language plpgsql immutable parallel safe as $$
@@ -54,18 +118,5 @@ from (select {{ each(used, "bits[@] as bits_@, bounds[@] as bound_@") }} offset 
     {% endcall %}
   end if;
   return docs;
-end
-$$;
-
-create or replace function sqlir.total(numbers float8[]) returns float8
-language plpgsql immutable parallel safe as $$
-declare
-  total float8 := 0;
-  number float8;
-begin
-  foreach number in array numbers loop
-    total := total + number;
-  end loop;
-  return total;
 end
 $$;

@@ -1,0 +1,66 @@
+{% import "index/macros.sql" as m with context %}
+-- How searches read postings, lengths and documents. Only these functions and key_macros.sql know how those are
+-- stored. All are inlined, so a caller pays only for the columns that it uses.
+
+-- A term's postings in a segment: one row, or none. Only a frequent term of a large segment has `champions`, and with
+-- them a bitmap and impacts. The arrays may still be TOAST pointers.
+create function {{ ix }}._postings_of(the_segment int, the_term text)
+returns table (
+  df int, once int[], repeated int[], {{ m.each(fields, "tf_@ int[]") }},
+  bits varbit, champions int[], shallow_impacts int, impact_lengths int[], {{ m.each(fields, "impact_tf_@ int[]") }}
+)
+language sql stable as {% filter body %}
+  select p.df, p.once, p.repeated, {{ m.each(fields, "p.tf_@") }},
+    {{ m.stored_bits("p") }}, p.champions, p.shallow_impacts, p.impact_lengths, {{ m.each(fields, "p.impact_tf_@") }}
+  from {{ ix }}._postings p
+  where p.segment = the_segment and p.term = the_term collate "C"
+  offset 0
+{% endfilter %};
+
+-- How many live documents of these segments hold a term, and how often. The segments must be all of a scope.
+create function {{ ix }}._counts_of(segments int[], the_term text) returns table (df float8, cf float8)
+language sql stable as {% filter body %}
+  select coalesce(sum(p.df), 0)::float8, coalesce(sum(p.cf), 0)::float8
+  from {{ ix }}._postings p
+  where p.segment = any (segments) and p.term = the_term collate "C"
+{% endfilter %};
+
+-- The lengths of a segment's documents. Concatenating fetches an array once, where each use would fetch it again.
+create function {{ ix }}._lengths_of(the_segment int) returns setof {{ ix }}._lengths
+language sql stable as {% filter body %}
+  select s.id, s.size, s.main_field, s.min_bytes_per_token, s.starts || '{}', {{ m.each(fields, "s.lengths_@ || '{}'") }}
+  from {{ ix }}._segments s
+  where s.id = the_segment
+  offset 0
+{% endfilter %};
+
+-- Stored documents, by their ids in a search: segment << {{ doc_bits }} | number in the segment.
+create function {{ ix }}._documents_of(ids bigint[]) returns table (id bigint, bytes int, terms text)
+language sql stable as {% filter body %}
+  select d.id, d.bytes, d.terms from {{ ix }}._documents d where d.id = any (ids)
+{% endfilter %};
+
+create function {{ ix }}._max_tf_of(the_id bigint) returns table (max_tf int)
+language sql stable as {% filter body %}
+  select {{ m.stored_max_tf("the_id", readable) | indent(2) }}
+{% endfilter %};
+
+-- The ids of the stored documents that have these keys, in any scope.
+create function {{ ix }}._ids_of(wanted {{ key_type }}[]) returns table (id bigint)
+language sql stable as {% filter body %}
+{% if composite_key or keys.key_1.equals != "=" %}
+  select d.id
+  from (select unnest(wanted) as key) k,
+  lateral (select d.id from {{ ix }}._documents d where {{ m.has_key("d", "k.key") }} offset 0) d
+{% else %}
+  select d.id from {{ ix }}._documents d where d.key_1 = any (wanted)
+{% endif %}
+{% endfilter %};
+
+-- A scope's pending entries, of which none has an id below `low_water_mark`.
+create function {{ ix }}._pending_of(the_scope {{ scope.type }}, low_water_mark bigint) returns setof {{ ix }}._buffered
+language sql stable as {% filter body %}
+  select l.id, l.sign, l.scope, {{ m.content("l") }}
+  from {{ ix }}._pending l
+  where {{ m.in_scope("l", "the_scope") }} and l.id >= low_water_mark
+{% endfilter %};

@@ -1,0 +1,173 @@
+{% import "index/macros.sql" as m with context %}
+{% import "index/rank/macros.sql" as r with context %}
+{# A row of only stop words has hits, but no length. #}
+{% macro into_hits(id, clause, tf) -%}
+select array_agg({{ id }}), array_agg({{ clause }}), array_agg({{ tf }}),
+    array_agg(coalesce(nullif({{ caller() }}, 0), 1))
+  into hits
+{%- endmacro %}
+{% set stored_tf = "coalesce(h.tf_@, (seg.main_field = @)::int)" if fields | length > 1 else "coalesce(h.tf_1, 1)" %}
+-- From postings and buffered documents to hits, and from hits to scores.
+
+-- Reads lists in full: the hits in the segments at `places`, but for the query's terms at `skipped`.
+create function {{ ix }}._listed_hits(q {{ ix }}._search, asked sqlir.parsed_query, scorer sqlir.scorer, places int[], skipped int[])
+returns sqlir.hits
+language plpgsql stable as {% filter body %}
+declare
+  {{ r.declare_weights() }}
+  terms constant text[] := asked.terms;
+  hits sqlir.hits;
+begin
+  {%+ call into_hits("s.first_id + h.doc", "t.clause", r.tf(stored_tf, "t.field")) %}{{ r.length("h.doc") }}{% endcall %}
+
+  from (
+    select q.segments[s.place] as id, {{ m.first_id("q.segments[s.place]") }} as first_id, q.masks[s.place] as mask, q.lists[s.place].docs as list
+    from (select unnest(places) as place) s
+    offset 0
+  ) s,
+  {{ ix }}._lengths_of(s.id) seg,
+  lateral (
+    select terms[t.place] as term, asked.term_clauses[t.place] as clause, asked.fields[asked.term_clauses[t.place]] as field
+    from (select generate_series(1, cardinality(terms)) as place, seg.size) t
+    where t.place <> all (skipped)
+    offset 0
+  ) t,
+  lateral (
+    select p.repeated || '{}' as repeated, case when t.field in (0, seg.main_field) then p.once || '{}' end as once,
+      {{ m.each(fields, "p.tf_@ || '{}' as tf_@") }}, s.list is not null and (s.mask is null or p.df > 4 * cardinality(s.list)) as is_searched
+    from {{ ix }}._postings_of(s.id, t.term) p
+    offset 0
+  ) p,
+  lateral (
+    select unnest(p.repeated || p.once) as doc, {{ m.each(fields, "unnest(p.tf_@) as tf_@") }}
+    where not p.is_searched
+    union all
+    -- Where a far shorter list of matches is at hand, each of those is searched for instead.
+    select l.doc, {{ m.each(fields, "p.tf_@[l.place]") }}
+    from (
+      select l.doc, case p.repeated[width_bucket(l.doc, p.repeated)] when l.doc then width_bucket(l.doc, p.repeated) end as place
+      from (select unnest(s.list) as doc where p.is_searched) l
+      offset 0
+    ) l
+    where l.place is not null or p.once[width_bucket(l.doc, p.once)] = l.doc
+  ) h
+  where (s.mask is null or get_bit(s.mask, h.doc) = 1) and {{ r.is_in_field(stored_tf, "t.field") }};
+  return hits;
+end
+{% endfilter %};
+
+-- Looks documents up in the probes' bitmaps.
+create function {{ ix }}._probed_hits(scorer sqlir.scorer, seg {{ ix }}._lengths, probes {{ ix }}._probe[], bits varbit[], mask varbit, docs int[])
+returns sqlir.hits
+language plpgsql stable as {% filter body %}
+declare
+  {{ r.declare_weights() }}
+  first_id constant bigint := {{ m.first_id("seg.segment") }};
+  hits sqlir.hits;
+begin
+  {%+ call into_hits("first_id + h.doc", "p.clause", r.tf(stored_tf, "p.field")) %}{{ r.length("h.doc") }}{% endcall %}
+
+  from (
+    select bits[p.n], (probes[p.n]).*,
+      array(select distinct d.doc from (select unnest(docs) as doc) d where mask is null or get_bit(mask, d.doc) = 1) as candidates
+    from (select generate_series(1, cardinality(probes)) as n) p
+    offset 0
+  ) p (bits, clause, field, term, df, repeated),
+  lateral (
+    select c.doc, {{ m.each(fields, "p.tf_@[c.place] as tf_@") }}
+    from (
+      select c.doc, case p.repeated[width_bucket(c.doc, p.repeated)] when c.doc then width_bucket(c.doc, p.repeated) end as place
+      from (select unnest(p.candidates) as doc) c
+      where get_bit(p.bits, c.doc) = 1
+{% if fields | length > 1 %}
+      offset 0
+{% endif %}
+    ) c
+  ) h
+  where {{ r.is_in_field(stored_tf, "p.field") }};
+  return hits;
+end
+{% endfilter %};
+
+create function {{ ix }}._buffered_hits(q {{ ix }}._search, asked sqlir.parsed_query, scorer sqlir.scorer) returns sqlir.hits
+language plpgsql stable as {% filter body %}
+declare
+  {{ r.declare_weights() }}
+  hits sqlir.hits;
+begin
+  {%+ call into_hits("-c.place::bigint", "c.clause", r.tf("c.tf_@", "asked.fields[c.clause]")) %}{{ m.each(fields, "weight_@ * c.length_@", " + ") }}{% endcall %}
+
+  from {{ ix }}._buffered_counts(q, asked) c
+  where {{ r.is_in_field("c.tf_@", "asked.fields[c.clause]") }};
+  return hits;
+end
+{% endfilter %};
+
+-- Every document that may match, as a hit of no clause. Only so are those without any term scored.
+create function {{ ix }}._termless_hits(q {{ ix }}._search, scorer sqlir.scorer, places int[]) returns sqlir.hits
+language plpgsql stable as {% filter body %}
+declare
+  {{ r.declare_weights() }}
+  hits sqlir.hits;
+begin
+  select array_agg(h.id), array_agg(null::int), array_agg(0::float8), array_agg(h.length) into hits
+  from (
+    select {{ m.first_id("seg.segment") }} + d.doc as id, {{ r.length("d.doc") }} as length
+    from unnest(places) s (place), {{ ix }}._lengths_of(q.segments[s.place]) seg,
+      unnest(sqlir.to_docs(coalesce(q.masks[s.place], ~sqlir.no_bits(seg.size)))) d (doc)
+    union all
+    select -l.ordinality, {{ m.each(fields, "weight_@ * l.length_@", " + ") }} from unnest(q.buffered) with ordinality l
+  ) h;
+  return hits;
+end
+{% endfilter %};
+
+-- Adds the statistics of rows that postings lack.
+create function {{ ix }}._look_up(buffered {{ ix }}._buffered[], scorer sqlir.scorer, hits sqlir.hits) returns sqlir.hits
+language plpgsql stable as {% filter body %}
+declare
+  ids constant bigint[] := array(select distinct unnest(hits.ids) order by 1);
+begin
+  hits.documents := ids;
+  if scorer.needs_bytes then
+    hits.bytes := array(
+      select coalesce(d.bytes, (buffered[-h.id]).bytes)
+      from (select unnest(ids) as id) h left join lateral (select d.bytes from {{ ix }}._documents_of(array[h.id]) d offset 0) d on true);
+  end if;
+  if scorer.needs_max_tf then
+    hits.max_tfs := array(
+      select greatest(case when h.id > 0 then (select * from {{ ix }}._max_tf_of(h.id)) else {{ m.max_tf("(buffered[-h.id]).terms") | indent(8) }} end, 1)
+      from (select unnest(ids) as id) h);
+  end if;
+  return hits;
+end
+{% endfilter %};
+
+-- Scores every match in the segments at `places`, and the buffered ones. It keeps those that reach the threshold.
+-- Cosines get upper bounds.
+create function {{ ix }}._score_all(q {{ ix }}._search, asked sqlir.parsed_query, scorer sqlir.scorer, places int[], threshold float8)
+returns sqlir.scored
+language plpgsql stable as {% filter body %}
+declare
+  hits sqlir.hits;
+begin
+  if places <> '{}' then
+    hits := {{ ix }}._listed_hits(q, asked, scorer, places, '{}');
+  end if;
+  if cardinality(q.buffered) > 0 then
+    hits := sqlir.add_hits(hits, {{ ix }}._buffered_hits(q, asked, scorer));
+  end if;
+  if asked.matches_termless then
+    hits := sqlir.add_hits(hits, {{ ix }}._termless_hits(q, scorer, places));
+  end if;
+  if hits.ids is null then
+    return null;
+  elsif scorer.needs_bytes or scorer.needs_max_tf then
+    hits := {{ ix }}._look_up(q.buffered, scorer, hits);
+  end if;
+  if scorer.query_norm is null then
+    return sqlir.score(scorer, hits, asked.has_multi_term, threshold, '-infinity');
+  end if;
+  return sqlir.bound_cosines_by_shares(scorer, asked, sqlir.score(scorer, hits, asked.has_multi_term, '-infinity', '-infinity'), hits);
+end
+{% endfilter %};

@@ -1,0 +1,6 @@
+{% import "index/macros.sql" as m with context %}
+-- A ranking that is ready to run. `stats` are this index's own, for estimates of cost; scores come from `scorer` alone.
+create type {{ ix }}._ranking as (q {{ ix }}._search, asked sqlir.parsed_query, stats sqlir.statistics, scorer sqlir.scorer);
+
+-- A frequent term in a clause, with the documents that do not hold it just once, and their tfs.
+create type {{ ix }}._probe as (clause int, field int, term text, df int, docs int[], {{ m.each(fields, "tf_@ int[]") }});

@@ -1,0 +1,55 @@
+-- Queries that are made from rows.
+
+-- Adds weight to terms of a query. Those that it lacks get clauses of their own.
+create or replace function sqlir.add_terms(asked sqlir.parsed_query, added text[], amounts float8[]) returns sqlir.parsed_query
+language plpgsql stable as $$
+declare
+  clause int;
+  boosts float8[] := asked.boosts;
+begin
+  for i in 1..coalesce(cardinality(added), 0) loop
+    clause := (select min(s) from unnest(array_positions(asked.labels, added[i])) s where asked.fields[s] = 0);
+    if clause is null then
+      clause := cardinality(asked.labels) + 1;
+      asked.terms := array_append(asked.terms, added[i]);
+      asked.term_clauses := array_append(asked.term_clauses, clause);
+      asked.labels := array_append(asked.labels, added[i]);
+      asked.fields := array_append(asked.fields, 0);
+      asked.qtf := array_append(asked.qtf, 1::float8);
+    end if;
+    boosts[clause] := coalesce(boosts[clause], 0) + amounts[i] / asked.qtf[clause];
+  end loop;
+  asked.boosts := boosts;
+  return asked;
+end
+$$;
+
+-- RM3's new terms, and the weight that each gets. `best` has the feedback rows. The arrays have all their terms.
+create or replace function sqlir.feedback_terms(
+  model sqlir.model, asked sqlir.parsed_query, stats sqlir.statistics, best sqlir.scored, ids bigint[], terms text[], tfs float8[], dfs float8[],
+  out added text[], out amounts float8[]
+)
+language plpgsql stable as $$
+declare
+  query_weight constant float8 := (select sum(t.qtf * t.boost) from unnest(asked.qtf, asked.boosts, stats.df) t (qtf, boost, df) where t.df > 0);
+begin
+  with offered as (
+    select v.*, row_number() over (partition by v.id order by v.tf desc, v.df, v.term collate "C") as place
+    from unnest(ids, terms, tfs, dfs) v (id, term, tf, df)
+    -- A common term says little about the topic, but in a small table every term is common.
+    where v.df <= greatest(stats.documents / 10, 100)
+  ),
+  shares as (
+    select o.term, best.scores[array_position(best.ids, o.id)] * o.tf / sum(o.tf) over (partition by o.id) as share
+    from offered o
+    where o.place <= model.feedback_terms
+  ),
+  chosen as (
+    select s.term, sum(s.share order by s.share) as weight from shares s group by s.term
+    order by weight desc, s.term collate "C"
+    limit model.feedback_terms
+  )
+  select array_agg(c.term), array_agg((1 - model.original_weight) * query_weight * c.weight / c.total) into added, amounts
+  from (select c.*, sum(c.weight) over () as total from chosen c) c;
+end
+$$;

@@ -1,0 +1,121 @@
+-- Sets of scored documents.
+
+-- A number far above any likely score, to which summands are rounded: see model_macros.sql. Its last bit is about
+-- 1e-13 of such a score, so scores that differ at all still differ when they are written with 15 digits.
+create or replace function sqlir.rounding_unit(likely_score float8) returns float8
+language sql immutable parallel safe as $$
+  select 768 * power(2::float8, ceil(ln(likely_score) / ln(2::float8)))
+$$;
+
+-- The nearest number of 15 digits. A client that gets no more digits can then pass a score back and find it equal.
+-- The first way is several times as quick, and exact while its power of ten is.
+create or replace function sqlir.printable(score float8) returns float8
+language sql immutable parallel safe as $$
+  select case
+    when abs(score) >= 1e-8::float8 and abs(score) < 1e15::float8
+    then round(score * power(10, 14 - floor(log(abs(score))))) / power(10, 14 - floor(log(abs(score))))
+    else score::numeric::float8
+  end
+$$;
+
+-- The best `top` of two sets and all that tie with the last of them, best first. A document may be in both.
+create or replace function sqlir.keep_best(best sqlir.scored, more sqlir.scored, top bigint) returns sqlir.scored
+language plpgsql stable as $$
+declare
+  least_score float8 := '-infinity';
+begin
+  -- A plain limit sorts in a small heap, where one with ties sorts everything.
+  if cardinality(more.ids) > 8 * top + 200 then
+    least_score := (select unnest(more.scores) order by 1 desc offset top - 1 limit 1);
+  end if;
+  select array_agg(b.id), array_agg(b.score), array_agg(b.product) into best.ids, best.scores, best.products
+  from (
+    select *
+    from (
+      select distinct on (s.score, s.id) s.*
+      from (select unnest(more.ids || best.ids) as id, unnest(more.scores || best.scores) as score, unnest(more.products || best.products) as product) s
+      where s.score >= least_score
+      order by s.score desc, s.id
+    ) s
+    order by s.score desc
+    fetch first (top) rows with ties
+  ) b;
+  best.threshold := best.scores[top];
+  return best;
+end
+$$;
+
+-- Both sets, in no order. They must have no document in common.
+create or replace function sqlir.add_scored(scored sqlir.scored, more sqlir.scored) returns sqlir.scored
+language plpgsql immutable as $$
+begin
+  scored.ids := scored.ids || more.ids;
+  scored.scores := scored.scores || more.scores;
+  scored.products := scored.products || more.products;
+  return scored;
+end
+$$;
+
+-- The documents that are in `ids`, or those that are not, in their order.
+create or replace function sqlir.select_scored(scored sqlir.scored, ids bigint[], are_kept boolean) returns sqlir.scored
+language plpgsql stable as $$
+begin
+  select array_agg(s.id), array_agg(s.score), array_agg(s.product) into scored.ids, scored.scores, scored.products
+  from (select unnest(scored.ids) as id, unnest(scored.scores) as score, unnest(scored.products) as product) s
+  where (s.id in (select unnest(ids))) = are_kept;
+  return scored;
+end
+$$;
+
+create or replace function sqlir.add_hits(hits sqlir.hits, more sqlir.hits) returns sqlir.hits
+language plpgsql immutable as $$
+begin
+  hits.ids := hits.ids || more.ids;
+  hits.clauses := hits.clauses || more.clauses;
+  hits.tfs := hits.tfs || more.tfs;
+  hits.lengths := hits.lengths || more.lengths;
+  return hits;
+end
+$$;
+
+create or replace function sqlir.total(numbers float8[]) returns float8
+language plpgsql immutable parallel safe as $$
+declare
+  total float8 := 0;
+  number float8;
+begin
+  foreach number in array numbers loop
+    total := total + number;
+  end loop;
+  return total;
+end
+$$;
+
+-- What each of a query's clauses adds to the score of the one document that `hits` has.
+create or replace function sqlir.shares(scorer sqlir.scorer, hits sqlir.hits, clauses int) returns table (clause int, tf float8, share float8)
+language plpgsql stable as $$
+declare
+  known constant int[] := scorer.clauses;
+  hit sqlir.hits := hits;
+  tfs float8[];
+  shares float8[] := '{}';
+  largest int := 1;
+begin
+  scorer.required := null;
+  hit.ids := hits.ids[:1];
+  hit.lengths := hits.lengths[:1];
+  for place in 1..clauses loop
+    tfs[place] := coalesce(hits.tfs[array_position(hits.clauses, place)], 0);
+    scorer.clauses := array[place];
+    hit.clauses := array[place];
+    hit.tfs := tfs[place:place];
+    shares[place] := coalesce(case when place = any (known) then (sqlir.score(scorer, hit, false, '-infinity', '-infinity')).scores[1] end, 0);
+    largest := case when abs(shares[place]) > abs(shares[largest]) then place else largest end;
+  end loop;
+  -- So that they add up to the score as a ranking returns it.
+  if clauses > 0 then
+    shares[largest] := shares[largest] + (sqlir.printable(sqlir.total(shares)) - sqlir.total(shares));
+  end if;
+  return query select generate_series(1, clauses), unnest(tfs), unnest(shares);
+end
+$$;
