@@ -257,7 +257,7 @@ def test_values_are_read_by_document(db):
         "update sqlir_store_ix.filter_pages set filter_2[3] = filter_2[3] + 1 where filter = 2 and last_ordinal > 0",
         "update sqlir_store_ix.filter_pages set filter_3[2] = filter_3[3] where filter = 3 and last_ordinal = 0",
         "update sqlir_store_ix.filter_blocks set ordinals[1] = ordinals[1] + 1 where filter = 2",
-        "update sqlir_store_ix.filter_summaries set offsets[2] = offsets[2] + 1",
+        "update sqlir_store_ix.filter_summaries set counts[2] = counts[2] + 1",
         "update sqlir_store_ix.filter_summaries set arrays = ~arrays",
         "update sqlir_store_ix.filter_steps set bits = ~bits where step = 10",
     ],

@@ -5,14 +5,14 @@ create function {{ store }}.filter_column_faults(sample anyarray, the_segment in
 language plpgsql stable as {% filter body %}
 declare
   s {{ store }}.filter_summaries;
-  offsets int[];
+  counts int[];
   dictionary sample%type;
 begin
   select * into s from {{ store }}.filter_summaries u where {{ f.of_column("u") }};
   if not found then
     return 1;
   end if;
-  offsets := s.offsets;
+  counts := s.counts;
   dictionary := {{ ix }}._values_of_ordinals(sample, the_segment, the_filter, array(select generate_series(1, s.value_count)));
   return (
     with by_document as materialized (
@@ -35,7 +35,7 @@ begin
       select from (select e.*, 1 as sign from by_document e union all select e.*, -1 from by_ordinal e) e
       group by e.doc, e.ordinal having sum(e.sign) <> 0
       union all
-      select from by_document e group by e.ordinal having count(*) is distinct from offsets[e.ordinal + 1] - offsets[e.ordinal]
+      select from by_document e group by e.ordinal having count(*) is distinct from counts[e.ordinal]
       union all
       select from unnest({{ ix }}._seek_operands(dictionary, the_segment, the_filter)) with ordinality p (position, ordinal)
       where (select sqlir.is_in_stored_order(sample, false)) and p.position <> 2 * p.ordinal
@@ -45,7 +45,7 @@ begin
       full join (select * from {{ store }}.steps_of(the_segment, size, the_filter, cardinality(s.bin_starts)) where s.has_steps) made using (step)
       where made.bits is distinct from kept.bits
       union all
-      select where sqlir.unite(sqlir.no_bits(size), s.arrays & live)
+      select where s.has_nulls <> (counts[0] > 0) or sqlir.unite(sqlir.no_bits(size), s.arrays & live)
         <> sqlir.unite(sqlir.no_bits(size), {{ store }}.array_documents(the_segment, size, the_filter))
     ) fault);
 exception when data_exception then  -- The damage makes it unreadable.

@@ -1,56 +1,83 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/format/filter_macros.sql" as f with context %}
-{# What counting costs, in microseconds, as measured on 680,000 rows. #}
+{# What counting costs, in microseconds, as measured on 230,000 rows. #}
 {% set cost_of_bitmap = 5 %}
 {% set documents_a_microsecond = 6000 %}{# that a bitmap is fetched, intersected and counted for #}
 {% set cost_of_listed_entry = 0.08 %}
-{% set cost_of_matching_entry = 0.45 %}
+{% set cost_of_matching_entry = 0.22 %}
+{% set cost_of_block = 3 %}
+{# With more values than this for each match, an array with a count for every value costs more than it saves. #}
+{% set values_a_match = 50 %}
 {# Fewer values than this are quicker to total than to thin out. #}
 {% set many_values = 500 %}
 -- Counting matches for each value of a column.
 {% if filters %}
 
--- The ordinals that the documents of `mask` have in one segment, and how many have each.
-create function {{ ix }}._count_ordinals(the_segment int, size int, the_filter int, mask varbit) returns table (ordinal int, matches int)
+-- Indexed by ordinal: how many documents of `mask` have it.
+create function {{ ix }}._count_ordinals(s {{ ix }}._filter_summaries, size int, mask varbit) returns int[]
 language plpgsql stable as {% filter body %}
 declare
   total constant int := bit_count(mask);
-  s {{ ix }}._filter_summaries;
-  offsets int[];
+  visits constant int := least(total, size - total);
+  counts int[];
+  weight int := 1;
+  part record;
+  zeros text;
+  place int;
 begin
-  if total = 0 then
-    return;
-  end if;
-  select * into s from {{ ix }}._filter_summaries u where {{ f.of_column("u") }};
   if s.bitmaps * ({{ cost_of_bitmap }} + size / {{ documents_a_microsecond }}::float8) + s.listed * {{ cost_of_listed_entry }}::float8
-    < least(total, size - total) * greatest(s.listed::float8 / size, 1) * {{ cost_of_matching_entry }}::float8
+    < visits * greatest(s.listed::float8 / size, 1) * {{ cost_of_matching_entry }}::float8 + least(visits, size / s.block_size + 1) * {{ cost_of_block }}
   then
-    return query
-    select b.first_ordinal + c.place - 1, c.matches
-    from {{ ix }}._filter_bins b,
-    lateral (
-      select 1 as place, bit_count({{ f.bits }} & mask)::int as matches where b.docs is null
-      union all
-      select width_bucket(e.place, b.offsets), count(*)::int
-      from (select unnest(b.docs) as doc, generate_series(0, b.offsets[cardinality(b.offsets)] - 1) as place) e
-      where b.docs is not null and get_bit(mask, e.doc) = 1
-      group by 1
-    ) c
-    where {{ f.of_column("b") }} and c.matches > 0;
-  elsif total <= size / 2 then
-    return query
-    select e.ordinal, count(*)::int from {{ ix }}._entries_of(the_segment, the_filter, s.block_size, sqlir.to_docs(mask)) e group by 1;
+    counts := array_fill(0, array[s.value_count + 1], '{0}');
+    for part in
+      select b.first_ordinal + c.place - 1 as ordinal, c.matches
+      from {{ ix }}._filter_bins b,
+      lateral (
+        select 1 as place, bit_count({{ f.bits }} & mask) as matches where b.docs is null
+        union all
+        select width_bucket(e.place, b.offsets), count(*)
+        from (select unnest(b.docs) as doc, generate_series(0, b.offsets[cardinality(b.offsets)] - 1) as place) e
+        where b.docs is not null and get_bit(mask, e.doc) = 1
+        group by 1
+      ) c
+      where b.segment = s.segment and b.filter = s.filter
+    loop
+      counts[part.ordinal] := part.matches;
+    end loop;
+    return counts;
+  elsif total = size then
+    return s.counts;
+  elsif total > size / 2 then  -- Fewer documents are left to take away.
+    counts := s.counts;
+    mask := ~mask;
+    weight := -1;
   else
-    -- The segment's own counts, less those of the documents that do not match.
-    offsets := s.offsets;
-    if total < size then
-      offsets := sqlir.offsets_without(offsets, array(
-        select e.ordinal from {{ ix }}._entries_of(the_segment, the_filter, s.block_size, sqlir.to_docs(~mask)) e));
-    end if;
-    return query
-    select o.ordinal, offsets[o.ordinal + 1] - offsets[o.ordinal] from (select generate_series(0, s.value_count) as ordinal) o
-    where offsets[o.ordinal + 1] > offsets[o.ordinal];
+    counts := array_fill(0, array[s.value_count + 1], '{0}');
   end if;
+
+  -- As in sqlir.to_docs, the runs of zeros in a bitmap's text lead from one document to the next.
+  for part in
+    select trim_array(string_to_array(c.chunk::text collate "C", '1'), 1) as runs,
+      b.ordinals || '{}' as ordinals, case when b.offsets is not null then b.offsets || '{}' end as offsets
+    from {{ ix }}._filter_blocks b, lateral (select substring(mask from b.block * s.block_size + 1 for s.block_size)) c (chunk)
+    where b.segment = s.segment and b.filter = s.filter and bit_count(c.chunk) > 0
+  loop
+    place := 0;
+    if part.offsets is null then
+      foreach zeros in array part.runs loop
+        place := place + octet_length(zeros) + 1;
+        counts[part.ordinals[place]] := counts[part.ordinals[place]] + weight;
+      end loop;
+    else
+      foreach zeros in array part.runs loop
+        place := place + octet_length(zeros) + 1;
+        for entry in part.offsets[place] + 1..part.offsets[place + 1] loop
+          counts[part.ordinals[entry]] := counts[part.ordinals[entry]] + weight;
+        end loop;
+      end loop;
+    end if;
+  end loop;
+  return counts;
 end
 {% endfilter %};
 
@@ -59,6 +86,8 @@ language plpgsql stable as {% filter body %}
 declare
   counted sample%type := '{}';
   counts int[] := '{}';
+  s {{ ix }}._filter_summaries;
+  total int;
   part record;
 begin
   if cardinality(q.buffered) > 0 then
@@ -66,13 +95,19 @@ begin
     counts := array_fill(1, array[coalesce(cardinality(counted), 0)]);
   end if;
   for place in reverse cardinality(q.segments)..1 loop
-    select array_agg(c.ordinal) as ordinals, array_agg(c.matches) as counts into part
-    from {{ ix }}._count_ordinals(q.segments[place], q.sizes[place], the_filter, q.masks[place]) c;
+    total := bit_count(q.masks[place]);
+    continue when total = 0;
+    select * into s from {{ ix }}._filter_summaries u where u.segment = q.segments[place] and u.filter = the_filter;
+    if total::bigint * {{ values_a_match }} < s.value_count then
+      select array_agg(e.ordinal order by e.ordinal) as ordinals, array_fill(1, array[count(*)::int]) as counts into part
+      from {{ ix }}._entries_of(s.segment, the_filter, s.block_size, sqlir.to_docs(q.masks[place])) e;
+    else
+      -- The largest segment comes last, when it is known how much the others can add to a value.
+      part := sqlir.leading_ordinals({{ ix }}._count_ordinals(s, q.sizes[place], q.masks[place]), counted, counts,
+        case when place = 1 and s.value_count >= {{ many_values }} and sqlir.is_in_stored_order(sample, false) then top end);
+    end if;
     continue when part.ordinals is null;
-    -- The largest segment comes last. Its values need no decoding if they cannot reach the top with all others' help.
-    part := sqlir.leading_ordinals(part.ordinals, part.counts, counted, counts,
-      case when place = 1 and cardinality(part.ordinals) >= {{ many_values }} and sqlir.is_in_stored_order(sample, false) then top end);
-    counted := array_cat(counted, {{ ix }}._values_of_ordinals(sample, q.segments[place], the_filter, part.ordinals));
+    counted := array_cat(counted, {{ ix }}._values_of_ordinals(sample, s.segment, the_filter, part.ordinals));
     counts := array_cat(counts, part.counts);
   end loop;
   return query select * from sqlir.total_facets(counted, counts, top);

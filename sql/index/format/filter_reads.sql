@@ -105,7 +105,7 @@ end
 {% endfilter %};
 
 -- The documents in the bins before `bin`, from the steps, digit by digit from the right. Null if there are none.
-create function {{ ix }}._bins_before(the_segment int, the_filter int, bin int) returns varbit
+create function {{ ix }}._bins_before(the_segment int, size int, the_filter int, bin int) returns varbit
 language plpgsql stable as {% filter body %}
 declare
   steps constant int[] := sqlir.steps_before(bin, {{ f.step_base }});
@@ -116,7 +116,7 @@ begin
     select w.step, s.bits from (select unnest(steps) as step) w,
     lateral (select s.bits from {{ ix }}._filter_steps s where {{ f.of_column("s") }} and s.step = abs(w.step) offset 0) s
   loop
-    bits := case when part.step < 0 then bits & part.bits else sqlir.unite(bits, part.bits) end;
+    bits := case when part.step < 0 then bits & part.bits else coalesce(bits | part.bits, sqlir.fetched(part.bits, size)) end;
   end loop;
   return bits;
 end
@@ -133,9 +133,9 @@ declare
   b record;
   the_bin int;
 begin
-  select u.value_count, u.bin_starts, u.has_steps, u.arrays is null as is_single into s
+  select u.value_count, u.bin_starts, u.has_steps, u.has_nulls, u.arrays is null as is_single into s
   from {{ ix }}._filter_summaries u where {{ f.of_column("u") }};
-  wanted := sqlir.choose_bins(ordinals, s.value_count, s.bin_starts, s.is_single, case when s.has_steps then {{ longest_run }} end);
+  wanted := sqlir.choose_bins(ordinals, s.value_count, s.has_nulls, s.is_single, s.bin_starts, case when s.has_steps then {{ longest_run }} end);
   docs := '{}';
   for place in 1..cardinality(wanted.bins) loop
     if the_bin is distinct from wanted.bins[place] then
@@ -144,7 +144,7 @@ begin
       from {{ ix }}._filter_bins n where {{ f.of_column("n") }} and n.bin = the_bin;
     end if;
     if b.bits is not null then
-      bits := sqlir.unite(bits, b.bits);
+      bits := coalesce(bits | b.bits, sqlir.fetched(b.bits, size));
     else
       docs := array_cat(docs, b.docs[b.offsets[wanted.firsts[place] - b.first_ordinal + 1] + 1:b.offsets[wanted.nexts[place] - b.first_ordinal + 1]]);
       continue when cardinality(docs) <= {{ longest_list }};
@@ -154,7 +154,7 @@ begin
   end loop;
   -- The documents before a run, before its end, before the next run and so on cancel in pairs, and leave the runs.
   foreach the_bin in array wanted.run_bounds loop
-    bits := sqlir.differ(bits, {{ ix }}._bins_before(the_segment, the_filter, the_bin));
+    bits := sqlir.differ(bits, {{ ix }}._bins_before(the_segment, size, the_filter, the_bin));
   end loop;
 
   if bits is null and not wanted.is_inverted then

@@ -11,12 +11,13 @@ create table {{ store }}.filter_summaries (
   bitmaps int not null,  -- how many bins have one
   listed int not null,  -- the entries of all other bins
   has_steps boolean not null,
+  has_nulls boolean not null,
   bin_starts int[] not null,  -- the first ordinal of each bin
-  offsets int[] not null,  -- indexed by ordinal: the number of entries with a lower one
+  counts int[] not null,  -- indexed by ordinal: its entries
   arrays varbit,  -- the documents that hold an array. If it is null, each document has exactly one entry
   primary key (segment, filter)
 ) with (toast_tuple_target = 8160);
-alter table {{ store }}.filter_summaries alter bin_starts set storage plain, alter offsets set storage external;
+alter table {{ store }}.filter_summaries alter bin_starts set storage plain, alter counts set storage external;
 
 -- The dictionary, in pages. Where there are several, a root with the last_ordinal 0 has the first value and the
 -- last ordinal of each. A query makes this table, so that PostgreSQL finds the type of each column's values.

@@ -108,7 +108,8 @@ begin
   bin_size := greatest(cardinality(e.docs) / {{ bins_wanted }}, {{ least_bin_size }});
   s.segment := the_segment;
   s.filter := the_filter;
-  s.offsets := e.offsets;
+  s.counts := sqlir.entry_counts(e.offsets);
+  s.has_nulls := e.offsets[1] > 0;
   s.value_count := array_upper(e.offsets, 1) - 1;
   s.bin_starts := sqlir.bin_starts(e.offsets, bin_size);
   s.arrays := {{ store }}.array_documents(the_segment, size, the_filter);

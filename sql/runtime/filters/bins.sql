@@ -4,36 +4,29 @@
 -- from run_bounds[1] up to run_bounds[2] and so on. If `is_inverted`, they are all others. A null `longest_run` says
 -- that the column has no steps.
 create or replace function sqlir.choose_bins(
-  ordinals int4multirange, value_count int, bin_starts int[], is_single boolean, longest_run int,
+  ordinals int4multirange, value_count int, has_nulls boolean, is_single boolean, bin_starts int[], longest_run int,
   out bins int[], out firsts int[], out nexts int[], out run_bounds int[], out is_inverted boolean
 )
 language plpgsql immutable parallel safe as $$
 declare
-  known constant int4multirange := int4multirange(int4range(0, value_count + 1));
-  spans int4range[];
+  known constant int4multirange := int4multirange(int4range((not has_nulls)::int, value_count + 1));
+  is_open constant boolean := upper_inf(ordinals);
   span int4range;
-  chosen int := 0;
   bin int;
   last_bin int;
 begin
   ordinals := ordinals * known;
-  spans := sqlir.spans_of(ordinals);
-  foreach span in array spans loop
-    chosen := chosen + upper(span) - lower(span);
-  end loop;
-  is_inverted := is_single and chosen > 1 and 2 * chosen > value_count + 1;
-  if is_inverted then
-    spans := sqlir.spans_of(known - ordinals);
-  end if;
-
+  -- A condition with no upper end, such as `gte` or `ne`, is found by what it leaves out, unless it passes few values.
+  is_inverted := is_single and is_open and (
+    2 * lower(ordinals) <= value_count or cardinality(bin_starts) - width_bucket(lower(ordinals), bin_starts) > longest_run) is true;
   bins := '{}';
   run_bounds := '{}';
-  foreach span in array spans loop
+  foreach span in array sqlir.spans_of(case when is_inverted then known - ordinals else ordinals end) loop
     bin := width_bucket(lower(span), bin_starts);
     last_bin := width_bucket(upper(span) - 1, bin_starts);
     while bin <= last_bin loop
       -- The last bin is always read, since steps cannot give a run that ends with the column.
-      if last_bin - bin > longest_run and lower(span) <= bin_starts[bin] then
+      if last_bin - bin > longest_run and lower(span) <= greatest(bin_starts[bin], lower(known)) then
         run_bounds := array_append(array_append(run_bounds, bin), last_bin);
         bin := last_bin;
       end if;
@@ -43,6 +36,7 @@ begin
       bin := bin + 1;
     end loop;
   end loop;
+  run_bounds := array_remove(run_bounds, 1);  -- No document comes before the first bin.
 end
 $$;
 

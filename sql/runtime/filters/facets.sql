@@ -1,4 +1,6 @@
 {% set max_bounds = 1000 %}
+{# array_positions passes over an array about this many times as fast as a query does. #}
+{% set few_levels = 10 %}
 -- Counting for facets.
 
 -- The bounds in `ranges`, in the type of `sample`.
@@ -93,37 +95,35 @@ language sql stable as $$
     top)
 $$;
 
--- A summary's offsets as they would be without the entries that have `ordinals`.
-create or replace function sqlir.offsets_without(offsets int[], ordinals int[]) returns int[]
-language plpgsql immutable parallel safe as $$
-declare
-  removed int[] := array_fill(0, array[cardinality(offsets)], '{0}');
-  ordinal int;
-  so_far int := 0;
-begin
-  foreach ordinal in array ordinals loop
-    removed[ordinal] := removed[ordinal] + 1;
-  end loop;
-  for above in 1..array_upper(offsets, 1) loop
-    so_far := so_far + removed[above - 1];
-    offsets[above] := offsets[above] - so_far;
-  end loop;
-  return offsets;
-end
-$$;
-
--- Sorts one segment's counts by ordinal. Given a `top`, it drops those that cannot be among the best, even if the value
--- with the highest total in `other_values` and `other_counts` were theirs.
-create or replace function sqlir.leading_ordinals(inout ordinals int[], inout counts int[], other_values anyarray, other_counts int[], top bigint)
+-- The ordinals that have a count in `all_counts`, which is indexed by them, sorted and beside their counts. Given a
+-- `top`, it leaves out those that cannot be among the best, even with the highest total of the other values added.
+create or replace function sqlir.leading_ordinals(
+  all_counts int[], other_values anyarray, other_counts int[], top bigint, out ordinals int[], out counts int[]
+)
 language plpgsql stable parallel safe as $$
 declare
-  least_count bigint := 0;
+  least_count bigint := 1;
+  level record;
+  levels int[] := '{}';
+  kept bigint := 0;
 begin
-  if top between 1 and cardinality(counts) then
-    least_count := (select unnest(counts) order by 1 desc offset top - 1 limit 1)
-      - coalesce((select t.count from sqlir.total_facets(other_values, other_counts, 1) t), 0);
+  if top > 0 then
+    for level in select c.matches, count(*) as holders from (select unnest(array_remove(all_counts, 0)) as matches) c group by 1 order by 1 desc loop
+      exit when level.matches < least_count;
+      levels := array_append(levels, level.matches);
+      if kept < top and kept + level.holders >= top then
+        least_count := level.matches - coalesce((select t.count from sqlir.total_facets(other_values, other_counts, 1) t), 0);
+      end if;
+      kept := kept + level.holders;
+    end loop;
   end if;
-  select array_agg(c.ordinal), array_agg(c.matches) into ordinals, counts
-  from (select * from (select unnest(ordinals) as ordinal, unnest(counts) as matches) c where c.matches >= least_count order by 1) c;
+  if top > 0 and cardinality(levels) <= {{ few_levels }} then
+    select array_agg(c.ordinal), array_agg(c.matches) into ordinals, counts
+    from (select unnest(array_positions(all_counts, l.matches)) as ordinal, l.matches from unnest(levels) l (matches) order by 1) c;
+  else
+    select array_agg(c.ordinal), array_agg(c.matches) into ordinals, counts
+    from (select generate_subscripts(all_counts, 1) as ordinal, unnest(all_counts) as matches) c
+    where c.matches >= greatest(least_count, 1);
+  end if;
 end
 $$;

@@ -1,6 +1,18 @@
 -- Packs the entries of one filter column of one segment. format/filter_tables.sql says what the parts are.
 -- `docs` lists the entries in the order of their `ordinals`, and offsets[o] of them come before those of the ordinal o.
 
+create or replace function sqlir.entry_counts(offsets int[]) returns int[]
+language plpgsql immutable parallel safe as $$
+declare
+  counts int[];
+begin
+  for ordinal in 0..array_upper(offsets, 1) - 1 loop
+    counts[ordinal] := offsets[ordinal + 1] - offsets[ordinal];
+  end loop;
+  return counts;
+end
+$$;
+
 -- The first ordinal of each bin. Values that begin within the same `bin_size` entries share one, unless they fill it alone.
 create or replace function sqlir.bin_starts(offsets int[], bin_size int) returns int[]
 language sql immutable parallel safe as $$
@@ -27,15 +39,31 @@ language sql immutable parallel safe as $$
   ) b
 $$;
 
+-- Where each document has one entry, they are put in order without a sort.
+create or replace function sqlir.by_document(docs int[], ordinals int[]) returns int[]
+language plpgsql immutable parallel safe as $$
+declare
+  placed int[] := ordinals;
+begin
+  for entry in 1..cardinality(docs) loop
+    placed[docs[entry] + 1] := ordinals[entry];
+  end loop;
+  return placed || '{}'::int[];  -- A flat array, of which a slice copies no more than itself.
+end
+$$;
+
 create or replace function sqlir.filter_blocks(docs int[], ordinals int[], block_size int, is_single boolean)
 returns table (block int, ordinals int[], offsets int[])
 language sql immutable parallel safe as $$
-  select b.block, b.ordinals,
-    case when not is_single then array(select width_bucket(place, b.places) from generate_series(-1, block_size - 1) place) end
+  select b.block, b.ordinals, array(select width_bucket(place, b.places) from generate_series(-1, block_size - 1) place)
   from (
-    select e.doc / block_size as block, array_agg(e.ordinal order by e.doc) as ordinals,
-      array_agg(e.doc % block_size order by e.doc) filter (where not is_single) as places
-    from (select unnest(docs) as doc, unnest(ordinals) as ordinal) e
+    select e.block, array_agg(e.ordinal order by e.place) as ordinals, array_agg(e.place order by e.place) as places
+    from (select unnest(docs) / block_size as block, unnest(docs) % block_size as place, unnest(ordinals) as ordinal) e
     group by 1
   ) b
+  where not is_single
+  union all
+  select block, d.ordinals[block * block_size + 1:(block + 1) * block_size], null
+  from (select sqlir.by_document(docs, ordinals) as ordinals where is_single offset 0) d,
+    generate_series(0, (cardinality(docs) - 1) / block_size) block
 $$;
