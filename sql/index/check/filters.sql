@@ -28,7 +28,7 @@ begin
       select from (
         select e.doc, dictionary[e.ordinal] as value, 1 as sign from by_document e where get_bit(live, e.doc) = 1
         union all
-        select e.*, -1 from {{ store }}.filter_entries(sample, the_segment, the_filter) e
+        select e.*, -1 from {{ store }}.filter_entries(sample, the_segment, the_filter) e where get_bit(live, e.doc) = 1
       ) e
       group by e.doc, e.value having sum(e.sign) <> 0
       union all
@@ -46,7 +46,7 @@ begin
       where made.bits is distinct from kept.bits
       union all
       select where s.has_nulls <> (counts[0] > 0) or sqlir.unite(sqlir.no_bits(size), s.arrays & live)
-        <> sqlir.unite(sqlir.no_bits(size), {{ store }}.array_documents(the_segment, size, the_filter))
+        <> sqlir.unite(sqlir.no_bits(size), {{ store }}.array_documents(the_segment, size, the_filter) & live)
     ) fault);
 exception when data_exception then  -- The damage makes it unreadable.
   return 1;
