@@ -112,6 +112,15 @@ def test_no_setting_changes_anything(db, url, round):
     assert problems(url) == []
 
 
+def test_scores_survive_being_written_with_fifteen_digits(db):
+    """Else a page that starts after the last one's score repeats rows."""
+    for model in ("bm25", "tfidf", "lm_dirichlet"):
+        db.execute("set extra_float_digits = 0")
+        short = db.execute(f"select * from ix.{model}('red secret hen 3')").fetchall()
+        db.execute("reset extra_float_digits")
+        assert short == db.execute(f"select * from ix.{model}('red secret hen 3')").fetchall()
+
+
 def test_every_function_reads_the_same_without_standard_conforming_strings(db, url):
     create_index(url, "scoped", scope="kind", **OPTIONS)
     functions = """
