@@ -169,4 +169,48 @@ begin
   end if;
 end
 {% endfilter %};
+
+-- One document of `live` for each combination of values that those have in the columns `filters`. Null if there may be
+-- more than `most`, or if a column holds arrays.
+create function {{ ix }}._filter_witnesses(the_segment int, size int, filters int[], live varbit, most int) returns int[]
+language plpgsql stable as {% filter body %}
+declare
+  the_filter constant int := filters[1];
+  ordinals int[];
+  witnesses int[];
+  ordinal int;
+  within int[];
+begin
+  if size = 0 then
+    return '{}';
+  elsif (select s.value_count > most or s.arrays is not null from {{ ix }}._filter_summaries s where {{ f.of_column("s") }}) then
+    return null;
+  end if;
+  live := sqlir.fetched(live, size);
+  select array_agg(w.ordinal), coalesce(array_agg(w.doc), '{}') into ordinals, witnesses
+  from (
+    select b.first_ordinal + v.place - 1 as ordinal, coalesce(
+      (select l.doc from (select unnest(coalesce(b.samples, b.docs[b.offsets[v.place] + 1:b.offsets[v.place + 1]])) as doc) l
+       where live is null or get_bit(live, l.doc) = 1 limit 1),
+      (sqlir.to_docs({{ f.bits }} & live))[1]) as doc
+    from {{ ix }}._filter_bins b, lateral (select generate_series(1, cardinality(b.offsets) - 1) as place) v
+    where {{ f.of_column("b") }}
+    offset 0
+  ) w
+  where w.doc is not null;
+  if cardinality(filters) > 1 and ordinals is not null then
+    witnesses := '{}';
+    foreach ordinal in array ordinals loop
+      within := {{ ix }}._filter_witnesses(the_segment, size, filters[2:],
+        sqlir.narrow(live, ({{ ix }}._documents_with(the_segment, size, the_filter, int4multirange(int4range(ordinal, ordinal + 1)))).bits),
+        most);
+      witnesses := witnesses || within;
+      if within is null or cardinality(witnesses) > most then
+        return null;
+      end if;
+    end loop;
+  end if;
+  return case when cardinality(witnesses) <= most then witnesses end;
+end
+{% endfilter %};
 {% endif %}

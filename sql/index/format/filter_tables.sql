@@ -40,6 +40,7 @@ create table {{ store }}.filter_bins (
   docs int[],
   dense_bits varbit,  -- not compressed, which would save little and slow each read
   sparse_bits varbit,
+  samples int[],  -- some documents of the bitmap, so that finding one need not read it
   primary key (segment, filter, bin)
 ) with (toast_tuple_target = 8160);
 alter table {{ store }}.filter_bins alter dense_bits set storage external, alter docs set storage external;

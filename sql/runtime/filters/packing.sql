@@ -1,3 +1,5 @@
+{# Nearly always one of this many is in a mask that keeps a tenth of the documents. #}
+{% set samples = 32 %}
 -- Packs the entries of one filter column of one segment. format/filter_tables.sql says what the parts are.
 -- `docs` lists the entries in the order of their `ordinals`, and offsets[o] of them come before those of the ordinal o.
 
@@ -23,12 +25,13 @@ language sql immutable parallel safe as $$
 $$;
 
 create or replace function sqlir.filter_bins(docs int[], offsets int[], bin_starts int[], bin_size int, size int)
-returns table (bin int, first_ordinal int, offsets int[], docs int[], dense_bits varbit, sparse_bits varbit)
+returns table (bin int, first_ordinal int, offsets int[], docs int[], dense_bits varbit, sparse_bits varbit, samples int[])
 language sql immutable parallel safe as $$
   select b.bin, b.first, array(select unnest(offsets[b.first:b.next]) - offsets[b.first]),
     case when not b.is_frequent then b.docs end,
     case when b.is_frequent and cardinality(b.docs) >= size / {{ dense_share }} then sqlir.to_bits(b.docs, size) end,
-    case when b.is_frequent and cardinality(b.docs) < size / {{ dense_share }} then sqlir.to_bits(b.docs, size) end
+    case when b.is_frequent and cardinality(b.docs) < size / {{ dense_share }} then sqlir.to_bits(b.docs, size) end,
+    case when b.is_frequent then array(select b.docs[place] from generate_series(1, cardinality(b.docs), cardinality(b.docs) / {{ samples }}) place) end
   from (
     select b.*, docs[offsets[b.first] + 1:offsets[b.next]] as docs, offsets[b.first + 1] - offsets[b.first] >= bin_size as is_frequent
     from (
