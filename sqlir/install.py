@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from sqlir.compiler.layout import TUNING
+from sqlir.compiler.layout import CONSTANTS
 from sqlir.compiler.runtime import RUNTIME, SQL_ROOT, templates_in
 from sqlir.compiler.scoring import built_in_scorings
 from sqlir.compiler.templates import render, render_shared
@@ -43,7 +43,7 @@ def install(connection: sa.Connection) -> None:
 
 def install_script() -> str:
     """What `install` runs: one SQL statement that suits a database where sqlir is absent, older or up to date."""
-    templates = {name: render_shared(name, **TUNING, scorings=built_in_scorings()) for name in _templates()}
+    templates = {name: render_shared(name, **CONSTANTS, scorings=built_in_scorings()) for name in _templates()}
     return render(
         "install/install.sql",
         version=VERSION,

@@ -26,8 +26,9 @@
 ({{ each(fields, row ~ ".length_@", " + ") }})
 {%- endmacro %}
 
-{% macro volume(row) -%}
-({{ length(row) }} + {{ document_volume }})
+{# The unit in which upkeep is measured. #}
+{% macro cost(row) -%}
+({{ length(row) }} + {{ document_cost }})
 {%- endmacro %}
 
 {% macro same_key(left, right) -%}
@@ -70,8 +71,37 @@ row({{ each(carried, row ~ ".@") }}, {{ row }}.bytes, {{ row }}.terms)::text col
 ({{ id }} & {{ 2 ** doc_bits - 1 }})::int
 {%- endmacro %}
 
-{% macro in_segment(row, segment) -%}
-{{ row }}.id >= {{ first_id(segment) }} and {{ row }}.id < {{ first_id("(" ~ segment ~ " + 1)") }}
+{# The rows of the forward index that a flush or a build wrote for `segment`. #}
+{% macro born_in(row, segment) -%}
+{{ row }}.row_id >= {{ first_id(segment) }} and {{ row }}.row_id < {{ first_id("(" ~ segment ~ " + 1)") }}
+{%- endmacro %}
+
+{% macro is_small(segment) -%}
+({{ segment }} & 1 = 1)
+{%- endmacro %}
+
+{# The row_id under which the forward index has a document. `tables` is `stored` for upkeep and `readable` for searches. #}
+{% macro row_id(segment, doc, tables) -%}
+coalesce(
+  (select i.row_ids[{{ doc }} % {{ row_id_block }} + 1] from {{ tables }}row_ids i where i.segment = {{ segment }} and i.block = {{ doc }} / {{ row_id_block }}),
+  {{ first_id(segment) }} + {{ doc }})
+{%- endmacro %}
+
+{# The reverse: the id of the document whose row of the forward index is `row`. #}
+{% macro present_id(row, tables) -%}
+coalesce(
+  (select {{ first_id("v.segment") }} + v.docs[{{ doc_of(row ~ ".row_id") }} % {{ move_block }} + 1]
+   from {{ tables }}moves v where v.first_row_id = {{ row }}.row_id - {{ row }}.row_id % {{ move_block }}),
+  {{ row }}.row_id)
+{%- endmacro %}
+
+{# A document's row of the forward index, as a relation. It is empty if the document was deleted. #}
+{% macro document_at(segment, doc, tables) -%}
+(select * from {{ tables }}forward f where f.row_id = {{ row_id(segment, doc, tables) }} offset 0)
+{%- endmacro %}
+
+{% macro document(id, tables) -%}
+{{ document_at(segment_of(id), doc_of(id), tables) }}
 {%- endmacro %}
 
 {# The bitmap of a row of _postings, as stored: null for a rare term. #}
@@ -99,21 +129,26 @@ coalesce({{ row }}.sparse_bits, {{ row }}.dense_bits)
    'added'      an entry that is a live document
    'removed'    a stored document that an entry deletes
    'unmatched'  a deletion that has arrived before its row, as when a user's trigger rewrites that row
-   `tables` is `stored` for maintenance and `readable` for searches. #}
-{% macro resolve(entries, tables) -%}
+   A flush names the `segments` from which it may remove, also tells apart texts that have the same terms, and is told
+   which entries are 'cancelled'. #}
+{% macro resolve(entries, tables, segments=none) -%}
 select outcome.fate, outcome.id
 from (
-  select e.scope, {{ each(keys, "e.@") }}, {{ identity("e") }} as identity, sum(e.sign)::int as net,
+  select e.scope, {{ each(keys, "e.@") }}, {{ "e.text_hash, " if segments else "" }}{{ identity("e") }} as identity, sum(e.sign)::int as net,
     array_agg(e.id) filter (where e.sign > 0) as additions, array_agg(e.id) filter (where e.sign < 0) as deletions
   from {{ entries }} e
-  group by e.scope, {{ each(keys, "e.@") }}, identity
+  group by e.scope, {{ each(keys, "e.@") }}, {{ "e.text_hash, " if segments else "" }}identity
+{% if not segments %}
   having sum(e.sign) <> 0
+{% endif %}
 ) netted,
 lateral (
   select array(
     select d.id from {{ tables }}documents d
     where netted.net < 0 and {{ same_key("d", "netted") }} and {{ identity("d") }} = netted.identity
-{% if index.scope %}
+{% if segments %}
+      and d.text_hash = netted.text_hash and {{ segment_of("d.id") }} = any ({{ segments }})
+{% else %}
       and (select {{ in_scope("s", "netted.scope") }} from {{ tables }}segments s where s.id = {{ segment_of("d.id") }})
 {% endif %}
   ) as ids
@@ -125,6 +160,10 @@ lateral (
   select 'removed', unnest(stored.ids[:-netted.net])
   union all
   select 'unmatched', unnest(netted.deletions[:-netted.net - cardinality(stored.ids)])
+{% if segments %}
+  union all
+  select 'cancelled', unnest(netted.additions[netted.net + 1:] || netted.deletions[-netted.net + 1:])
+{% endif %}
 ) outcome
 {%- endmacro %}
 
@@ -166,8 +205,21 @@ nullif(greatest({{ least_idf }}::float8, coalesce(
   ln(reference.size / greatest({{ df }}, 1)::float8))), {{ least_idf }}::float8)
 {%- endmacro %}
 
-{# The pending entries of a scope, for maintenance. See write/floor.sql. #}
-{% macro above_floor(row, value) -%}
-{{ in_scope(row, value) }} and {{ row }}.id >= (
-  select coalesce(max(f.floor), 0) from {{ store }}.segments f where {{ in_scope("f", value) }})
+{# The pending entries of a scope, without a look at the dead rows below its low-water mark: see write/low_water.sql.
+   `locking` is a clause such as FOR UPDATE. #}
+{% macro pending_of(value, tables, condition="true", locking="") -%}
+(select p.*
+ from (
+   select unnest(w.writers) as first, unnest(trim_array(w.writers, 1)) as last
+   from (
+     select coalesce(
+       (select w.writers from {{ tables }}valid_low_water w where {{ in_scope("w", value) }} order by w.writer desc limit 1), '{0}') as writers
+     offset 0
+   ) w
+ ) w,
+ lateral (
+   select p.* from {{ tables }}pending p
+   where {{ in_scope("p", value) }} and p.writer between w.first and coalesce(w.last, '{{ 2 ** 63 - 1 }}'){{ " and " ~ condition if condition != "true" else "" }}
+   offset 0 {{ locking }}
+ ) p)
 {%- endmacro %}

@@ -12,22 +12,83 @@ from sqlir.version import FORMAT
 # An index without a scope has one all the same, in which every row is. That keeps the templates free of cases.
 _ONE_SCOPE = Column("scope", "boolean")
 
-TUNING = {
+# What is stored depends on these. To change one, raise FORMAT.
+FORMAT_CONSTANTS = {
     # A document's id is its segment's, shifted by this, plus its number in that segment.
     "doc_bits": 24,
-    # Work is measured in volume: a document's terms, plus this much for the document itself.
-    "document_volume": 16,
-    "max_segment_volume": 2**25,
-    # Pending entries become a segment once they are this many, or this large.
+    # Values that each document has are stored in blocks of this many.
+    "max_tf_block": 240,
+    "row_id_block": 240,
+    "move_block": 512,
+    # A frequent term lists this many of its best documents. A search for a short ranking starts with only a few.
+    "champions": 112,
+    "few_champions": 14,
+    # A bitmap is stored uncompressed if at least one bit in this many is set.
+    "dense_share": 64,
+    # A large segment with more written words than this also lists them for quick look-ups.
+    "large_vocabulary": 8192,
+    # Bounds of cosine norms have this many levels to a doubling, and leave out terms whose idf is less than this.
+    "norm_levels": 24,
+    "least_idf": 1.5,
+}
+
+# Upkeep is measured in cost. Taking one term of one document through one phase costs 1, which is about 0.4 us.
+_COSTS = {
+    # A document costs its terms, and this much itself.
+    "document_cost": 16,
+    "list_cost": 12,
+    "word_cost": 5,
+    "row_cost": 4,
+    "filter_cost": 10,
+    "statement_cost": 1024,
+    # A flush takes each term through this many phases.
+    "flush_weight": 2,
+    # A step costs at least this much, and a large budget is spent in steps of at most this.
+    "step_cost": 2**14,
+    "largest_step": 2**20,
+    # Writers ask for upkeep about once in this cost, and do up to this many times the cost of what they wrote.
+    "request_cost": 2**10,
+    "upkeep_share": 8,
+    # A step cannot split the list of one term, so writers leave larger merges to `maintain`.
+    "writers_merge_cost": 2**23,
+    "maintain_budget": 2**18,
+    "max_segment_cost": 2**25,
+    # Work of more cost than this is shared with parallel workers.
+    "parallel_cost": 2**20,
+}
+
+# These only change how fast things are.
+TUNING = _COSTS | {
+    # A partition's entries become a segment once they are this many, or this large. A large write takes up to
+    # `largest_flush` times as many at once.
     "flush_entries": 256,
-    "flush_volume": 2**15,
-    # A writer merges this many segments of like size, but no more volume than this.
+    "flush_cost": 2**15,
+    "flush_bytes": 2**18,
+    "largest_flush": 8,
+    # They do so earlier if their scope has this many, or once this many entries have been written since.
+    "most_buffered": 1024,
+    "oldest_entry": 2**14,
+    # One writer looks at this many of the oldest deletions.
+    "most_erasures": 64,
+    # A low-water mark names up to this many transactions.
+    "most_stragglers": 16,
+    # This many segments of like size are merged, or up to this many if more are waiting.
     "merge_fan_in": 8,
-    "inline_merge_volume": 2**21,
+    "most_inputs": 32,
+    # Writers do more for each so many of a scope's segments that wait in jobs.
+    "crowded_segments": 40,
+    # Writers leave their upkeep to `maintain` for this long after it ran, unless it falls behind.
+    "maintenance_seconds": 90,
+    # A segment keeps its postings in buckets, each for about this cost, up to this many documents and this cost.
+    "bucket_cost": 256,
+    "small_segment": 4096,
+    "small_segment_cost": 2**19,
+    # `maintain` surveys a scope once this share of it has had no survey. A term whose idf in the scope is less than
+    # this share of its idf in the reference segment gets an override.
+    "unsurveyed_share": 0.125,
+    "least_idf_ratio": 0.9,
     # A row is analysed in memory, at many times its size.
     "max_row_bytes": 2**25,
-    # Work of more volume than this is shared with parallel workers.
-    "parallel_volume": 2**20,
     # Text is analysed in batches of at most this many rows and bytes.
     "batch_rows": 4000,
     "batch_bytes": 2**22,
@@ -36,28 +97,20 @@ TUNING = {
     # A term of more documents than this, in a segment of more than this, gets a bitmap and bounds.
     "frequent_df": 128,
     "large_segment": 2048,
-    # A bitmap is stored uncompressed if at least one bit in this many is set.
-    "dense_share": 64,
-    # A frequent term lists this many of its best documents. A search for a short ranking starts with only a few.
-    "champions": 112,
-    "few_champions": 14,
     # Pruning probes the bitmaps of at most this many terms. It reads the lists of any others in full.
     "max_probes": 16,
-    # The highest tfs of documents are stored in blocks of this many.
-    "max_tf_block": 240,
     # A walk bounds its term anew for each of this many stretches of a segment.
     "stretches": 16,
     # Up to this many matches of a segment are looked up in the terms' lists, with no bitmap and no pruning.
     "few_matches": 300,
     # A ranking that is checked afterwards, and falls short, is tried again this many times as deep.
     "deepening": 8,
-    # Written words are stored in blocks of this many. A segment with more than this also lists them for quick look-ups.
+    # Written words are stored in blocks of this many. A merge lists them for typos in up to this many steps.
     "block_words": 48,
-    "large_vocabulary": 8192,
-    # Floors of cosine norms have this many levels to a doubling, and leave out terms whose idf is less than this.
-    "norm_levels": 24,
-    "least_idf": 1.5,
+    "most_spelling_parts": 16,
 }
+
+CONSTANTS = FORMAT_CONSTANTS | TUNING
 
 
 def context(definition: Definition) -> dict[str, Any]:
@@ -69,18 +122,20 @@ def context(definition: Definition) -> dict[str, Any]:
     # Those with a column `segment`, whose rows go with their segment.
     segment_tables = [
         "postings",
+        "buckets",
+        "row_ids",
         "max_tfs",
         "words",
         "frequent_words",
         "spellings",
         "norms",
-        "reference",
+        "surveys",
         "idf_overrides",
     ]
     segment_tables += [f"filter_{part}" for part in ("summaries", "pages", "bins", "steps", "blocks") if filters]
     key_block = _key_block(definition.keys)
     segment_tables += ["keys"] if key_block else []
-    return TUNING | {
+    return CONSTANTS | {
         "format": FORMAT,
         "index": definition,
         "ix": ix,
@@ -105,7 +160,9 @@ def context(definition: Definition) -> dict[str, Any]:
         "key_type": f"{ix}.key" if definition.has_composite_key else definition.keys[0].argument_type,
         "analyzer": literal(definition.analyzer),
         "stop_words": f"array[{stop_words}]" if stop_words else "null::text[]",
-        "searched_tables": ["pending", "segments", "documents", *segment_tables],
+        "searched_tables": ["pending", "segments", "documents", "forward", "valid_low_water", "reference"]
+        + [table for table in segment_tables if table != "surveys"],
+        "content_tables": ["jobs", "pending", "low_water", "segments", "forward", "moves", *segment_tables],
         "segment_tables": segment_tables,
         "trigger_prefix": f"sqlir_{short_name(definition.name)}_",
     }

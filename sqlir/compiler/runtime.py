@@ -9,7 +9,7 @@ import hashlib
 import re
 from pathlib import Path
 
-from sqlir.compiler.layout import TUNING
+from sqlir.compiler.layout import CONSTANTS
 from sqlir.version import VERSION
 
 SQL_ROOT = Path(__file__).parent.parent / "sql"
@@ -33,7 +33,7 @@ _SOURCE = _sources("runtime")
 _FORMULA_FILES = [*sorted((SQL_ROOT.parent / "models").glob("*.py")), Path(__file__).with_name("scoring.py")]
 _FORMULAS = "".join(path.read_text(encoding="utf-8") for path in _FORMULA_FILES)
 
-RUNTIME = "sqlir_" + hashlib.sha256(f"{VERSION}{TUNING}{_FORMULAS}{_SOURCE}".encode()).hexdigest()[:8]
+RUNTIME = "sqlir_" + hashlib.sha256(f"{VERSION}{CONSTANTS}{_FORMULAS}{_SOURCE}".encode()).hexdigest()[:8]
 """The schema of today's runtime. It needs no quotes."""
 
 # What only the schema `sqlir` has.

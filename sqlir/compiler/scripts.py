@@ -20,6 +20,7 @@ _STORAGE = [
     "format/declared",
     "format/tables",
     "format/source",
+    "format/views",
     "access/views",
     "access/token_views",
     "format/synonyms",
@@ -28,16 +29,19 @@ _STORAGE = [
 # Made again whenever sqlir changes, in this order. These name no column of the source, which may have been renamed.
 _FUNCTIONS = [
     "match/types",
-    "write/append",
     "write/filters",
     "write/summarize",
     "write/invert",
-    "write/max_tfs",
     "write/segment",
     "write/words",
     "write/norms",
-    "write/floor",
+    "write/survey",
+    "write/low_water",
+    "write/flush",
+    "write/merge_postings",
     "write/merge",
+    "write/upkeep",
+    "write/append",
     "write/build",
     "write/agreement",
     "write/triggers",
@@ -80,12 +84,14 @@ _FUNCTIONS = [
 # Private functions that a view or a trigger uses, and that are therefore replaced in place and never dropped.
 _KEPT = [
     "read",
+    "source",
+    "on_request",
     "_is_restricted",
     "on_write",
-    "on_commit",
     "on_truncate",
     "settle_after_restore",
     "_verify",
+    "_lists_of",
     "_vocabulary_size",
 ]
 # Views and STABLE functions that searchers do not get.

@@ -7,10 +7,10 @@ from indexing import call, create_index, zipf_words
 from oracle import Oracle
 
 from sqlir import lifecycle
-from sqlir.compiler.layout import TUNING
+from sqlir.compiler.layout import CONSTANTS
 from sqlir.database import connect
 
-LEVELS = TUNING["norm_levels"]
+LEVELS = CONSTANTS["norm_levels"]
 
 
 def insert(db, bodies):
@@ -57,11 +57,13 @@ def test_floors_hold_through_writes_and_optimize_tightens_them(db, url):
     tightness(db)
     db.execute("delete from d where id between 101 and 300")
     tightness(db)
-    insert(db, rows(3500, "w3 "))  # A far larger segment, which lacks that term, becomes the basis.
+    insert(db, rows(3500, "w3 "))  # Far more rows, which lack that term, and which no survey has seen.
+    tightness(db)
+    lifecycle.optimize(connect(url), "ix")
     assert tightness(db) > 0.8
     insert(db, rows(300, "w700 w600 "))
     tightness(db)
-    db.execute("delete from sqlir_store_ix.reference")  # As when a writer merges it, and cannot afford another.
+    db.execute("delete from sqlir_store_ix.surveys")  # As when a writer has merged it.
     assert tightness(db) == 0
     lifecycle.optimize(connect(url), "ix")
     assert tightness(db) > 0.95

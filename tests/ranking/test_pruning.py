@@ -37,7 +37,7 @@ def rows(module_db, module_url):
     insert(range(ROWS - 2620))
     create_index(module_url, fields=["title:2", "body"], analyzer="simple")
     # Document ids then no longer fit an int.
-    module_db.execute("select setval(pg_get_serial_sequence('sqlir_store_ix.segments', 'id'), 1000)")
+    module_db.execute("select setval('sqlir_store_ix.segment_numbers', 1000)")
     module_db.execute("delete from d where id % 97 = 0")
     insert(range(ROWS - 2620, ROWS - 20))
     insert(range(ROWS - 20, ROWS))

@@ -13,11 +13,11 @@ _clone_options = prepared(
 )
 
 DAMAGE = {
-    "delete from sqlir_store_ix.documents where key_1 = 5": "missing from the index",
-    "update sqlir_store_ix.documents set filter_1 = 1999 where key_1 = 5": "differ from those of the table",
+    "delete from sqlir_store_ix.forward where key_1 = 5": "missing from the index",
+    "update sqlir_store_ix.forward set filter_1 = 1999 where key_1 = 5": "differ from those of the table",
     "update sqlir_store_ix.max_tfs set max_tfs[5] = 9 where block = 1": "segments disagree",
     "update sqlir_store_ix.segments set tokens_1 = tokens_1 + 1": "segments disagree",
-    "update sqlir_store_ix.segments set new_terms = 7": "number of distinct terms",
+    "update sqlir_store_ix.surveys set terms = 7": "number of distinct terms",
     "update sqlir_store_ix.postings set once = once[2:] where term = 'w1'": "postings disagree",
     "update sqlir_store_ix.postings set once = once[2:] || once[1] where term = 'w2'": "out of order",
     "update sqlir_store_ix.postings set df = df + 1 where term = 'w1'": "wrong df or cf",
@@ -25,11 +25,12 @@ DAMAGE = {
     "update sqlir_store_ix.norms set tf = set_byte(tf, 0, 200)": "bound on their norm",
     "update sqlir_store_ix.norms set max_tf = set_byte(max_tf, 2099, 0)": "bound on their norm",
     "update sqlir_store_ix.norms set tfidf = substring(tfidf from 2)": "bound on their norm",
-    "update sqlir_store_ix.reference set ratio = 1.5": "bound on their norm",
+    "update sqlir_store_ix.surveys set ratio = 1.5": "bound on their norm",
     "update sqlir_store_ix.words set counts[1] = 1": "written words",
     "delete from d where id = 5; delete from sqlir_store_ix.pending": "rows that the table does not",
     "delete from d where id = 5; update sqlir_store_ix.pending set key_1 = 0": "deletions name no row",
-    "delete from d where id = 5; update sqlir_store_ix.segments set floor = 1e9": "skip pending entries",
+    """delete from d where id = 5; select sqlir_store_ix.raise_low_water(true);
+       update sqlir_store_ix.low_water set writers = '{99999999}'""": "skip pending entries",
     "update sqlir_store_ix.state set analyzer_fingerprint = 'other'": "stems words differently",
 }
 
@@ -55,7 +56,7 @@ def test_no_table_of_the_index_can_be_emptied_unnoticed(db):
                 unnoticed.append(table)
                 assert search(db, "red w1", "tfidf", top=5) == best
     # Without the floors of its norms, a segment is scored in full, which gives the same ranking.
-    assert set(unnoticed) <= {"sqlir_store_ix.norms", "sqlir_store_ix.reference"}
+    assert set(unnoticed) <= {"sqlir_store_ix.norms", "sqlir_store_ix.surveys"}
 
 
 def test_the_command_exits_with_1_until_a_rebuild(db, cli):

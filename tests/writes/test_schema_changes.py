@@ -92,7 +92,7 @@ def test_a_schema_that_is_swapped_for_its_copy(db, url):
     assert_refused(db, url, "renamed to old.d")
 
 
-@pytest.mark.parametrize("table", ["postings", "documents", "segments", "guard"])
+@pytest.mark.parametrize("table", ["postings", "forward", "segments", "guard"])
 def test_a_truncated_table_of_the_store(db, url, table):
     db.execute(f"truncate sqlir_store_ix.{table}")
     assert_refused(db, url, "has missed writes")

@@ -159,7 +159,7 @@ def test_lists_are_in_order_when_memory_is_short(db, url):
     create_index(url, analyzer="simple")
     db.execute("set work_mem = 64; set enable_hashagg = off")
     lists = db.execute(
-        "select l.once, l.repeated from sqlir_store_ix.segments s, sqlir_store_ix.list_terms(s, 0, 1) l"
+        "select l.once, l.repeated from sqlir_store_ix.segments s, sqlir_store_ix.invert_part(s, 0, 1) l"
     ).fetchall()
     assert len(lists) == 1601
     assert all(docs == sorted(docs) for pair in lists for docs in pair if docs)
@@ -227,7 +227,7 @@ def test_a_build_in_parts_stores_the_same_as_one_without(db, url):
         insert into d select n, (select string_agg('w' || n * k % (k + 50), ' ') from generate_series(1, n % 500) k)
         from generate_series(1, 4500) n""")
     create_index(url, analyzer="simple")
-    assert db.execute("select volume from sqlir_store_ix.segments").fetchone()[0] > TUNING["parallel_volume"]
+    assert db.execute("select merge_cost from sqlir_store_ix.segments").fetchone()[0] > TUNING["parallel_cost"]
     stored = """
         select (select array_agg((term, df, cf) order by term)::text from sqlir_store_ix.postings),
           (select array_agg((words, terms, counts) order by last)::text from sqlir_store_ix.words),

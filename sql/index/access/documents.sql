@@ -1,5 +1,17 @@
 {% import "index/macros.sql" as m with context %}
+{% import "index/format/postings.sql" as postings with context %}
 -- The documents that the caller sees, wherever they are kept. Under row-level security all of them are buffered.
+
+-- These two are inlined.
+create or replace function {{ ix }}._pending_of(the_scope {{ scope.type }}) returns setof {{ ix }}._pending
+language sql stable as {% filter body %}
+  select * from {{ m.pending_of("the_scope", readable) | indent(2) }} p
+{% endfilter %};
+
+create or replace function {{ ix }}._lists_of(the_segment int) returns setof {{ ix }}._postings
+language sql stable as {% filter body %}
+  {{ postings.lists_of("the_segment", readable) | indent(2) }}
+{% endfilter %};
 
 create or replace view {{ ix }}._buffered_entries as
 select p.id, p.sign, p.scope, {{ m.content("p") }} from {{ ix }}._pending p
@@ -15,6 +27,18 @@ from (
 ) c
 group by c.scope, c.term;
 
+-- What must be added to the last survey's counts: see write/survey.sql.
+create or replace view {{ ix }}._unsurveyed_vocabulary as
+select c.scope, c.term, sum(c.df) as df
+from (
+  select v.scope, v.term, v.df from {{ ix }}._buffered_vocabulary v
+  union all
+  select s.scope, l.term, l.counted_df
+  from {{ ix }}._segments s, {{ ix }}._lists_of(s.id) l
+  where not exists (select from {{ ix }}._reference r where {{ m.in_scope("r", "s.scope") }} and s.id = any (r.surveyed)) and l.counted_df <> 0
+) c
+group by c.scope, c.term;
+
 -- Stored documents keep no words, so under row-level security those come from the source.
 create or replace view {{ ix }}._buffered_words as
 select p.scope, p.sign, p.words, p.terms from {{ ix }}._pending p
@@ -27,9 +51,8 @@ create or replace view {{ ix }}._live_documents as
 with resolved as (
   {{ m.resolve(ix ~ "._pending", readable) | indent(2) }}
 )
-select {{ "(select s.scope from " ~ ix ~ "._segments s where s.id = " ~ m.segment_of("d.id") ~ ")" if index.scope else "true" }} as scope,
-  {{ m.content("d") }}
-from {{ ix }}._documents d
+select s.scope, {{ m.content("d") }}
+from {{ ix }}._documents d, lateral (select s.scope from {{ ix }}._segments s where s.id = {{ m.segment_of("d.id") }} offset 0) s
 where d.id not in (select r.id from resolved r where r.fate = 'removed')
 union all
 select p.scope, {{ m.content("p") }}

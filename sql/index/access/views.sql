@@ -36,7 +36,8 @@ from {{ ix }}._source s,
 lateral (
   select {{ m.content("e") }}, count(*) over () as versions
   from (
-    select 1 as sign, {{ m.content("d") }} from {{ store }}.documents d where {{ m.same_key("d", "s") }}
+    select 1 as sign, {{ m.content("d") }} from {{ store }}.documents d
+    where {{ m.same_key("d", "s") }} and exists (select from {{ store }}.segments g where g.id = {{ m.segment_of("d.id") }} offset 0)
     union all
     select p.sign, {{ m.content("p") }} from {{ store }}.pending p where {{ m.same_key("p", "s") }}
   ) e

@@ -1,7 +1,11 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/format/key_macros.sql" as k with context %}
+{% import "index/format/postings.sql" as lists with context %}
 {% import "index/write/macros.sql" as w with context %}
 {% macro digest(value) %}hashtextextended({{ value }}, 0){% endmacro %}
+{% macro hit_hash(term, segment) -%}
+hashtextextended({{ term }}, hash_array_extended(array[{{ segment }}, h.doc, {{ m.each(fields, "h.tf_@, h.joined_@") }}], 0))
+{%- endmacro %}
 {% macro report(problem, count) -%}
 return query select {{ problem | literal }}, found.count from ({{ count }}) found (count) where found.count > 0
 {%- endmacro %}
@@ -28,13 +32,11 @@ begin
     return;
   end if;
 
-  {{ report("nothing can be merged, as the row of _merger is missing", "select 1 - count(*) from " ~ store ~ ".merger") }};
-
   open source no scroll for select * from {{ store }}.source_versions;
   {% filter indent(2) %}{% call w.each_batch("source") %}
 source_rows := source_rows + cardinality(batch);
 select source_sum + sum({{ digest("row(a.scope, " ~ m.content("a") ~ ")::text") }}),
-  word_sum + coalesce(sum((select sum({{ digest("w.word || ' ' || w.term") }}) from (select {{ w.words_of("a", 1) }}) w
+  word_sum + coalesce(sum((select sum({{ digest("w.word || ' ' || w.term") }}) from sqlir.written_words(a.words, a.terms) w
     where not sqlir.is_hashed(w.word))), 0)
 into source_sum, word_sum
 from {{ store }}.analyze(batch) a;
@@ -54,21 +56,24 @@ from {{ store }}.analyze(batch) a;
   select 'the counts of written words are wrong', null::bigint
   from (
     select unnest(string_to_array(b.words, ' ')) as word, unnest(string_to_array(b.terms, ' ')) as term, unnest(b.counts) as count
-    from {{ store }}.words b
+    from {{ ix }}._segments s join {{ store }}.words b on b.segment = s.id
     union all
-    select {{ w.words_of("p", "p.sign") }} from {{ store }}.pending p
+    select w.word, w.term, p.sign from {{ ix }}._pending p, sqlir.written_words(p.words, p.terms) w
   ) w
   where not sqlir.is_hashed(w.word)
   having coalesce(sum({{ digest("w.word || ' ' || w.term") }}::numeric * w.count), 0) <> word_sum;
   {{ report("segments have wrong lists for suggestions or typos", "select " ~ store ~ ".count_wrong_word_lists()") }};
 
-  {{ report("searches skip pending entries, as after a sequence was set back",
-    "select count(*) from " ~ store ~ ".pending p where p.id < (select max(s.floor) from " ~ store ~ ".segments s where " ~ m.in_scope("s", "p.scope") ~ ")") }};
+  return query
+  select 'searches skip pending entries', count(*) - (select count(*) from {{ ix }}._pending_of(p.scope))
+  from {{ ix }}._pending p
+  group by p.scope
+  having count(*) <> (select count(*) from {{ ix }}._pending_of(p.scope));
 
   return query
   select 'pending deletions name no row', count(*)
   from (
-    {{ m.resolve(store ~ ".pending", stored) | indent(4) }}
+    {{ m.resolve(ix ~ "._pending", readable) | indent(4) }}
   ) r
   where r.fate = 'unmatched'
   having count(*) > 0;
@@ -83,46 +88,66 @@ from {{ store }}.analyze(batch) a;
   ) s,
   lateral (
     select count(*) as documents, coalesce(sum(d.bytes), 0) as bytes, {{ m.each(fields, "coalesce(sum(d.length_@), 0) as tokens_@") }},
-      sqlir.to_bits(array_agg({{ m.doc_of("d.id") }}) filter (where {{ m.doc_of("d.id") }} < s.size), s.size) as live,
-      bool_or({{ m.stored_max_tf("d.id", stored) | indent(8) }}
-        is distinct from {{ m.max_tf("d.terms") | indent(8) }}
-        or {{ m.each(fields, "d.length_@ is distinct from s.lengths_@[width_bucket(" ~ m.doc_of("d.id") ~ ", s.starts)]", "\n        or ") }}) as has_wrong_length
-    from {{ store }}.documents d
-    where {{ m.in_segment("d", "s.id") }}
+      sqlir.to_bits(array_agg(doc), s.size) as live,
+      bool_or({{ m.present_id("d", stored) | indent(6) }} <> {{ m.first_id("s.id") }} + doc
+        or {{ m.stored_max_tf("(" ~ m.first_id("s.id") ~ " + doc)", stored) | indent(8) }}
+          is distinct from {{ m.max_tf("d.terms") | indent(10) }}
+{% if key_block %}
+        or d.key_1 is distinct from ({{ k.key_of("s.id", "doc", stored) }})
+{% endif %}
+        or {{ m.each(fields, "d.length_@ is distinct from s.lengths_@[width_bucket(doc, s.starts)]", "\n        or ") }}) as differs
+    from generate_series(0, s.size - 1) doc, lateral {{ m.document_at("s.id", "doc", stored) | indent(4) }} d
   ) d
-  where d.has_wrong_length
+  where d.differs
     or (s.documents, s.bytes, s.live, {{ m.each(fields, "s.tokens_@") }}) <> (d.documents, d.bytes, d.live, {{ m.each(fields, "d.tokens_@") }})
   having count(*) > 0;
 
-{% if key_block %}
+  -- Both sides of the next two come as hits and counts: +1 from the lists, and -1 from the documents.
   return query
-  select 'packed keys disagree with the documents', count(*)
-  from {{ store }}.documents d
-  where d.key_1 is distinct from (
-    {{ k.key_of(m.segment_of("d.id"), m.doc_of("d.id"), stored) }})
-  having count(*) > 0;
-
-{% endif %}
-  -- Each occurrence of a term adds a hash of document, field and term: once from each of the two indexes.
-  return query
-  select 'postings disagree with the documents', null::bigint
-  where (
-    select coalesce(sum(hashtextextended(t.term, t.id * {{ fields | length }} + t.field)), 0)
-    from (
-      select d.id, f.field, unnest(sqlir.tokens({{ m.field_terms("d.terms", "f.field") }})) as term
-      from {{ store }}.documents d, (values {{ m.each(fields, "(@)") }}) f (field)
-    ) t
-  ) <> (
-    select coalesce(sum({{ m.each(fields, "hashtextextended(h.term, (s.first_id + h.doc) * " ~ fields | length ~ " + @)::numeric * coalesce(h.tf_@, (s.main_field = @)::int)", "\n      + ") }}), 0)
-    from (select s.id, {{ m.first_id("s.id") }} as first_id, s.main_field, s.size, substring(s.live from 1) as live from {{ store }}.segments s offset 0) s,
+  with sides as (
+    select s.scope, s.partition, l.term, l.df, l.cf, l.counted_df, l.counted_cf, (
+        select sum({{ hit_hash("l.term", "s.id") }})
+        from (
+          select h.doc, {{ m.each(fields, "coalesce(h.tf_@, (s.main_field = @)::int) as tf_@, h.joined_@") }}
+          from (select unnest(l.repeated || l.once) as doc, {{ m.each(fields, "unnest(l.tf_@) as tf_@, unnest(l.joined_@) as joined_@") }}) h
+        ) h
+        where case when s.live is not null and h.doc between 0 and s.size - 1 then get_bit(s.live, h.doc) = 1 else true end
+      ) as hash,
+      l.once <> array(select unnest(l.once) order by 1) or l.repeated <> array(select unnest(l.repeated) order by 1) as is_unsorted
+    from (select s.id, s.scope, s.partition, s.main_field, s.size, substring(s.live from 1) as live from {{ ix }}._segments s offset 0) s,
+      {{ ix }}._lists_of(s.id) l
+    union all
+    select s.scope, s.partition, l.term, -l.df, -l.cf, -l.counted_df, -l.counted_cf, -l.hash, false
+    from {{ ix }}._segments s,
     lateral (
-      select p.term, unnest(p.repeated || p.once) as doc, {{ m.each(fields, "unnest(p.tf_@) as tf_@") }}
-      from {{ store }}.postings p
-      where p.segment = s.id
-    ) h
-    where case when s.live is not null and h.doc between 0 and s.size - 1 then get_bit(s.live, h.doc) = 1 else true end);
+      select h.term, {{ lists.counts("h.term") | indent(6) }}, sum({{ hit_hash("h.term", "s.id") }}) as hash
+      from (
+        select doc, h.*
+        from generate_series(0, s.size - 1) doc, lateral {{ m.document_at("s.id", "doc", stored) | indent(8) }} d,
+        lateral {{ w.hits() | indent(8) }} h
+      ) h
+      group by h.term
+    ) l
+  ),
+  terms as (
+    select sum(c.hash) <> 0 as has_wrong_list, bool_or(c.is_unsorted) as is_unsorted,
+      (sum(c.df), sum(c.cf), sum(c.counted_df), sum(c.counted_cf)) <> (0, 0, 0, 0) as has_wrong_count
+    from sides c
+    group by c.scope, c.partition, c.term
+  )
+  select f.problem, count(*)
+  from terms t,
+  lateral (values
+    ('postings disagree with the documents', t.has_wrong_list), ('terms have lists that are out of order', t.is_unsorted),
+    ('terms have a wrong df or cf', t.has_wrong_count)) f (problem, is_found)
+  where f.is_found
+  group by f.problem;
 
-  {{ report("terms have lists that are out of order", "select count(*) from " ~ store ~ ".postings p\n    where p.once <> array(select unnest(p.once) order by 1) or p.repeated <> array(select unnest(p.repeated) order by 1)") }};
+  return query
+  select 'buckets have terms that a search would look for elsewhere', count(*)
+  from (select b.*, lag(b.last) over (partition by b.segment order by b.last) as before from {{ store }}.buckets b) b
+  where exists (select from unnest(string_to_array(b.terms, ' ')) t (term) where hashtext(t.term) > b.last or hashtext(t.term) <= b.before)
+  having count(*) > 0;
 
   return query
   select 'terms have a wrong bitmap or bound', count(*)
@@ -141,24 +166,10 @@ from {{ store }}.analyze(batch) a;
 
 {% endif %}
   return query
-  with counted as (
-    select c.scope, c.term, sum(c.df) filter (where c.is_stored) as stored_df,
-      sum(case when c.is_stored then c.df else -c.df end) <> 0 or sum(case when c.is_stored then c.cf else -c.cf end) <> 0 as is_wrong
-    from (
-      select s.scope, p.term, true as is_stored, p.df, p.cf from {{ store }}.segments s join {{ store }}.postings p on p.segment = s.id
-      union all
-      select s.scope, t.term, false, 1, t.tf
-      from {{ store }}.segments s,
-      lateral (select d.terms from {{ store }}.documents d where {{ m.in_segment("d", "s.id") }} offset 0) d,
-      lateral (select t.term, count(*) as tf from (select unnest(sqlir.tokens(d.terms)) as term) t group by t.term) t
-    ) c
-    group by c.scope, c.term
-  )
-  select 'terms have a wrong df or cf', count(*) from counted c where c.is_wrong having count(*) > 0
-  union all
-  select 'the number of distinct terms is wrong', null
-  from counted c
-  where c.stored_df > 0
-  having count(*) <> (select coalesce(sum(s.new_terms), 0) from {{ store }}.segments s);
+  select 'the number of distinct terms is wrong', null::bigint
+  from {{ store }}.reference r
+  where r.terms <> (
+    select count(*) from (select from {{ store }}.postings p where p.segment = any (r.surveyed) group by p.term having sum(p.counted_df) > 0) t)
+  limit 1;
 end
 {% endfilter %};

@@ -4,10 +4,10 @@
 create function {{ store }}.count_wrong_floors() returns bigint
 language sql stable set enable_nestloop = off as {% filter body %}
   with idfs as (
-    select s.scope, p.term, ln(greatest(max(b.most_documents), 1) / greatest(sum(p.df), 1)) as idf
+    select s.scope, p.term, ln(greatest(max(b.most_documents), 1) / greatest(sum(p.counted_df), 1)) as idf
     from {{ store }}.segments s
     join {{ store }}.postings p on p.segment = s.id
-    join {{ store }}.reference b on {{ m.in_scope("b", "s.scope") }}
+    join {{ store }}.reference b on s.id = any (b.surveyed)
     group by s.scope, p.term
   ),
   norms as (

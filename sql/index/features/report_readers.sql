@@ -13,14 +13,18 @@ lateral (select n.*, s.main_field from {{ ix }}._segments s where s.id = n.id of
 {% if terms %}
 (select unnest({{ terms }}) as term) w,
 {% endif %}
-lateral (select * from {{ ix }}._postings l where l.segment = s.id and {{ "l.term = w.term" if terms else "not sqlir.is_hidden(l.term)" }} offset 0) l
+{% if terms %}
+lateral (select w.term, l.* from {{ ix }}._postings_of(s.id, w.term) l) l
+{%- else %}
+lateral (select * from {{ ix }}._lists_of(s.id) l where not sqlir.is_hidden(l.term) offset 0) l
+{%- endif %}
 {%- endmacro %}
 {% macro count_lists(terms=none) -%}
 select l.term, c.*
 from {{ lists(terms) | indent(2) }},
 lateral (
-  select g.stored_groups[s.shift + h.doc] as number, {{ m.each(fields, "sum(coalesce(h.in_@, (s.main_field = @)::int)) as tf_@") }}
-  from (select unnest(l.repeated || l.once) as doc, {{ m.each(fields, "unnest(l.tf_@) as in_@") }}) h
+  select g.stored_groups[s.shift + h.doc] as number, {{ m.each(fields, "sum(coalesce(h.in_@, (s.main_field = @)::int) - coalesce(h.joined_@, 0)) as tf_@") }}
+  from (select unnest(l.repeated || l.once) as doc, {{ m.each(fields, "unnest(l.tf_@) as in_@, unnest(l.joined_@) as joined_@") }}) h
   group by 1
 ) c
 {%- endmacro %}
@@ -60,8 +64,7 @@ end
 
 create function {{ ix }}._pending_fates(the_scope {{ scope.argument_type }}) returns table (fate text, id bigint)
 language sql stable as {% filter body %}
-{% set entries %}(select * from {{ ix }}._pending p where {{ m.in_scope("p", "the_scope") }}){% endset %}
-  {{ m.resolve(entries, readable) | indent(2) }}
+  {{ m.resolve(ix ~ "._pending_of(the_scope)", readable) | indent(2) }}
 {% endfilter %};
 
 create function {{ ix }}._stored_documents(r sqlir.report)
@@ -70,18 +73,15 @@ language sql stable as {% filter body %}
   select {{ key_columns("d") }}, {{ m.segment_of("d.id") }}, {{ m.doc_of("d.id") }}, {{ weighted_length }}, d.terms
   from {{ ix }}._documents d
   where (cardinality((r).removed) = 0 or d.id <> all ((r).removed))
-{% if index.scope %}
     and case when {{ m.segment_of("d.id") }} = any ((r).segments) then true end  -- CASE keeps this out of the estimates.
-{% endif %}
 {% endfilter %};
 
 create function {{ ix }}._unstored_documents(r sqlir.report, the_scope {{ scope.argument_type }})
 returns table ({% for name, key in keys.items() %}{{ name }} {{ key.type }}, {% endfor %}length float8, terms text)
 language sql stable as {% filter body %}
   select {{ key_columns("d") }}, {{ weighted_length }}, d.terms
-  from {{ ix }}._pending_fates(the_scope) e,
-  lateral (select * from {{ ix }}._pending p where {{ m.in_scope("p", "the_scope") }} and p.id = e.id offset 0) d
-  where e.fate = 'added'
+  from {{ ix }}._pending_of(the_scope) d
+  where d.id in (select e.id from {{ ix }}._pending_fates(the_scope) e where e.fate = 'added') is true
   union all
   select {{ key_columns("d") }}, {{ weighted_length }}, d.terms from {{ ix }}._visible_documents d where {{ m.in_scope("d", "the_scope") }}
 {% endfilter %};
@@ -108,15 +108,16 @@ begin
     where _term_counts.terms is null or o.term in (select unnest(_term_counts.terms))
   ) c
   where c.number > 0
-  group by c.term, c.number;
+  group by c.term, c.number
+  having {{ m.each(fields, "sum(c.tf_@::int)", " + ") }} > 0;
 end
 {% endfilter %};
 
 create function {{ ix }}._sample_lists(the_segment int, min_cf int) returns table (term text, cf int, docs int[])
 language sql stable as {% filter body %}
-  select l.term, l.cf, l.repeated || l.once
-  from {{ ix }}._postings l
-  where l.segment = the_segment and (min_cf is null or l.cf >= min_cf) and not sqlir.is_hidden(l.term)
+  select l.term, l.counted_cf, l.repeated || l.once
+  from {{ ix }}._lists_of(the_segment) l
+  where (min_cf is null or l.counted_cf >= min_cf) and not sqlir.is_hidden(l.term)
 {% endfilter %};
 
 create function {{ ix }}._keys_with_terms(r sqlir.report, stored_groups int[], terms text[]) returns setof jsonb
@@ -128,7 +129,7 @@ language sql stable as {% filter body %}
     lateral (select unnest(l.repeated || l.once) as doc) h
     where stored_groups[s.shift + h.doc] > 0
   ) h,
-  lateral (select * from {{ ix }}._documents d where d.id = h.id offset 0) d
+  lateral {{ m.document("h.id", readable) | indent(2) }} d
 {% endfilter %};
 
 -- Signed counts of the ways in which `terms` are written. IS TRUE makes a test a probe of one hash table, never a join.
@@ -140,7 +141,7 @@ language sql stable as {% filter body %}
     from unnest((r).segments) s (id), lateral (select * from {{ ix }}._words b where b.segment = s.id offset 0) b
     where exists (select from (select unnest(string_to_array(b.terms, ' ')) as term) o where o.term in (select unnest($3)) is true)
     union all
-    select w.word, w.term, l.sign from {{ ix }}._pending l, sqlir.written_words(l.words, l.terms) w where {{ m.in_scope("l", "the_scope") }}
+    select w.word, w.term, l.sign from {{ ix }}._pending_of(the_scope) l, sqlir.written_words(l.words, l.terms) w
   ) w
   where w.term in (select unnest($3)) is true
 {% endfilter %};

@@ -22,8 +22,7 @@ where {{ verified }};
 create or replace view {{ ix }}.vocabulary as
 select {{ scope_column("c") }}c.term, sum(c.df)::bigint as df, sum(c.cf)::bigint as cf
 from (
-  select s.scope, p.term, p.df, p.cf
-  from {{ ix }}._segments s join {{ ix }}._postings p on p.segment = s.id
+  select s.scope, p.term, p.counted_df as df, p.counted_cf as cf from {{ ix }}._segments s, {{ ix }}._lists_of(s.id) p
   union all
   select v.scope, v.term, v.df, v.cf from {{ ix }}._buffered_vocabulary v
 ) c

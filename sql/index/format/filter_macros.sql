@@ -4,7 +4,15 @@
 
 {# A segment's live documents, as rows (doc, filter_1, ...). Writing and checking read filter values from nowhere else. #}
 {% macro stored_documents(segment) -%}
-(select {{ m.doc_of("d.id") }} as doc, {{ m.each(filters, "d.@") }} from {{ store }}.documents d where {{ m.in_segment("d", segment) }})
+(select {{ m.doc_of("d.row_id") }} as doc, {{ m.each(filters, "d.@") }} from {{ store }}.forward d
+ where {{ m.born_in("d", segment) }}
+ union all
+ select i.doc, {{ m.each(filters, "d.@") }}
+ from (
+   select i.block * {{ row_id_block }} + generate_series(0, cardinality(i.row_ids) - 1) as doc, unnest(i.row_ids) as row_id
+   from {{ store }}.row_ids i where i.segment = {{ segment }}
+ ) i
+ left join lateral (select * from {{ store }}.forward d where d.row_id = i.row_id offset 0) d on true)
 {%- endmacro %}
 
 {# The values of the filter column `name` in `row`, as a relation with the column `value`. Beside an untyped null,

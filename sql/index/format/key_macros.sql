@@ -4,7 +4,7 @@
 {% if key_block %}
 select k.keys[{{ doc }} % {{ key_block }} + 1] as key_1 from {{ tables }}keys k where k.segment = {{ segment }} and k.block = {{ doc }} / {{ key_block }}
 {%- else %}
-select {{ m.each(keys, "d.@") }} from {{ tables }}documents d where d.id = {{ m.first_id(segment) }} + {{ doc }}
+select {{ m.each(keys, "d.@") }} from {{ m.document_at(segment, doc, tables) }} d
 {%- endif %}
 {%- endmacro %}
 

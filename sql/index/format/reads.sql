@@ -1,28 +1,41 @@
 {% import "index/macros.sql" as m with context %}
+{% import "index/format/postings.sql" as postings with context %}
 -- How searches read postings, lengths and documents. Only these functions and key_macros.sql know how those are
 -- stored. All are inlined, so a caller pays only for the columns that it uses.
 
--- A term's postings in a segment: one row, or none. Only a frequent term of a large segment has `champions`, and with
--- them a bitmap and impacts. The arrays may still be TOAST pointers.
-create function {{ ix }}._postings_of(the_segment int, the_term text)
+{% macro postings_of(name, list) -%}
+create function {{ ix }}.{{ name }}(the_segment int, the_term text)
 returns table (
-  df int, once int[], repeated int[], {{ m.each(fields, "tf_@ int[]") }},
+  df int, counted_df int, once int[], repeated int[], {{ m.each(fields, "tf_@ int[], joined_@ int[]") }},
   bits varbit, champions int[], shallow_impacts int, impact_lengths int[], {{ m.each(fields, "impact_tf_@ int[]") }}
 )
 language sql stable as {% filter body %}
-  select p.df, p.once, p.repeated, {{ m.each(fields, "p.tf_@") }},
+  select p.df, p.counted_df, p.once, p.repeated, {{ m.each(fields, "p.tf_@, p.joined_@") }},
     {{ m.stored_bits("p") }}, p.champions, p.shallow_impacts, p.impact_lengths, {{ m.each(fields, "p.impact_tf_@") }}
-  from {{ ix }}._postings p
-  where p.segment = the_segment and p.term = the_term collate "C"
+  from (
+    {{ list | indent(4) }}
+  ) p
   offset 0
 {% endfilter %};
+{%- endmacro %}
+-- A term's postings in a segment: one row, or none. Only a frequent term of a large segment has `champions`, and with
+-- them a bitmap and impacts. The arrays may still be TOAST pointers.
+{{ postings_of("_postings_of", postings.list_of("the_segment", "the_term", readable)) }}
+
+-- The same, with less to set up, where the segment is known to be a large one.
+{{ postings_of("_large_postings_of", postings.large_list_of("the_segment", "the_term", readable)) }}
 
 -- How many live documents of these segments hold a term, and how often. The segments must be all of a scope.
-create function {{ ix }}._counts_of(segments int[], the_term text) returns table (df float8, cf float8)
+create function {{ ix }}._counts_of(segments int[], the_term text) returns table (df float8, cf float8, counted_df float8)
 language sql stable as {% filter body %}
-  select coalesce(sum(p.df), 0)::float8, coalesce(sum(p.cf), 0)::float8
-  from {{ ix }}._postings p
-  where p.segment = any (segments) and p.term = the_term collate "C"
+  select coalesce(sum(p.df), 0)::float8, coalesce(sum(p.cf), 0)::float8, coalesce(sum(p.counted_df), 0)::float8
+  from (
+    select p.df, p.cf, p.counted_df from {{ ix }}._postings p where p.segment = any (segments) and p.term = the_term collate "C"
+    union all
+    select {{ postings.sign(postings.tf("h")) }}, {{ postings.tf("h") }},
+      case when not sqlir.is_hidden(the_term) then {{ postings.sign(postings.counted_tf("h")) }} end
+    from (select unnest(segments) as id) s, lateral {{ postings.hits_of("s.id", "the_term", readable) | indent(4) }} h
+  ) p
 {% endfilter %};
 
 -- The lengths of a segment's documents. Concatenating fetches an array once, where each use would fetch it again.
@@ -34,10 +47,11 @@ language sql stable as {% filter body %}
   offset 0
 {% endfilter %};
 
--- Stored documents, by their ids in a search: segment << {{ doc_bits }} | number in the segment.
-create function {{ ix }}._documents_of(ids bigint[]) returns table (id bigint, bytes int, terms text)
+-- Stored documents, by their distinct ids in a search: segment << {{ doc_bits }} | number in the segment.
+create function {{ ix }}._documents_of(ids bigint[]) returns table (id bigint, bytes int, terms text, {{ m.each(fields, "length_@ int") }})
 language sql stable as {% filter body %}
-  select d.id, d.bytes, d.terms from {{ ix }}._documents d where d.id = any (ids)
+  select w.id, d.bytes, d.terms, {{ m.each(fields, "d.length_@") }}
+  from (select unnest(ids) as id) w, lateral {{ m.document("w.id", readable) | indent(2) }} d
 {% endfilter %};
 
 create function {{ ix }}._max_tf_of(the_id bigint) returns table (max_tf int)
@@ -55,12 +69,4 @@ language sql stable as {% filter body %}
 {% else %}
   select d.id from {{ ix }}._documents d where d.key_1 = any (wanted)
 {% endif %}
-{% endfilter %};
-
--- A scope's pending entries, of which none has an id below `low_water_mark`.
-create function {{ ix }}._pending_of(the_scope {{ scope.type }}, low_water_mark bigint) returns setof {{ ix }}._buffered
-language sql stable as {% filter body %}
-  select l.id, l.sign, l.scope, {{ m.content("l") }}
-  from {{ ix }}._pending l
-  where {{ m.in_scope("l", "the_scope") }} and l.id >= low_water_mark
 {% endfilter %};

@@ -36,20 +36,23 @@ create view {{ store }}.source_versions with (security_invoker) as
 select
   1::smallint as sign,
   xmin as version,
+  coalesce(nullif(tableoid, {{ index.source | literal }}::regclass), 0)::regclass as partition,
   {{ read_columns | trim | indent(2) }}
 from {{ index.source }}{{ "\nwhere " ~ index.scope.name | ident ~ " is not null" if index.scope else "" }};
 
 -- One written row. It is inlined, so other columns are never fetched.
-create function {{ store }}.read(sign int, written {{ index.source }}) returns setof {{ store }}.source_versions
+create function {{ store }}.read(sign int, written {{ index.source }}, partition regclass default 0) returns setof {{ store }}.source_versions
 language sql stable
 begin atomic
   select
     $1::smallint,
     null::xid,
+    $3,
     {{ read_columns | trim | indent(4) }}
   from (select {% for name in index.columns %}($2).{{ name | ident }}{{ ", " if not loop.last else "" }}{% endfor %}) as source{{ "\n  where " ~ index.scope.name | ident ~ " is not null" if index.scope else "" }};
 end;
 
+create function {{ store }}.source() returns regclass language sql immutable return {{ index.source | literal }}::regclass;
 create view {{ store }}.source_table as select {{ index.source | literal }}::regclass as source;
 create view {{ store }}.source_key with (security_invoker) as select {{ index.keys | map(attribute="name") | map("ident") | join(", ") }} from {{ index.source }};
 {% if index.computed_filters or index.fields | selectattr("expression") | list %}

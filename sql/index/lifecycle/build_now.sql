@@ -2,5 +2,5 @@
 select {{ store }}.watch();
 select sqlir.check_snapshot((select source from {{ store }}.source_table));
 select {{ store }}.build();
-select {{ store }}.count_partitions();
+select {{ store }}.settle_relations(0, true);
 select {{ store }}.finish();

@@ -20,20 +20,19 @@ declare
   patterns text[];
   df float8[] := array_fill(0::float8, array[cardinality(asked.qtf)]);
   cf float8[] := df;
-  first_pending bigint;
   counted record;
   has_deletions boolean;
 begin
   -- Under row-level security there are no segments to see. The largest gives the others the highest threshold.
   select coalesce(sum(s.documents::float8), 0), coalesce(sum(s.bytes::float8), 0),
     array[{{ m.each(fields, "coalesce(sum(s.tokens_@::float8), 0)") }}],
-    coalesce(array_agg(s.id), '{}'), coalesce(array_agg(s.size), '{}'), coalesce(array_agg(s.live), '{}'), '{}', coalesce(max(s.floor), 0)
-  into stats.documents, stats.bytes, stats.tokens, q.segments, q.sizes, q.masks, q.buffered, first_pending
+    coalesce(array_agg(s.id), '{}'), coalesce(array_agg(s.size), '{}'), coalesce(array_agg(s.live), '{}'), '{}'
+  into stats.documents, stats.bytes, stats.tokens, q.segments, q.sizes, q.masks, q.buffered
   from (select * from {{ ix }}._segments s where {{ m.in_scope("s", "q.scope") }} order by s.size desc) s;
   if q.sees_all then
-    perform from {{ ix }}._pending_of(q.scope, first_pending) limit 1;
+    perform from {{ ix }}._pending_of(q.scope) limit 1;
     if found then
-      {{ read_buffered("_pending_of(q.scope, first_pending)") | indent(6) }};
+      {{ read_buffered("_pending_of(q.scope)") | indent(6) }};
     end if;
   else
     {{ read_buffered("_visible_documents") | indent(4) }};
@@ -120,26 +119,14 @@ language plpgsql stable
 {{ m.steady_plans() }}
 as {% filter body %}
 declare
-  segments int[];
-  stored bigint;
-  deleted int;  -- from the largest segment, if its dfs are the lengths of its lists
+  surveyed int[];
+  terms bigint;
 begin
-  select array_agg(s.id order by s.size desc, s.id), coalesce(sum(s.new_terms), 0),
-    (array_agg(case when not s.has_corrections then s.size - s.documents end order by s.size desc, s.id))[1]
-  into segments, stored, deleted
-  from {{ ix }}._segments s
-  where {{ m.in_scope("s", "the_scope") }};
-  -- Most terms are in too many rows of the largest segment to be new or gone, and need no other look-up.
-  return stored + (
-    select coalesce(sum(case
-      when deleted is not null
-        and (select p.df from {{ ix }}._postings p where p.segment = segments[1] and p.term = v.term) > deleted - least(v.df, 0) then 0
-      else (
-        select (coalesce(sum(p.df), 0) + v.df > 0)::int - (coalesce(sum(p.df), 0) > 0)::int
-        from {{ ix }}._postings p
-        where p.segment = any (segments) and p.term = v.term)
-    end), 0)
-    from {{ ix }}._buffered_vocabulary v
+  select r.surveyed, r.terms into surveyed, terms from {{ ix }}._reference r where {{ m.in_scope("r", "the_scope") }};
+  return coalesce(terms, 0) + (
+    select coalesce(sum((c.df + v.df > 0)::int - (c.df > 0)::int), 0)
+    from {{ ix }}._unsurveyed_vocabulary v,
+    lateral (select coalesce(sum(p.counted_df), 0) as df from {{ ix }}._postings p where p.segment = any (surveyed) and p.term = v.term) c
     where {{ m.in_scope("v", "the_scope") }});
 end
 {% endfilter %};

@@ -27,7 +27,7 @@ begin
   for place in 1..cardinality(q.segments) loop
     continue when q.sizes[place] = 0 or bit_count(q.masks[place]) = 0 or q.lists[place].docs = '{}';
     if scorer.can_prune and top is not null and coalesce(cardinality(q.lists[place].docs) > {{ few_matches }}, true)
-      and q.sizes[place] > {{ large_segment }}
+      and q.sizes[place] > {{ large_segment }} and not {{ m.is_small("q.segments[place]") }}
       and postings_per_document * q.sizes[place] >= {{ pruning_cost }} + {{ probe_cost }} * cardinality(scorer.clauses)
     then
       pruned := {{ ix }}._maxscore(q, asked, scorer, place, postings_per_document * q.sizes[place], best, top);

@@ -1,5 +1,5 @@
 {% import "index/macros.sql" as m with context %}
-{% set reference_df %}(select o.df from {{ ix }}._postings_of(reference.segment, p.term) o){% endset %}
+{% set reference_df %}(select o.counted_df from {{ ix }}._large_postings_of(reference.segment, p.term) o){% endset %}
 -- What cosines need from the index: the lower bounds of norms that write/norms.sql describes, and exact norms.
 
 -- A segment's lower bounds of norms, and its max tfs. Null if it has none.
@@ -10,7 +10,7 @@ begin
 end
 {% endfilter %};
 
--- The share of its lower bound that every tf-idf norm still reaches, with the pending entries and N `documents`.
+-- The share of its lower bound that every tf-idf norm still reaches, with all that came after the survey and N `documents`.
 create function {{ ix }}._norm_ratio(the_scope {{ scope.type }}, documents float8) returns float8
 language plpgsql stable as {% filter body %}
 declare
@@ -20,7 +20,7 @@ begin
   -- The ratio caps a term's stored df. What is left of its idf is concave in that idf, so for all the terms that few
   -- entries hold, the least and the greatest idf are the worst cases.
   return (
-    with pending as (select v.term, v.df from {{ ix }}._buffered_vocabulary v where {{ m.in_scope("v", "the_scope") }} and v.df > 0)
+    with pending as (select v.term, v.df from {{ ix }}._unsurveyed_vocabulary v where {{ m.in_scope("v", "the_scope") }} and v.df > 0)
     select greatest(min(ln(documents / (reference.most_documents * exp(-reference.ratio * t.idf) + t.added)) / t.idf), 0)
     from (
       select unnest(array[{{ least_idf }}, greatest(ln(reference.size), {{ least_idf }})]::float8[]) as idf,

@@ -20,7 +20,7 @@ language sql stable as {% filter body %}
   select unnest(t.ids), t.term, unnest(t.tfs), t.df
   from (
     select c.term, array_agg(c.id) filter (where c.tf > 0) as ids, array_agg(c.tf) filter (where c.tf > 0) as tfs,
-      sum(c.df) + (select p.df from {{ ix }}._counts_of((q).segments, c.term) p) as df
+      sum(c.df) + (select p.counted_df from {{ ix }}._counts_of((q).segments, c.term) p) as df
     from (
       select o.term, o.id, count(*)::float8 as tf, 0 as df
       from (

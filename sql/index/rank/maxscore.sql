@@ -94,7 +94,7 @@ begin
     select t.*, asked.fields[t.clause] as field, p.df, p.repeated, {{ m.each(fields, "p.tf_@, p.impact_tf_@") }},
       p.bits, p.champions, p.shallow_impacts, p.impact_lengths
     from (select unnest(asked.terms) as term, unnest(asked.term_clauses) as clause, generate_series(1, cardinality(asked.terms)) as place) t,
-      {{ ix }}._postings_of(seg.segment, t.term) p
+      {{ ix }}._large_postings_of(seg.segment, t.term) p
     where p.champions is not null and t.clause = any (scorer.clauses)
     order by p.df desc
   loop
@@ -200,7 +200,7 @@ begin
   end if;
 {% endif %}
   if probe.field in (0, main_field) and is_once = (probe.df - coalesce(cardinality(probe.docs), 0) >= {{ long_list }}) then
-    select docs || p.once into docs from {{ ix }}._postings_of(the_segment, probe.term) p;
+    select docs || p.once into docs from {{ ix }}._large_postings_of(the_segment, probe.term) p;
   end if;
   return docs;
 end

@@ -153,7 +153,6 @@ begin
   insert into {{ store }}.state (is_ready, analyzer_fingerprint)
   select true, sqlir.analyzer_fingerprint({{ analyzer }}) where not exists (select from {{ store }}.state)
   on conflict do nothing;
-  insert into {{ store }}.merger select where not is_current and not exists (select from {{ store }}.merger) on conflict do nothing;
 end
 {% endfilter %};
 

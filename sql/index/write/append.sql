@@ -1,16 +1,24 @@
 {% import "index/macros.sql" as m with context %}
+{% import "index/write/macros.sql" as w with context %}
 {% set joined = "' ' || " ~ m.each(fields, "a.%s_@", " || E' \\t ' || ") ~ " || ' '" %}
-{% set given = "sign, version, scope, " ~ m.each(carried, "@") ~ ", " ~ m.each(fields, "field_@") %}
+{% set given = "sign, version, partition, scope, " ~ m.each(carried, "@") ~ ", " ~ m.each(fields, "field_@") %}
+{% macro append_all() -%}
+with written as (
+  {{ w.append(caller=caller) | indent(2) }}
+)
+insert into {{ store }}.requests (id, cost, scope)
+select min(w.id), sum(greatest(w.cost, {{ request_cost }})), w.scope from written w where {{ w.volunteers("w") }} group by w.scope
+{%- endmacro %}
 {# Defines a function that is inlined. The caller's block gives it the rows `a`. #}
 {% macro analysis(signature) -%}
 create function {{ store }}.{{ signature }}
 returns table (
-  sign smallint, version xid, scope {{ scope.type }},
+  sign smallint, version xid, partition regclass, text_hash int, scope {{ scope.type }},
   {% for name, column in carried.items() %}{{ name }} {{ column.type }}, {% endfor %}{{ m.each(fields, "length_@ int") }},
   bytes int, terms text, words text
 )
 language sql stable parallel safe as {% filter body %}
-  select a.sign, a.version, a.scope, {{ m.each(carried, "a.@") }}, {{ m.each(fields, "a.length_@") }},
+  select a.sign, a.version, a.partition, {{ m.text_hash("a") }}, a.scope, {{ m.each(carried, "a.@") }}, {{ m.each(fields, "a.length_@") }},
 {% for field in index.fields %}
 {% set text = "a.field_" ~ loop.index %}
     {{ "+ " if not loop.first else "" }}coalesce(octet_length({{ text if field.kind == "text" else "replace(" ~ text ~ ", sqlir.value_separator(), '')" }}), 0){{ "," if loop.last else "" }}
@@ -19,7 +27,7 @@ language sql stable parallel safe as {% filter body %}
     {{ joined | replace("%s", "words") }}
 {{ caller() }}{% endfilter %};
 {%- endmacro %}
--- Analysing rows for _pending or _staged.
+-- Analysing rows, and appending them to the index.
 
 {% call analysis("analyze(batch " ~ store ~ ".source_versions[])") %}
   from rows from (
@@ -52,5 +60,51 @@ language plpgsql stable parallel safe as {% filter body %}
 begin
   raise exception 'the row % has % bytes of text, and the index "%" takes up to {{ max_row_bytes }}: split it, or index left(...) of it',
     row({{ m.each(keys, "entry.@") }}), bytes, {{ index.name | literal }} using errcode = 'program_limit_exceeded';
+end
+{% endfilter %};
+
+-- Appends the changes in a cursor over source_versions, and asks for as much upkeep as they cost.
+create function {{ store }}.append(changes refcursor) returns void
+language plpgsql as {% filter body %}
+declare
+  stemmer constant regdictionary := sqlir.stemmer({{ analyzer }});
+  stop_list constant text[] := sqlir.stop_list({{ stop_words }}, {{ analyzer }});
+  is_direct boolean;
+begin
+  {% filter indent(2) %}{% call w.each_batch("changes") %}
+{% if filters %}
+if exists (select from unnest(batch) e where e.version is not null) then
+  -- Their words would cancel out.
+  {% filter indent(2) %}{% call append_all() %}
+(select e.partition, e.sign, e.scope, {{ m.each(carried, "e.@") }}, k.*, null as words
+ from unnest(batch) e, lateral {{ w.known_terms("e") | indent(1) }} k
+ where e.version is not null) a
+{% endcall %}{% endfilter %};
+  batch := array(select e from unnest(batch) e where e.version is null);
+  continue when batch = '{}';
+end if;
+{% endif %}
+if batch_bytes <= {{ little_bytes }} and cardinality(batch) < {{ flush_entries }} then
+  {% filter indent(2) %}{% call append_all() %}unnest(batch) e, {{ store }}.analyze_row(e, stemmer, stop_list) a{% endcall %}{% endfilter %};
+  continue;
+end if;
+-- Enough new rows of one scope and partition become a segment at once, and are never written to the buffer.
+is_direct := cardinality(batch) >= {{ flush_entries }} or batch_bytes >= {{ flush_bytes }};
+if is_direct then
+  is_direct := (select bool_and(e.sign > 0 and e.partition = batch[1].partition and {{ m.in_scope("e", "batch[1].scope") }}) from unnest(batch) e);
+end if;
+if is_direct then
+  is_direct := {{ store }}.may_do_upkeep();
+end if;
+if is_direct then
+  insert into {{ store }}.requests (id, cost, scope)
+  select {{ w.next_entry() }}, {{ store }}.write_small_segment(array(
+    select row(null, null, a.partition, a.text_hash, a.sign, a.scope, {{ m.content("a") }}, a.words)::{{ store }}.pending
+    from {{ store }}.analyze(batch) a), null), batch[1].scope;
+else
+  {% filter indent(2) %}{% call append_all() %}{{ store }}.analyze(batch) a{% endcall %}{% endfilter %};
+end if;
+{% endcall %}{% endfilter %}
+
 end
 {% endfilter %};

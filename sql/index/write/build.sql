@@ -14,7 +14,7 @@ begin
   {% filter indent(2) %}{% call w.each_batch("source") %}
 -- A function's results lose modifiers such as that of varchar(9), and RETURN QUERY insists on them.
 return query
-select a.version, a.scope::{{ scope.type }},
+select a.version, a.partition, a.text_hash, a.scope::{{ scope.type }},
   {% for name, column in carried.items() %}a.{{ name }}::{{ column.type }}, {% endfor %}{{ m.each(fields, "a.length_@") }},
   a.bytes, a.terms, a.words
 from {{ store }}.analyze(batch) a;
@@ -29,18 +29,12 @@ end
 {% set word_counts = "table (word text, term text, count int)" %}
 create function {{ store }}.staged_words_part(places tid[], part int, parts int) returns {{ word_counts }}
 language plpgsql stable parallel safe cost 1e6 as {% filter body %}
-declare
-  stemmer constant regdictionary := sqlir.stemmer({{ analyzer }});
 begin
-  -- Among this many words, stemming the distinct ones again costs less than reading the terms.
   return query
-  select w.word, sqlir.term(w.word, {{ analyzer }}, stemmer, null), count(*)::int
-  from (
-    select unnest(sqlir.tokens(r.words)) as word
-    from {{ store }}.staged r
-    where r.ctid = any (places[cardinality(places) * part / parts + 1:cardinality(places) * (part + 1) / parts])
-  ) w
-  group by w.word;
+  select w.word, w.term, count(*)::int
+  from {{ store }}.staged r, sqlir.written_words(r.words, r.terms) w
+  where r.ctid = any (places[cardinality(places) * part / parts + 1:cardinality(places) * (part + 1) / parts])
+  group by w.word, w.term;
 end
 {% endfilter %};
 
@@ -55,43 +49,50 @@ declare
   is_first constant boolean := (select s.analyzer_fingerprint is null from {{ store }}.state s);
   part record;
   new_segment int;
+  seg {{ store }}.segments;
+  term_count bigint;
 begin
-  perform {{ store }}.become_merger();
+  perform {{ store }}.stop_upkeep();
   truncate {{ store }}.staged;
   insert into {{ store }}.staged select * from {{ store }}.analyze_source(exists (select from {{ store }}.source_versions offset {{ batch_rows }}));
 
   -- TRUNCATE would stop searches until the transaction ends.
-{% for table in searched_tables if table != "pending" %}
+{% for table in content_tables if table != "pending" %}
   delete from {{ store }}.{{ table }} where true;
 {% endfor %}
   -- An index that is made after its rows is quicker and smaller. Nobody can be searching yet.
   if is_first then
-    drop index {{ store }}.documents_by_key;
+    drop index {{ store }}.forward_by_key;
   end if;
   for part in
-    select r.scope, array_agg(r.place) as places, sum(r.volume) as volume
+    select r.scope, r.partition, array_agg(r.place) as places, sum(r.cost) as cost
     from (
-      select r.ctid as place, r.scope, {{ m.volume("r") }} as volume,
-        sum({{ m.volume("r") }}) over (partition by r.scope rows unbounded preceding) / {{ max_segment_volume }} as number
+      select r.ctid as place, r.scope, r.partition, {{ m.cost("r") }} as cost,
+        sum({{ m.cost("r") }}) over (partition by r.scope, r.partition rows unbounded preceding) / {{ max_segment_cost }} as number
       from {{ store }}.staged r
     ) r
-    group by r.scope, r.number
+    group by r.scope, r.partition, r.number
   loop
-    new_segment := {{ w.next_segment() }};
-    {{ w.number_documents("(select * from " ~ store ~ ".staged r where r.ctid = any (part.places))") | indent(4) }};
-    perform {{ store }}.write_segment(new_segment, part.scope);
-    {{ w.write_words('select c.word collate "C", c.term collate "C", c.count\n  from ' ~ store ~ ".staged_words(part.places, part.volume > " ~ parallel_volume ~ ") c") | indent(4) }};
+    new_segment := {{ store }}.next_segment(false);
+    insert into {{ store }}.forward
+    select {{ m.first_id("new_segment") }} - 1 + row_number() over (order by {{ w.shortest_first("r") }}), r.text_hash, {{ m.content("r") }}
+    from {{ store }}.staged r
+    where r.ctid = any (part.places);
+    seg := {{ store }}.describe_segment(new_segment, part.scope, part.partition);
+    insert into {{ store }}.postings select * from {{ store }}.invert(seg, part.cost > {{ parallel_cost }});
+    get diagnostics term_count = row_count;
+    seg.merge_cost := seg.merge_cost + term_count;
+    {% filter indent(4) %}{% call w.write_words() %}
+select c.word collate "C", c.term collate "C", c.count from {{ store }}.staged_words(part.places, part.cost > {{ parallel_cost }}) c
+{% endcall %}{% endfilter %};
+    perform {{ store }}.write_word_lists(seg.id, 0, {{ 2 ** 30 }}), {{ store }}.write_word_lists(seg.id, 1, {{ 2 ** 30 }});
+    perform {{ store }}.add_segment(seg);
     raise notice 'sqlir: stored % more rows', cardinality(part.places);
   end loop;
   if is_first then
     {{ w.index_keys() }};
   end if;
-
-  update {{ store }}.segments s
-  set new_terms = (select count(distinct p.term) from {{ store }}.postings p where p.segment = any (scoped.ids))
-  from (select array_agg(s.id) as ids from {{ store }}.segments s group by s.scope) scoped
-  where s.id = scoped.ids[1];
-  perform {{ store }}.floor_norms(s.scope, null) from (select distinct s.scope from {{ store }}.segments s) s;
+  perform {{ store }}.survey(s.scope) from (select distinct s.scope from {{ store }}.segments s) s;
 end
 {% endfilter %};
 
@@ -102,12 +103,12 @@ language plpgsql
 set search_path = pg_catalog, pg_temp set row_security = off set work_mem = '32MB' set jit = off set enable_nestloop = off
 as {% filter body %}
 begin
-  perform {{ store }}.count_partitions();
+  perform {{ store }}.settle_relations(0, true);
   with discarded as (delete from {{ store }}.pending where true),
   differing as materialized (
     select r.ctid as old_place, {{ m.each(keys, "s.@") }}, s.version
     from {{ store }}.staged r
-    full join {{ store }}.source_versions s on {{ m.same_key("r", "s") }} and r.version = s.version
+    full join {{ store }}.source_versions s on {{ m.same_key("r", "s") }} and r.version = s.version and r.partition = s.partition
     where r.version is null or s.version is null
   ),
   batches as (
@@ -118,25 +119,13 @@ begin
     ) n
     group by n.number
   )
-  insert into {{ store }}.pending (sign, scope, {{ m.content() }}, words)
-  select -1, r.scope, {{ m.content("r") }}, r.words
+  insert into {{ store }}.pending (id, partition, text_hash, sign, scope, {{ m.content() }}, words)
+  select {{ w.next_entry() }}, r.partition, r.text_hash, -1, r.scope, {{ m.content("r") }}, r.words
   from {{ store }}.staged r
   where r.ctid = any (array(select d.old_place from differing d where d.old_place is not null))
   union all
-  select 1, a.scope, {{ m.content("a") }}, a.words from batches b, {{ store }}.analyze(b.batch) a;
-end
-{% endfilter %};
-
-create function {{ store }}.count_partitions() returns void
-language plpgsql set search_path = pg_catalog, pg_temp as {% filter body %}
-declare
-  p regclass;
-begin
-  perform {{ store }}.settle_relations(0, true);
-  delete from {{ store }}.indexed_rows where true;
-  for p in select w.relation from {{ store }}.source_table t, sqlir.watched_relations(t.source, 0, null) w where w.holds_rows loop
-    execute format({{ ("insert into %1$s.indexed_rows (partition, sign, scope, " ~ m.each(carried, "@") ~ ", text_hash) select $1, 1, e.scope, " ~ m.each(carried, "e.@") ~ ", " ~ m.text_hash("e") ~ " from only %2$s r, %1$s.read(1, r.*) e") | literal }}, {{ store | literal }}, p) using p;
-  end loop;
+  select {{ w.next_entry() }}, a.partition, a.text_hash, 1, a.scope, {{ m.content("a") }}, a.words
+  from batches b, {{ store }}.analyze(b.batch) a;
 end
 {% endfilter %};
 
@@ -148,11 +137,10 @@ begin
   if (select s.analyzer_fingerprint <> sqlir.analyzer_fingerprint({{ analyzer }}) from {{ store }}.state s) then
     reindex table {{ ix }}.synonyms;
   end if;
-  insert into {{ store }}.merger default values on conflict (id) do update set complete_id = 0, noted_id = 0;
   update {{ store }}.state
   set is_ready = true, analyzer_fingerprint = sqlir.analyzer_fingerprint({{ analyzer }})
   where true;
   perform {{ store }}.settle_relations(null);
-  perform {{ store }}.merge_inline(array(select distinct p.scope from {{ store }}.pending p), {{ max_segment_volume }});
+  perform {{ store }}.work(array(select distinct p.scope from {{ store }}.pending p), {{ max_segment_cost }}, 'writer');
 end
 {% endfilter %};

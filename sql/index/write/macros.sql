@@ -1,4 +1,5 @@
 {% import "index/macros.sql" as m with context %}
+{% import "index/format/postings.sql" as lists with context %}
 {% macro text_bytes(entry) -%}
 {{ m.each(fields, "coalesce(octet_length(" ~ entry ~ ".field_@), 0)::bigint", " + ") }}
 {%- endmacro %}
@@ -9,9 +10,9 @@
 {% set bytes = text_bytes("entry") %}
 declare
   entry {{ store }}.source_versions;
-  has_more boolean;
+  has_more boolean := true;
 begin
-  loop
+  while has_more loop
     declare
       batch {{ store }}.source_versions[];
       batch_bytes bigint := 0;
@@ -30,42 +31,111 @@ begin
       exit when batch is null;
       {{ caller() | trim | indent(6) }}
     end;
-    exit when not has_more;
   end loop;
   close {{ cursor }};
 end;
 {%- endmacro %}
 
-{# Stores `rows` as the documents of `new_segment`, numbered shortest first. #}
-{% macro number_documents(rows) -%}
-insert into {{ store }}.documents (id, {{ m.content() }})
-select {{ m.first_id("new_segment") }} - 1 + row_number() over (order by {{ m.length("r") }}{% for field in fields[1:] %}, r.length_{{ field }}{% endfor %}),
-  {{ m.content("r") }}
-from {{ rows }} r
+{# The id of a new entry. With the writer's number in it, it is unique even after the sequence was set back. #}
+{% macro next_entry() -%}
+(pg_current_xact_id()::xid::text::bigint << 31 | nextval({{ (store ~ ".entry_numbers") | literal }}))
 {%- endmacro %}
 
-{# Stores the sums of `counts`, which has rows (word, term, count), as the words of `new_segment`. No search
-   looks for one that is hashed. #}
-{% macro write_words(counts) -%}
-perform {{ store }}.write_words(new_segment, array_agg(summed.word), array_agg(summed.term), array_agg(summed.count))
+{# About how many entries were written after `entry`, in all scopes. It is only a hint. #}
+{% macro age(entry) -%}
+(((select pg_sequence_last_value({{ (store ~ ".entry_numbers") | literal }})) - {{ entry }}.id) & {{ 2 ** 31 - 1 }})
+{%- endmacro %}
+
+{# The order of a segment's documents. #}
+{% macro shortest_first(row) -%}
+{{ m.length(row) }}{% for field in fields[1:] %}, {{ row }}.length_{{ field }}{% endfor %}
+{%- endmacro %}
+
+{# The hits of the document `d`, without their doc. A caller's block may hold a condition on the token `t`. #}
+{% macro hits(sign="1") -%}
+(select t.term,
+   {{ m.each(fields, sign ~ " * count(*)" ~ (" filter (where t.field = @)" if fields | length > 1 else "") ~ "::int as tf_@") }},
+   {{ m.each(fields, sign ~ " * nullif(count(*) filter (where t.field = @ and t.token <> t.term), 0)::int as joined_@") }}
+ from (
+   select t.*, case when sqlir.is_hidden(t.token) then sqlir.as_indexed(t.token) else t.token end as term
+   from (
+{% for field in fields %}
+     select {{ field }} as field, unnest(sqlir.all_tokens({{ m.field_terms("d.terms", field) }})) as token
+{{ "     union all\n" if not loop.last else "" }}{% endfor %}
+   ) t
+ ) t
+{% if caller is defined %}
+ where {{ caller() }}
+{% endif %}
+ group by t.term)
+{%- endmacro %}
+
+{# Stores the hits in the caller's block, which also have their term's `hash`, in the buckets of the small segment `seg`. #}
+{% macro write_buckets() -%}
+insert into {{ store }}.buckets
+select seg.id, max(h.hash), string_agg(h.term, ' '), array_agg(h.doc),
+  {{ m.each(fields, "array_agg(nullif(h.tf_@, " ~ lists.usual_tf ~ "))") }},
+  {{ m.each(fields, "case when count(h.joined_@) > 0 then array_agg(h.joined_@) end") }}
+from (
+  {{ caller() | trim | indent(2) }}
+) h
+group by h.hash >> (select 31 - least(ln(seg.merge_cost / {{ bucket_cost }} + 1) / ln(2::float8), 20)::int)
+{%- endmacro %}
+
+{# The lists of the large segment `seg`, without their summaries, from the hits in the caller's block. Those come in the
+   order of their documents, and hashing keeps that order even when it spills, so a function that turns enable_sort off
+   spares every list a sort. `counts` are the aggregates for df, cf, counted_df and counted_cf. #}
+{% macro large_lists(counts) -%}
+{% set is_once %}{{ lists.tf("h") }} = 1 and {{ m.each(fields, "h.joined_@ is null", " and ") }}
+{%- if fields | length > 1 %} and case seg.main_field {{ m.each(fields, "when @ then h.tf_@", " ") }} end = 1{% endif %}{% endset %}
+select {{ counts }},
+  h.term collate "C", array_agg(h.doc) filter (where h.is_once) as once, array_agg(h.doc) filter (where not h.is_once) as repeated,
+  {{ m.each(fields, "array_agg(h.tf_@) filter (where not h.is_once) as tf_@") }},
+  {{ m.each(fields, "case when count(h.joined_@) > 0 then array_agg(h.joined_@) filter (where not h.is_once) end as joined_@") }}
+from (
+  select h.*, case when h.doc >= 0 then {{ is_once }} end as is_once
+  from (
+    {{ caller() | trim | indent(4) }}
+  ) h
+  offset 0
+) h
+group by h.term
+{%- endmacro %}
+
+{# Rows for `postings`, from the lists in the caller's block. #}
+{% macro with_summaries() -%}
+with lists as materialized (  -- Else the planner might group by sorting, as it must sort anyway.
+  {{ caller() | trim | indent(2) }}
+)
+select seg.id, l.*, summary.*
+from (
+  select * from lists l
+  where (l.df, l.cf, l.counted_df, l.counted_cf) <> (0, 0, 0, 0) or coalesce(l.once, l.repeated) is not null
+  order by l.term
+) l
+left join lateral (
+  select * from {{ store }}.summarize(seg, l.once, l.repeated, {{ m.each(fields, "l.tf_@") }})
+  where coalesce(cardinality(l.once), 0) + coalesce(cardinality(l.repeated), 0) > {{ frequent_df }} and seg.size > {{ large_segment }}
+  offset 0
+) summary on true
+{%- endmacro %}
+
+{# Stores the sums of the rows (word, term, count) in the caller's block as words of `seg`. No search looks for one that
+   is hashed. #}
+{% macro write_words() -%}
+perform {{ store }}.write_words(seg.id, array_agg(summed.word), array_agg(summed.term), array_agg(summed.count))
 from (
   select w.word, w.term, sum(w.count) as count
-  from ({{ counts }}) w
+  from (
+    {{ caller() | trim | indent(4) }}
+  ) w
   group by w.word, w.term
   having sum(w.count) <> 0 and not sqlir.is_hashed(w.word)
 ) summed
 {%- endmacro %}
 
-{% macro words_of(row, sign) -%}
-unnest(sqlir.tokens({{ row }}.words)) as word, unnest(sqlir.tokens({{ row }}.terms)) as term, {{ sign }} as count
-{%- endmacro %}
-
 {% macro index_keys() -%}
-create index documents_by_key on {{ store }}.documents ({{ m.each(keys, "@") }})
-{%- endmacro %}
-
-{% macro next_segment() -%}
-nextval(pg_get_serial_sequence({{ (store ~ ".segments") | literal }}, 'id'))
+create index forward_by_key on {{ store }}.forward ({{ m.each(keys, "@") }})
 {%- endmacro %}
 
 {# Merges sort and group whole segments. #}
@@ -93,4 +163,33 @@ begin
 {% endfor %}
 end
 {% endfilter %};
+{%- endmacro %}
+
+{% macro main_field() -%}
+array_position(array[{{ m.each(fields, "seg.tokens_@") }}], greatest({{ m.each(fields, "seg.tokens_@") }}))
+{%- endmacro %}
+
+{# Appends the analysed rows `a`, which the caller's block gives, to the buffer. #}
+{% macro append() -%}
+insert into {{ store }}.pending as p (id, partition, text_hash, sign, scope, {{ m.content() }}, words)
+select {{ next_entry() }}, a.partition, a.text_hash, a.sign, a.scope, {{ m.content("a") }}, a.words
+from {{ caller() | trim }}
+returning p.id, p.scope, {{ m.cost("p") }} as cost
+{%- endmacro %}
+
+{# Whether an appended entry asks for upkeep: the costlier, the likelier. Hashing breaks up patterns. #}
+{% macro volunteers(written) -%}
+(hashint8({{ written }}.id) & {{ request_cost - 1 }} < {{ written }}.cost)
+{%- endmacro %}
+
+{# The terms that the index has for a version of the source's `row` with the same text, as a relation. #}
+{% macro known_terms(row) -%}
+(select {{ m.each(fields, "k.length_@") }}, k.bytes, k.terms, k.text_hash
+ from (
+   select {{ m.content("d") }}, d.text_hash from {{ store }}.forward d
+   union all
+   select {{ m.content("p") }}, p.text_hash from {{ store }}.pending p
+ ) k
+ where {{ m.same_key("k", row) }} and k.text_hash = {{ m.text_hash(row) }}
+ limit 1)
 {%- endmacro %}

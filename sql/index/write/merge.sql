@@ -1,264 +1,188 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/write/macros.sql" as w with context %}
-{# Adds `changes`, which has rows (term, df, cf), to the counts of `new_segment`. #}
-{% macro correct_counts(changes) -%}
-with corrected as (
-  insert into {{ store }}.postings as p (segment, term, df, cf)
-  select new_segment, c.term, sum(c.df), sum(c.cf)
-  from (
-    {{ changes | indent(4) }}
-  ) c
-  group by c.term
-  having sum(c.df) <> 0 or sum(c.cf) <> 0
-  on conflict (segment, term) do update set df = p.df + excluded.df, cf = p.cf + excluded.cf
-  returning 1
-)
-update {{ store }}.segments s
-set volume = s.volume + c.terms, has_corrections = c.terms > 0
-from (select count(*) as terms from corrected) c
-where s.id = new_segment
+{# Stores the values in the caller's block, which has one for each place, in blocks for the new segment. #}
+{% macro permute(table, block) -%}
+insert into {{ store }}.{{ table }}
+select job.id, block, array(select old.all_values[p.place] from (select unnest(places[block * {{ block }} + 1:(block + 1) * {{ block }}]) as place) p)
+from (select array({{ caller() | trim }}) as all_values offset 0) old,
+  generate_series(0, (seg.size + {{ block - 1 }}) / {{ block }} - 1) block
 {%- endmacro %}
--- Turning pending entries into segments, and small segments into larger ones. The caller holds the merger's lock.
+{% macro stored_values(table) -%}
+select unnest(array(select unnest(b.{{ table }}) from {{ store }}.{{ table }} b where b.segment = s.id order by b.block))
+  from unnest(job.inputs) s (id)
+{%- endmacro %}
+{% set phases = ["postings", "words", "word lists", "row ids", "max tfs"] + (["keys"] if key_block else []) + (["filters"] if filters else []) + ["swap", "sweep"] %}
+-- Merging segments. A merge is a job that goes through phases, in steps that any transaction may take. Its segment stays
+-- out of `segments`, and so out of sight, until the swap.
 
-create function {{ store }}.remove_documents(new_segment int, ids bigint[]) returns void
-language plpgsql as {% filter body %}
-begin
-  {{ correct_counts("select t.term, -1 as df, -count(*) as cf\nfrom (select d.id, unnest(sqlir.tokens(d.terms)) as term from " ~ store ~ ".documents d where d.id = any (ids)) t\ngroup by t.id, t.term") | indent(2) }};
-
-  with removed as (delete from {{ store }}.documents d where d.id = any (ids) returning d.id, {{ m.each(fields, "d.length_@") }}, d.bytes),
-  losses as (
-    select {{ m.segment_of("r.id") }} as segment, array_agg({{ m.doc_of("r.id") }}) as docs, sum(r.bytes) as bytes,
-      sum({{ m.volume("r") }}) as volume, {{ m.each(fields, "sum(r.length_@) as tokens_@") }}
-    from removed r
-    group by 1
-  )
-  update {{ store }}.segments s
-  set live = sqlir.without(s.live, l.docs, s.size), documents = s.documents - cardinality(l.docs),
-    bytes = s.bytes - l.bytes, volume = s.volume - l.volume, {{ m.each(fields, "tokens_@ = s.tokens_@ - l.tokens_@") }}
-  from losses l
-  where s.id = l.segment;
-end
-{% endfilter %};
-
--- The dfs of many terms. From PostgreSQL 17 on, one scan finds them all by moving along the index. Before that, the
--- planner may answer the same query by comparing every term of the segments with each of ours.
-create function {{ store }}.look_up_terms(segments int[], terms text[]) returns table (segment int, term text, df int)
-language sql stable as {% filter body %}
-{% set has_array_scans = "current_setting('server_version_num')::int >= 170000" %}
-  select p.segment, p.term, p.df from {{ store }}.postings p
-  where {{ has_array_scans }} and p.segment = any (segments) and p.term = any (terms)
-  union all
-  select p.* from (select unnest(terms) as term) t,
-  lateral (select p.segment, p.term, p.df from {{ store }}.postings p where p.segment = any (segments) and p.term = t.term offset 0) p
-  where not {{ has_array_scans }}
-{% endfilter %};
-
--- What a new segment's counts do to the number of distinct terms, and to the idfs under the floors of norms.
-create function {{ store }}.count_terms(the_scope {{ scope.type }}, new_segment int, others int[]) returns void
+-- Starts a job for segments of one scope, partition and kind, unless another transaction is at one of them.
+create function {{ store }}.start_merge(merged int[], may_be_small boolean) returns boolean
 language plpgsql as {% filter body %}
 declare
-  reference constant {{ store }}.reference := (select b from {{ store }}.reference b where {{ m.in_scope("b", "the_scope") }});
-  most constant float8 := greatest(1, reference.most_documents, (select sum(s.documents) from {{ store }}.segments s where {{ m.in_scope("s", "the_scope") }}));
-  terms constant text[] := array(select p.term from {{ store }}.postings p where p.segment = new_segment order by p.term);
-  gained int;
-  lowest_ratio float8;
+  job {{ store }}.jobs;
+  seg {{ store }}.segments;
+  places int[];
+  place int;
+  new_docs int[];
+  doc int := 0;
 begin
-  with counts as (
-    select p.term, min(p.df) filter (where p.segment = new_segment) as added,
-      coalesce(sum(p.df) filter (where p.segment <> new_segment), 0) as earlier, min(p.df) filter (where p.segment = reference.segment) as reference_df
-    from {{ store }}.look_up_terms(others || new_segment, terms) p
-    group by p.term
-  )
-  select coalesce(sum((c.earlier + c.added > 0)::int - (c.earlier > 0)::int), 0),
-    min(ln(most / greatest(c.earlier + c.added, 1)) / {{ m.reference_idf(stored, "c.term", "c.reference_df") | indent(4) }}) filter (where c.added > 0)
-  into gained, lowest_ratio
-  from counts c;
-  update {{ store }}.segments s set new_terms = gained where s.id = new_segment;
-  update {{ store }}.reference b set most_documents = most, ratio = least(b.ratio, lowest_ratio) where b.segment = reference.segment;
-end
-{% endfilter %};
-
--- Makes segments of the scope's pending entries, up to a volume of `budget`.
-create function {{ store }}.flush(the_scope {{ scope.type }}, budget bigint) returns void
-language plpgsql as {% filter body %}
-declare
-  entries bigint[];
-  has_deletions boolean;
-  is_cut boolean;
-  added bigint[];
-  removed bigint[];
-  unmatched bigint[];
-  new_segment int;
-  others int[];
-begin
-  loop
-    -- The ids pin what this round works on, since each statement may see more.
-    select array_agg(p.id) filter (where p.fits), bool_or(p.sign < 0), not bool_and(p.fits)
-    into entries, has_deletions, is_cut
-    from (
-      select p.id, p.sign, sum({{ m.volume("p") }}) over (order by p.id) - {{ m.volume("p") }} < least(budget, {{ max_segment_volume }}) as fits
-      from {{ store }}.pending p
-      where {{ m.above_floor("p", "the_scope") | indent(6) }}
-    ) p;
-{% set chosen = "(select * from " ~ store ~ ".pending p where " ~ m.in_scope("p", "the_scope") ~ " and p.id = any (%s))" %}
-    added := entries;
-    removed := null;
-    if has_deletions then
-      select array_agg(r.id) filter (where r.fate = 'added'), array_agg(r.id) filter (where r.fate = 'removed'),
-        array_agg(r.id) filter (where r.fate = 'unmatched')
-      into added, removed, unmatched
-      from (
-        {{ m.resolve(chosen | replace("any (%s)", "any (entries)"), stored) | indent(8) }}
-      ) r;
-      entries := array(select unnest(entries) except select unnest(unmatched));
-    end if;
-    exit when coalesce(cardinality(entries), 0) = 0;
-
-    others := array(select s.id from {{ store }}.segments s where {{ m.in_scope("s", "the_scope") }} order by s.size desc);
-    new_segment := {{ w.next_segment() }};
-    {{ w.number_documents(chosen | replace("any (%s)", "any (added)")) | indent(4) }};
-    perform {{ store }}.write_segment(new_segment, the_scope);
-    if removed is not null then
-      perform {{ store }}.remove_documents(new_segment, removed);
-    end if;
-    {{ w.write_words("select " ~ w.words_of("e", "e.sign") ~ " from " ~ chosen | replace("any (%s)", "any (entries)") ~ " e") | indent(4) }};
-    delete from {{ store }}.pending p where {{ m.in_scope("p", "the_scope") }} and p.id = any (entries);
-
-    perform {{ store }}.count_terms(the_scope, new_segment, others);
-
-    budget := budget - {{ max_segment_volume }};
-    exit when not is_cut or budget <= 0;
-  end loop;
-end
-{% endfilter %};
-
-create function {{ store }}.merge(the_scope {{ scope.type }}, merged int[]) returns void
-language plpgsql as {% filter body %}
-declare
-  new_segment constant int := {{ w.next_segment() }};
-  old_segment int;
-begin
-  {{ w.number_documents("(select d.* from unnest(merged) s (id), lateral (select * from " ~ store ~ ".documents d where " ~ m.in_segment("d", "s.id") ~ " offset 0) d)") | indent(2) }};
-  perform {{ store }}.write_segment(new_segment, the_scope);
-
-  -- The counts of all segments must keep their sum, though deleted documents and their corrections may lie apart.
-  if exists (select from {{ store }}.segments s where s.id = any (merged) and (s.live is not null or s.has_corrections)) then
-    {{ correct_counts("select o.term, o.df, o.cf from " ~ store ~ ".postings o where o.segment = any (merged)\nunion all\nselect n.term, -n.df, -n.cf from " ~ store ~ ".postings n where n.segment = new_segment") | indent(4) }};
+  job.inputs := array(select s.id from {{ store }}.segments s where s.id = any (merged) and s.job is null order by s.id for no key update skip locked);
+  if cardinality(job.inputs) < cardinality(merged) then
+    return false;
   end if;
-  {{ w.write_words("select unnest(string_to_array(b.words, ' ')) as word, unnest(string_to_array(b.terms, ' ')) as term, unnest(b.counts) as count\n    from " ~ store ~ ".words b where b.segment = any (merged)") | indent(2) }};
+  select s.scope, s.partition into seg.scope, seg.partition from {{ store }}.segments s where s.id = merged[1];
+  select array_agg(s.shift order by s.id), array_fill(-1, array[sum(s.size)::int]), sum(s.documents), sum(s.merge_cost),
+    min(s.min_bytes_per_token), {{ m.each(fields, "sum(s.tokens_@)") }}
+  into job.shifts, new_docs, seg.size, job.cost, seg.min_bytes_per_token, {{ m.each(fields, "seg.tokens_@") }}
+  from (select s.*, 1 + sum(s.size) over (order by s.id) - s.size as shift from {{ store }}.segments s where s.id = any (merged)) s;
 
-  foreach old_segment in array merged loop
-    delete from {{ store }}.documents d where {{ m.in_segment("d", "old_segment") }};
+  -- Documents of the same lengths already stand in runs, so only the runs need sorting.
+  with pieces as (
+    select r.*
+    from (select unnest(job.inputs) as id, unnest(job.shifts) as shift) i,
+    lateral (select s.*, substring(s.live from 1) as mask from {{ store }}.segments s where s.id = i.id and s.size > 0 offset 0) s,
+    lateral (
+      select {{ m.each(fields, "r.length_@") }}, array(
+        select i.shift + d.doc from (select generate_series(r.start, r.next - 1) as doc) d where s.mask is null or get_bit(s.mask, d.doc) = 1) as places
+      from (select unnest(s.starts) as start, unnest(s.starts[2:] || s.size) as next, {{ m.each(fields, "unnest(s.lengths_@) as length_@") }}) r
+      offset 0
+    ) r
+    where r.places <> '{}'
+    order by {{ w.shortest_first("r") }}
+  ),
+  runs as (
+    select {{ m.each(fields, "r.length_@") }}, (sum(sum(cardinality(r.places))) over (order by {{ w.shortest_first("r") }}) - sum(cardinality(r.places)))::int as start
+    from pieces r
+    group by {{ m.each(fields, "r.length_@") }}
+    order by start
+  )
+  select array(select unnest(p.places) from pieces p), array_agg(r.start), {{ m.each(fields, "array_agg(r.length_@)") }}
+  into places, seg.starts, {{ m.each(fields, "seg.lengths_@") }}
+  from runs r;
+  foreach place in array places loop
+    new_docs[place] := doc;
+    doc := doc + 1;
   end loop;
-{% for table in segment_tables %}
-  delete from {{ store }}.{{ table }} t where t.segment = any (merged);
-{% endfor %}
-  with gone as (delete from {{ store }}.segments s where s.id = any (merged) returning s.new_terms, s.floor)
-  update {{ store }}.segments s set (new_terms, floor) = (select sum(gone.new_terms), max(gone.floor) from gone) where s.id = new_segment;
+
+  seg.id := {{ store }}.next_segment(
+    may_be_small and {{ m.is_small("merged[1]") }} and seg.size <= {{ small_segment }} and job.cost <= {{ small_segment_cost }});
+  seg.main_field := {{ w.main_field() }};
+  seg.merge_cost := job.cost;
+  insert into {{ store }}.jobs values (seg.id, job.cost, job.inputs, 'postings', null, seg, job.shifts, new_docs, places);
+  update {{ store }}.segments s set job = seg.id where s.id = any (merged);
+  return true;
 end
 {% endfilter %};
 
--- What a writer does when entries have piled up. It never waits, and never fails for another's sake.
-create function {{ store }}.merge_inline(scopes {{ scope.type }}[], written bigint) returns void
-language plpgsql
-{{ w.bulk_settings() }} set lock_timeout = '100ms'
-as {% filter body %}
-declare
-  timeout_ms constant bigint := extract(epoch from current_setting('statement_timeout')::interval) * 1000;
-  -- A large statement can afford a large merge. One that outran statement_timeout would fail every later writer too.
-  budget constant bigint := greatest(2 * written, least(greatest({{ inline_merge_volume }}, 32 * written), nullif(timeout_ms, 0) * 50));
-  the_scope {{ scope.type }};
-  merged int[];
-begin
-  -- Under SERIALIZABLE, reading the index would abort writers of unrelated rows.
-  if current_setting('transaction_isolation') = 'serializable' then
-    return;
-  end if;
-  foreach the_scope in array scopes loop
-    continue when not (
-      select count(*) >= {{ flush_entries }} or coalesce(sum(oldest.volume), 0) >= {{ flush_volume }}
-      from (
-        select {{ m.volume("p") }} as volume from {{ store }}.pending p
-        where {{ m.above_floor("p", "the_scope") | indent(8) }}
-        limit {{ flush_entries }}
-      ) oldest);
-    begin
-      -- The update makes a REPEATABLE READ merger fail here if another has merged since its snapshot.
-      update {{ store }}.merger set merges = merges + 1
-      where id = (select free.id from {{ store }}.merger free where free.id for update skip locked);
-      exit when not found;
-      perform {{ store }}.flush(the_scope, budget);
-      perform {{ store }}.raise_floor(the_scope);
-      loop
-        -- The smallest level that is full, else a segment that is mostly deleted.
-        with leveled as (
-          select s.id, s.volume, s.documents < s.size / 2 as is_hollow,
-            floor(ln(greatest(s.volume / {{ flush_volume // 4 }}::float8, 1)) / ln({{ merge_fan_in }}::float8)) as level
-          from {{ store }}.segments s
-          where {{ m.in_scope("s", "the_scope") }}
-        ),
-        affordable as (
-          select l.*, count(*) over (partition by l.level) as peers,
-            sum(l.volume) over (partition by l.level order by l.volume, l.id) <= least(budget, {{ max_segment_volume }}) as fits
-          from leveled l
-        )
-        select array_agg(a.id) into merged
-        from affordable a
-        where a.fits and (a.peers >= {{ merge_fan_in }} or a.is_hollow)
-        group by a.level
-        having count(*) > 1 or bool_or(a.is_hollow)
-        order by a.level
-        limit 1;
-        exit when not found;
-        perform {{ store }}.merge(the_scope, merged);
-      end loop;
-      perform {{ store }}.floor_norms(the_scope, budget);
-    exception when serialization_failure or lock_not_available or deadlock_detected then
-      exit;
-    end;
-  end loop;
-end
-{% endfilter %};
-
--- Waits for the merger's lock. The source is locked first, as by TRUNCATE, so that the two cannot deadlock.
-create function {{ store }}.become_merger() returns void
+-- Puts the new segment in the place of the inputs, with the deletions that they have had meanwhile.
+create function {{ store }}.swap(job {{ store }}.jobs, seg {{ store }}.segments) returns boolean
 language plpgsql as {% filter body %}
+declare
+  new_docs constant int[] := job.new_docs || '{}'::int[];
+  deleted int[];
 begin
-  perform from {{ store }}.source_versions where false;
-  update {{ store }}.merger set merges = merges + 1 where id;
+  if cardinality(job.inputs) > (select count(*) from (select from {{ store }}.segments s where s.id = any (job.inputs) for update skip locked) s) then
+    return false;
+  end if;
+  with replaced as (
+    delete from {{ store }}.segments s where s.id = any (job.inputs) returning s.*, job.shifts[array_position(job.inputs, s.id)] as shift
+  ),
+  moved as (delete from {{ store }}.moves v where v.segment = any (job.inputs) returning v.*),
+  rewritten as (
+    insert into {{ store }}.moves
+    select * from (
+      select b.first_row_id, seg.id, array(
+        select case when d.doc < 0 then -1 else new_docs[b.shift + d.doc] end from (select unnest(b.docs) as doc) d) as docs
+      from (
+        select v.first_row_id, job.shifts[array_position(job.inputs, v.segment)] as shift, v.docs from moved v
+        union all
+        select {{ m.first_id("s.id") }} + first, s.shift, array(select generate_series(first, least(first + {{ move_block }}, s.size) - 1))
+        from replaced s, generate_series(0, s.size - 1, {{ move_block }}) first
+        where not exists (select from {{ store }}.row_ids i where i.segment = s.id)
+      ) b
+      offset 0
+    ) b
+    where 0 <= any (b.docs)
+  )
+  select sum(s.documents), sum(s.bytes), {{ m.each(fields, "sum(s.tokens_@)") }},
+    case when sum(s.documents) < seg.size then array(
+      select d.doc from (select new_docs[s.shift + unnest(sqlir.to_docs(~s.live))] as doc from replaced s) d where d.doc >= 0) end
+  into seg.documents, seg.bytes, {{ m.each(fields, "seg.tokens_@") }}, deleted
+  from replaced s;
+  if deleted is not null then
+    seg.live := sqlir.without(null, deleted, seg.size);
+  end if;
+  if not {{ m.is_small("seg.id") }} then
+    seg.merge_cost := {{ document_cost }} * seg.documents::bigint + {{ m.each(fields, "seg.tokens_@", " + ") }}
+      + (select count(*) from {{ store }}.postings p where p.segment = seg.id);
+  end if;
+  -- Without documents, it may still hold the negative counts of deletions.
+  if seg.merge_cost > 0 or exists (select from {{ store }}.words b where b.segment = seg.id) then
+    insert into {{ store }}.segments select (seg).*;
+  end if;
+  return true;
 end
 {% endfilter %};
 
-create or replace function {{ ix }}.optimize() returns void
-language plpgsql
-{{ w.bulk_settings() }}
-as {% filter body %}
+-- Takes one step of a job that the caller has locked, and tells its cost: 0 if the job must wait.
+create function {{ store }}.step(job {{ store }}.jobs, budget bigint) returns bigint
+language plpgsql as {% filter body %}
 declare
-  the_scope {{ scope.type }};
-  merged int[];
+  phases constant text[] := array[{{ phases | map("literal") | join(", ") }}];
+  seg constant {{ store }}.segments := job.output;
+  places constant int[] := case when job.phase in ('row ids', 'max tfs', 'keys') then job.places || '{}'::int[] end;
+  part int;
+  next text;
+  -- That of a phase which makes one pass over the documents.
+  cost bigint := {{ statement_cost }} + coalesce(seg.size, 0) / 2;
 begin
-  perform {{ store }}.settle_relations(null);
-  perform {{ ix }}._verify();
-  perform {{ store }}.become_merger();
-  for the_scope in select p.scope from {{ store }}.pending p union select s.scope from {{ store }}.segments s loop
-    perform {{ store }}.flush(the_scope, {{ 2 ** 62 }});
-    loop
-      -- The smallest segments that fit into one, else one that has deleted documents.
-      select array_agg(s.id) filter (where s.fits) into merged
-      from (
-        select s.id, sum(s.volume) over (order by s.volume, s.id) <= {{ max_segment_volume }} as fits
-        from {{ store }}.segments s
-        where {{ m.in_scope("s", "the_scope") }}
-      ) s;
-      if coalesce(cardinality(merged), 0) < 2 then
-        merged := array(
-          select s.id from {{ store }}.segments s where {{ m.in_scope("s", "the_scope") }} and s.live is not null limit 1);
-      end if;
-      exit when merged = '{}';
-      perform {{ store }}.merge(the_scope, merged);
-    end loop;
-    perform {{ store }}.floor_norms(the_scope, null);
-  end loop;
+  case job.phase
+  when 'postings' then
+    next := case when {{ m.is_small("job.inputs[1]") }} then {{ store }}.merge_buckets(job, seg, budget) else {{ store }}.merge_lists(job, seg, budget) end;
+    cost := least(budget, job.cost);
+  when 'words' then
+    next := {{ store }}.merge_words(job, seg, budget);
+    cost := least(budget, job.cost);
+  when 'word lists' then
+    part := coalesce(job.cursor::int, 0);
+    if not {{ m.is_small("seg.id") }} then
+      next := case when not {{ store }}.write_word_lists(seg.id, part, (budget / {{ word_cost }})::int) then part + 1 end;
+      cost := least(budget, job.cost);
+    end if;
+  when 'row ids' then
+    {% filter indent(4) %}{% call permute("row_ids", row_id_block) %}
+select unnest(coalesce(
+    nullif(array(select unnest(b.row_ids) from {{ store }}.row_ids b where b.segment = s.id order by b.block), '{}'),
+    array(select {{ m.first_id("s.id") }} + generate_series(0, (select i.size - 1 from {{ store }}.segments i where i.id = s.id)))))
+  from unnest(job.inputs) s (id)
+{% endcall %}{% endfilter %};
+  when 'max tfs' then
+    {% filter indent(4) %}{% call permute("max_tfs", max_tf_block) %}{{ stored_values("max_tfs") }}{% endcall %}{% endfilter %};
+{% if key_block %}
+  when 'keys' then
+    {% filter indent(4) %}{% call permute("keys", key_block) %}{{ stored_values("keys") }}{% endcall %}{% endfilter %};
+{% endif %}
+{% if filters %}
+  when 'filters' then
+    part := coalesce(job.cursor::int, 1);
+    perform {{ store }}.write_filter(seg.id, seg.size, part);
+    next := nullif(part, {{ filters | length }}) + 1;
+    cost := cost + {{ filter_cost }} * seg.size;
+{% endif %}
+  when 'swap' then
+    if not {{ store }}.swap(job, seg) then
+      return 0;
+    end if;
+  when 'sweep' then
+    cost := sqlir.sweep({{ store_name | literal }}, array[{{ segment_tables | map("literal") | join(", ") }}], job.inputs, budget / {{ row_cost }}) * {{ row_cost }};
+    if cost < budget / {{ row_cost }} * {{ row_cost }} then
+      delete from {{ store }}.jobs j where j.id = job.id;
+    end if;
+    return cost + {{ statement_cost }};
+  end case;
+  update {{ store }}.jobs j
+  set cursor = next, phase = case when next is null then phases[array_position(phases, j.phase) + 1] else j.phase end
+  where j.id = job.id;
+  return greatest(cost, {{ statement_cost }});
 end
 {% endfilter %};
-{{ m.describe("function", "optimize", "merges pending writes and segments, beside writers and searches") }}

@@ -7,7 +7,7 @@ case when d.max_tf_level <= 255 then
 {%- endmacro %}
 -- Floors of cosine norms. A norm moves with N and with the df of each of its terms, so none can be stored. But if
 -- every idf is still at least some ratio of what it was, so is every norm. All floors of a scope therefore use the
--- idfs within one segment, its reference, and flushes keep that ratio. Floors only decide which norms a search computes.
+-- idfs within one segment, its reference, and a search works out that ratio. Floors only decide which norms a search computes.
 
 {% set sums = "table (share int, squares float8[], excess float8[])" %}
 -- For each document, over one of `parts` shares of the terms: the sum of its squared weights, and that of tf squared
@@ -26,17 +26,17 @@ begin
   squares := array_fill(0::float8, array[seg.size], array[0]);
   excess := squares;
   for list in
-    select {{ m.reference_idf(stored, "p.term", "case when seg.id = reference.segment then p.df\n    else (select o.df from " ~ store ~ ".postings o where o.segment = reference.segment and o.term = p.term) end") | indent(4) }} as idf,
-      p.once, p.repeated, {{ m.each(fields, "p.tf_@") }}
+    select {{ m.reference_idf(stored, "p.term", "case when seg.id = reference.segment then p.counted_df\n    else (select o.counted_df from " ~ store ~ ".postings o where o.segment = reference.segment and o.term = p.term) end") | indent(4) }} as idf,
+      p.once, p.repeated, {{ m.each(fields, "p.tf_@, p.joined_@") }}
     from {{ store }}.postings p
-    where p.segment = seg.id and octet_length(p.term) % parts = part
+    where p.segment = seg.id and not sqlir.is_hidden(p.term) and octet_length(p.term) % parts = part
   loop
     weight := coalesce(list.idf * list.idf, 0);
     foreach doc in array coalesce(list.once, '{}') loop
       squares[doc] := squares[doc] + weight;
     end loop;
     continue when list.repeated is null;
-    {{ m.each(fields, "tf_@ := list.tf_@;", "\n    ") }}
+    {{ m.each(fields, "tf_@ := sqlir.subtract(list.tf_@, list.joined_@);", "\n    ") }}
     place := 0;
     foreach doc in array list.repeated loop
       place := place + 1;
@@ -63,7 +63,7 @@ declare
       select unnest(seg.starts) as start, unnest(seg.starts[2:] || seg.size) as next, {{ m.each(fields, "unnest(seg.lengths_@) as length_@") }}
     ) r);
 begin
-  with sums as materialized (select * from {{ store }}.sum_squares(seg, reference, seg.volume > {{ parallel_volume }}))
+  with sums as materialized (select * from {{ store }}.sum_squares(seg, reference, seg.merge_cost > {{ parallel_cost }}))
   insert into {{ store }}.norms
   select seg.id, string_agg(set_byte(E'\\x00', 0, least(d.max_tf_level, 255)), ''),
     string_agg(set_byte(E'\\x00', 0, {{ floor_level("d.length + d.excess") }}), ''),
@@ -80,67 +80,5 @@ begin
     ) d
     offset 0
   ) d;
-end
-{% endfilter %};
-
--- Makes the largest segment the scope's reference.
-create function {{ store }}.choose_reference(the_scope {{ scope.type }}) returns {{ store }}.reference
-language plpgsql as {% filter body %}
-declare
-  segments int[];
-  reference {{ store }}.reference;
-begin
-  select array_agg(s.id order by s.size desc), greatest(max(s.size), 1), greatest(sum(s.documents), 1)
-  into segments, reference.size, reference.most_documents
-  from {{ store }}.segments s
-  where {{ m.in_scope("s", "the_scope") }};
-  delete from {{ store }}.norms t where t.segment = any (segments);
-  delete from {{ store }}.reference t where t.segment = any (segments);
-  delete from {{ store }}.idf_overrides t where t.segment = any (segments);
-  reference := row(segments[1], the_scope, reference.size, false, reference.most_documents, 1);
-  if cardinality(segments) > 1 or reference.most_documents < reference.size then
-    with idfs as (
-      select p.term, ln(reference.most_documents / sum(p.df)) as idf,
-        {{ m.reference_idf(stored, "p.term", "min(p.df) filter (where p.segment = reference.segment)") | indent(8) }} as reference_idf
-      from {{ store }}.postings p
-      where p.segment = any (segments)
-      group by p.term
-      having sum(p.df) > 0
-    ),
-    idf_overrides as (
-      insert into {{ store }}.idf_overrides select reference.segment, i.term, i.idf from idfs i where i.idf < 0.9::float8 * i.reference_idf returning 1
-    )
-    select least(min(i.idf / i.reference_idf), 1), exists (select from idf_overrides) into reference.ratio, reference.has_idf_overrides
-    from idfs i
-    where i.idf >= 0.9::float8 * i.reference_idf;
-  end if;
-  insert into {{ store }}.reference select (reference).*;
-  return reference;
-end
-{% endfilter %};
-
--- Gives floors to the segments that have none. A new reference means new floors for all, which a writer makes only if its
--- merge `budget` allows: without a reference, searches compute every norm. With no budget, weak floors are made anew too.
-create function {{ store }}.floor_norms(the_scope {{ scope.type }}, budget bigint) returns void
-language plpgsql as {% filter body %}
-declare
-  reference {{ store }}.reference := (select b from {{ store }}.reference b where {{ m.in_scope("b", "the_scope") }});
-  stored record;
-begin
-  select max(s.size) as largest, sum(s.documents) as documents, sum(s.volume) as volume into stored
-  from {{ store }}.segments s
-  where {{ m.in_scope("s", "the_scope") }};
-  if stored.largest is null then
-    return;
-  elsif (reference.segment is null or stored.largest > 2 * reference.size) and (budget is null or stored.volume / 8 <= budget)
-    or budget is null and (reference.ratio < 0.9 or stored.documents < 0.95 * reference.most_documents)
-  then
-    reference := {{ store }}.choose_reference(the_scope);
-  end if;
-  -- A flush's small segment is soon merged, and floors would cost every writer more than they save a search.
-  perform {{ store }}.write_norms(s, reference)
-  from {{ store }}.segments s
-  where {{ m.in_scope("s", "the_scope") }} and s.size > 0 and s.volume >= {{ flush_volume }}
-    and not exists (select from {{ store }}.norms n where n.segment = s.id);
 end
 {% endfilter %};

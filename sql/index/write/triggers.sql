@@ -1,40 +1,38 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/write/macros.sql" as w with context %}
-{# Of old and new versions, those that differ in what the index reads. #}
-{% macro changed(versions) -%}
-select c.sign, c.version, c.scope, {{ m.each(carried, "c.@") }}, {{ m.each(fields, "c.field_@") }}
+{# Of the old and new versions in the caller's block, those that differ in what the index reads. Two that differ only
+   in filter columns get the `version` 1 if the index has their terms, which spares their analysis. #}
+{% macro changed() -%}
+select c.sign,
+{% if filters %}
+  case when sum(c.sign) over (partition by {{ m.each(keys, "c.@") }}, c.scope, {{ m.each(fields, "c.field_@") }}) = 0
+    and current_setting('transaction_isolation') <> 'serializable' and exists {{ w.known_terms("c") | indent(4) }}
+  then '1'::xid end,
+{% else %}
+  c.version,
+{% endif %}
+  c.partition, c.scope, {{ m.each(carried, "c.@") }}, {{ m.each(fields, "c.field_@") }}
 from (
   select e.*, sum(e.sign) over (
-    partition by row({{ m.each(carried, "e.@") }}, e.scope, {{ m.each(fields, "e.field_@") }})::text collate "C"
+    partition by row({{ m.each(carried, "e.@") }}, e.scope)::text collate "C", {{ m.each(fields, "e.field_@") }}
   ) as net
   from (
-    {{ versions | indent(4) }}
+    {{ caller() | trim | indent(4) }}
   ) e
 ) c
 where c.net <> 0
 {%- endmacro %}
-{% set analyze_row = store ~ ".analyze_row(e, stemmer, stop_list) a" %}
-{% macro append(analysed) -%}
-insert into {{ store }}.pending as p (sign, scope, {{ m.content() }}, words)
-select a.sign, a.scope, {{ m.content("a") }}, a.words
-from {{ analysed }}
-returning p.id, p.scope, {{ m.volume("p") }} as volume
+{# The commonest write, of one short row, needs no cursor and no batch. The caller's block gives the row `e`. #}
+{% macro append_one() -%}
+{% set row = caller() | trim %}
+{% call w.append() %}
+{{ row }}, {{ store }}.analyze_row(e, stemmer, stop_list) a
+where {{ w.text_bytes("e") }} <= {{ little_bytes }}
+{% endcall %}
+
+into written;
 {%- endmacro %}
-{# One entry in 16, and every large one, looks whether it is time to merge. Hashing breaks up patterns. #}
-{% set volunteers = "(hashint8(written.id) & 15 = 0 or written.volume > " ~ flush_volume // 16 ~ ")" %}
-{% macro append_all(analysed) -%}
-for written in
-  {{ append(analysed) | indent(2) }}
-loop
-  volume := volume + written.volume;
-  if {{ volunteers }} then
-    if array_position(scopes, written.scope) is null then
-      scopes := array_append(scopes, written.scope);
-    end if;
-  end if;
-end loop;
-{%- endmacro %}
--- A writer only appends. It reads neither the index nor the source to do so, and so never waits for another.
+-- A writer only appends, and so never waits for another.
 
 create or replace function {{ store }}.on_write() returns trigger
 language plpgsql security definer
@@ -43,25 +41,49 @@ as {% filter body %}
 declare
   stemmer constant regdictionary := sqlir.stemmer({{ analyzer }});
   stop_list constant text[] := sqlir.stop_list({{ stop_words }}, {{ analyzer }});
+  the_partition constant regclass := case when tg_nargs > 0 then tg_relid else 0 end;
   changes refcursor;
   written record;
-  scopes {{ scope.type }}[];
-  volume bigint := 0;
 begin
-  if tg_op = 'INSERT' and tg_level = 'STATEMENT' then
-    -- The commonest write, of one short row, needs no cursor and no batch.
-    {{ append("new_rows r, " ~ store ~ ".read(1, r.*) e, " ~ analyze_row ~ "\nwhere not exists (select from new_rows offset 1) and " ~ w.text_bytes("e") ~ " <= " ~ little_bytes) | indent(4) }}
-    into written;
+  -- Whoever may execute this function could put it on a table of their own.
+  if tg_relid <> {{ store }}.source() then
+    if tg_op = 'TRUNCATE' or not exists (select from pg_partition_ancestors(tg_relid) a where a.relid = {{ store }}.source()) then
+      return null;
+    end if;
+  end if;
+
+  if tg_op = 'INSERT' then
+    if tg_level = 'STATEMENT' then
+      {% filter indent(6) %}{% call append_one() %}
+(select * from new_rows where not exists (select from new_rows offset 1)) r, {{ store }}.read(1, r.*) e
+{% endcall %}{% endfilter %}
+
+    else
+      {% filter indent(6) %}{% call append_one() %}{{ store }}.read(1, new, the_partition) e{% endcall %}{% endfilter %}
+
+    end if;
     if found then
-      insert into {{ store }}.indexed_rows (partition, sign, scope, {{ m.each(carried, "@") }}, text_hash)
-      select tg_relid, e.sign, e.scope, {{ m.each(carried, "e.@") }}, {{ m.text_hash("e") }} from new_rows r, {{ store }}.read(1, r.*) e;
-      if {{ volunteers }} then
-        perform {{ store }}.merge_inline(array[written.scope], written.volume);
+      if {{ w.volunteers("written") }} then
+        insert into {{ store }}.requests (id, cost, scope) values (written.id, greatest(written.cost, {{ request_cost }}), written.scope);
       end if;
       return null;
     end if;
+  end if;
+
+  if tg_op = 'TRUNCATE' then
+    -- DELETE would miss rows that the transaction's snapshot does not see.
+    truncate {{ store }}.staged{% for table in content_tables %}, {{ store }}.{{ table }}{% endfor %};
+    return null;
+  elsif tg_level = 'ROW' then
+    open changes no scroll for
+      {% filter indent(6) %}{% call changed() %}
+select * from {{ store }}.read(-1, old, the_partition) where tg_op <> 'INSERT'
+union all
+select * from {{ store }}.read(1, new, the_partition) where tg_op <> 'DELETE'
+{% endcall %}{% endfilter %};
+  elsif tg_op = 'INSERT' then
     open changes no scroll for select e.* from new_rows r, {{ store }}.read(1, r.*) e;
-  elsif tg_op <> 'TRUNCATE' and tg_level = 'STATEMENT' then
+  else
     -- The transition tables hold the children's rows too, and nothing would tell once the children are gone.
     if exists (select from pg_inherits i where i.inhparent = tg_relid) then
       update {{ store }}.state set is_ready = false where is_ready;
@@ -70,57 +92,14 @@ begin
       open changes no scroll for select e.* from old_rows r, {{ store }}.read(-1, r.*) e;
     else
       open changes no scroll for
-        {{ changed("select e.* from old_rows r, " ~ store ~ ".read(-1, r.*) e\nunion all\nselect e.* from new_rows r, " ~ store ~ ".read(1, r.*) e") | indent(8) }};
-    end if;
-  else
-    if tg_op = 'TRUNCATE' then
-      -- DELETE would miss rows that the transaction's snapshot does not see.
-      truncate {{ store }}.staged, {{ store }}.indexed_rows{% for table in searched_tables %}, {{ store }}.{{ table }}{% endfor %};
-      return null;
-    end if;
-    open changes no scroll for
-      {{ changed("select * from " ~ store ~ ".read(-1, old) where tg_op <> 'INSERT'\nunion all\nselect * from " ~ store ~ ".read(1, new) where tg_op <> 'DELETE'") | indent(6) }};
-  end if;
-
-  {% filter indent(2) %}{% call w.each_batch("changes") %}
-insert into {{ store }}.indexed_rows (partition, sign, scope, {{ m.each(carried, "@") }}, text_hash)
-select tg_relid, e.sign, e.scope, {{ m.each(carried, "e.@") }}, {{ m.text_hash("e") }} from unnest(batch) e;
-if batch_bytes <= {{ little_bytes }} then
-  {{ append_all("unnest(batch) e, " ~ analyze_row) | indent(2) }}
-else
-  {{ append_all(store ~ ".analyze(batch) a") | indent(2) }}
-end if;
-{% endcall %}{% endfilter %}
-
-
-  if current_setting('transaction_isolation') <> 'serializable' and not {{ store }}.is_settled() then
-    if tg_level = 'STATEMENT' or not exists (select from {{ store }}.state) then
-      perform {{ store }}.settle_if_due();
-    end if;
-    if tg_level = 'ROW' then
-      begin
-        update {{ store }}.state set settled_at = now()
-        where format = (select s.format from {{ store }}.state s where s.settled_at is distinct from now() for no key update skip locked);
-      exception when serialization_failure then
-        null;
-      end;
+        {% filter indent(8) %}{% call changed() %}
+select e.* from old_rows r, {{ store }}.read(-1, r.*) e
+union all
+select e.* from new_rows r, {{ store }}.read(1, r.*) e
+{% endcall %}{% endfilter %};
     end if;
   end if;
-  if scopes is not null then
-    perform {{ store }}.merge_inline(scopes, volume);
-  end if;
+  perform {{ store }}.append(changes);
   return null;
 end
 {% endfilter %};
-
-create or replace function {{ store }}.on_commit() returns trigger
-language plpgsql security definer set search_path = pg_catalog, pg_temp as {% filter body %}
-begin
-  perform {{ store }}.settle_if_due();
-  return null;
-end
-{% endfilter %};
-drop trigger if exists settle on {{ store }}.state;
-create constraint trigger settle after update of settled_at on {{ store }}.state
-  initially deferred for each row execute function {{ store }}.on_commit();
-alter table {{ store }}.state enable always trigger settle;

@@ -17,14 +17,14 @@ language sql stable as {% filter body %}
   ) w
 {% endfilter %};
 
-create function {{ store }}.shelve_spellings(the_segment int) returns setof {{ store }}.spellings
+create function {{ store }}.shelve_spellings(the_segment int, part int, parts int) returns setof {{ store }}.spellings
 language sql stable as {% filter body %}
   with spellings as materialized (
     select length(w.folded) as letters, array_agg(w.folded) as words
     from (
       select distinct unnest({{ v.folded("b") }}) as folded from {{ store }}.words b where b.segment = the_segment
     ) w
-    where sqlir.has_spelling(w.folded, {{ analyzer }})
+    where length(w.folded) % parts = part and sqlir.has_spelling(w.folded, {{ analyzer }})
     group by 1
   )
   select the_segment, t.letters::smallint, t.third::smallint, b.last, b.folded
@@ -57,11 +57,24 @@ begin
   ) w
   group by w.block
   order by w.block;
+end
+{% endfilter %};
 
-  if cardinality(spellings) > {{ large_vocabulary }} then
-    insert into {{ store }}.frequent_words select * from {{ store }}.rank_words(new_segment) order by 2, 3;
-    insert into {{ store }}.spellings select * from {{ store }}.shelve_spellings(new_segment) order by 2, 3, 4;
+-- Writes one part of a large vocabulary's lists, each of about `share` words, and tells whether it was the last.
+create function {{ store }}.write_word_lists(new_segment int, part int, share int) returns boolean
+language plpgsql as {% filter body %}
+declare
+  vocabulary constant int := (select coalesce(sum(cardinality(b.counts)), 0) from {{ store }}.words b where b.segment = new_segment);
+  parts constant int := least(vocabulary / share + 1, {{ most_spelling_parts }});
+begin
+  if vocabulary <= {{ large_vocabulary }} then
+    return true;
+  elsif part < parts then
+    insert into {{ store }}.spellings select * from {{ store }}.shelve_spellings(new_segment, part, parts) order by 2, 3, 4;
+    return false;
   end if;
+  insert into {{ store }}.frequent_words select * from {{ store }}.rank_words(new_segment) order by 2, 3;
+  return true;
 end
 {% endfilter %};
 
@@ -70,10 +83,14 @@ create function {{ store }}.count_wrong_word_lists() returns bigint
 language sql stable as {% filter body %}
 {% macro differs(table, function) -%}
 (select sum(hashtextextended(l::text, 0)) from {{ store }}.{{ table }} l where l.segment = s.segment)
-      is distinct from (select sum(hashtextextended(l::text, 0)) from {{ store }}.{{ function }}(s.segment) l where s.is_large)
+      is distinct from (select sum(hashtextextended(l::text, 0)) from {{ store }}.{{ function }} l where s.is_large)
 {%- endmacro %}
   select count(*)
-  from (select b.segment, sum(cardinality(b.counts)) > {{ large_vocabulary }} as is_large from {{ store }}.words b group by b.segment) s
-  where {{ differs("frequent_words", "rank_words") }}
-    or {{ differs("spellings", "shelve_spellings") }}
+  from (
+    select b.segment, sum(cardinality(b.counts)) > {{ large_vocabulary }} and b.segment & 1 = 0 as is_large
+    from {{ store }}.words b join {{ store }}.segments s on s.id = b.segment
+    group by b.segment
+  ) s
+  where {{ differs("frequent_words", "rank_words(s.segment)") }}
+    or {{ differs("spellings", "shelve_spellings(s.segment, 0, 1)") }}
 {% endfilter %};

@@ -110,9 +110,9 @@ begin
     raise invalid_schema_name;
   end if;
   execute format('lock table %s.state in share update exclusive mode', store);
-  -- A write to a partition may have left work for the commit, and until that is done _state cannot be altered or dropped.
-  if exists (select from pg_trigger where tgrelid = format('%s.state', store)::regclass and tgname = 'settle') then
-    execute format('set constraints %1$s.settle immediate; set constraints %1$s.settle deferred', store);
+  -- A write may have left upkeep for the commit, and until that is done the store cannot be altered or dropped.
+  if exists (select from pg_trigger where tgrelid = to_regclass(format('%s.requests', store)) and tgname = 'upkeep') then
+    execute format('set constraints %1$s.upkeep immediate; set constraints %1$s.upkeep deferred', store);
   end if;
 exception when undefined_table or invalid_schema_name then
   raise exception 'there is no index "%": another session has just dropped it', name using errcode = 'undefined_object';

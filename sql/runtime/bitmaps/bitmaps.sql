@@ -131,3 +131,10 @@ language sql immutable parallel safe as $$
   ) s
   where s.segment = any (segments)
 $$;
+
+-- A list of counts less another, element by element. A null takes nothing away.
+create or replace function sqlir.subtract(counts int[], taken int[]) returns int[]
+language sql immutable parallel safe as $$
+  select case when taken is null then counts
+    else array(select c.count - coalesce(c.taken, 0) from (select unnest(counts) as count, unnest(taken) as taken) c) end
+$$;

@@ -1,0 +1,35 @@
+{% import "index/macros.sql" as m with context %}
+-- While any snapshot is open, flushed entries cannot be vacuumed, and every search and flush would step over them all.
+-- So a flush leaves a low-water mark: the transactions that can still have entries in the scope. They are those in
+-- `writers`, and all after the last of these. Any mark that a snapshot sees is true for it.
+
+create function {{ store }}.raise_low_water(the_scope {{ scope.type }}) returns void
+language plpgsql as {% filter body %}
+declare
+  own constant xid8 := pg_current_xact_id();
+begin
+  with superseded as (
+    delete from {{ store }}.low_water w
+    where w.ctid = any (array(
+      select old.ctid from {{ store }}.low_water old where {{ m.in_scope("old", "the_scope") }} and old.writer <> own
+      for update skip locked))
+  )
+  insert into {{ store }}.low_water (scope, writer, writers)
+  select the_scope, own, array(
+    select distinct w.writer
+    from (
+      (select distinct p.writer from {{ m.pending_of("the_scope", stored) | indent(6) }} p)
+      union all
+      select pg_snapshot_xip(pg_current_snapshot())
+      union all
+      select open.first
+    ) w
+    where w.writer <= open.first
+    order by w.writer
+    limit {{ most_stragglers }})
+  from (select least(own, pg_snapshot_xmax(pg_current_snapshot())) as first) open
+  on conflict (scope, writer) do update set writers = excluded.writers;
+  -- Only this server gives a row the xmin that it is stamped with.
+  update {{ store }}.low_water w set stamp = w.xmin where {{ m.in_scope("w", "the_scope") }} and w.writer = own;
+end
+{% endfilter %};

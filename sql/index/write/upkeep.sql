@@ -1,0 +1,251 @@
+{% import "index/macros.sql" as m with context %}
+{% import "index/write/macros.sql" as w with context %}
+{% set all_scopes %}
+array(select p.scope from {{ store }}.pending p union select s.scope from {{ store }}.segments s)
+{%- endset %}
+-- Who does which upkeep, and when. Each step claims its rows with SKIP LOCKED, so no two transactions wait for each other.
+
+-- Whether this transaction may change segments. The lock is one that all such transactions share.
+create function {{ store }}.may_do_upkeep() returns boolean
+language plpgsql as {% filter body %}
+begin
+  -- Under SERIALIZABLE, reading the index would abort writers of unrelated rows.
+  if current_setting('transaction_isolation') = 'serializable' then
+    return false;
+  end if;
+  lock table {{ store }}.jobs in row exclusive mode nowait;
+  -- A snapshot from before the index was made sees no state.
+  return not exists (select from {{ store }}.state s where not s.is_ready)
+    and exists (select from pg_class c where c.oid = {{ (store ~ ".jobs") | literal }}::regclass);
+exception when lock_not_available then
+  return false;
+end
+{% endfilter %};
+
+-- Waits for the upkeep under way, and keeps others from any until the transaction ends. The source is locked first, as
+-- by TRUNCATE, so that the two cannot deadlock.
+create function {{ store }}.stop_upkeep() returns void
+language plpgsql as {% filter body %}
+begin
+  perform from {{ store }}.source_versions where false;
+  lock table {{ store }}.jobs in share row exclusive mode;
+end
+{% endfilter %};
+
+-- Starts the smallest merge that a scope is due, up to a cost of `largest`: of a level that is full, or of a large
+-- segment that is mostly deleted. Tells what it has spent.
+create function {{ store }}.plan_merge(the_scope {{ scope.type }}, largest bigint) returns bigint
+language plpgsql as {% filter body %}
+declare
+  merged int[];
+  documents bigint;
+begin
+  with leveled as (
+    select s.id, s.partition, s.merge_cost, s.documents, {{ m.is_small("s.id") }} as is_small,
+      s.documents < s.size / 2 and not {{ m.is_small("s.id") }} as is_hollow,
+      floor(ln(greatest(s.merge_cost / {{ document_cost }}::float8, 1)) / ln({{ merge_fan_in }}::float8)) as level
+    from {{ store }}.segments s
+    where {{ m.in_scope("s", "the_scope") }} and s.job is null
+  ),
+  ranked as (
+    select l.*, count(*) over peers as peers, sum(l.merge_cost) over smallest <= largest and row_number() over smallest <= {{ most_inputs }} as fits
+    from leveled l
+    window peers as (partition by l.partition, l.is_small, l.level), smallest as (peers order by l.merge_cost, l.id)
+  )
+  select array_agg(r.id), sum(r.documents) into merged, documents
+  from ranked r
+  where r.fits and (r.peers >= {{ merge_fan_in }} or r.is_hollow)
+  group by r.partition, r.is_small, r.level
+  having count(*) > 1 or bool_or(r.is_hollow)
+  order by r.level
+  limit 1;
+  return case when found and {{ store }}.start_merge(merged, true) then {{ statement_cost }} + documents / 2 else 0 end;
+end
+{% endfilter %};
+
+-- Does about `budget` of the upkeep that is due, flushes first and then the smallest merges. Tells what it has spent.
+-- A 'writer' leaves out merges that have long steps, and 'maintain' also flushes every deletion.
+create function {{ store }}.work(scopes {{ scope.type }}[], budget bigint, worker text) returns bigint
+language plpgsql
+{{ w.bulk_settings() }}
+as {% filter body %}
+declare
+  largest constant bigint := case worker when 'writer' then {{ writers_merge_cost }} else {{ max_segment_cost }} end;
+  the_scope {{ scope.type }};
+  is_forced boolean;
+  job {{ store }}.jobs;
+  waiting int[] := '{}';
+  cost bigint;
+  spent bigint := 0;
+begin
+{% if index.scope %}
+  -- The text of a deleted row must also leave a scope to which nobody writes any more.
+  scopes := scopes || array(
+    select distinct p.scope
+    from (select * from {{ store }}.pending p where p.sign < 0 order by p.writer limit {{ most_erasures }}) p
+    where {{ w.age("p") }} > {{ oldest_entry }});
+{% endif %}
+  foreach the_scope in array scopes loop
+    exit when spent >= budget;
+    is_forced := worker <> 'writer' and exists (select from {{ m.pending_of("the_scope", stored) | indent(4) }} p where p.sign < 0);
+    spent := spent + {{ store }}.flush(the_scope, budget - spent, is_forced);
+    loop
+      cost := {{ store }}.plan_merge(the_scope, largest);
+      spent := spent + cost;
+      exit when cost = 0 or spent >= budget;
+    end loop;
+  end loop;
+
+  while spent < budget loop
+    select * into job from {{ store }}.jobs j
+    where (j.cost <= largest or j.phase = 'sweep') and j.id <> all (waiting)
+    order by j.cost, j.id
+    limit 1
+    for update skip locked;
+    exit when not found;
+    cost := {{ store }}.step(job, least(greatest((budget - spent) / 2, {{ step_cost }}), {{ largest_step }}));
+    spent := spent + cost;
+    if cost = 0 then
+      waiting := waiting || job.id;
+    elsif job.phase = 'swap' then
+      spent := spent + {{ store }}.plan_merge((job.output).scope, largest);
+    end if;
+  end loop;
+  return spent;
+end
+{% endfilter %};
+
+-- A writer does its upkeep when it commits, so a transaction that stays open holds up nobody's. The work is in
+-- proportion to what it wrote, and whatever goes wrong with it costs the writer nothing.
+create or replace function {{ store }}.on_request() returns trigger
+language plpgsql security definer
+{{ w.bulk_settings() }} set lock_timeout = '100ms'
+as {% filter body %}
+declare
+  scopes {{ scope.type }}[];
+  written bigint;
+  crowding int;
+begin
+  -- The transaction's first request answers them all.
+  perform from {{ store }}.requests r where r.writer = new.writer and r.id = new.id;
+  if not found then
+    return null;
+  end if;
+  with answered as (delete from {{ store }}.requests r where r.writer = new.writer returning r.*)
+  select array_agg(distinct r.scope), sum(r.cost) into scopes, written from answered r;
+  begin
+    if not {{ store }}.may_do_upkeep() then
+      return null;
+    end if;
+    perform {{ store }}.settle_if_due();
+    crowding := (
+      select count(*) from (select from {{ store }}.segments s where {{ m.in_scope("s", "scopes[1]") }} and s.job is not null limit {{ 4 * crowded_segments }}) s
+    ) / {{ crowded_segments }};
+    if crowding = 0 and exists (select from {{ store }}.maintenance h where h.ran_at > clock_timestamp() - interval '{{ maintenance_seconds }} s')
+      and not exists (select from {{ m.pending_of("scopes[1]", stored) | indent(6) }} p offset {{ 2 * most_buffered }})
+    then
+      return null;
+    end if;
+    perform {{ store }}.work(scopes, written * {{ upkeep_share }} * (1 + crowding), 'writer');
+  exception
+    when serialization_failure or lock_not_available or deadlock_detected or unique_violation then
+      null;
+    when others then
+      raise warning 'the index "%" put off its upkeep: %', {{ index.name | literal }}, sqlerrm;
+  end;
+  return null;
+end
+{% endfilter %};
+
+do {% filter body %}
+begin
+  if not exists (select from pg_catalog.pg_trigger t where t.tgrelid = {{ (store ~ ".requests") | literal }}::regclass and t.tgname = 'upkeep') then
+    create constraint trigger upkeep after insert on {{ store }}.requests
+      initially deferred for each row execute function {{ store }}.on_request();
+    alter table {{ store }}.requests enable always trigger upkeep;
+  end if;
+end
+{% endfilter %};
+
+-- One transaction's worth of `maintain`. Tells whether there may be more to do.
+create function {{ store }}.maintain() returns boolean
+language plpgsql security definer
+{{ w.bulk_settings() }}
+as {% filter body %}
+declare
+  the_scope {{ scope.type }};
+begin
+  perform from {{ store }}.source_versions where false;
+  if not {{ store }}.may_do_upkeep() then
+    return false;
+  end if;
+  if not {{ store }}.is_settled() then
+    perform {{ store }}.settle_relations(null);
+  end if;
+  delete from {{ store }}.maintenance h where h.ctid = any (array(select old.ctid from {{ store }}.maintenance old for update skip locked));
+  insert into {{ store }}.maintenance values (clock_timestamp()) on conflict do nothing;
+  if {{ store }}.work(array(
+    select p.scope from {{ store }}.pending p group by p.scope
+    having min(p.sign) < 0 or count(*) >= {{ flush_entries }} or sum({{ m.cost("p") }}) >= {{ flush_cost }}
+    union
+    select s.scope from {{ store }}.segments s where s.job is null group by s.scope
+    having count(*) >= {{ merge_fan_in }} or bool_or(s.documents < s.size / 2)), {{ maintain_budget }}, 'maintain') > 0
+  then
+    return true;
+  end if;
+  select u.scope into the_scope from {{ store }}.unsurveyed_scopes({{ unsurveyed_share }}) u limit 1;
+  if not found then
+    return false;
+  end if;
+  lock table {{ store }}.surveys in share update exclusive mode;
+  perform {{ store }}.survey(the_scope);
+  return true;
+end
+{% endfilter %};
+
+create or replace procedure {{ ix }}.maintain()
+language plpgsql as {% filter body %}
+begin
+  loop
+    commit;
+    set transaction isolation level read committed;
+    exit when not {{ store }}.maintain();
+  end loop;
+end
+{% endfilter %};
+{{ m.describe("procedure", "maintain", "does the upkeep that is due, in short transactions") }}
+
+create or replace function {{ ix }}.optimize() returns void
+language plpgsql
+{{ w.bulk_settings() }}
+as {% filter body %}
+declare
+  the_scope {{ scope.type }};
+  merged int[];
+begin
+  perform {{ store }}.settle_relations(null);
+  perform {{ ix }}._verify();
+  perform {{ store }}.stop_upkeep();
+  foreach the_scope in array {{ all_scopes }} loop
+    perform {{ store }}.flush(the_scope, {{ 2 ** 62 }}, true);
+    loop
+      perform {{ store }}.work('{}', {{ 2 ** 62 }}, 'maintain');
+      -- Of one partition: its small segments, else the smallest that fit into one, else one that has deleted documents.
+      select array_agg(s.id) into merged
+      from (
+        select s.id, s.partition, {{ m.is_small("s.id") }} as is_small, s.live is not null as has_deletions,
+          sum(s.merge_cost) over (partition by s.partition, {{ m.is_small("s.id") }} order by s.merge_cost, s.id) <= {{ max_segment_cost }} as fits
+        from {{ store }}.segments s
+        where {{ m.in_scope("s", "the_scope") }} and s.job is null
+      ) s
+      group by s.partition, s.is_small, case when not s.fits then s.id end
+      having s.is_small or count(*) > 1 or bool_or(s.has_deletions)
+      order by s.is_small desc, count(*) desc
+      limit 1;
+      exit when not found or not {{ store }}.start_merge(merged, false);
+    end loop;
+  end loop;
+  perform {{ store }}.survey(u.scope) from {{ store }}.unsurveyed_scopes(0) u;
+end
+{% endfilter %};
+{{ m.describe("function", "optimize", "merges pending writes and segments, beside writers and searches") }}
