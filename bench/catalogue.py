@@ -21,7 +21,7 @@ class Package(NamedTuple):
     id: int
     name: str
     summary: str
-    description: str  # empty unless apt has fetched its translations
+    description: str  # empty for most packages that are not installed
     tags: list[str]
     section: str
     priority: str
@@ -43,9 +43,9 @@ def packages() -> list[Package]:
 
     def package(key: int, name: str) -> Package:
         stanza = by_name[name]
-        summary, _, description = (stanza.get("Description-en") or stanza["Description"]).partition("\n")
+        summary, _, description = stanza["Description"].partition("\n")
         tags = re.findall(r"[^\s,]+", stanza.get("Tag", ""))
-        section, priority, size = stanza.get("Section", ""), stanza.get("Priority", ""), int(stanza["Size"])
+        section, priority, size = stanza.get("Section", ""), stanza.get("Priority", ""), int(stanza.get("Size", 0))
         return Package(key, name, summary, description, tags, section, priority, size, dependents[name])
 
     return [package(key, name) for key, name in enumerate(sorted(by_name), 1)]
