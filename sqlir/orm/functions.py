@@ -116,14 +116,6 @@ class Functions(Queries):
         columns |= {f"{method}_{name}": sql_type for method in "ab" for name, sql_type in measures.items()}
         return self._report("bands", columns, {"group_by": group_by, "order_by": order_by, "label": label} | more)
 
-    def _column_name(self, member: Member) -> str:
-        """The name by which the index knows a filter column or expression, or else that of a column of the table."""
-        if isinstance(member, str) and member in self.filters:
-            return member
-        element = members.column_or_expression(member, self.table)
-        name = next((name for name, each in self.filters.items() if each.compare(element)), None)
-        return name or members.column(member, self.table).name
-
     def _select(
         self, function: str, columns: Mapping[str, TypeEngine[Any]], arguments: Mapping[str, Any]
     ) -> sa.Select[*tuple[Any, ...]]:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypedDict, Unpack, cast
 
 import sqlalchemy as sa
+from sqlalchemy.sql import operators
 from sqlalchemy.sql.functions import FunctionElement
 from sqlalchemy.types import TypeEngine
 
@@ -14,10 +15,12 @@ from sqlir.database import calls
 from sqlir.definition import Definition
 from sqlir.errors import SqlirError
 from sqlir.models import Model
-from sqlir.orm import conditions, operands
+from sqlir.orm import conditions, members, operands
 from sqlir.orm.elements import Call, call, jsonb, key_row
+from sqlir.orm.members import Member
 from sqlir.orm.parameters import constant, is_lambda_variable
 from sqlir.orm.sources import Source
+from sqlir.quoting import ident
 
 Query = str | sa.SQLColumnExpression[Any] | None
 Top = int | sa.SQLColumnExpression[int] | None
@@ -71,9 +74,12 @@ class Queries:
         """A FROM clause with the key columns and `score`."""
         return _as_table(self._ranking(query, model, top, options), self._key_types | {"score": _SCORE})
 
-    def match(self, query: Query, **options: Unpack[Matching]) -> sa.ColumnElement[bool]:
-        """A condition that holds for the rows that match."""
-        matches = self.rows("match", self._key_types, **self._matching(query, options))
+    def match(
+        self, query: Query, *, order_by: Any = None, top: Top = None, **options: Unpack[Matching]
+    ) -> sa.ColumnElement[bool]:
+        """A condition that holds for the rows that match, or for the first `top` of them by `order_by` and key."""
+        arguments = self._matching(query, options) | {"order_by": self._order(order_by), "top": self._top(top)}
+        matches = self.rows("match", self._key_types, **arguments)
         return _together(self._source(options).keys).in_(sa.select(*matches.c).correlate_except(matches))
 
     def count(self, query: Query, **options: Unpack[Matching]) -> FunctionElement[int]:
@@ -126,6 +132,29 @@ class Queries:
             keys = sa.func.array(passing.correlate(None).scalar_subquery())
         filter = conditions.joined("$and", filters) if filters else None
         return {"filter": filter, "among": keys, "scope": self._scope_value(options.get("scope"))}
+
+    def _column_name(self, member: Member) -> str:
+        """The name by which the index knows a filter column or expression, or else that of a column of the table."""
+        if isinstance(member, str) and member in self.filters:
+            return member
+        element = members.column_or_expression(member, self.table)
+        name = next((name for name, each in self.filters.items() if each.compare(element)), None)
+        return name or members.column(member, self.table).name
+
+    def _order(self, order_by: Any) -> Any:
+        """As SQL takes it, from a column with its direction or a list of those. A string is that already."""
+        if order_by is None or isinstance(order_by, str) or is_lambda_variable(order_by):
+            return order_by
+        parts = []
+        for each in order_by if isinstance(order_by, list | tuple) else [order_by]:
+            modifiers = []
+            while isinstance(each, sa.UnaryExpression) and each.modifier is not None:
+                modifiers.append(each.modifier)
+                each = each.element
+            if operators.nulls_first_op in modifiers:
+                raise SqlirError("order_by has nulls_first: an index always puts NULL last")
+            parts.append(ident(self._column_name(each)) + (" desc" if operators.desc_op in modifiers else ""))
+        return ", ".join(parts)
 
     def _listed(self, keys: Iterable[Any]) -> sa.Select[*tuple[Any, ...]]:
         """One array for each column, since drivers limit the number of parameters."""

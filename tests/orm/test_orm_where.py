@@ -168,6 +168,14 @@ def test_filter_and_where_may_name_one_column_and_an_alias(connection):
     assert "among" not in str(counted) and connection.scalar(counted) == expected > 0
 
 
+@pytest.mark.parametrize("order", [[c.day.desc()], [arch.desc(), c.colour], [c.price.asc().nulls_last()]], ids=str)
+def test_match_keeps_the_first_rows_in_an_order(connection, order):
+    is_nulls_last = "NULLS LAST" in str(order[0])
+    rows = sa.select(c.id).order_by(*(each if is_nulls_last else each.nulls_last() for each in order), c.id)
+    first = rows.where(index.match("x", order_by=order, top=7, where=c.flag))
+    assert connection.scalars(first).all() == connection.scalars(rows.where(c.flag).limit(7)).all()
+
+
 def test_facets_take_an_expression_and_ranges(connection):
     grouped = sa.select(arch, sa.func.count()).group_by("arch").order_by(sa.func.count().desc(), "arch")
     for by in (arch, "arch", c.attrs["arch"].astext):

@@ -191,6 +191,31 @@ def test_wrong_ranges_are_refused(typed, column, ranges, message):
             call(typed, "facets", query, index, by=column, ranges=Jsonb(ranges))
 
 
+def test_every_type_orders_as_in_sql(typed):
+    for column, direction in itertools.product(COLUMNS.keys() - {"moods", "labels", "meta"}, ["asc", "desc"]):
+        order_by = f"{psycopg.sql.Identifier(column).as_string()} {direction} nulls last"
+        expected = typed.execute(f"select id from d order by {order_by}, id").fetchall()
+        for index in ("ix", "pending"):
+            assert call(typed, "match", "red", index, order_by=order_by) == expected
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"order_by": "body"}, 'order_by names "body", which is no filter column of the index "ix": use year, price'),
+        ({"order_by": "year down"}, "order_by is 'year down': it must be filter columns with their directions"),
+        ({"order_by": "year nulls first"}, "order_by is 'year nulls first'"),
+        ({"order_by": "year,"}, "order_by is 'year,'"),
+        ({"order_by": "year, YEAR desc"}, 'order_by names "year" twice'),
+        ({"order_by": "moods"}, 'order_by names "moods", which can have several values'),
+        ({"top": -1}, "top is -1"),
+    ],
+)
+def test_a_wrong_order_is_refused(typed, options, message):
+    with pytest.raises(psycopg.errors.InvalidParameterValue, match=message):
+        call(typed, "match", "nothing", **options)
+
+
 def test_contains_is_the_operator_of_jsonb(db, url):
     parts = [1, "a", None, [], [1], [[1]], [1, "a", None], {}, {"k": 1}, {"k": [1, 2], "m": {"n": 1}}, {"k": None}]
     documents = [*parts, *([one, other] for one, other in itertools.combinations(parts, 2))]
@@ -260,6 +285,8 @@ def test_text_compares_by_its_collation_or_its_own_type(db, url):
     for column, (equal, less) in counts.items():
         assert call(db, "count", "red", filter={column: "a"}) == [(equal,)]
         assert call(db, "count", "red", filter={column: {"lt": "b"}}) == [(less,)]
+        expected = db.execute(f"select id from d order by {column} desc, id limit 3").fetchall()
+        assert call(db, "match", "red", order_by=f"{column} desc", top=3) == expected
     for column in ("caseless", "ci"):
         facets = call(db, "facets", "red", by=column)
         assert [(value.lower(), count) for value, count in facets] == [("a", 1001), ("b", 1000), ("c", 1000)]
@@ -304,6 +331,7 @@ def test_scope_composite_key_renames_and_row_level_security(db, url, make_role):
     assert db.execute(f"select ix.count('red', scope => 1, among => {among})", [20]).fetchone() == (2990,)
     assert call(db, "facets", "red", by="kind", scope=1) == [("0", 1000), ("1", 1000), ("2", 1000)]
     assert call(db, "facets", "red", by="flag", scope=1) == [("false", 1500), ("true", 1500)]
+    assert call(db, "match", "red", order_by="kind desc", top=2, scope=1) == [(5, "k"), (11, "k")]
 
     reader = make_role()
     db.execute(f"""
@@ -314,6 +342,7 @@ def test_scope_composite_key_renames_and_row_level_security(db, url, make_role):
     """)
     with psycopg.connect(reader.url, autocommit=True) as restricted:
         assert best(restricted, 20) == [51, 57]
+        assert call(restricted, "match", "red", order_by="kind desc", top=2, scope=1) == [(53, "k"), (55, "k")]
         assert call(restricted, "facets", "red", by="kind", scope=1) == [("0", 2), ("1", 1), ("2", 1)]
         assert call(restricted, "facets", "red", by="flag", scope=1) == [("false", 2), ("true", 2)]
         with pytest.raises(psycopg.errors.InsufficientPrivilege):

@@ -233,6 +233,46 @@ def test_filters_and_facets_follow_random_writes(db):
                 filter, sql = random_filter(rng)
                 expected = grouped(db, column, keys_where(db, sql))
                 assert call(db, "facets", "w0 w1", by=column, filter=filter) == expected, filter
+            assert_ordered(db, "w0 w1", filter, random_order(rng), 10)
+
+
+def assert_ordered(db, query, filter, order_by, top):
+    keys = [key for (key,) in call(db, "match", query, filter=filter)]
+    columns = "".join(f"{part} nulls last, " for part in order_by.split(",")) if order_by else ""
+    expected = db.execute(f"select id from d where id = any (%s) order by {columns} id limit %s", [keys, top])
+    ordered = call(db, "match", query, filter=filter, order_by=order_by, top=top)
+    assert ordered == expected.fetchall(), (query, filter, order_by, top)
+
+
+def random_order(rng):
+    columns = rng.sample(["kind", "n", "at"], rng.choice([1, 1, 2, 3]))
+    return ", ".join(column + rng.choice(["", " asc", " desc", " DESC"]) for column in columns)
+
+
+def test_order_by_gives_the_first_rows_of_sql(db):
+    rng = random.Random(3)
+    # Some agree with the order, and some leave mostly ties or NULLs.
+    filters = [None, None, {"n": {"lt": 300}}, {"n": [None, 7]}, {"n": 500}, {"at": {"gt": "2020-01-09"}}]
+    for _ in range(120):
+        query, top = rng.choice([*QUERIES, "w0 w1", "w0 w1"]), rng.choice([0, 1, 10, 10, 10, 300, 10**12, None])
+        assert_ordered(db, query, rng.choice(filters), random_order(rng), top)
+    for query, top in itertools.product(QUERIES, [0, 1, 10, 1000]):
+        assert_ordered(db, query, rng.choice(filters), None, top)
+
+
+@pytest.mark.parametrize("order_by", [None, "at desc", "n", "n desc, at"])
+def test_the_first_of_many_rows_are_found_without_listing_all(db, order_by):
+    with db.transaction(force_rollback=True):
+        db.execute("select ix.optimize()")
+        q = "ix._matches('w0 w1', 'web', 'or', null, null, true)"
+        if order_by is None:
+            candidates = f"select cardinality(ix._first_by_key(q, 10)) from {q} q"
+        else:
+            column, is_descending = list(TYPES).index(order_by.split()[0]) + 1, "desc" in order_by
+            first = f"ix._first_by_value(q.segments[1], q.sizes[1], {column}, q.masks[1], {is_descending}, 10)"
+            candidates = f"select cardinality(f.docs) from {q} q, {first} f"
+        assert 10 <= db.execute(candidates).fetchone()[0] <= 40
+        assert_ordered(db, "w0 w1", None, order_by, 10)
 
 
 def test_values_are_read_by_document(db):

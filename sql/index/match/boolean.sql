@@ -3,6 +3,7 @@
 {% import "index/format/key_macros.sql" as k with context %}
 {% set passed = "query, syntax, operator, filter, among, scope" %}
 {% set arguments %}query, syntax, operator, filter, among, {{ m.scope_argument() }}{% endset %}
+{% set match_parameters %}query text, {{ m.search_parameters() }}, order_by text default null, top bigint default null{% endset %}
 -- Boolean retrieval.
 
 -- A search that needs no scores. All that is left to do is to run `program` on its segments.
@@ -37,8 +38,10 @@ begin
 end
 {% endfilter %};
 
+{% include "index/match/order.sql" %}
+
 create or replace function {{ ix }}.match(
-  query text, {{ m.search_parameters() }}
+  {{ match_parameters }}
 ) returns setof {{ ix }}.key
 language plpgsql stable
 {{ m.steady_plans() }}
@@ -49,7 +52,11 @@ declare
   matches record;
   docs int[];
 begin
-  {{ passes.try_on_behalf("match", passed, ix ~ ".key[]", "return query select * from unnest(_answer);\n      return;") | trim | indent(2) }}
+  {{ passes.try_on_behalf("match", passed ~ ", order_by, top", ix ~ ".key[]", "return query select * from unnest(_answer);\n      return;") | trim | indent(2) }}
+  if order_by is not null or top is not null then
+    return query select * from {{ ix }}._in_order({{ ix }}._matches({{ arguments }}), order_by, top);
+    return;
+  end if;
   admitted := {{ ix }}._boolean_search({{ arguments }});
   q := admitted.q;
   for place in 1..cardinality(q.segments) loop
@@ -62,7 +69,7 @@ begin
   return query select {{ m.each(keys, "l.@") }} from unnest(q.buffered) l;
 end
 {% endfilter %};
-{{ m.describe("function", "match", "the keys of the rows that match a query") }}
+{{ m.describe("function", "match", "the keys of the rows that match a query, in the order of columns if wanted") }}
 
 create or replace function {{ ix }}.count(
   query text, {{ m.search_parameters() }}
@@ -89,5 +96,5 @@ end
 {% endfilter %};
 {{ m.describe("function", "count", "the number of rows that match a query") }}
 
-{{ passes.on_behalf("match", "query text, " ~ m.search_parameters(), ix ~ ".key[]", "array(select row(_k.*)::" ~ ix ~ ".key from " ~ ix ~ ".match(" ~ passed ~ ") _k)") }}
+{{ passes.on_behalf("match", match_parameters, ix ~ ".key[]", "array(select row(_k.*)::" ~ ix ~ ".key from " ~ ix ~ ".match(" ~ passed ~ ", order_by, top) _k)") }}
 {{ passes.on_behalf("count", "query text, " ~ m.search_parameters(), "bigint", ix ~ ".count(" ~ passed ~ ")") }}

@@ -1,0 +1,69 @@
+-- Reading `order_by`: filter columns with commas between, each with asc or desc if wanted.
+
+create or replace function sqlir.read_order(
+  index text, order_by text, names text[], kinds sqlir.filter_kind[], out filters int[], out descending boolean[]
+)
+language plpgsql stable as $$
+declare
+  rest text collate "C" := order_by;
+  parts text[];
+  name text;
+  filter int;
+begin
+  filters := '{}';
+  while rest is not null loop
+    parts := regexp_match(rest, E'^\\s*(?:"((?:[^"]|"")+)"|([^\\s",]+))(?:\\s+(asc|desc))?(?:\\s+nulls\\s+last)?\\s*(?:,(.*))?\\Z', 'i');
+    if parts is null then
+      perform sqlir.refuse_parameter('order_by', quote_literal(left(order_by, 100)), 'filter columns with their directions, such as ''price desc, name''');
+    end if;
+    -- As in SQL, a name without quotes may be written in capitals.
+    name := coalesce(replace(parts[1], '""', '"'), case when parts[2] = any (names) then parts[2] else lower(parts[2]) end);
+    filter := array_position(names, name);
+    if filter is null then
+      raise exception 'order_by names "%", which is no filter column of the index "%": %', name, index,
+        coalesce('use ' || nullif(array_to_string(names, ', '), ''), 'create it with --filter') using errcode = 'invalid_parameter_value';
+    elsif kinds[filter] <> 'scalar' then
+      raise exception 'order_by names "%", which can have several values in a row: order by an expression that has one', name
+        using errcode = 'invalid_parameter_value';
+    elsif filter = any (filters) then
+      raise exception 'order_by names "%" twice: name it once', name using errcode = 'invalid_parameter_value';
+    end if;
+    filters := array_append(filters, filter);
+    descending := array_append(descending, lower(parts[3]) = 'desc' is true);
+    rest := parts[4];
+  end loop;
+end
+$$;
+
+-- Orders documents further by one column. `ranks` are their places so far, equal where they tie, and null for all ties.
+create or replace function sqlir.refine_ranks(ranks int[], column_values anyarray, is_descending boolean) returns int[]
+language plpgsql stable parallel safe as $$
+begin
+  return array(
+    select (rank() over (order by d.rank, case when is_descending then d.value end desc nulls last, case when not is_descending then d.value end))::int
+    from (select unnest(ranks) as rank, unnest(column_values) as value, generate_series(1, cardinality(column_values)) as place) d
+    order by d.place);
+end
+$$;
+
+-- The ordinals of the first `bins` bins, counted from the last one if `is_descending`. NULL is left out.
+create or replace function sqlir.leading_bins(bin_starts int[], bins int, is_descending boolean) returns int4multirange
+language sql immutable parallel safe as $$
+  select int4multirange(case when is_descending
+    then int4range(greatest(bin_starts[cardinality(bin_starts) - bins + 1], 1), null)
+    else int4range(1, bin_starts[bins + 1])
+  end)
+$$;
+
+-- The first `top` set bits, without listing all of them.
+create or replace function sqlir.first_docs(bits varbit, top bigint) returns int[]
+language plpgsql immutable parallel safe as $$
+declare
+  width int := 64;
+begin
+  while width < length(bits) and bit_count(substring(bits for width)) < top loop
+    width := 2 * width;
+  end loop;
+  return (sqlir.to_docs(substring(bits for width)))[:least(top, width)];
+end
+$$;
