@@ -112,7 +112,7 @@ def test_a_pass_is_good_for_one_scope_and_one_statement(db, tenant):
     assert value(tenant, use.format("%s"), [value(tenant, PASS), "a"]) is None
     assert value(tenant, use.format("null"), ["a"]) is None
     with pytest.raises(psycopg.errors.InsufficientPrivilege):
-        tenant.execute("select secret from sqlir_store_ix.secret")
+        tenant.execute("select token from sqlir_store_ix.access_token")
 
 
 def test_an_owner_who_is_restricted_too_searches_for_nobody(db, tenant):

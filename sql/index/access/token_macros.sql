@@ -3,7 +3,7 @@
 {# Good for one scope, session, statement and snapshot. #}
 {% macro pass(merger, value) -%}
 sha256(convert_to(
-      concat_ws(' ', {{ value }}, pg_backend_pid(), extract(epoch from statement_timestamp()), pg_current_snapshot(), {{ merger }}.secret), 'UTF8'))
+      concat_ws(' ', {{ value }}, pg_backend_pid(), extract(epoch from statement_timestamp()), pg_current_snapshot(), {{ merger }}.token), 'UTF8'))
 {%- endmacro %}
 
 {# The function that runs `call` as the index's owner, for the holder of a pass. Null if it will not. #}

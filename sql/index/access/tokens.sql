@@ -6,7 +6,7 @@ language plpgsql stable as {% filter body %}
 begin
   return (
     select not {{ ix }}._is_restricted() and sha256(pass) = sha256({{ passes.pass("k", "the_scope") }})
-    from {{ store }}.secret k
+    from {{ store }}.access_token k
     where k.id);
 end
 {% endfilter %};

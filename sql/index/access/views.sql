@@ -1,8 +1,9 @@
 {% import "index/macros.sql" as m with context %}
-{% set is_restricted = "row_security_active(" ~ index.source | literal ~ "::regclass)" %}
-{% set may_read = "not exists (select from " ~ ix ~ "._source where false)" %}
+{% import "index/access/macros.sql" as a with context %}
+{# These hold counts over whole segments, which a mask of the visible documents cannot correct. #}
+{% set counted_tables = ["words", "frequent_words", "spellings", "norms", "reference"] %}
 -- The access views. Searches run as their caller and read only these. Each raises an error unless the caller may read
--- the source's indexed columns, and those of the index's contents are empty under row-level security. Their conditions name no
+-- the source's indexed columns, and those of the index's contents are empty unless it sees every row. Their conditions name no
 -- column, so they are decided before any row is read. They therefore need no security barrier, which would keep some
 -- key types from using their index.
 --
@@ -12,9 +13,9 @@
 -- One row, also after a restore of the schema alone, when the store has none.
 create view {{ ix }}._state as
 select s.is_ready, coalesce(s.format, {{ format }}) as format, coalesce(s.definition, {{ index.to_json() | literal }}) as definition,
-  {{ index.source | literal }}::regclass as source, not {{ is_restricted }} as sees_all
+  {{ index.source | literal }}::regclass as source, {{ a.sees_all() | indent(2) }} as sees_all
 from (select) one left join {{ store }}.state s on true
-where {{ may_read }};
+where {{ a.may_read() }};
 
 -- It holds nothing but what the catalog shows to all.
 create view {{ ix }}._guard as
@@ -25,7 +26,7 @@ select k.* from (
 
 create view {{ ix }}._{{ table }} as
 select t.* from (select * from {{ store }}.{{ table }}) t
-where not {{ is_restricted }} and {{ may_read }};
+where {{ a.may_read() }} and {{ a.sees_all() }}{{ " and sqlir.is_unmasked()" if table in counted_tables else "" }};
 {% endfor %}
 
 -- Under row-level security: the current version of each row that the caller sees. The index is read only by the
@@ -46,4 +47,4 @@ lateral (
   offset 0
 ) d
 -- Until a deferred key is checked, a caller's row can share it with a hidden one.
-where {{ is_restricted }} and d.versions = 1{{ " and s.scope is not null" if index.scope else "" }};
+where not {{ a.sees_all() }} and d.versions = 1{{ " and s.scope is not null" if index.scope else "" }};

@@ -11,5 +11,5 @@ create table {{ store }}.guard (
   is_sound boolean not null  -- under that fingerprint there is nothing to verify
 );
 
--- It signs access tokens. At most one row.
-create table {{ store }}.secret (id boolean primary key default true, secret uuid not null default gen_random_uuid());
+-- See access/tokens.sql. At most one row.
+create table {{ store }}.access_token (id boolean primary key default true, token uuid not null default gen_random_uuid());

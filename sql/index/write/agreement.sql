@@ -149,7 +149,7 @@ begin
     is_sound = excluded.is_sound;
   update {{ store }}.guard set written_by = xmin where id;
   -- A dump of the schema alone has neither of these rows, and its index is filled by this server.
-  insert into {{ store }}.secret select where not exists (select from {{ store }}.secret) on conflict do nothing;
+  insert into {{ store }}.access_token select where not exists (select from {{ store }}.access_token) on conflict do nothing;
   insert into {{ store }}.state (is_ready, analyzer_fingerprint)
   select true, sqlir.analyzer_fingerprint({{ analyzer }}) where not exists (select from {{ store }}.state)
   on conflict do nothing;

@@ -52,8 +52,8 @@ begin
     execute format('alter table %s %s row level security', relation, case when is_wanted then 'enable' else 'disable' end);
   end loop;
   if found then
-    -- Until now that role could read the secret.
-    execute format('delete from %1$s.secret where true; insert into %1$s.secret default values', store);
+    -- Until now that role could read the access token.
+    execute format('delete from %1$s.access_token where true; insert into %1$s.access_token default values', store);
   end if;
 end
 $$;

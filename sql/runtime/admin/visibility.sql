@@ -1,0 +1,46 @@
+-- For a search that an index's owner runs on behalf of a caller who sees only some rows: see index/access/on_behalf.sql.
+-- The setting sqlir.visible then says which.
+
+create or replace function sqlir.decline() returns boolean
+language plpgsql stable parallel safe as $$
+begin
+  raise exception 'this search needs more than a mask of the visible documents' using errcode = 'SQ001';
+end
+$$;
+
+-- True, or the end of such a search. It guards whatever was counted over hidden documents too. It is inlined.
+create or replace function sqlir.is_unmasked() returns boolean
+language sql stable parallel safe as $$
+  select case when pg_catalog.current_setting('sqlir.visible', true) <> '' then sqlir.decline() else true end
+$$;
+
+-- A value as text that reads the same under any setting.
+create or replace function sqlir.portable(value anyelement) returns text
+language plpgsql stable strict set datestyle = 'ISO' set intervalstyle = 'postgres' as $$
+begin
+  return value::text;
+end
+$$;
+
+-- The filter that passes these combinations of values, each an object. Those that differ only in `last` share a condition.
+create or replace function sqlir.combinations_filter(combinations jsonb[], last text) returns jsonb
+language plpgsql immutable as $$
+begin
+  return (
+    select jsonb_build_object('$or', coalesce(jsonb_agg(g.others || jsonb_build_object(last, g.listed)), '[]'))
+    from (select c - last as others, jsonb_agg(distinct c -> last) as listed from unnest(combinations) c group by 1) g);
+end
+$$;
+
+-- The sum of the lengths of the documents in `mask`, in a segment whose runs of equal `lengths` begin at `starts`.
+create or replace function sqlir.masked_length(mask varbit, starts int[], lengths int[]) returns float8
+language plpgsql immutable parallel safe as $$
+declare
+  total float8 := 0;
+begin
+  for run in 1..coalesce(cardinality(starts), 0) loop
+    total := total + lengths[run] * bit_count(substring(mask from starts[run] + 1 for coalesce(starts[run + 1], length(mask)) - starts[run]));
+  end loop;
+  return total;
+end
+$$;
