@@ -43,7 +43,7 @@ def found(db, query, index="ix", **arguments):
 
 
 def zipf_words(rng, count, vocabulary=300):
-    """Words of which a few are in most rows and most are rare. Every analyzer leaves them as they are."""
+    """Words of which a few are in most rows and most are rare. Only the analyzer `whitespace` leaves them whole."""
     return " ".join(f"w{int(vocabulary ** rng.random())}" for _ in range(count))
 
 

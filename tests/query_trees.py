@@ -17,8 +17,8 @@ WORDS = ("red", "reed", "fox", "foxes", "fog", "hen", "owl", "running", "run", "
 
 
 def english_term(word):
-    """The term of one of WORDS; None for a stop word."""
-    return {"the": None, "of": None, "foxes": "fox", "running": "run"}.get(word, word)
+    """The term of one of WORDS, or of a prefix of one; a stop word's is in capitals."""
+    return word.upper() if word in ("the", "of", "t", "he") else {"foxes": "fox", "running": "run"}.get(word, word)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -135,12 +135,17 @@ class Oracle:
 
     def matches(self, query, operator="or"):
         """The keys of the matching rows."""
-        query = self._without_stop_words(query)
-        return self._rows(query, None, operator) if query else set()
+        return self._rows(self._without_stop_words(query, is_bare=False), None, operator)
+
+    def included_terms(self, query):
+        """Every term that is neither dropped nor excluded, as often as the query has it."""
+        return list(self._scoring_terms(self._without_stop_words(query, is_bare=False), None, 1, excluded=False))
 
     def scoring_terms(self, query):
-        """Every term that is not excluded, as often as the query has it."""
-        return list(self._scoring_terms(query, None, 1, excluded=False))
+        """Stop words score only where nothing else does."""
+        terms = self.included_terms(query)
+        others = [each for each in terms if (self.expand(each.text) if each.is_prefix else not each.text.isupper())]
+        return others or terms
 
     def tf(self, key, scoring_term):
         """A prefix counts the terms of all words, anywhere in the documents, that begin so."""
@@ -149,14 +154,14 @@ class Oracle:
 
     def expand(self, prefix):
         words = {word for document in self.documents.values() for words in document.values() for word in words}
-        return {self.term(word) for word in words if word.startswith(prefix)} - {None}
+        return {self.term(word) for word in words if word.startswith(prefix) and not self.term(word).isupper()}
 
     def rows_with_any(self, terms, field):
         return {key for key in self.documents if any(terms.intersection(text) for text in self._fields(key, field))}
 
     def rows_with_phrase(self, terms, slop, field):
-        """None in `terms` holds a place for any word. Up to `slop` more words, in all, may stand between."""
-        wanted = [(place, term) for place, term in enumerate(terms) if term]
+        """Up to `slop` more words, in all, may stand between."""
+        wanted = list(enumerate(terms))
 
         def continues(text, wanted, least_shift, greatest_shift):
             if not wanted:
@@ -181,21 +186,27 @@ class Oracle:
     def _fields(self, key, field):
         return [list(map(self.term, words)) for name, words in self.documents[key].items() if field in (None, name)]
 
-    def _without_stop_words(self, node):
+    def _stop_terms(self, word):
+        return {self.term(word)} if self.term(word).isupper() else set()
+
+    def _without_stop_words(self, node, is_bare):
+        """A bare stop word goes, unless it is in a group that is not bare and has nothing else."""
+        is_bare = is_bare and getattr(node, "field", None) is None
         match node:
             case Word(word):
-                return node if self.term(word) else None
-            case Phrase(words):
-                return node if any(map(self.term, words)) else None
+                return None if is_bare and self._stop_terms(word) else node
             case Signed(sign, operand):
-                operand = self._without_stop_words(operand)
-                return operand and Signed(sign, operand)
+                return Signed(sign, self._without_stop_words(operand, is_bare=False))
             case Joined(operator, operands):
-                operands = tuple(filter(None, map(self._without_stop_words, operands)))
-                return Joined(operator, operands) if len(operands) > 1 else next(iter(operands), None)
+                return Joined(operator, tuple(self._without_stop_words(each, is_bare=False) for each in operands))
             case Group(clauses):
-                clauses = tuple(filter(None, map(self._without_stop_words, clauses)))
-                return replace(node, clauses=clauses) if clauses else None
+                following = [*map(_render, clauses[1:]), ""]
+                kept = (
+                    self._without_stop_words(clause, is_bare=not after.startswith("NOT "))
+                    for clause, after in zip(clauses, following, strict=True)
+                )
+                clauses = tuple(filter(None, kept))
+                return replace(node, clauses=clauses) if clauses else None if is_bare else node
         return node
 
     def _rows(self, node, field, operator):
@@ -206,7 +217,7 @@ class Oracle:
             case Word(word):
                 return self.rows_with_any({self.term(word)}, field)
             case Prefix(start):
-                return self.rows_with_any(self.expand(start), field)
+                return self.rows_with_any(self.expand(start) | self._stop_terms(start), field)
             case Phrase(words, slop):
                 return self.rows_with_phrase(list(map(self.term, words)), slop, field)
             case Signed(sign, operand):
@@ -236,6 +247,7 @@ class Oracle:
                     yield from self._scoring_terms(child, field, boost, excluded)
             case Prefix(start) if not excluded:
                 yield ScoringTerm(start, True, field, boost)
+                yield from (ScoringTerm(term, False, field, boost) for term in self._stop_terms(start))
             case Word() | Phrase() if not excluded:
                 words = node.words if isinstance(node, Phrase) else [node.word]
-                yield from (ScoringTerm(term, False, field, boost) for term in map(self.term, words) if term)
+                yield from (ScoringTerm(term, False, field, boost) for term in map(self.term, words))

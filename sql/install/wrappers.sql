@@ -5,6 +5,32 @@ language sql stable parallel safe as $$
   select {{ runtime }}.query_terms(query, analyzer, stop_words)
 $$;
 
+create or replace function sqlir.analyze(texts text[], analyzer text, stop_words text[] default null)
+returns table (n int, terms text, words text, length int)
+language sql stable parallel safe rows 10 as $$
+  select * from {{ runtime }}.analyze(texts, analyzer, stop_words)
+$$;
+
+create or replace function sqlir.fold(word text, analyzer text) returns text
+language sql immutable parallel safe as $$
+  select {{ runtime }}.fold(word, analyzer)
+$$;
+
+create or replace function sqlir.is_cjk(term text) returns boolean
+language sql immutable parallel safe as $$
+  select {{ runtime }}.is_cjk(term)
+$$;
+
+create or replace function sqlir.analyzer_fingerprint(analyzer text) returns text
+language sql stable parallel safe as $$
+  select {{ runtime }}.analyzer_fingerprint(analyzer)
+$$;
+
+create or replace function sqlir.visible_text(html text) returns text
+language sql immutable parallel safe as $$
+  select {{ runtime }}.visible_text(html)
+$$;
+
 create or replace function sqlir.parse(
   query text, syntax text, operator text, analyzer text, stop_words text[], fields text[], synonyms jsonb default null
 ) returns sqlir.clause[]
@@ -20,4 +46,6 @@ language sql immutable strict parallel safe rows 20 as $$
   select s.number, s.sentence from {{ runtime }}.sentences(content, by_line) s
 $$;
 
-grant execute on function sqlir.query_terms, sqlir.parse, sqlir.sentences to public;
+grant execute on function
+  sqlir.query_terms, sqlir.analyze, sqlir.fold, sqlir.is_cjk, sqlir.analyzer_fingerprint, sqlir.visible_text, sqlir.parse, sqlir.sentences
+to public;

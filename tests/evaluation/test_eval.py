@@ -38,7 +38,7 @@ def files(tmp_path):
 def run(cli, db, url, files):
     db.execute("create table d (id text primary key, body text)")
     db.cursor().executemany("insert into d values (%s, %s)", TEXTS.items())
-    create_index(url)
+    create_index(url, analyzer="whitespace")
     return lambda *options: cli("eval", "ix", *files, *options)
 
 

@@ -34,7 +34,7 @@ def test_keyset_and_offset_pages_add_up_to_the_ranking(db, url, query):
     rng = random.Random(4)
     db.execute("create table articles (id bigint primary key, title text, body text)")
     db.cursor().executemany("insert into articles values (%s, %s, %s)", [(n, *zipf_row(rng)) for n in range(2500)])
-    create_index(url, "news", "articles", ["title:2", "body"])
+    create_index(url, "news", "articles", ["title:2", "body"], analyzer="whitespace")
     db.execute("insert into articles select id + 2500, title, body from articles where id < 60")
     ranking = db.execute("select id, score from news.bm25(%s)", [query]).fetchall()
     assert len(ranking) > 50

@@ -46,7 +46,7 @@ def test_floors_hold_through_writes_and_optimize_tightens_them(db, url):
 
     db.execute("create table d (id serial primary key, body text)")
     insert(db, [*rows(1400), *["w700"] * 3, "w50 " * 2000, "w90 w7 " * 300])
-    create_index(url, analyzer="simple")
+    create_index(url, analyzer="whitespace")
     assert tightness(db) > 0.95
 
     insert(db, rows(100, "w700 "))  # A rare term becomes common: pending, then in a segment.

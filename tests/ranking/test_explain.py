@@ -32,7 +32,7 @@ def tables(module_db, module_url):
     module_db.execute(TABLE_D + "create table z (id int primary key, title text, body text)")
     create_index(module_url)
     module_db.cursor().executemany("insert into z values (%s, %s, %s)", [(n, *zipf_row(rng)) for n in range(60)])
-    create_index(module_url, "zipf", "z", ["title:2", "body"], analyzer="simple")
+    create_index(module_url, "zipf", "z", ["title:2", "body"], analyzer="whitespace")
     module_db.execute("update z set body = body || ' w7' where id % 5 = 0; delete from z where id % 7 = 0")
     return module_db
 

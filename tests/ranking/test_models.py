@@ -39,8 +39,8 @@ class Collection:
         self.rows, self.last_key, self.oracles = {}, 0, {}
         db.execute("create table d (id int primary key, title text, body text)")
         self.insert(2600)
-        create_index(url, "one", fields=["body"], analyzer="simple")
-        create_index(url, "two", fields=["title:2", "body"], analyzer="simple")
+        create_index(url, "one", fields=["body"], analyzer="whitespace")
+        create_index(url, "two", fields=["title:2", "body"], analyzer="whitespace")
 
     def insert(self, count):
         new = {self.last_key + 1 + n: zipf_row(self.rng) for n in range(count)}

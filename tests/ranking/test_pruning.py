@@ -35,7 +35,7 @@ def rows(module_db, module_url):
 
     module_db.execute("create table d (id int primary key, title text, body text)")
     insert(range(ROWS - 2620))
-    create_index(module_url, fields=["title:2", "body"], analyzer="simple")
+    create_index(module_url, fields=["title:2", "body"], analyzer="whitespace")
     # Document ids then no longer fit an int.
     module_db.execute("select setval('sqlir_store_ix.segment_numbers', 1000)")
     module_db.execute("delete from d where id % 97 = 0")
@@ -159,5 +159,5 @@ def test_scores_far_above_the_usual_are_the_same_in_every_top(db, url):
     bodies = [zipf_words(rng, 6, 12) for _ in range(2200)]
     bodies += [" ".join(f"w{term} " * rng.randint(100, 400) for term in (3, 5, 8, 11)) for _ in range(20)]
     db.execute("insert into d select n, body from unnest(%s::text[]) with ordinality t (body, n)", [bodies])
-    create_index(url, analyzer="simple")
+    create_index(url, analyzer="whitespace")
     assert_every_top_is_a_prefix(db, "tfidf", "w8 w11 w3 w5", weighting="tf", similarity="dot")

@@ -39,7 +39,7 @@ def zipf(module_db, module_url):
     rows = [(key, zipf_words(rng, rng.choice([3, 8, 30]), 900)) for key in range(400)]
     module_db.execute("create table z (id int primary key, body text)")
     module_db.cursor().executemany("insert into z values (%s, %s)", rows[:380])
-    create_index(module_url, "zipf", "z", analyzer="simple")
+    create_index(module_url, "zipf", "z", analyzer="whitespace")
     module_db.cursor().executemany("insert into z values (%s, %s)", rows[380:])
     module_db.execute("update z set body = body || ' w40' where id % 50 = 1; delete from z where id % 50 = 2")
     return Oracle({key: (body,) for key, body in module_db.execute("table z")})

@@ -43,7 +43,7 @@ def sentences(module_db, module_url):
         marks = rng.choice([True, False, None]), rng.choice(["eat", "see", "shop", None])
         rows.append(Sentence(key, region, *place, chosen, *marks, zipf_words(rng, rng.choice([0, 1, 3, 6]), 150)))
     make_table(module_db, rows[:300])
-    create_index(module_url)
+    create_index(module_url, analyzer="whitespace")
     make_table(module_db, rows[300:])
     module_db.execute("delete from d where id < 10")
     return rows[10:]

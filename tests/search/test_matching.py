@@ -37,7 +37,9 @@ def bm25(oracle, lengths, query, keys):
         idf = math.log(1 + (len(lengths) - df + 0.5) / (df + 0.5))
         for key in keys:
             tf = sum(word in terms for field in oracle._fields(key, term.field) for word in field)
-            scores[key] += term.boost * qtf * idf * tf * 2.2 / (tf + 1.2 * (0.25 + 0.75 * lengths[key] / average))
+            scores[key] += (
+                term.boost * qtf * idf * tf * 2.2 / (tf + 1.2 * (0.25 + 0.75 * max(lengths[key], 1) / average))
+            )
     return scores
 
 
@@ -102,7 +104,7 @@ def test_a_term_in_two_fields_saturates_once(db, index_rows):
 
 def test_no_phrase_spans_two_fields(db, index_rows):
     index_rows([("big red", "fox den"), ("", "red fox"), ("", "red old fox"), ("", "red of fox")])
-    expected = {'"red fox"': [2], '"red fox"~5': [2, 3, 4], '"red the fox"': [3, 4], '"fox red"~5': []}
+    expected = {'"red fox"': [2], '"red fox"~5': [2, 3, 4], '"red of fox"': [4], '"red the fox"': [], '"fox red"~5': []}
     assert {query: found(db, query) for query in expected} == expected
 
 

@@ -47,9 +47,23 @@ def marked(db, query, **options):
         ("office", "½ ﬁne [oﬃce] and [of\u00adfice] ❤\ufe0f [office]"),
         ("c++", "[C++], C#, C and [c++]11"),
         ("tag b", "#[tag] a+[b]"),
+        ("the", "[The] fox and [the] hen"),
+        ("wifi", "[Wi-Fi], [WiFi], [wifi], wi fi"),
+        ("Wi-Fi", "[Wi-Fi], [WiFi], [wifi], [wi fi], fi"),
+        ("gateway", "class Payment[Gateway]([gateways])"),
+        ('"javascript engine"', "A [JavaScript engine], no JavaScript"),
+        ('"new arraylist"~2', "[new] java.util.[ArrayList]()"),
+        ("1500 dont", "[Don’t] pay [1,500] or 1.500"),
+        ("spid*", "[Spider]-Man"),
+        ("spiderm*", "[Spider-Man] and a spider"),
+        ("*ssl*", "[libssl3], [OpenSSL] and a lasso"),
+        ('"connection refu"*', "refused: [connection refused]"),
+        ("🍕", "lunch[🍕] 🚀"),
+        ("שלום", "[שָׁלוֹם] לכולם"),
+        ("กาแฟ", "ฉันชอบดื่ม[กาแฟ]ทุกเช้า"),
         ("XR-9", "[XR-9] is no XR or 9"),
         ('"solar storm"', "A storm, solar wind, [solar storms]."),
-        ('"bank of england"', "The [Bank in England], a bank England"),
+        ('"bank of england"', "The [Bank of England], a bank in England"),
         ('"red fox"~1', "[red] old [fox], red very old fox"),
         ('+hen "red fox"', "[hen], red, [red fox]"),
         ("runni*", "[running] [runs] runner"),
@@ -147,17 +161,20 @@ def test_found_words_are_the_analyzers_and_lie_at_their_offsets(notes, analyzer)
     db, rng = notes(None), random.Random(analyzer)
     for _ in range(80):
         text = "".join(rng.choices(PIECES, k=rng.randint(1, 12)))
-        starts, ends, terms, places, expected = db.execute(
+        starts, ends, terms, firsts, lasts, stored = db.execute(
             "select f.*, a.terms"
             f" from {RUNTIME}.find_any_terms(%(t)s, null, %(a)s, null, true) f,"
-            f" {RUNTIME}.analyze(array[%(t)s], %(a)s) a",
+            f" {RUNTIME}.encode(array[%(t)s], %(a)s, null) a",
             {"t": text, "a": analyzer},
         ).fetchone()
-        analysed = [(place, term) for place, term in enumerate(expected.split(" "), 1) if term]
-        assert list(zip(places or [], terms or [], strict=True)) == analysed, ascii(text)
+        place, analysed = 0, []
+        for token in stored.split():
+            place += not token.startswith("J")
+            analysed.append((place - max(token.count("J") - 1, 0), place, token.lstrip("J")))
+        assert sorted(zip(firsts or [], lasts or [], terms or [], strict=True)) == sorted(analysed), ascii(text)
         for start, end, term in zip(starts or [], ends or [], terms or [], strict=True):
-            there = db.execute("select sqlir.query_terms(%s, %s)", [text[start - 1 : end - 1], analyzer]).fetchone()[0]
-            assert term in there, ascii(text)
+            there = f"select {RUNTIME}.indexed_terms(terms) from {RUNTIME}.encode(array[%s], %s, null)"
+            assert term in db.execute(there, [text[start - 1 : end - 1], analyzer]).fetchone()[0], ascii(text)
 
 
 @pytest.mark.parametrize("analyzer", ["english", "simple"])
@@ -191,8 +208,8 @@ def test_the_quick_way_finds_what_the_general_one_does(notes, analyzer):
 
 
 def test_a_chunk_without_words_holds_no_place(notes):
-    assert marked(notes("café ☃ fox"), '"café fox"') == "[café ☃ fox]"
-    places = f"select places from {RUNTIME}.find_any_terms('red \ufe0f fox', null, 'simple', null, true)"
+    assert marked(notes("café → fox"), '"café fox"') == "[café → fox]"
+    places = f"select firsts from {RUNTIME}.find_any_terms('red \ufe0f fox', null, 'simple', null, true)"
     assert notes(None).execute(places).fetchone() == ([1, 2],)
 
 

@@ -13,7 +13,7 @@ PADDING = "padding " * 1000
 # fmt: off
 PIECES = [
     *"  \t\n\x01\x7f\x85\xa0\u2028\u3000\u200b\u00ad\u0301\u0338\u3099\ufe0f", *".,'’-_+#\\{}\"@/½™´＋😀", "++",
-    *"acIPS9İıßΣςÉйЁ猫東京ーｶﾞ한", "the", "Foxes", "für", "हिन्दी", "ﬁ", "\U00020bb7", "x" * 60,
+    *"&:;,שָأَกั้", *"acIPS9İıßΣςÉйЁ猫東京ーｶﾞ한", "the", "Foxes", "für", "हिन्दी", "ﬁ", "\U00020bb7", "x" * 60,
 ]
 # fmt: on
 
@@ -70,19 +70,23 @@ def test_no_texts(module_db):
         ("C++ C# C, F#. (g++) C/C++11 Ｃ＋＋", "c++ c# c f# g++ c c++ 11 c++"),
         ("notepad++ x#y page#2 1++ a+b éc++", "notepad x y page 2 1 a b éc"),
         ("https://example.org/solar-storm?q=1 ann@example.org", "https example org solar storm q 1 ann example org"),
+        ("getUserName HTMLParser URLs iOS naïveÉcole", "get user name html parser urls i os naïve école"),
+        ("XR9 v2.4.1 1,500 x² 3d", "xr 9 v 2 4 1 1 500 x 2 3 d"),
+        ("🍕👍🏽 🇩🇪🇫🇷 👩\u200d💻 © →", "🍕 👍 🇩🇪 🇫🇷 👩 💻"),
+        ("น้ำ ກາ ကို", "น้ ้ํ ํา ກາ ကိ ို"),
         ("snake_case 3.14 <b x>", "snake case 3 14 b x"),
         ("má ma MÁ ma\u0301", "má ma má má"),
         ("हिन्दी भाषा", "हिन्दी भाषा"),
         ("ЙОД и\u0306од", "йод йод"),
         ("İstanbul I\u0307stanbul i\u0307stanbul ISTANBUL", "istanbul istanbul istanbul istanbul"),
         ("ΟΔΟΣ οδος ΣΟΣ. Σ", "οδος οδος σος σ"),
-        ("ＡＢＣ１ ﬁn 5㎏ Java™ 𝐁old", "abc1 fin 5kg java bold"),
+        ("ＡＢＣ１ ﬁn 5㎏ Java™ 𝐁old", "abc 1 fin 5 kg java bold"),
         ("hy\u00adphen zero\u200bwidth join\u200der \ufeffbom", "hyphen zero width joiner bom"),
-        ("a😀b ❤\ufe0f c \u0301d -\u0301", "a b c d"),
+        ("a😀b ❤\ufe0f c \u0301d -\u0301", "a 😀 b ❤ c d"),
         ("J\u030c ǰ", "ǰ ǰ"),
         ("東京都", "東京 京都"),
         ("猫、犬。", "猫 犬"),
-        ("新しいiPhone15を", "新し しい iphone15 を"),
+        ("新しいiPhone15を", "新し しい i phone 15 を"),
         ("コーヒー ｺｰﾋｰ", "コー ーヒ ヒー コー ーヒ ヒー"),
         ("ｶﾞス・人々", "ガス 人々"),
         ("한국어 " + unicodedata.normalize("NFD", "한국"), "한국 국어 한국"),
@@ -163,7 +167,7 @@ def test_every_capital_is_lowered(module_db):
 
 def test_a_batch_keeps_its_order_under_any_planner_settings(db):
     generator = random.Random(3)
-    texts = [" ".join(f"w{generator.randrange(5000)}" for _ in range(30)) for _ in range(1000)]
+    texts = [" ".join(str(generator.randrange(5000)) for _ in range(30)) for _ in range(1000)]
     expected = [(n, text, text, 30) for n, text in enumerate(texts, 1)]
     assert analyze(db, texts) == expected
     db.execute("set work_mem = 64; set enable_nestloop = off; set enable_memoize = off; set jit = off; discard plans")
@@ -245,7 +249,7 @@ def test_each_language_has_probes_of_its_own(module_db, languages):
     ("analyzer", "before_18", "since_18"),
     [
         ("english", "5a91cd795893e55a", "b5813e3430808e79"),
-        ("german", "2380528581fc7d13", "4cd2282f4f4146c1"),
+        ("german", "4791c9a2330b5437", "4cd2282f4f4146c1"),
         ("greek", "cc3774ff3bfb9931", "f3198bfd36c643f1"),
         ("italian", "02c943a9f362795f", "6d54a884487b60d7"),
         ("romanian", "6e5306bb045a02e5", "b687e17579e205bc"),

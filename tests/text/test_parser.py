@@ -1,5 +1,6 @@
 """The query parser: examples, errors and limits, a fuzz, and random queries against set algebra."""
 
+import functools
 import json
 import random
 import re
@@ -13,6 +14,18 @@ from query_trees import FIELDS, Oracle, ScoringTerm, english_term, random_docume
 from sqlir.compiler.runtime import RUNTIME
 
 NAMES = [*FIELDS, "Short Note", "Größe"]
+
+LEAVES = {
+    "term": "{}",
+    "phrase": '"{}"',
+    "phrase_prefix": '"{}"*',
+    "prefix": "{}*",
+    "suffix": "*{}",
+    "infix": "*{}*",
+    "fuzzy": "[{}]",
+    "character": "<{}>",
+    "all": "*",
+}
 
 
 class Step(NamedTuple):
@@ -28,10 +41,17 @@ class Step(NamedTuple):
 
 @pytest.fixture
 def parse(module_db):
+    """Stop words come back in capitals."""
+
+    @functools.cache
+    def shown(term):
+        is_stop_word = "A" <= term[:1] <= "Z"
+        return module_db.execute(f"select upper({RUNTIME}.shown(%s))", [term]).fetchone()[0] if is_stop_word else term
+
     def parse(query, syntax="web", operator="or", analyzer="english", stop_words=None):
         arguments = [query, syntax, operator, analyzer, stop_words, NAMES]
         (program,) = module_db.execute("select to_json(sqlir.parse(%s, %s, %s, %s, %s, %s))", arguments).fetchone()
-        return [Step(**step) for step in program]
+        return [Step(**step | {"terms": step["terms"] and [shown(term) for term in step["terms"]]}) for step in program]
 
     return parse
 
@@ -41,10 +61,12 @@ def evaluate(program, leaf, operator):
     stack = []
     for step in program:
         assert None not in step._replace(terms=())
-        if step.arity == 0:
+        if step.kind == "all":
+            stack.append((step.kind, leaf(step)))
+        elif step.arity == 0:
             assert step.terms[0]
             assert step.kind == "fuzzy" or step.terms[-1]
-            assert (len(step.terms) > 1) == (step.kind in ("phrase", "fuzzy"))
+            assert (len(step.terms) > 1) == (step.kind in ("phrase", "phrase_prefix", "fuzzy"))
             assert step.scores or step.matches
             if step.matches:
                 stack.append((step.kind, leaf(step)))
@@ -62,10 +84,7 @@ def describe(program):
     """A program in short: `and(a not(b)) | c` has c only score."""
 
     def leaf(step):
-        text = " ".join(term or "_" for term in step.terms)
-        text = {"term": "{}", "phrase": '"{}"', "prefix": "{}*", "fuzzy": "[{}]", "character": "<{}>"}[
-            step.kind
-        ].format(text)
+        text = LEAVES[step.kind].format(" ".join(term or "_" for term in step.terms or ()))
         field = f"{step.field}:" if step.field else ""
         return (
             field
@@ -103,56 +122,80 @@ WELL_FORMED = {
     # Stop words
     "": "",
     " \n": "",
-    "the": "",
-    "NOT the": "",
-    '"the who"': "",
+    "the": "THE",
+    "Here We Are": "or(HERE WE ARE)",
+    "the fox of the": "fox",
+    "the -fox": "not(fox)",
+    "the NOT fox": "and(THE not(fox))",
+    "NOT the": "not(THE)",
+    '"the who"': '"THE WHO"',
+    '"the" fox': "or(THE fox)",
+    "-(the fox)": "not(fox)",
+    "title:(the who) of fox": "or(1:THE 1:WHO fox)",
+    "(the of) fox": "fox",
     '""': "",
-    "+the fox": "fox",
-    "red AND the": "red",
-    "red OR (the of) AND fox": "or(red fox)",
-    '"the fox"~2': "fox",
-    '"the bank of the river of"': '"bank _ _ river"',
+    "+the fox": "THE | fox",
+    "red AND the": "and(red THE)",
+    "red OR (the of) AND fox": "or(red and(or(THE OF) fox))",
+    '"the fox"~2': '"THE fox"~2',
+    '"the bank of the river of"': '"THE bank OF THE river OF"',
     # Phrases
     '"red foxes"~3': '"red fox"~3',
     '"red fox"~99999999999999': '"red fox"~1000000000',
     "“red fox” «blue owl» „old hen“": 'or("red fox" "blue owl" "old hen")',
-    '"red AND (fox*) -hen"': '"red _ fox hen"',
+    '"red AND (fox*) -hen"': '"red AND fox hen"',
     '+"red fox"+"old hen"': 'and("red fox" "old hen")',
     '"red fox"-like': 'or("red fox" like)',
     '"route 66" hen': 'or("rout 66" hen)',
+    # Compounds
+    "XR-9": 'or("xr 9" xr9^0.25)',
+    "XR9": 'or(xr9 "xr 9"^0.25)',
+    "-XR-9": 'not(or("xr 9" xr9^0.25))',
+    "AT&T": 'or("AT T" att)',
+    "util.ArrayList": 'or("util arraylist" "util array list"^0.125 utilarraylist^0.125)',
+    '"Wi-Fi router"~1': 'or("wi fi router"~1 "wifi router"~1^0.25)',
+    "1,500 1.5": 'or(1500 "1 500"^0.25 "1 5")',
+    "fox's": "fox",
+    "Model-S": '"model S"',
     # Punctuation
-    "XR-9": '"xr 9"',
-    "-XR-9": 'not("xr 9")',
     "C++ C#": "or(c++ c#)",
     "java -C++": "and(java not(c++))",
     "red - fox": "or(red fox)",
     "--force": "forc",
     "12:30": '"12 30"',
     "fox?": "fox",
-    "std::sort": '"std sort"',
-    "http://example.com/~fox?x=1": '"http exampl com fox x 1"',
+    "std::sort": 'or("std sort" stdsort^0.25)',
+    "http://localhost/~fox?x=1": '"http localhost fox x 1"',
     "10~20": '"10 20"',
     # Prefixes and typos
     "Runni*": "runni*",
-    "the*": "the*",
+    "the*": "or(the* THE)",
     "CAFÉ**": "cafe*",
-    "XR-9*": "and(xr 9*)",
-    "state-of-the-art-mod*": 'and("state _ _ art" mod*)',
+    "XR-9*": "or(and(xr 9*) xr9*^0.25)",
+    "getUs*": "getus*",
+    "state-of-the-mod*": 'or(and("state OF THE" mod*) stateofthemod*^0.25)',
+    '"red foxe"* "red Foxé*"~2': 'or("red foxe"* "red foxe"*~2)',
+    '"fox"*': "fox*",
+    '"red *"': "red",
+    "*ssl* title:*SSL^2": "or(*ssl* 1:*ssl^2)",
+    "-*2.4*": "not(and(*2 4*))",
+    "*": "*",
+    " * ": "*",
     "fox*, hen*?": "or(fox* hen*)",
     "Foxes~1": "[foxes fox]~1",
     "foxes~2^3": "[foxes fox]~2^3",
     "foxes^3~2": "[foxes fox]~2^3",
     "foxes~0": "fox",
     "foxes~ observatory~": "or([foxes fox]~1 [observatory observatori]~2)",
-    "the~1": "[the _]~1",
-    "jack-in-box~1": "and([jack jack]~1 [box box]~1)",
+    "the~1": "or([the _]~1 THE)",
+    "jack-in-box~1": "or(and([jack jack]~1 IN [box box]~1) [jackinbox jackinbox]~1^0.25)",
     # Fields and boosts
     "title:red fox": "or(1:red fox)",
     'title:(red body:fox "old hen")': 'or(1:red 2:fox 1:"old hen")',
     '-title:"red fox"~1^2': 'not(1:"red fox"~1^2)',
     "title:-red": "not(1:red)",
     "title:12:30": '1:"12 30"',
-    "title:AND": "",
+    "title:AND": "1:AND",
     "TITLE:red GRÖßE:fox": "or(1:red 4:fox)",
     'short_note:red "Short Note":fox +"short note":(hen)': "3:hen | 3:red | 3:fox",
     "(red^2 fox)^1.5 hen^.5": "or(red^3 fox^1.5 hen^0.5)",
@@ -166,7 +209,9 @@ WELL_FORMED = {
     "+東京都 -大阪府": 'and("東京 京都" not("大阪 阪府"))',
     "東京都 AND 大学": 'and("東京 京都" 大学)',
     "東京都*": '"東京 京都"',
-    "iPhone手机": "or(iphon 手机)",
+    "Nokia手机": "or(nokia 手机)",
+    "*東京都*": '"東京 京都"',
+    "กาแฟ": '"กา าแ แฟ"',
     '猫 "犬" 鳥*': "or(<猫> <犬> <鳥>)",
 }
 
@@ -192,10 +237,11 @@ MALFORMED = {
     '"short note":red fox^': ("or(3:red fox)", 21),
     "red^-1": ('"red 1"', 4),
     "red ^2": ("or(red 2)", 5),
-    "*fox": ("fox", 1),
+    "**fox": ("fox", 1),
+    "red * fox": ("or(red fox)", 5),
     "fox~9": ("[fox fox]~2", 4),
     "fox*~1": ("fox*", 4),
-    '"red fox"*': ('"red fox"', 10),
+    "(red fox)*": ("or(red fox)", 10),
     '"red fox"~': ('"red fox"', 10),
     "(red fox)~2": ("or(red fox)", 10),
 }
@@ -221,14 +267,20 @@ def test_web_recovers_where_strict_names_the_position(parse, query):
         ("red fox -hen", {"operator": "and"}, "and(red fox not(hen))"),
         ("+red fox OR hen", {"operator": "and"}, "and(red or(fox hen))"),
         ("東京都 fox", {"operator": "and"}, "and(東京 京都 fox)"),
-        ('-red AND "XR-9" title:fox* 猫', {"syntax": "plain"}, "or(red xr 9 titl fox <猫>)"),
+        ('-red AND "XR-9" fox* 猫', {"syntax": "plain"}, "or(red xr 9 xr9^0.25 fox <猫>)"),
+        ("*", {"syntax": "plain"}, ""),
+        ("t-shirt", {"syntax": "plain"}, "or(shirt tshirt^0.25)"),
+        ("t-shirt", {"syntax": "plain", "operator": "and"}, "or(and(T shirt) tshirt^0.25)"),
+        ("educación física", {"analyzer": "spanish"}, "or(educ educacion^0.25 fisic)"),
+        ("l'élève thé", {"analyzer": "french"}, "or(elev the)"),
         ("red the fox", {"syntax": "plain", "operator": "and"}, "and(red fox)"),
-        ("the of", {"syntax": "plain"}, ""),
+        ("the of", {"syntax": "plain"}, "or(THE OF)"),
         ('"The Who" +má', {"analyzer": "simple"}, 'má | "the who"'),
         ("XR-9 東京都 猫", {"analyzer": "whitespace"}, "or(xr-9 東京都 猫)"),
         ("+Irmak", {"analyzer": "turkish"}, "irmak"),
-        ('"red fox hen"', {"stop_words": ["Fox"]}, '"red _ hen"'),
-        ("+fox hen", {"stop_words": ["Fox"]}, "hen"),
+        ('"red fox hen"', {"stop_words": ["Fox"]}, '"red FOX hen"'),
+        ("+fox hen", {"stop_words": ["Fox"]}, "FOX | hen"),
+        ("fox hen", {"stop_words": ["Fox"]}, "hen"),
     ],
 )
 def test_options(parse, query, options, expected):
@@ -274,12 +326,14 @@ def test_limit(parse, module_db, make, limit):
     assert describe(parse(make(limit)))
     with pytest.raises(psycopg.errors.ProgramLimitExceeded, match=f"limit (is|of) {limit}:"):
         parse(make(limit + 1))
-    assert module_db.execute(f"select {RUNTIME}.is_bare(%s, 'web')", [make(limit + 1)]).fetchone() == (False,)
+    assert module_db.execute(f"select {RUNTIME}.is_bare(%s, 'web', 'english')", [make(limit + 1)]).fetchone() == (
+        False,
+    )
 
 
 @pytest.mark.parametrize("pattern", ["({}", "{})", "((({},", "({})", '"{}', "title:({}", "{}:", "+({}", "{}^9 OR"])
 def test_pasted_page_keeps_every_word(parse, pattern):
-    words = [f"w{number}" for number in range(2000)]
+    words = [str(number) for number in range(2000)]
     program = parse(" ".join(map(pattern.format, words)))
     assert describe(program)
     assert Counter(term for step in program for term in step.terms or []) == Counter(words)
@@ -334,9 +388,9 @@ def test_random_queries_equal_set_algebra(parse, analyzer, term, operator):
             ScoringTerm(term, leaf.kind == "prefix", fields[leaf.field], leaf.boost)
             for leaf in program
             if leaf.scores
-            for term in filter(None, leaf.terms)
+            for term in leaf.terms
         ]
-        assert Counter(scoring) == Counter(oracle.scoring_terms(tree)), query
+        assert Counter(scoring) == Counter(oracle.included_terms(tree)), query
 
 
 @pytest.mark.parametrize("analyzer", ["english", "simple", "whitespace", "turkish", "german"])
@@ -357,11 +411,12 @@ def test_bare_query_is_its_terms_side_by_side(parse, module_db, syntax, analyzer
     rng = random.Random(syntax + analyzer)
     bare = 0
     for _ in range(500):
-        query = "".join(rng.choices([*FRAGMENTS, *["red", "Foxes", " ", " or", ", "] * 15], k=rng.randint(0, 6)))
+        query = "".join(rng.choices([*FRAGMENTS, *["red", " Foxes", " ", " or", ", "] * 15], k=rng.randint(0, 6)))
         is_bare, terms = module_db.execute(
-            f"select {RUNTIME}.is_bare(%s, %s), sqlir.query_terms(%s, %s, null)", [query, syntax, query, analyzer]
+            f"select {RUNTIME}.is_bare(%(q)s, %(s)s, %(a)s), sqlir.query_terms(%(q)s, %(a)s, null)",
+            {"q": query, "s": syntax, "a": analyzer},
         ).fetchone()
-        if is_bare:
+        if is_bare and terms:
             bare += 1
             expected = f"or({' '.join(terms)})" if len(terms) > 1 else "".join(terms)
             assert describe(parse(query, syntax, analyzer=analyzer)) == expected, query
@@ -372,7 +427,10 @@ def test_bare_query_is_its_terms_side_by_side(parse, module_db, syntax, analyzer
     ("query", "syntax", "expected"),
     [
         ("Where is Paris, Texas?", "web", True),
-        ('+"any" (thing) café', "plain", True),
+        ('+"any" (thing) fox*', "plain", True),
+        ("Wi-Fi", "plain", False),
+        ("getUser", "web", False),
+        ("mp3", "web", False),
         ("red,fox", "web", False),
         ("red OR fox", "web", False),
         ("猫", "plain", False),
@@ -382,7 +440,7 @@ def test_bare_query_is_its_terms_side_by_side(parse, module_db, syntax, analyzer
     ],
 )
 def test_is_bare(module_db, query, syntax, expected):
-    assert module_db.execute(f"select {RUNTIME}.is_bare(%s, %s)", [query, syntax]).fetchone() == (expected,)
+    assert module_db.execute(f"select {RUNTIME}.is_bare(%s, %s, 'english')", [query, syntax]).fetchone() == (expected,)
 
 
 def test_collation_of_the_arguments_changes_nothing(db):

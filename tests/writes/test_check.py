@@ -10,6 +10,7 @@ _clone_options = prepared(
     # Enough rows for bitmaps and bounds.
     "insert into d select n, repeat('red ', n % 3) || 'w' || n % 40, 2000 + n % 5 from generate_series(1, 2100) n",
     filters=["year"],
+    analyzer="whitespace",
 )
 
 DAMAGE = {

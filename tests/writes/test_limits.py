@@ -59,7 +59,7 @@ def update_often(db, rows, updates, batch):
 
 def test_updates_leave_no_growing_trail(db, url):
     fill(db, 200)
-    create_index(url, "busy", "w", FIELDS)
+    create_index(url, "busy", "w", FIELDS, analyzer="whitespace")
     sizes = """
         select (select sum(size) from sqlir_store_busy.segments), (select count(*) from sqlir_store_busy.postings),
           (select count(*) from sqlir_store_busy.segments), (select count(*) from sqlir_store_busy.pending)
@@ -76,7 +76,7 @@ def test_a_million_updates_of_the_same_rows():
     queries = [zipf_words(rng, 3, vocabulary=20_000) for _ in range(50)]
     with own_server() as server, session(server.url()) as db:
         fill(db, rows)
-        create_index(server.url(), table="w", fields=FIELDS)
+        create_index(server.url(), table="w", fields=FIELDS, analyzer="whitespace")
         start, samples = time.monotonic(), []
         for _ in update_often(db, rows, updates, batch=5):
             began = time.perf_counter()

@@ -16,7 +16,7 @@ from sqlir.errors import SqlirError
 @pytest.fixture
 def d(db, url):
     db.execute(TABLE_D)
-    create_index(url, analyzer="simple")
+    create_index(url, analyzer="whitespace")
     return db
 
 
@@ -156,7 +156,7 @@ def test_lists_are_in_order_when_memory_is_short(db, url):
         create table d (id int primary key, body text);
         insert into d select n, repeat('w' || n % 700 || ' ', 1 + n % 3) || repeat('x ', n % 11) || 'y' || n % 900
         from generate_series(1, 5000) n""")
-    create_index(url, analyzer="simple")
+    create_index(url, analyzer="whitespace")
     db.execute("set work_mem = 64; set enable_hashagg = off")
     lists = db.execute(
         "select l.once, l.repeated from sqlir_store_ix.segments s, sqlir_store_ix.invert_part(s, 0, 1) l"
@@ -226,7 +226,7 @@ def test_a_build_in_parts_stores_the_same_as_one_without(db, url):
         create table d (id int primary key, body text);
         insert into d select n, (select string_agg('w' || n * k % (k + 50), ' ') from generate_series(1, n % 500) k)
         from generate_series(1, 4500) n""")
-    create_index(url, analyzer="simple")
+    create_index(url, analyzer="whitespace")
     assert db.execute("select merge_cost from sqlir_store_ix.segments").fetchone()[0] > TUNING["parallel_cost"]
     stored = """
         select (select array_agg((term, df, cf) order by term)::text from sqlir_store_ix.postings),

@@ -44,7 +44,7 @@ create or replace view {{ ix }}._buffered_words as
 select p.scope, p.sign, p.words, p.terms from {{ ix }}._pending p
 union all
 select s.scope, 1::smallint, a.words collate "C", a.terms collate "C"
-from {{ ix }}._source s, sqlir.analyze(array[{{ m.each(fields, "s.field_@") }}], {{ analyzer }}, {{ stop_words }}) a
+from {{ ix }}._source s, sqlir.encode(array[{{ m.each(fields, "s.field_@") }}], {{ analyzer }}, {{ stop_words }}) a
 where (select not t.sees_all from {{ ix }}._state t);
 
 create or replace view {{ ix }}._live_documents as

@@ -37,21 +37,9 @@ language plpgsql stable
 {{ m.steady_plans() }}
 as {% filter body %}
 declare
-  q constant {{ ix }}._search := {{ ix }}._start(the_scope);
-  synonyms constant jsonb := {{ ix }}._synonyms_in(query, syntax, operator);
-  step sqlir.clause;
-  clauses sqlir.clause[];
-  leaves sqlir.clause[] := '{}';
+  parsed constant record := {{ ix }}._parse(({{ ix }}._start(the_scope)).scope, query, syntax, operator, {{ ix }}._synonyms_in(query, syntax, operator));
 begin
-  foreach step in array sqlir.parse(query, syntax, operator, {{ analyzer }}, {{ stop_words }}, {{ names }}, synonyms) loop
-    continue when not step.scores;
-    if step.kind in ('prefix', 'fuzzy') then
-      clauses := {{ ix }}._clauses(q.scope, step);
-      step := sqlir.leaf(step, 'term', clauses[cardinality(clauses)].terms, 0);
-    end if;
-    leaves := leaves || step;
-  end loop;
-  return leaves;
+  return sqlir.marked_leaves(parsed.program, parsed.expansions);
 end
 {% endfilter %};
 
@@ -82,9 +70,10 @@ begin
   elsif num_nulls(start_mark, end_mark, ellipsis, escape) > 0 then
     perform sqlir.refuse_parameter('start_mark, end_mark, ellipsis or escape', null, 'given, or left out');
   end if;
-  if operator collate "C" in ('or', 'and') and sqlir.is_bare(query, syntax) and {{ ix }}._synonyms_in(query, syntax, operator) is null then
+  if operator collate "C" in ('or', 'and') and sqlir.is_bare(query, syntax, {{ analyzer }}) and {{ ix }}._synonyms_in(query, syntax, operator) is null then
     terms := sqlir.query_terms(query, {{ analyzer }}, {{ stop_words }});
-  else
+  end if;
+  if coalesce(terms, '{}') = '{}' then
     leaves := {{ ix }}._marked_leaves(query, syntax, operator, {{ m.scope_argument() }});
   end if;
   if texts is null then

@@ -27,13 +27,16 @@ language sql stable as {% filter body %}
     union all
     select w.folded, w.word, w.count, 0
     from heads h, lateral (select * from {{ ix }}._stored_words(h.id, prefix, past) where not h.is_cut offset 0) w
+    where not sqlir.is_hidden(w.term)
     union all
-    select w.folded, w.word, w.count, 0 from {{ ix }}._unstored_words(the_scope, prefix) w where starts_with(w.folded, prefix)
+    select w.folded, w.word, w.count, 0
+    from {{ ix }}._unstored_words(the_scope, prefix) w
+    where starts_with(w.folded, prefix) and not sqlir.is_hidden(w.term)
   ),
   candidates as (
     select s.word, min(s.folded) as folded, sum(s.count) as count, sum(s.count - s.bound) + (select coalesce(sum(c.bound), 0) from cut c) as most
     from seen s
-    where not sqlir.is_hashed(s.word)
+    where sqlir.is_completion(s.word, prefix, {{ analyzer }})
     group by s.word
     order by most desc, s.word
     limit depth + 1
@@ -43,7 +46,7 @@ language sql stable as {% filter body %}
       case when c.place > depth then c.most else c.count + (
         select coalesce(sum(f.count), 0)
         from cut, lateral (select * from {{ ix }}._stored_forms(cut.id, c.folded) where c.word <> all (cut.words) offset 0) f
-        where f.word = c.word)
+        where f.word = c.word and not sqlir.is_hidden(f.term))
       end as count
     from (select c.*, row_number() over (order by c.most desc, c.word) as place from candidates c) c
     union all
@@ -72,11 +75,11 @@ begin
   elsif octet_length(prefix) > 1000 then
     perform sqlir.check_query(prefix, 'plain', 'or', {{ analyzer }});
   end if;
-  words := sqlir.word_array(prefix, {{ analyzer }});
+  words := sqlir.words_of(sqlir.split_compounds(prefix, {{ analyzer }}), sqlir.seam(), {{ analyzer }});
   if words = '{}' or top = 0 then
     return;
   elsif cardinality(words) > 1 then
-    head := left(prefix, (sqlir.word_spans(prefix, {{ analyzer }})).starts[cardinality(words)] - 1);
+    head := left(prefix, (sqlir.typed_words(prefix, {{ analyzer }})).starts[cardinality(words)] - 1);
   end if;
   beginning := sqlir.fold(words[cardinality(words)], {{ analyzer }});
   past := sqlir.past(beginning);

@@ -7,16 +7,16 @@ language sql stable as {% filter body %}
   -- A few terms are searched for in the text. Doubled spaces keep two occurrences from sharing one.
   select l.ordinality::int, l.sign::int, t.clause,
 {% for field in fields %}
-    cardinality(string_to_array(replace({{ m.field_terms("l.terms", field) }}, ' ', '  '), t.spaced)) - 1, l.length_{{ field }}{{ "," if not loop.last else "" }}
+    cardinality(string_to_array(replace(sqlir.as_indexed({{ m.field_terms("l.terms", field) }}), ' ', '  '), t.spaced)) - 1, l.length_{{ field }}{{ "," if not loop.last else "" }}
 {% endfor %}
   from (select ' ' || unnest((asked).terms) || ' ' as spaced, unnest((asked).term_clauses) as clause offset 0) t, unnest((q).buffered) with ordinality l
-  where {{ is_few }} and strpos(l.terms, t.spaced) > 0
+  where {{ is_few }} and strpos(l.terms, ltrim(t.spaced)) > 0 and strpos(sqlir.as_indexed(l.terms), t.spaced) > 0
   union all
   select o.place::int, min(o.sign), t.clause,
     {{ m.each(fields, "count(*) filter (where o.field = @)::int, min(o.length_@)", ",\n    ") }}
   from (
     select l.ordinality as place, l.sign, {{ m.each(fields, "l.length_@") }}, f.field,
-      unnest(string_to_array({{ m.field_terms("l.terms", "f.field") }}, ' ')) as term
+      unnest(string_to_array(sqlir.as_indexed({{ m.field_terms("l.terms", "f.field") }}), ' ')) as term
     from unnest((q).buffered) with ordinality l, (values {{ m.each(fields, "(@)") }}) f (field)
   ) o
   join (select unnest((asked).terms) as term, unnest((asked).term_clauses) as clause) t on t.term = o.term

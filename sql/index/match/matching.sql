@@ -87,19 +87,14 @@ create function {{ ix }}._phrase_documents(
 )
 language plpgsql stable as {% filter body %}
 declare
-  written_out text;
-  whole_terms text[] := array_remove(step.terms, '');
-  term text;
+  phrase constant sqlir.phrase := sqlir.prepare_phrase(step.terms, step.distance);
   ids bigint[];
   matches record;
 begin
-  if not sqlir.is_ascii(whole_terms::text) then
-    foreach term in array step.terms loop
-      continue when not sqlir.is_lone_character(term);
-      whole_terms := array_remove(whole_terms, term);
-    end loop;
+  if phrase.endings is not null then
+    mask := sqlir.narrow(mask, {{ ix }}._term_bits(the_segment, size, step.terms[cardinality(phrase.terms) + 2:], 0));
   end if;
-  matches := {{ ix }}._intersect(the_segment, size, whole_terms, mask);
+  matches := {{ ix }}._intersect(the_segment, size, sqlir.whole_terms(phrase), mask);
   if matches.docs = '{}' then
     docs := '{}';
     return;
@@ -110,24 +105,24 @@ begin
   end if;
   docs := coalesce(matches.docs, sqlir.to_docs(coalesce(matches.bits, ~sqlir.no_bits(size))));
   ids := array(select {{ m.first_id("the_segment") }} + unnest(docs));
-  written_out := sqlir.written_out(step.terms);
   docs := array(
     select {{ m.doc_of("l.id") }}
     from {{ ix }}._documents_of(ids) l
-    where sqlir.has_phrase({{ searched }}, written_out, step.terms, step.distance));
+    where sqlir.has_phrase({{ searched }}, phrase));
 end
 {% endfilter %};
 
 create function {{ ix }}._buffered_bits(q {{ ix }}._search, step sqlir.clause) returns varbit
 language plpgsql stable as {% filter body %}
 declare
-  written_out constant text := sqlir.written_out(step.terms);
+  phrase constant sqlir.phrase := case step.kind when 'phrase' then sqlir.prepare_phrase(step.terms, step.distance) end;
+  is_sought constant jsonb := jsonb_object(step.terms, step.terms);
 begin
   return (
     select string_agg(case
-      when step.kind = 'phrase' or cardinality(step.terms) = 1 and not sqlir.is_lone_character(step.terms[1])
-      then sqlir.has_phrase({{ searched }}, written_out, step.terms, step.distance)
-      else exists (select from unnest(string_to_array({{ searched }}, ' ')) t (term) where t.term in (select unnest(step.terms)))
+      when step.kind = 'phrase' then sqlir.has_phrase({{ searched }}, phrase)
+      when cardinality(step.terms) = 1 then strpos(sqlir.as_indexed({{ searched }}), ' ' || step.terms[1] || ' ') > 0
+      else exists (select from (select unnest(sqlir.indexed_terms({{ searched }})) as term) t where is_sought ? t.term)
     end::int::text, '')::varbit
     from unnest(q.buffered) l);
 end

@@ -10,7 +10,7 @@ begin
   if octet_length(query) > 5000 then
     perform sqlir.check_query(query, syntax, operator, {{ analyzer }});
   end if;
-  terms := sqlir.query_terms(query, {{ analyzer }}, {{ stop_words }});
+  terms := sqlir.synonym_terms(query, {{ analyzer }}, {{ stop_words }});
   return (
     -- A run grows only while some synonym goes on from it. An exclamation mark is what follows a space.
     with recursive runs (key, last) as (

@@ -55,53 +55,9 @@ begin
   )
   select n.word, n.term, n.edits, sum(n.count)
   from near n
-  where n.edits <= most and sqlir.has_spelling(n.word, {{ analyzer }})
+  where n.edits <= most and sqlir.has_spelling(n.word, {{ analyzer }}) and not sqlir.is_hidden(n.term)
   group by n.word, n.term, n.edits
   having sum(n.count) > 0;
-end
-{% endfilter %};
-
--- A fuzzy word as up to three clauses, each with its label as the kind, and each holding the terms of the one before.
--- The typed term has half the weight, and with the commoner near terms 95%. Rarer ones are likely misspelt
--- themselves, and get so little that even a short row with one stays below a long row with the typed word.
-create function {{ ix }}._fuzzy_clauses(the_scope {{ scope.type }}, step sqlir.clause) returns sqlir.clause[]
-language plpgsql stable as {% filter body %}
-declare
-  typed constant text[] collate "C" := array_remove(step.terms[2:2], '');
-  label constant text := step.terms[1] || '~' || step.distance;
-  others text[] collate "C";
-  commoner text[] collate "C";
-  is_known boolean;
-  clauses sqlir.clause[];
-  share float8 := 0.5;
-  clause sqlir.clause := sqlir.leaf(step, typed[1], typed, 0);
-begin
-  with near as materialized (
-    select n.term collate "C" as term, sum(n.count) as count from {{ ix }}._near_words(the_scope, step.terms[1], step.distance) n group by 1
-  )
-  select array_agg(n.term order by n.term) filter (where n.term <> all (typed)),
-    array_agg(n.term order by n.term) filter (where n.count > (select t.count from near t where t.term = typed[1])),
-    bool_or(n.term = typed[1])
-  into others, commoner, is_known
-  from near n;
-  if is_known is not true or others is null then
-    return array[sqlir.leaf(step, case when others is null and typed <> '{}' then typed[1] else label end, typed || others, 0)];
-  end if;
-
-  if commoner is not null then
-    clause.boost := step.boost * share;
-    clauses := array[clause];
-    clause := sqlir.leaf(step, case when commoner = others then label else label || ' common' end, typed || commoner, 0);
-    share := 0;
-  end if;
-  clause.boost := step.boost * (share + case when commoner = others then 0.5 else 0.45 end);
-  clauses := clauses || clause;
-  if commoner is distinct from others then
-    clause := sqlir.leaf(step, label, typed || others, 0);
-    clause.boost := step.boost * 0.05;
-    clauses := clauses || clause;
-  end if;
-  return clauses;
 end
 {% endfilter %};
 
@@ -127,21 +83,22 @@ begin
   end if;
   perform sqlir.check_query(query, 'web', 'or', {{ analyzer }});
   characters := string_to_array(query, null);
-  words := sqlir.word_array(query, {{ analyzer }});
-  spans := sqlir.word_spans(query, {{ analyzer }});
+  spans := sqlir.typed_words(query, {{ analyzer }});
+  words := spans.words;
 
   for i in 1..cardinality(words) loop
     word := words[i];
     following := array_to_string(characters[spans.ends[i]:spans.ends[i] + 63], '');
-    -- Left alone: codes, prefixes, fuzzy words, field names, operators, and words that share their place.
+    -- Left alone: codes, wildcards, fuzzy words, field names, operators, stop words, and words that share their place.
     continue when length(word) < 3 or word ~ '[0-9*~:]' or following ~ '^(?:[*~]|(?:_[^ :]+)?:[^ ])'
+      or characters[spans.starts[i] - 1] = '*' or sqlir.query_terms(word, {{ analyzer }}, {{ stop_words }}) = '{}'
       or array_to_string(characters[spans.starts[i]:spans.ends[i] - 1], '') in ('AND', 'NOT')
       or spans.ends[i - 1] > spans.starts[i] or spans.starts[i + 1] < spans.ends[i];
     if not corrections ? word then
       correction := null;
-      -- Stems and synonyms count. A stop word has no counts at all.
+      -- Stems and synonyms count.
       counts := (({{ ix }}._collect_statistics(q, {{ ix }}._read_query(q, word, 'plain', 'or'))).stats).cf;
-      if counts <> '{}' and min_count > all (counts) then
+      if min_count > all (counts) then
         lookups := sqlir.count_typo_lookup(lookups);
         for most in 1..sqlir.usual_edits(word) loop
           select n.word into correction

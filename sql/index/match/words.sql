@@ -1,6 +1,5 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/format/word_macros.sql" as v with context %}
-{% set max_expansion = 200000 %}
 -- From words as they were written to terms. A word may have a row in each segment and buffered document, and their
 -- signed counts add up. All but the last of these functions are inlined.
 
@@ -31,12 +30,9 @@ language sql stable as {% filter body %}
 create function {{ ix }}._unstored_words(the_scope {{ scope.type }}, holding text)
 returns table (folded text, word text, term text, count int)
 language sql stable as {% filter body %}
-  select sqlir.fold(l.word, {{ analyzer }}) collate "C", l.word, l.term, l.sign
-  from (
-    select unnest(sqlir.tokens(l.words)) as word, unnest(sqlir.tokens(l.terms)) as term, l.sign
-    from {{ ix }}._buffered_words l
-    where {{ m.in_scope("l", "the_scope") }} and (strpos(l.words, holding) > 0 or not sqlir.is_ascii(l.words))
-  ) l
+  select sqlir.fold(w.word, {{ analyzer }}) collate "C", w.word, w.term, l.sign
+  from {{ ix }}._buffered_words l, sqlir.written_words(l.words, l.terms) w
+  where {{ m.in_scope("l", "the_scope") }} and (strpos(l.words, holding) > 0 or strpos(sqlir.fold(l.words, {{ analyzer }}), holding) > 0)
 {% endfilter %};
 
 -- The same as _stored_words, for all of a scope.
@@ -52,25 +48,48 @@ language sql stable as {% filter body %}
   where w.folded >= low collate "C" and w.folded < high collate "C" and strpos(w.folded, holding) > 0
 {% endfilter %};
 
--- The terms for which a prefix or a lone Chinese, Japanese or Korean character stands.
-create function {{ ix }}._expand(the_scope {{ scope.type }}, kind text, pattern text) returns text[]
+-- The expansions of some patterns: see sql/runtime/query/patterns.sql.
+create function {{ ix }}._expand(the_scope {{ scope.type }}, patterns sqlir.clause[]) returns jsonb
 language plpgsql stable as {% filter body %}
 declare
-  low constant text := case kind when 'prefix' then pattern else E'\u1100' end;
-  high constant text := sqlir.past(case kind when 'prefix' then pattern else '' end);
-  expansion text[];
+  pattern sqlir.clause;
+  kind text;
+  letters text collate "C";
+  low text;
+  high text;
+  expansion jsonb;
+  size bigint;
+  total bigint := 0;
+  keys text[];
+  expansions jsonb[];
 begin
-  expansion := array(
-    select distinct w.term
-    from {{ ix }}._words_between(the_scope, low, high, pattern) w
-    where not sqlir.is_hashed(w.word)
-    group by w.word, w.term
-    having sum(w.count) > 0
-    limit {{ max_expansion + 1 }});
-  if cardinality(expansion) > {{ max_expansion }} then
-    raise exception '%* stands for more terms than the limit of {{ max_expansion }}: type more of the word', pattern
-      using errcode = 'program_limit_exceeded';
-  end if;
-  return expansion;
+  foreach pattern in array patterns loop
+    kind := pattern.kind;
+    letters := pattern.terms[1];
+    if kind = 'fuzzy' then
+      select jsonb_object_agg(n.term, n.count), count(*) into expansion, size
+      from (select n.term collate "C", sum(n.count) as count from {{ ix }}._near_words(the_scope, letters, pattern.distance) n group by 1) n;
+    else
+      low := sqlir.lowest_word(pattern);
+      high := sqlir.past(case kind when 'prefix' then letters else '' end);
+      select jsonb_object_agg(w.term, w.count), count(*) into expansion, size
+      from (
+        select w.term collate "C", sum(w.count) as count
+        from {{ ix }}._words_between(the_scope, low, high, letters) w
+        where not sqlir.is_hashed(w.word) and sqlir.fits_pattern(w.folded, kind, letters)
+{% if index.analyzer != "whitespace" %}
+          -- Unless the letters span a joiner, one of a compound's own words has them.
+          and not (sqlir.has_joiner(w.word) and sqlir.fits_pattern(w.word, kind, letters))
+{% endif %}
+        group by 1
+        having sum(w.count) > 0
+        limit sqlir.max_expansion() + 1
+      ) w;
+    end if;
+    total := sqlir.count_expansion(pattern, size, total);
+    keys := keys || sqlir.pattern_key(pattern);
+    expansions := expansions || coalesce(expansion, '{}');
+  end loop;
+  return (select jsonb_object_agg(e.key, e.expansion) from unnest(keys, expansions) e (key, expansion));
 end
 {% endfilter %};

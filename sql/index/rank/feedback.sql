@@ -4,7 +4,7 @@
 create function {{ ix }}._widen(ranking {{ ix }}._ranking, model sqlir.model, query text, syntax text, operator text) returns sqlir.parsed_query
 language plpgsql stable as {% filter body %}
 declare
-  stand_in constant text := 'x0x0x0x0x0';
+  stand_in constant text := '70707070707070707070';
   matches constant record := {{ ix }}._best_matches(ranking, model.feedback_docs, null, null);
   best sqlir.scored := matches.best;
   q {{ ix }}._search := ranking.q;

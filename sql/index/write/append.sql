@@ -33,7 +33,7 @@ language sql stable parallel safe as {% filter body %}
   from rows from (
     unnest(batch),
 {% for field in index.fields %}
-    sqlir.{{ "analyze" if field.kind == "text" else "analyze_values" }}(array(select b.field_{{ loop.index }} from unnest(batch) b), {{ analyzer }}, {{ stop_words }}){{ "," if not loop.last else "" }}
+    sqlir.{{ "encode" if field.kind == "text" else "analyze_values" }}(array(select b.field_{{ loop.index }} from unnest(batch) b), {{ analyzer }}, {{ stop_words }}){{ "," if not loop.last else "" }}
 {% endfor %}
   ) a ({{ given }}, {{ m.each(fields, "n_@, terms_@, words_@, length_@") }})
 {% endcall %}

@@ -1,17 +1,18 @@
 {% import "index/format/word_macros.sql" as v with context %}
 -- Writing a segment's words, and for a large vocabulary the lists that spare searches from reading all of it.
 
--- The commonest sixteenth of a segment's words.
+-- The commonest sixteenth of a segment's words, but for stop words.
 create function {{ store }}.rank_words(the_segment int) returns setof {{ store }}.frequent_words
 language sql stable as {% filter body %}
   select the_segment, ascii(w.folded), row_number() over (order by w.count desc, w.word)::int, w.count, w.folded, w.word
   from (
     select w.*
     from (
-      select unnest({{ v.folded("b") }}) as folded, unnest(string_to_array(b.words, ' ')) as word, unnest(b.counts) as count
+      select unnest({{ v.folded("b") }}) as folded, unnest(string_to_array(b.words, ' ')) as word,
+        unnest(string_to_array(b.terms, ' ')) as term, unnest(b.counts) as count
       from {{ store }}.words b where b.segment = the_segment
     ) w
-    where w.count > 0
+    where w.count > 0 and not sqlir.is_hidden(w.term)
     order by w.count desc, w.word
     limit (select sum(cardinality(b.counts)) / 16 from {{ store }}.words b where b.segment = the_segment)
   ) w

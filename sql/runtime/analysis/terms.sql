@@ -27,12 +27,33 @@ language sql stable parallel safe as $$
   end
 $$;
 
--- Takes the marks off Latin and Greek letters only: elsewhere a mark makes another letter (й is not и).
+-- German typists without umlauts write ae, oe and ue. PostgreSQL 18's stemmer reads them so too.
+create or replace function sqlir.restore_umlauts(word text) returns text
+language sql immutable parallel safe as $$
+  select case
+    when word collate "C" ~ '[aou]e' then replace(replace(
+      regexp_replace(word collate "C", E'u(?<![aeiouyq\u00e4\u00f6\u00fc].)e', E'\u00fc', 'g'), 'ae', E'\u00e4'), 'oe', E'\u00f6')
+    else word
+  end
+$$;
+
+create or replace function sqlir.strip_vowel_points(word text) returns text
+language sql immutable parallel safe as $$
+  select regexp_replace(word collate "C", '[' || sqlir.unicode_vowel_points() || ']+', '', 'g')
+$$;
+
+-- A word as people type it who leave out what they can. Most marks outside Latin and Greek stay, since they make
+-- another letter: й is not и.
 create or replace function sqlir.strip_accents(word text) returns text
 language plpgsql immutable strict parallel safe as $$
 declare
   result text collate "C" := word;
 begin
+  if result ~ E'[\u0451\u0591-\u08ff]' then
+    -- ё is е. Arabic loses the hamza of an alef, and the differences between ى and ي, and ة and ه.
+    result := translate(
+      sqlir.strip_vowel_points(result), E'\u0451\u0622\u0623\u0625\u0671\u0649\u0629', E'\u0435\u0627\u0627\u0627\u0627\u064a\u0647');
+  end if;
   if result !~ ('[' || sqlir.unicode_latin_greek() || E'\u0300-\u036f]') then
     return result;
   end if;
@@ -49,14 +70,31 @@ begin
 end
 $$;
 
--- The form under which prefixes and typos are compared. A prefix may end in a σ that lower case made final.
+create or replace function sqlir.fold_unusual(word text, analyzer text) returns text
+language plpgsql immutable strict parallel safe as $$
+declare
+  result text collate "C" := sqlir.normalize_text(word, analyzer);
+begin
+  if analyzer <> 'whitespace' then
+    result := translate(result, sqlir.joiners(), '');
+  end if;
+  -- A prefix may end in a σ that lower case made final.
+  return case analyzer
+    when 'whitespace' then replace(result, E'\u03c2', E'\u03c3')
+    when 'simple' then replace(sqlir.strip_vowel_points(result), E'\u03c2', E'\u03c3')
+    when 'german' then sqlir.strip_accents(sqlir.restore_umlauts(result))
+    else sqlir.strip_accents(result)
+  end;
+end
+$$;
+
+-- The form of a word or compound under which prefixes and typos are compared.
 create or replace function sqlir.fold(word text, analyzer text) returns text
 language sql immutable parallel safe as $$
   select case
-    when sqlir.is_ascii(word) then lower(word collate "C")
-    when analyzer in ('simple', 'whitespace')
-      then replace(sqlir.normalize_unicode(word, analyzer) collate "C", E'\u03c2', E'\u03c3')
-    else sqlir.strip_accents(sqlir.normalize_unicode(word, analyzer))
+    when not sqlir.is_ascii(word) or analyzer = 'german' then sqlir.fold_unusual(word collate "C", analyzer)
+    when analyzer <> 'whitespace' and sqlir.has_joiner(word) then translate(lower(word collate "C"), sqlir.joiners(), '')
+    else lower(word collate "C")
   end
 $$;
 
@@ -74,54 +112,76 @@ language sql stable parallel safe as $$
   end
 $$;
 
--- A user's stop words in the form that sqlir.stem compares.
-create or replace function sqlir.stop_list(stop_words text[], analyzer text) returns text[]
-language plpgsql stable strict parallel safe as $$
-declare
-  words text collate "C" := sqlir.split_words(array_to_string(stop_words, ' '), analyzer);
-begin
-  if analyzer = 'english' and not sqlir.is_ascii(words) then
-    words := sqlir.strip_accents(words);
-  end if;
-  return string_to_array(words, ' ');
-end
-$$;
-
--- NULL for a stop word.
-create or replace function sqlir.stem(word text, stemmer regdictionary, stop_list text[]) returns text
+-- A word in the form that stop lists and stemmers get. The English ones know no accents; the others need theirs.
+create or replace function sqlir.prepare_word(word text, analyzer text) returns text
 language sql immutable parallel safe as $$
-  select case
-    when word collate "C" = any (stop_list) then null
-    when stemmer is null then word
-    else (ts_lexize(stemmer, word))[1]
+  select case analyzer
+    when 'english' then sqlir.strip_accents(word)
+    when 'german' then sqlir.restore_umlauts(word)
+    when 'simple' then sqlir.strip_vowel_points(word)
+    else word
   end
 $$;
 
--- English folds first, since its stemmer knows no accents. The others' stemmers and stop lists need them.
+-- A user's stop words in the form that sqlir.stem compares. They are split at punctuation only: iPhone does not stop phone.
+create or replace function sqlir.stop_list(stop_words text[], analyzer text) returns text[]
+language plpgsql stable strict parallel safe as $$
+declare
+  words constant text collate "C" := array_to_string(
+    sqlir.words_of(sqlir.split_compounds(array_to_string(stop_words, ' '), analyzer), sqlir.seam(), analyzer), ' ');
+begin
+  return sqlir.unspaced(sqlir.prepare_word(words, analyzer));
+end
+$$;
+
+create or replace function sqlir.stem(word text, stemmer regdictionary, stop_list text[]) returns text
+language sql immutable parallel safe as $$
+  select coalesce(
+    case
+      when word collate "C" = any (stop_list) then null
+      when stemmer is null then word
+      else (ts_lexize(stemmer, word))[1]
+    end,
+    sqlir.stop_term(word))
+$$;
+
 create or replace function sqlir.unusual_term(word text, analyzer text, stemmer regdictionary, stop_list text[])
 returns text
 language plpgsql stable parallel safe as $$
 declare
-  term text collate "C" := word;
+  term text collate "C" := sqlir.prepare_word(word, analyzer);
 begin
-  if analyzer = 'english' then
-    term := sqlir.strip_accents(term);
-  end if;
-  term := sqlir.stem(term, stemmer, stop_list);
+  term := coalesce(nullif(sqlir.stem(term, stemmer, stop_list), ''), term);
   if analyzer <> 'english' and stemmer is not null and not sqlir.is_ascii(term) then
     term := sqlir.strip_accents(term);
   end if;
-  return sqlir.shorten(term);
+  return case when sqlir.is_overlong(term) and sqlir.is_hidden(term) then sqlir.stop_term(sqlir.shorten(term)) else sqlir.shorten(term) end;
 end
 $$;
 
--- The term of one of sqlir.split_words' words; NULL for a stop word. It is inlined, and a short word that has
--- nothing to fold costs no call. Other languages' stemmers can put an accent on an ASCII word.
+-- The term of one word. It is inlined, and a short word that has nothing to fold costs no call. Other languages'
+-- stemmers can put an accent on an ASCII word.
 create or replace function sqlir.term(word text, analyzer text, stemmer regdictionary, stop_list text[]) returns text
 language sql stable parallel safe as $$
   select case
-    when (stemmer is null or analyzer = 'english' and sqlir.is_ascii(word)) and not sqlir.is_overlong(word)
-      then sqlir.stem(word, stemmer, stop_list)
+    when not sqlir.is_overlong(word) and case
+      when analyzer = 'english' then sqlir.is_ascii(word)
+      -- Hebrew and Arabic lie in this range.
+      when stemmer is null then word collate "C" not between E'\u0590' and E'\u0900'
+    end then sqlir.stem(word, stemmer, stop_list)
     else sqlir.unusual_term(word, analyzer, stemmer, stop_list)
   end
+$$;
+
+-- Whether a word can have another term when it is typed without its accents: educación is educ, and educacion is not.
+create or replace function sqlir.stems_by_accents(word text, analyzer text) returns boolean
+language sql immutable parallel safe as $$
+  select analyzer not in ('english', 'simple', 'whitespace') and not sqlir.is_ascii(word)
+$$;
+
+-- The term of such a word as typed without accents.
+create or replace function sqlir.unaccented_term(word text, analyzer text, stemmer regdictionary, stop_list text[])
+returns text
+language sql stable parallel safe as $$
+  select sqlir.unusual_term(sqlir.strip_accents(word), analyzer, stemmer, stop_list)
 $$;

@@ -7,6 +7,7 @@
 --   fox      a counted term
 --   Sabout   a stop word. The commonest English ones are a single capital.
 --   JJwifi   a joined form: one more term for the words before it, with a J for each. It holds no place of its own.
+--            A word whose stem depends on its accents has one too, for its term as typed without them.
 --   JW...    a term for a whole value, which no word can match
 --
 -- A joined form goes into the postings of its term without the Js, so that one look-up finds Wi-Fi and wifi alike.
@@ -16,6 +17,43 @@
 create or replace function sqlir.is_hidden(token text) returns boolean
 language sql immutable parallel safe as $$
   select token collate "C" >= 'A' and token collate "C" < '['
+$$;
+
+{% set commonest = "the of a to and in is for or that be as by with this it an if on are not from".split() %}
+{% set capitals = "ABCDEFGHIKMNOPQRTUVXYZ" %}
+create or replace function sqlir.stop_term(word text) returns text
+language sql immutable parallel safe as $$
+  select coalesce(
+    '{ {%- for word in commonest %}"{{ word }}": "{{ capitals[loop.index0] }}"{{ ", " if not loop.last else "" }}{% endfor -%} }'::jsonb ->> word,
+    'S' || word)
+$$;
+
+-- A term as it is shown to a user.
+create or replace function sqlir.shown(term text) returns text
+language sql immutable parallel safe as $$
+  select case
+    when not sqlir.is_hidden(term) then term
+    when length(term) = 1 then split_part('{{ commonest | join(" ") }}', ' ', strpos('{{ capitals }}', term collate "C"))
+    else substr(term, 2)
+  end
+$$;
+
+-- The token of one more term for the `words` words before it.
+create or replace function sqlir.joined_token(term text, words int) returns text
+language sql immutable parallel safe as $$
+  select repeat('J', words) || term
+$$;
+
+-- The number of words before a token for which it stands; 0 if it is a word itself.
+create or replace function sqlir.words_joined(token text) returns int
+language sql immutable parallel safe as $$
+  select octet_length(token) - octet_length(ltrim(token, 'J'))
+$$;
+
+-- The number of words in some tokens, stop words included.
+create or replace function sqlir.count_words(tokens text) returns int
+language sql immutable parallel safe as $$
+  select regexp_count(' ' || tokens collate "C", ' [^ J]')
 $$;
 
 -- Every token, in order.
@@ -43,6 +81,12 @@ language sql immutable parallel safe as $$
   select sqlir.all_tokens(regexp_replace(' ' || terms collate "C", '(?: [A-Z][^ ]*)+', '', 'g'))
 $$;
 
+-- `terms` without joined forms, and with an empty term for each stop word.
+create or replace function sqlir.blank_hidden(terms text) returns text
+language sql immutable parallel safe as $$
+  select regexp_replace(terms collate "C", ' J[^ ]*|[A-Z][^ ]*', '', 'g')
+$$;
+
 -- A document's words as they were written, each with the term under which it is indexed.
 create or replace function sqlir.written_words(words text, terms text) returns table (word text, term text)
 language sql immutable parallel safe as $$
@@ -66,68 +110,4 @@ begin
     select string_agg(string #>> '{}', sqlir.value_separator())
     from jsonb_path_query(document, 'strict $.** ? (@.type() == "string")') string);
 end
-$$;
-
--- sqlir.analyze for texts that hold several values, between which no phrase may match.
-create or replace function sqlir.analyze_values(texts text[], analyzer text, stop_words text[])
-returns table (n int, terms text, words text, length int)
-language sql stable parallel safe as $$
-  with parts as (
-    select array_agg(t.n::int order by t.n, part.n) as owners, array_agg(part.content order by t.n, part.n) as contents
-    from unnest(texts) with ordinality t (content, n)
-    left join lateral unnest(string_to_array(t.content, sqlir.value_separator())) with ordinality part (content, n) on true
-  )
-  select a.owner, string_agg(a.terms, E' \n ' order by a.n), string_agg(a.words, E' \n ' order by a.n), sum(a.length)::int
-  from parts, rows from (unnest(owners), sqlir.analyze(contents, analyzer, stop_words)) a (owner, n, terms, words, length)
-  group by a.owner
-  order by a.owner
-$$;
-
--- Whether the phrase's terms stand in order, with at most `slop` further words between them. An empty term is a
--- place that any word may hold. Linear in the document: each term's positions are passed once.
-create or replace function sqlir.has_sloppy_phrase(terms text, phrase text[], slop int) returns boolean
-language plpgsql immutable strict parallel safe as $$
-declare
-  part text;
-  tokens text[];
-  starts int[];
-  reached int[];  -- for each start, the earliest position of the phrase's latest term
-  places int[];
-  gap int;
-  next int;
-begin
-  foreach part in array string_to_array(replace(terms, E'\t', E'\n'), E'\n') loop
-    tokens := string_to_array(part, ' ');
-    starts := array_positions(tokens, phrase[1]);
-    continue when starts = '{}';
-    reached := starts;
-    gap := 0;
-    for i in 2..cardinality(phrase) loop
-      gap := gap + 1;
-      continue when phrase[i] = '';
-      places := array_positions(tokens, phrase[i]);
-      next := 1;
-      for s in 1..cardinality(starts) loop
-        while places[next] < reached[s] + gap loop
-          next := next + 1;
-        end loop;
-        reached[s] := case when reached[s] is not null then places[next] end;
-      end loop;
-      gap := 0;
-    end loop;
-    for s in 1..cardinality(starts) loop
-      if reached[s] - starts[s] - cardinality(phrase) < slop then
-        return true;
-      end if;
-    end loop;
-  end loop;
-  return false;
-end
-$$;
-
--- `written_out` is the phrase as a document would store it, which is nearly always how it occurs.
-create or replace function sqlir.has_phrase(terms text, written_out text, phrase text[], slop int) returns boolean
-language sql immutable parallel safe as $$
-  select strpos(terms, written_out) > 0
-    or (slop > 0 or strpos(written_out, '  ') > 0) and sqlir.has_sloppy_phrase(terms, phrase, slop)
 $$;

@@ -14,7 +14,7 @@ language sql immutable parallel safe as $$
   select (previous.kind in ('NOT', '+', 'AND', 'OR') or next.kind in ('AND', 'OR')) is not true
 $$;
 
--- Gives each word of a plain query, and each pair of bare Chinese, Japanese or Korean text, a token of its own.
+-- Gives each compound of a plain query, and each pair of a bare run of characters, a token of its own.
 create or replace function sqlir.separate_words(tokens sqlir.clause[], analyzer text) returns sqlir.clause[]
 language plpgsql immutable parallel safe as $$
 declare
@@ -28,9 +28,9 @@ begin
     depth := depth + (token.kind = '(')::int - (token.kind = ')')::int;
     if token.kind = 'plain'
       or token.kind = 'word' and depth = 0 and sqlir.stands_free(tokens[i - 1], tokens[i + 1])
-        and not sqlir.is_ascii(token.terms[1]) and token.terms[1] ~ ('[' || sqlir.unicode_cjk() || ']')
+        and sqlir.is_run_of_pairs(token.terms[1])
     then
-      foreach word in array sqlir.word_array(token.terms[1], analyzer) loop
+      foreach word in array sqlir.unspaced(sqlir.split_compounds(token.terms[1], analyzer)) loop
         separated := separated || sqlir.token('plain', array[word], token.field, token.boost);
       end loop;
     elsif token.kind <> 'stray' then
@@ -57,7 +57,7 @@ declare
   phrases sqlir.clause[];
 begin
   for i in 0..jsonb_array_length(alternatives) - 1 loop
-    terms := sqlir.query_terms(alternatives ->> i, analyzer, stop_words);
+    terms := sqlir.synonym_terms(alternatives ->> i, analyzer, stop_words);
     continue when terms = '{}' or array_to_string(terms, ' ') = any (known);
     known := known || array_to_string(terms, ' ');
     if cardinality(terms) = 1 and not sqlir.is_lone_character(terms[1]) then

@@ -3,9 +3,10 @@
 --   group    = clause*                       side by side
 --   clause   = conjunction (OR conjunction)*
 --   conjunction = operand (AND operand)*
---   operand  = (NOT | +)* (word | phrase | prefix | fuzzy | "(" group ")")
+--   operand  = (NOT | +)* (word | phrase | wildcard | fuzzy | "(" group ")")
 --
 -- An operator without an operand is ignored, and an operand without terms vanishes, so any tokens give a program.
+-- A bare stop word vanishes too, unless it is kept because the query, or a group that is not bare, has nothing else.
 {% set max_depth = 200 %}
 
 {# Appending an element is done in place; `array || array` copies both, which would take quadratic time. #}
@@ -17,6 +18,12 @@ language sql immutable parallel safe as $$
   select (kind, arity, null, 0, 0, 1, false, true)::sqlir.clause
 $$;
 
+-- Whether a token is AND, OR or NOT, rather than a sign.
+create or replace function sqlir.is_spelled_operator(token sqlir.clause) returns boolean
+language sql immutable parallel safe as $$
+  select (token.kind in ('AND', 'OR', 'NOT') and token.terms is null) is true
+$$;
+
 -- The programs of `arity` operands as one. A single operand needs no operator.
 create or replace function sqlir.joined(operands sqlir.clause[], kind text, arity int) returns sqlir.clause[]
 language sql immutable parallel safe as $$
@@ -26,7 +33,7 @@ $$;
 -- The program of the group that opens with tokens[i], or of the whole query for i = 0. `context` has the field,
 -- boost and `scores` that its operands inherit.
 create or replace function sqlir.parse_group(
-  tokens sqlir.clause[], i int, depth int, context sqlir.clause, operator text,
+  tokens sqlir.clause[], i int, depth int, context sqlir.clause, keeps_stop_words boolean, operator text,
   analyzer text, stemmer regdictionary, stop_list text[]
 ) returns sqlir.clause[]
 language plpgsql stable parallel safe as $$
@@ -38,6 +45,8 @@ declare
   joiner text;
   negations int := 0;
   has_plus boolean := false;
+  is_bare boolean;
+  drops_stop_word boolean;
   -- The clause being read. Only one of a single operand has a sign.
   clause sqlir.clause[];
   conjuncts int := 0;
@@ -101,6 +110,8 @@ begin
     end if;
     exit when token.kind is null;
 
+    is_bare := not has_plus and joiner is null;
+    drops_stop_word := is_bare and negations = 0 and token.field = 0 and not keeps_stop_words;
     if depth > 0 or negations > 0 or token.boost <> 1 then
       token.field := coalesce(nullif(token.field, 0), context.field);
       token.scores := context.scores = (negations % 2 = 0);
@@ -111,12 +122,16 @@ begin
       end if;
     end if;
     if token.kind = '(' then
-      operand := sqlir.parse_group(tokens, i, depth + 1, token, operator, analyzer, stemmer, stop_list);
+      operand := sqlir.parse_group(tokens, i, depth + 1, token, keeps_stop_words, operator, analyzer, stemmer, stop_list);
+      if operand is null and not keeps_stop_words and (not drops_stop_word or sqlir.is_spelled_operator(tokens[token.distance + 1])) then
+        operand := sqlir.parse_group(tokens, i, depth + 1, token, true, operator, analyzer, stemmer, stop_list);
+      end if;
       i := token.distance;
     else
       operand := sqlir.parse_words(
         token,
-        token.scores and not has_plus and joiner is null and coalesce(tokens[i + 1].kind not in ('AND', 'OR'), true),
+        is_bare and token.scores and coalesce(tokens[i + 1].kind not in ('AND', 'OR'), true),
+        drops_stop_word and not sqlir.is_spelled_operator(tokens[i + 1]),
         operator, analyzer, stemmer, stop_list);
     end if;
 

@@ -1,8 +1,8 @@
 -- From a query to its tokens, and all syntax errors.
 --
--- A token borrows the type sqlir.clause. `kind` is word, phrase, prefix, fuzzy, AND, OR, NOT (also for -), + or a
--- parenthesis; `terms` holds the text as typed. `field`, `distance` and `boost` are what was written around it; a
--- group's are on its `(`, whose `distance` is the index of its `)`. `arity` is the token's position in the query.
+-- A token borrows the type sqlir.clause. `kind` is word, phrase, phrase_prefix, prefix, suffix, infix, fuzzy, AND, OR,
+-- NOT (also for -), + or a parenthesis; `terms` holds the text as typed. `field`, `distance` and `boost` are what was
+-- written around it; a group's are on its `(`, whose `distance` is the index of its `)`. `arity` is the token's position in the query.
 --
 -- Positions are NULL unless the syntax is strict. That turns each error into nothing, and the code after it recovers.
 
@@ -74,7 +74,7 @@ begin
             when '-' then true
             else suffix_of is not null and left(piece, 1) = '-'
           end;
-          tokens := tokens || (replace(left(piece, 1), '-', 'NOT'), place, null, 0, 0, 1, true, true)::sqlir.clause;
+          tokens := tokens || (replace(left(piece, 1), '-', 'NOT'), place, array[left(piece, 1)], 0, 0, 1, true, true)::sqlir.clause;
           piece := substr(piece, 2);
         end if;
         exit when strpos(piece, ':') = 0 or field > 0;
@@ -116,7 +116,7 @@ begin
           continue;
         end if;
       end if;
-      token := ('phrase', place, array[piece], field, 0, 1, true, true)::sqlir.clause;
+      token := (case when piece ~ '[^ *][*]$' then 'phrase_prefix' else 'phrase' end, place, array[rtrim(piece, '*')], field, 0, 1, true, true)::sqlir.clause;
       just_closed := coalesce(cardinality(tokens), 0) + 1;
 
     else
@@ -164,7 +164,7 @@ begin
     return array_position(fields, name);
   end if;
   for number in 1 .. cardinality(fields) loop
-    if replace(sqlir.fold(name, 'simple'), ' ', '_') = replace(sqlir.fold(fields[number], 'simple'), ' ', '_') then
+    if replace(sqlir.normalize_text(name, 'simple'), ' ', '_') = replace(sqlir.normalize_text(fields[number], 'simple'), ' ', '_') then
       return number;
     end if;
   end loop;
@@ -193,23 +193,24 @@ begin
 end
 $$;
 
--- `token` with the *, ~n and ^n that end `piece`, or NULL if they are text. After a phrase or group, `piece` holds
+-- `token` with the *, ~n and ^n around `piece`, or NULL if they are text. After a phrase or group, `piece` holds
 -- nothing else.
 create or replace function sqlir.lex_suffix(token sqlir.clause, piece text, place int) returns sqlir.clause
 language plpgsql stable parallel safe as $$
 declare
+  is_open_at_start constant boolean := token.kind = 'word' and piece ~ '^[*][^*~^]';
   parts text[] := regexp_match(
-    piece, E'^([^*~^]*)([*]*)(~[0-9]*)?(?:\\^([0-9]+(?:[.][0-9]+)?|[.][0-9]+))?(~[0-9]*)?[,.;!?]*$');
+    substr(piece, 1 + is_open_at_start::int), E'^([^*~^]*)([*]*)(~[0-9]*)?(?:\\^([0-9]+(?:[.][0-9]+)?|[.][0-9]+))?(~[0-9]*)?[,.;!?]*$');
   word text := parts[1];
   has_star boolean := parts[2] <> '';
   tilde text := coalesce(parts[3], parts[5]);
   distance numeric;
 begin
-  place := place + length(substring(piece, '^[^*~^]*'));
+  place := place + length(substring(piece, case when is_open_at_start then '^.[^*~^]*' else '^[^*~^]*' end));
   -- No number that means anything is longer, and a far longer one would overflow.
   if parts is null or length(piece) - length(word) > 1000 then
     if piece ~ '[*^]|~[-0-9]' then
-      perform sqlir.syntax_error(place, 'expected word*, word~1, "a phrase"~3 or word^2.5');
+      perform sqlir.syntax_error(place, 'expected word*, *word*, word~1, "a phrase"~3 or word^2.5');
     end if;
     return null;
   elsif token.kind = 'word' and word = '' then
@@ -220,8 +221,11 @@ begin
   token.boost := least(round(coalesce(parts[4]::numeric, 1), 30), 1e30);
   distance := nullif(substr(tilde, 2), '');
   if token.kind <> 'word' then
-    if has_star then
-      perform sqlir.syntax_error(place, '* can follow only a word');
+    if has_star and token.kind <> '(' then
+      token.kind := 'phrase_prefix';
+    end if;
+    if has_star and token.kind = '(' then
+      perform sqlir.syntax_error(place, '* can follow only a word or a phrase');
     elsif token.kind = '(' and tilde is not null then
       perform sqlir.syntax_error(place, '~ can follow only a word or a phrase');
     elsif tilde = '~' then
@@ -233,8 +237,8 @@ begin
   end if;
 
   token.terms := array[word];
-  if has_star then
-    token.kind := 'prefix';
+  if has_star or is_open_at_start then
+    token.kind := case when not has_star then 'suffix' when is_open_at_start then 'infix' else 'prefix' end;
     if tilde is not null then
       perform sqlir.syntax_error(place, 'a word takes * or ~, not both');
     end if;

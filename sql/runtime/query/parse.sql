@@ -5,19 +5,22 @@
 -- with a FROM would cost as much as all of them.
 {% set max_characters = 100000 %}
 {% set max_words = 10000 %}
+{% set word = "(?:[A-Z]?[a-z]+|[0-9]+)" %}
 
 -- A query as a postfix program over sets of rows. It is empty (no rows), or leaves one set on the stack.
 --
---   kind       terms                                       distance
---   term       the term, then any synonyms of it
---   phrase     its terms, '' for an inner stop word        further words allowed between them, in all
---   prefix     the folded prefix
---   fuzzy      the folded word, then its term or ''        edits allowed
---   character  a lone Chinese, Japanese or Korean one
---   and, or    take `arity` sets, two or more
---   not        takes one set and gives all other rows
+--   kind           terms                                       distance
+--   term           the term, then any synonyms of it
+--   phrase         its terms                                   further words allowed between them, in all
+--   phrase_prefix  the same, but the last is a folded prefix   the same
+--   prefix, suffix, infix  the folded letters
+--   fuzzy          the folded word, then its term or ''        edits allowed
+--   character      a lone one of a script that is cut into pairs
+--   all            none: it gives every row
+--   and, or        take `arity` sets, two or more
+--   not            takes one set and gives all other rows
 --
--- The first five are leaves, of arity 0. `field` is a position in `fields`, or 0 for any. A leaf that is excluded has
+-- The others are leaves, of arity 0. `field` is a position in `fields`, or 0 for any. A leaf that is excluded has
 -- `scores` false. One that only scores, like b in `+a b`, has `matches` false and stays off the stack.
 create or replace function sqlir.parse(
   query text, syntax text, operator text, analyzer text, stop_words text[], fields text[], synonyms jsonb default null
@@ -26,22 +29,27 @@ language plpgsql stable parallel safe as $$
 declare
   tokens sqlir.clause[];
   program sqlir.clause[];
-  step sqlir.clause;
-  lookups int := 0;
+  keeps_stop_words boolean;
 begin
   if (syntax collate "C" in ('web', 'strict', 'plain') and operator collate "C" in ('or', 'and')
       and octet_length(query) < {{ max_words // 2 }}) is not true then
     perform sqlir.check_query(query collate "C", syntax, operator, analyzer);
   end if;
   -- A function's variables take the collation of its arguments, so "C" holds in all that this one calls.
-  if syntax = 'web' and synonyms is null then
+  if syntax = 'web' and synonyms is null and analyzer <> 'turkish' then
     if starts_with(query collate "C", '"') then
-      if query collate "C" ~ '^"[a-zA-Z0-9]+(?: [a-zA-Z0-9]+)*"$' then
+      if query collate "C" ~ '^"{{ word }}(?: {{ word }})*"$' then
         return sqlir.parse_one_phrase(btrim(query collate "C", '"'), analyzer, stop_words);
       end if;
-    elsif query collate "C" ~ '^[-+]?[A-Z]?[a-z0-9]+(?: [-+]?[A-Z]?[a-z0-9]+)*$' then
-      return sqlir.parse_signed_words(query collate "C", operator, analyzer, stop_words);
+    elsif query collate "C" ~ '^[-+]?{{ word }}(?: [-+]?{{ word }})*$' then
+      program := sqlir.parse_signed_words(query collate "C", operator, analyzer, stop_words);
+      if program is not null then
+        return program;
+      end if;
     end if;
+  end if;
+  if syntax <> 'plain' and query collate "C" ~ '^[[:space:]]*[*][[:space:]]*$' then
+    return array[('all', 0, null, 0, 0, 1, false, true)::sqlir.clause];
   end if;
   tokens := case
     when syntax = 'plain' then array[('plain', 1, array[query], 0, 0, 1, true, true)::sqlir.clause]
@@ -50,16 +58,13 @@ begin
   if synonyms is not null and tokens is not null then
     tokens := sqlir.add_synonyms(tokens, synonyms, analyzer, stop_words);
   end if;
-  program := sqlir.flatten(sqlir.parse_group(
-    tokens, 0, 0, '(query,,,0,,1,t,t)', operator collate "C", analyzer, sqlir.stemmer(analyzer),
-    sqlir.stop_list(stop_words, analyzer)));
-  if strpos(query collate "C", '~') > 0 then
-    foreach step in array program loop
-      continue when step.kind <> 'fuzzy';
-      lookups := sqlir.count_typo_lookup(lookups);
-    end loop;
-  end if;
-  return program;
+  foreach keeps_stop_words in array array[false, true] loop
+    program := sqlir.parse_group(
+      tokens, 0, 0, '(query,,,0,,1,t,t)', keeps_stop_words, operator collate "C", analyzer, sqlir.stemmer(analyzer),
+      sqlir.stop_list(stop_words, analyzer));
+    exit when program is not null;
+  end loop;
+  return sqlir.flatten(program);
 end
 $$;
 
@@ -85,15 +90,15 @@ begin
 end
 $$;
 
--- True only if the query is within the limits and nothing but terms side by side, whatever the analyzer: then
--- sqlir.query_terms says all that sqlir.parse would. It is inlined.
-create or replace function sqlir.is_bare(query text, syntax text) returns boolean
+-- True only if the query is within the limits and nothing but words of one token side by side: then sqlir.query_terms
+-- says all that sqlir.parse would, unless it is empty. It is inlined.
+create or replace function sqlir.is_bare(query text, syntax text, analyzer text) returns boolean
 language sql immutable parallel safe as $$
-  select (octet_length(query) <= {{ 2 * max_words }} and case syntax collate "C"
-{% set more_than_words = "[^a-zA-Z0-9 ,.;!?]|[,.;!?][a-zA-Z0-9]|AND|OR|NOT" %}
+{% set seam = "[a-z][A-Z]|[A-Z]{2}[a-z]{2}|[a-zA-Z][0-9]|[0-9][a-zA-Z]" %}
+{% set more_than_words = "[^a-zA-Z0-9 ,.;!?]|[,.;!?][a-zA-Z0-9]|AND|OR|NOT|" ~ seam %}
+  select (octet_length(query) <= {{ 2 * max_words }} and analyzer <> 'turkish' and case syntax collate "C"
     when 'web' then query collate "C" !~ '{{ more_than_words }}'
     when 'strict' then query collate "C" !~ '{{ more_than_words }}| (and|or) *$'
-    -- A lone Chinese, Japanese or Korean character is no term: it stands for the pairs that hold it.
-    when 'plain' then sqlir.is_ascii(query) or query collate "C" !~ E'[\u1100-\u11ff\u2e80-\U0010ffff]'
+    when 'plain' then query collate "C" !~ '[^ -~]|[a-zA-Z0-9][[:punct:]]+[a-zA-Z0-9]|{{ seam }}'
   end) is true
 $$;

@@ -52,20 +52,6 @@ begin
 end
 $$;
 
--- Such a character is stored as part of a pair, unless it stood alone.
-create or replace function sqlir.is_lone_character(term text) returns boolean
-language sql immutable parallel safe as $$
-  select octet_length(term) > 1 and length(term) = 1 and sqlir.is_cjk(term)
-$$;
-
--- A phrase as a document stores it. A lone character at either end may be half of a pair there.
-create or replace function sqlir.written_out(phrase text[]) returns text
-language sql stable parallel safe as $$
-  select case when sqlir.is_lone_character(phrase[1]) then '' else ' ' end
-    || array_to_string(phrase, ' ')
-    || case when sqlir.is_lone_character(phrase[cardinality(phrase)]) then '' else ' ' end
-$$;
-
 -- LIKE patterns, one of which a document matches if it holds one of `terms`. For many terms, looking costs more
 -- than it saves, and every document matches. A space before the term would make LIKE stop at every word.
 create or replace function sqlir.term_patterns(terms text[]) returns text[]

@@ -37,7 +37,7 @@ begin
   searched as materialized (
     select s.place, case
       when has_own_text then (select ' ' || a.terms || ' ' from sqlir.analyze(array[s.lexicon_on], r.analyzer, r.stop_words) a) collate "C"
-      else s.terms
+      else sqlir.blank_hidden(s.terms)
     end as terms
     from unnest(sentences) s
     where s.is_selected

@@ -1,62 +1,51 @@
 -- What a query matches in one field's text. A mark is a start and an end offset, and a label that tells which part of
 -- the query it answers.
 
--- The marks of one phrase, among the words that sqlir.find_terms found. A word's `part` is its value in an array or
--- jsonb field. An exact phrase is one mark, and a buffered one has a mark for each term.
-create or replace function sqlir.phrase_marks(
-  phrase sqlir.clause, starts int[], ends int[], terms text[], places int[], parts int[]
-) returns table (start int, stop int)
-language plpgsql immutable parallel safe as $$
+-- What to mark: the leaves of a program that are not excluded, as terms, phrases and lone characters.
+create or replace function sqlir.marked_leaves(program sqlir.clause[], expansions jsonb) returns sqlir.clause[]
+language plpgsql stable parallel safe as $$
 declare
-  size constant int := cardinality(phrase.terms);
-  term text collate "C";
-  holders int[];  -- the words that have each of the phrase's terms, one term after another
-  next int[];     -- for each term, its first holder that is not yet passed
-  last int[];
-  chain int[];    -- the words of the match under way
-  word int;
-  earliest int;
+  step sqlir.clause;
+  resolved sqlir.clause[];
+  known sqlir.clause[] := '{}';
+  leaves sqlir.clause[] := '{}';
 begin
-  for i in 1..size loop
-    term := phrase.terms[i];
-    continue when term = '';
-    next[i] := coalesce(cardinality(holders), 0) + 1;
-    holders := holders || case
-      when sqlir.is_lone_character(term) then array(
-        select t.n::int from unnest(terms) with ordinality t (found, n)
-        where term = case i when 1 then right(t.found, 1) when size then left(t.found, 1) else t.found end)
-      else array_positions(terms, term)
-    end;
-    last[i] := cardinality(holders);
+  foreach step in array program loop
+    continue when not step.scores or step = any (known);
+    known := known || step;
+    if step.kind not in ('term', 'phrase', 'character') then
+      resolved := sqlir.resolve_leaf(step, expansions);
+      step := resolved[cardinality(resolved)];
+    end if;
+    leaves := leaves || step;
   end loop;
+  return leaves;
+end
+$$;
 
-  <<beginnings>>
-  for beginning in 1..last[1] loop
-    word := holders[beginning];
-    chain := array[word];
-    earliest := places[word];
-    for i in 2..size loop
-      earliest := earliest + 1;
-      continue when next[i] is null;
-      while next[i] <= last[i] and places[holders[next[i]]] < earliest loop
-        next[i] := next[i] + 1;
-      end loop;
-      exit beginnings when next[i] > last[i];
-      word := holders[next[i]];
-      earliest := places[word];
-      continue beginnings when earliest - places[chain[1]] - i >= phrase.distance or parts[word] <> parts[chain[1]];
-      chain := chain || word;
-    end loop;
-
-    if phrase.distance = 0 then
+-- The marks of one phrase, among the tokens that sqlir.find_terms found. An exact phrase is one mark, and a sloppy one
+-- has a mark for each term.
+create or replace function sqlir.phrase_marks(leaf sqlir.clause, hits sqlir.found_terms) returns table (start int, stop int)
+language plpgsql stable parallel safe as $$
+declare
+  phrase constant sqlir.phrase := sqlir.prepare_phrase(leaf.terms, leaf.distance);
+  terms constant text[] := hits.terms;
+  starts constant int[] := hits.starts;
+  ends constant int[] := hits.ends;
+  chain int[];
+  token int;
+begin
+  for chain in select * from sqlir.phrase_matches(phrase, terms, hits.firsts, hits.lasts, true) loop
+    if phrase.slop = 0 then
+      token := chain[cardinality(chain)];
       -- A lone character at either end may be half of a pair.
       start := starts[chain[1]] + length(terms[chain[1]]) - length(phrase.terms[1]);
-      stop := ends[word] - length(terms[word]) + length(phrase.terms[size]);
+      stop := ends[token] - coalesce(length(terms[token]) - length(phrase.terms[cardinality(chain)]), 0);
       return next;
     else
-      foreach word in array chain loop
-        start := starts[word];
-        stop := ends[word];
+      foreach token in array chain loop
+        start := starts[token];
+        stop := ends[token];
         return next;
       end loop;
     end if;
@@ -77,10 +66,9 @@ declare
   sought text[] := '{}';
   has_phrase boolean := false;
   has_character boolean := false;
-  found record;
+  hits sqlir.found_terms;
   value text;
   value_starts int[] := '{1}';
-  parts int[];
 begin
   foreach leaf in array leaves loop
     continue when leaf.field not in (0, field);
@@ -93,23 +81,27 @@ begin
   if sought = '{}' then
     return;
   end if;
-  found := sqlir.find_terms(content, case when not has_character then sought end, analyzer, stop_words, has_phrase);
-  if found.terms is null or not has_phrase and not has_character and cardinality(sought) <= cardinality(kept) then
-    starts := found.starts;
-    ends := found.ends;
-    labels := found.terms;
+  hits := sqlir.find_terms(content, case when not has_character then sought end, analyzer, stop_words, has_phrase);
+  if hits.terms is null or not has_phrase and not has_character and cardinality(sought) <= cardinality(kept) then
+    starts := hits.starts;
+    ends := hits.ends;
+    labels := hits.terms;
     return;
   end if;
 
-  if has_values then
+  if has_values and has_phrase then
     foreach value in array string_to_array(content collate "C", sqlir.value_separator()) loop
       value_starts := value_starts || value_starts[cardinality(value_starts)] + length(value) + 1;
     end loop;
-    parts := array(select width_bucket(unnest(found.starts), (select value_starts || '{}')));
+    select array_agg(w.first + w.gaps), array_agg(w.last + w.gaps) into hits.firsts, hits.lasts
+    from (
+      select unnest(hits.firsts) as first, unnest(hits.lasts) as last,
+        width_bucket(unnest(hits.starts), (select value_starts || '{}')) * sqlir.value_gap() as gaps
+    ) w;
   end if;
 
   with words as (
-    select unnest(found.starts) as start, unnest(found.ends) as stop, unnest(found.terms) collate "C" as term
+    select unnest(hits.starts) as start, unnest(hits.ends) as stop, unnest(hits.terms) collate "C" as term
   ),
   leaf as (select l.kind, l.terms, l.ordinality as label from unnest(kept) with ordinality l),
   marks as (
@@ -124,7 +116,7 @@ begin
     where l.kind = 'character' and half.letter = l.terms[1] collate "C"
     union all
     select p.start, p.stop, l.label
-    from leaf l, sqlir.phrase_marks(kept[l.label], found.starts, found.ends, found.terms, found.places, parts) p
+    from leaf l, sqlir.phrase_marks(kept[l.label], hits) p
     where l.kind = 'phrase'
   )
   select array_agg(m.start), array_agg(m.stop), array_agg(m.label::text) into starts, ends, labels

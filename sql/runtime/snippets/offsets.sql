@@ -65,7 +65,7 @@ declare
   is_pair boolean;
 begin
   foreach word in array words loop
-    is_pair := length(word) = 2 and sqlir.is_cjk(word);
+    is_pair := length(word) = 2 and sqlir.has_pairs(word);
     if is_pair and follows_pair and letters[place] <> all (gaps) then
       place := place - 1;
     end if;
@@ -85,11 +85,17 @@ begin
 end
 $$;
 
--- sqlir.split_words of each piece. A word that they lack goes between them, so that one analysis does for all.
+-- A number that these pieces lack. With it between them, one analysis does for all.
+create or replace function sqlir.divider(pieces text[]) returns text
+language sql immutable parallel safe as $$
+  select (hash_array(pieces collate "C") + {{ 2 ** 40 }})::text
+$$;
+
+-- sqlir.split_words of each piece.
 create or replace function sqlir.words_of_each(pieces text[], analyzer text) returns text[]
 language plpgsql immutable parallel safe as $$
 declare
-  divider constant text := 'q' || to_hex(hash_array(pieces collate "C"));
+  divider constant text := sqlir.divider(pieces);
 begin
   -- An empty text would give no element at all.
   return string_to_array(sqlir.split_words(array_to_string(pieces, ' ' || divider || ' '), analyzer) collate "C" || ' ', divider);
@@ -129,6 +135,30 @@ begin
       end loop;
     end if;
     start := start + length(piece) + 1;
+  end loop;
+end
+$$;
+
+-- The words of a query as divided by punctuation alone, so that getUser is one, and their offsets.
+create or replace function sqlir.typed_words(query text, analyzer text, out words text[], out starts int[], out ends int[])
+language plpgsql immutable parallel safe as $$
+declare
+  compounds constant text collate "C" := sqlir.split_compounds(query collate "C", analyzer);
+  spans constant record := sqlir.word_spans(query collate "C", analyzer);
+  parts constant text[] := sqlir.words_of(compounds, '', analyzer);
+  word text;
+  letters int;
+  part int := 0;
+begin
+  words := sqlir.words_of(compounds, sqlir.seam(), analyzer);
+  foreach word in array words loop
+    starts := starts || spans.starts[part + 1];
+    letters := 0;
+    while letters < length(word) loop
+      part := part + 1;
+      letters := letters + length(parts[part]);
+    end loop;
+    ends := ends || spans.ends[part];
   end loop;
 end
 $$;

@@ -9,7 +9,16 @@ $$;
 -- Whether a word can be meant by a typo.
 create or replace function sqlir.has_spelling(word text, analyzer text) returns boolean
 language sql immutable parallel safe as $$
-  select not sqlir.is_hashed(word) and (analyzer = 'whitespace' or not sqlir.is_cjk(word))
+  select not sqlir.is_hashed(word) and (analyzer = 'whitespace' or not sqlir.has_pairs(word))
+$$;
+
+-- Whether a word that begins with `prefix` is worth suggesting. A compound is only past its first word, since that is
+-- suggested by itself: wi gives wi, and wif gives wi-fi.
+create or replace function sqlir.is_completion(word text, prefix text, analyzer text) returns boolean
+language sql immutable parallel safe as $$
+  select not sqlir.is_hashed(word) and (
+    analyzer = 'whitespace' or not sqlir.has_joiner(word)
+    or not starts_with(sqlir.fold(split_part(sqlir.blank_joiners(word), ' ', 1), analyzer), prefix))
 $$;
 
 -- Sorts after every word that begins with `prefix`, and before all later ones.
