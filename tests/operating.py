@@ -1,6 +1,7 @@
 """What the tests of running an index share."""
 
 import contextlib
+import json
 import subprocess
 import tempfile
 import time
@@ -9,6 +10,7 @@ from pathlib import Path
 import psycopg
 import pytest
 from indexing import TABLE_D, create_index, problems, search
+from psycopg import sql
 
 from sqlir import lifecycle
 from sqlir.database import connect
@@ -78,8 +80,14 @@ def optimize(url, name="ix"):
 
 
 def upgrade(url):
-    with connect(url).begin() as connection:
-        return lifecycle.upgrade(connection)
+    """The names of the indexes that it leaves as they are."""
+    return list(lifecycle.upgrade(connect(url)))
+
+
+def make_outdated(db, name="ix", **recorded):
+    """As if another release had compiled the index."""
+    version = json.loads(value(db, "select obj_description(%s::regclass)", [f"{name}._version"]))
+    db.execute(f"comment on view {name}._version is {sql.quote(json.dumps(version | {'checksum': 'old'} | recorded))}")
 
 
 def assert_refused(db, url, cause):

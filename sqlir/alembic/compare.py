@@ -13,6 +13,7 @@ from alembic.operations import MigrateOperation
 from alembic.operations.ops import UpgradeOps
 from alembic.util import DispatchPriority
 
+from sqlir import lifecycle
 from sqlir.alembic import operations as ops
 from sqlir.alembic.changes import TableChanges, TableName
 from sqlir.alembic.types import typed
@@ -35,7 +36,7 @@ def _hide_schemas(context: AutogenContext, _: UpgradeOps, schemas: set[str | Non
 @comparators.dispatch_for("schema", qualifier="postgresql", priority=DispatchPriority.LAST)
 def _compare_indexes(context: AutogenContext, upgrade: UpgradeOps, _: set[str | None]) -> None:
     comparison = _Comparison(context, upgrade)
-    with declarations.transaction(comparison.connection):
+    with lifecycle.transaction(comparison.connection):
         comparison.run()
 
 

@@ -96,8 +96,10 @@ class AlterSearchIndex(IndexOperation):
         operations.invoke(cls(_version(name, table, **parts)))
 
     def script(self, context: MigrationContext) -> str:
-        script = declared.alter_script(_typed(self.version, context), _classes(self.version))
-        return script + declared.check_compiled_script(self.version.definition.name) if context.as_sql else script
+        definition, models = _typed(self.version, context), _classes(self.version)
+        if context.as_sql or context.connection is None:
+            return declared.alter_script(definition, models)
+        return declarations.alter_script(context.connection, definition, models)
 
     def reverse(self) -> MigrateOperation:
         if self.before is None:
@@ -184,11 +186,9 @@ def run(operations: Operations, operation: IndexOperation) -> None:
 
 
 def _execute(connection: sa.Connection, operation: IndexOperation, context: MigrationContext) -> None:
-    with declarations.transaction(connection):
+    with lifecycle.transaction(connection):
         install(connection)
         lifecycle.run(connection, operation.script(context))
-        if isinstance(operation, AlterSearchIndex):
-            lifecycle.compile_own_models(connection, operation.version.definition.name)
 
 
 def _write(context: MigrationContext, script: str) -> None:

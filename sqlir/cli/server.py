@@ -4,31 +4,49 @@ import os
 import signal
 import subprocess
 import sys
+from typing import Annotated, TextIO
 
 import typer
 
 from sqlir.cli.options import SqlOption, UrlOption
 from sqlir.cli.output import printable
+from sqlir.cli.status import progress_bar
 from sqlir.version import VERSION
 
 app = typer.Typer()
 
 
 @app.command()
-def install(url: UrlOption = None, sql: SqlOption = False) -> None:
-    """Create or upgrade the sqlir schema, and bring every index's functions up to date."""
+def install(
+    url: UrlOption = None,
+    sql: SqlOption = False,
+    indexes: Annotated[
+        bool, typer.Option("--indexes", help="With --sql: connect, and upgrade the indexes too.")
+    ] = False,
+) -> None:
+    """Create or upgrade the sqlir schema, and make every index what a fresh one would be."""
     from sqlir.database import connect
     from sqlir.install import install_script
-    from sqlir.lifecycle import upgrade
+    from sqlir.lifecycle import upgrading
 
+    if sql and indexes:
+        with connect(url).connect() as connection:
+            plan = upgrading.plan(connection)
+        sys.stdout.write(plan.script)
+        _tell_of(plan.left, sys.stderr)
+        return
     if sql:
         sys.stdout.write(install_script())
         return
-    with connect(url).begin() as connection:
-        left = upgrade(connection)
+    with progress_bar() as progress:
+        left = upgrading.upgrade(connect(url), progress)
     print(f"sqlir {VERSION} is installed.")
-    if left:
-        print(printable(f"Other roles own these indexes, and must run `sqlir install` too: {', '.join(left)}."))
+    _tell_of(left, sys.stdout)
+
+
+def _tell_of(left: dict[str, str], stream: TextIO) -> None:
+    for name, reason in left.items():
+        print(printable(f"The index {name} stays as it is: {reason}."), file=stream)
 
 
 @app.command(

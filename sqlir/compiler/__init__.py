@@ -2,24 +2,24 @@
 
 from sqlir.compiler.scripts import (
     as_one_statement,
+    call,
     create_script,
     drop_model_script,
     drop_script,
-    functions_checksum,
-    functions_script,
     grant_script,
     model_script,
     schema_script,
+    version,
 )
 
 __all__ = [
     "as_one_statement",
+    "call",
     "create_script",
     "drop_model_script",
     "drop_script",
-    "functions_checksum",
-    "functions_script",
     "grant_script",
     "model_script",
     "schema_script",
+    "version",
 ]

@@ -24,7 +24,7 @@ def _sources(folder: str) -> str:
 
 
 def _defined_names(source: str) -> set[str]:
-    return set(re.findall(r"(?:function|procedure|aggregate|type) sqlir\.(\w+)", source))
+    return set(re.findall(r"(?:function|procedure|aggregate|type|view) sqlir\.(\w+)", source))
 
 
 _SOURCE = _sources("runtime")
@@ -37,7 +37,7 @@ RUNTIME = "sqlir_" + hashlib.sha256(f"{VERSION}{CONSTANTS}{_FORMULAS}{_SOURCE}".
 """The schema of today's runtime. It needs no quotes."""
 
 # What only the schema `sqlir` has.
-_PUBLIC_ONLY = {"status", *_defined_names(_sources("public")) - _defined_names(_SOURCE)}
+_PUBLIC_ONLY = _defined_names(_sources("public")) - _defined_names(_SOURCE)
 _REFERENCE = re.compile(
     rf"""(?<![\w`])sqlir(?=\.(?!(?:{"|".join(_PUBLIC_ONLY)})\b)[a-z{{"'@%])|(?<=')sqlir(?='::regnamespace)"""
 )

@@ -1,8 +1,10 @@
-"""The scripts that make, refresh and drop an index. Each runs in its caller's transaction."""
+"""The scripts that make and drop an index. Each runs in its caller's transaction."""
 
 import functools
 import hashlib
+import json
 import re
+from collections.abc import Sequence
 
 from sqlir.compiler.layout import context
 from sqlir.compiler.runtime import RUNTIME
@@ -13,12 +15,13 @@ from sqlir.errors import SqlirError
 from sqlir.models import BM25, BM25RM3, MODELS, FeedbackModel, Model, stored
 from sqlir.models.model import VectorModel
 from sqlir.quoting import dollar_quoted, ident, literal
+from sqlir.version import FORMAT
 
-# Made once. These name the source or hold data.
-_STORAGE = [
-    "format/public_types",
-    "format/declared",
-    "format/tables",
+# Made once: these hold data, and name nothing but each other. A change to them needs a new FORMAT.
+_TABLES = ["format/declared", "format/tables"]
+
+# All that follows is dropped and made again, in this order, whenever sqlir or the definition changes.
+_VIEWS = [
     "format/source",
     "format/views",
     "access/views",
@@ -26,7 +29,6 @@ _STORAGE = [
     "format/synonyms",
 ]
 
-# Made again whenever sqlir changes, in this order. These name no column of the source, which may have been renamed.
 _FUNCTIONS = [
     "match/types",
     "write/filters",
@@ -54,7 +56,12 @@ _FUNCTIONS = [
     "match/typos",
     "match/synonyms",
     "match/query",
-    "match/hits",
+    "format/reads",
+    "match/start",
+    "match/buffered",
+    "match/keys",
+    "match/restrict",
+    "rank/types",
     "match/statistics",
     "match/narrow",
     "match/filter",
@@ -66,10 +73,11 @@ _FUNCTIONS = [
     "features/facets",
     "check/filters",
     "rank/best",
-    "rank/confirm",
-    "rank/pooling",
+    "rank/hits",
+    "rank/maxscore",
+    "rank/prepare",
     "rank/documents",
-    "rank/cosine_bounds",
+    "rank/cosine",
     "rank/feedback",
     "rank/explain",
     "features/similar",
@@ -77,33 +85,24 @@ _FUNCTIONS = [
     "features/views",
     "check/norms",
     "check/check",
+    "lifecycle/rebuild",
     "features/report_readers",
     "features/reports",
 ]
 
-# Private functions that a view or a trigger uses, and that are therefore replaced in place and never dropped.
-_KEPT = [
-    "read",
-    "source",
-    "on_request",
-    "_is_restricted",
-    "on_write",
-    "on_truncate",
-    "settle_after_restore",
-    "_verify",
-    "_lists_of",
-    "_vocabulary_size",
-]
+# Only these name columns of the source, which may have been renamed since the index was made.
+_NAMING_COLUMNS = {"format/source", "access/token_views"}
+
 # Views and STABLE functions that searchers do not get.
 _OWNERS_ONLY = ["_source_scope", "_honours", "_store"]
 
-_RESERVED_PARAMETERS = {"query", "top", "syntax", "operator", "filter", "among", "scope", "key", "model"}
+# `explain` takes these beside a model's parameters.
+_RESERVED_PARAMETERS = {"scope", "key", "model"}
 
 
 def schema_script(definition: Definition) -> str:
     """An empty index that is not ready and has no triggers yet."""
-    schema = render("index/lifecycle/schema.sql", **context(definition))
-    return "\n".join([schema, *_sections(definition, _STORAGE), functions_script(definition)])
+    return render("index/lifecycle/schema.sql", **context(definition)) + "\n" + empty_index(definition, definition)
 
 
 def create_script(definition: Definition) -> str:
@@ -111,17 +110,51 @@ def create_script(definition: Definition) -> str:
     return "\n".join([schema_script(definition), *_sections(definition, ["lifecycle/build_now"])])
 
 
-def alter_script(definition: Definition) -> str:
-    """Gives an existing index this definition, in place. If it must be built again, searches and writers wait."""
-    public_types, *storage = _sections(definition, _STORAGE)
-    return render(
-        "index/lifecycle/alter.sql",
-        **context(definition),
-        public_types=public_types,
-        storage="\n".join(storage),
-        functions=functions_script(definition),
-        build=render("index/lifecycle/build_now.sql", **context(definition)),
-    )
+def empty_index(definition: Definition, present: Definition) -> str:
+    """What goes into an index's two schemas. `present` has today's names for the source's columns."""
+    tables = _sections(definition, _TABLES)
+    return "\n".join([key_types(definition), *tables, parts(definition, present), privileges(definition)])
+
+
+def key_types(definition: Definition) -> str:
+    return "".join(_sections(definition, ["format/public_types"]))
+
+
+def parts(definition: Definition, present: Definition) -> str:
+    """Every view and function."""
+    record = render("index/lifecycle/version.sql", **context(definition), version=version(definition))
+    views = _sections(definition, _VIEWS, present)
+    return "\n".join([_heading("lifecycle/version.sql") + record, *views, _functions(definition)])
+
+
+def version(definition: Definition) -> str:
+    """What an index records of itself, as JSON. It differs if any of its views or functions would."""
+    text = "\n".join([*_sections(definition, _VIEWS), _functions(definition), privileges(definition)])
+    recorded = {
+        "format": FORMAT,
+        "runtime": RUNTIME,
+        "checksum": hashlib.sha256((definition.to_json() + text).encode()).hexdigest(),
+        "question_mark": "?",  # See sqlir.is_intact.
+        "definition": json.loads(definition.to_json()),
+    }
+    return json.dumps(recorded, ensure_ascii=False)
+
+
+def public_names(definition: Definition) -> list[str]:
+    """Those of the functions and views that every such index has."""
+    made = rf'create (?:or replace )?(?:function|procedure|view) {re.escape(ident(definition.name))}\."?([a-z]\w*)'
+    return sorted(set(re.findall(made, _functions(definition))))
+
+
+def call(function: str, *arguments: str | bool | list[str]) -> str:
+    """A statement that calls a function of the runtime."""
+
+    def written(argument: str | bool | list[str]) -> str:
+        if isinstance(argument, list):
+            return f"array[{', '.join(map(literal, argument))}]::text[]"
+        return literal(argument) if isinstance(argument, str) else str(argument).lower()
+
+    return f"select {RUNTIME}.{function}({', '.join(map(written, arguments))});\n"
 
 
 def as_one_statement(script: str) -> str:
@@ -130,53 +163,48 @@ def as_one_statement(script: str) -> str:
     return f"do {dollar_quoted(block)};\n"
 
 
-def drop_script(name: str) -> str:
-    return f"select {RUNTIME}.drop_index({literal(name)});\n"
+def drop_script(name: str, keeps_synonyms: bool = False) -> str:
+    return call("drop_index", name, keeps_synonyms)
 
 
 def grant_script(name: str, role: str) -> str:
     return f"grant usage on schema {ident(name)} to {'public' if role.lower() == 'public' else ident(role)};\n"
 
 
-def functions_script(definition: Definition) -> str:
-    """Every function and public view. Running it again keeps grants, and users' views on them."""
-    return render(
-        "index/lifecycle/refresh.sql",
-        **context(definition),
-        functions=_functions(definition),
-        checksum=functions_checksum(definition),
-        kept=_KEPT,
-        privileges=_privileges(definition),
-    )
-
-
-def functions_checksum(definition: Definition) -> str:
-    return hashlib.sha256(_functions(definition).encode()).hexdigest()
+def privileges(definition: Definition) -> str:
+    return call("set_privileges", definition.name, _OWNERS_ONLY)
 
 
 def model_script(definition: Definition, model: type[Model]) -> str:
     """Adds a model of the user's own to an index, or replaces it."""
+    return "\n".join([model_functions(definition, model), privileges(definition)])
+
+
+def model_functions(definition: Definition, model: type[Model]) -> str:
     name = getattr(model, "name", "")
     if not re.fullmatch("[a-z][a-z0-9_]{0,49}", name):
         raise SqlirError(f"the model {model.__name__} needs a `name` of up to 50 lower-case letters, digits and _")
-    if name in MODELS or re.search(
-        rf'function {re.escape(ident(definition.name))}\."?{name}"?\(', _functions(definition)
-    ):
+    if name in public_names(definition):
         raise SqlirError(f"{name} is a function of every index: give the model another name")
     for parameter in model.parameters():
-        if parameter in _RESERVED_PARAMETERS or not re.fullmatch("[a-z][a-z0-9_]{0,49}", parameter):
+        if parameter in _reserved_parameters(definition) or not re.fullmatch("[a-z][a-z0-9_]{0,49}", parameter):
             raise SqlirError(f"{parameter} cannot be a parameter of {name}: choose another lower-case name")
     if issubclass(model, VectorModel):
         raise SqlirError(
             f"{name} needs the norms of its vectors, which only tfidf has: subclass Model and sum its terms"
         )
-    formula = literal(stored.to_json(model))
-    record = f"select {RUNTIME}.set_own_model({literal(definition.name)}, {literal(name)}, {formula});\n"
-    return "\n".join([record, _model(definition, model), _privileges(definition)])
+    return call("set_own_model", definition.name, name, stored.to_json(model)) + "\n" + _model(definition, model)
 
 
 def drop_model_script(name: str, model: str) -> str:
     return f"select {RUNTIME}.set_own_model({literal(name)}, {literal(model)}, null);\n"
+
+
+def _reserved_parameters(definition: Definition) -> set[str]:
+    """Those that every ranking takes, as the signature of bm25 shows them."""
+    signature = re.search(r'\."?bm25"?\((.*?)\)\s+returns', _model(definition, BM25), re.DOTALL)
+    assert signature, "the model's function has its name"
+    return set(re.findall(r'(?:^|,)\s*"?(\w+)"? ', signature[1])) - set(BM25.parameters()) | _RESERVED_PARAMETERS
 
 
 @functools.lru_cache(maxsize=16)
@@ -185,9 +213,14 @@ def _functions(definition: Definition) -> str:
     return "\n".join([*_sections(definition, _FUNCTIONS), *models])
 
 
-def _sections(definition: Definition, templates: list[str]) -> list[str]:
+def _sections(definition: Definition, templates: Sequence[str], present: Definition | None = None) -> list[str]:
     """Each template's SQL under its name, by which comments refer to it. One that this index lacks is left out."""
-    texts = {f"{name}.sql": render(f"index/{name}.sql", **context(definition)) for name in templates}
+    texts = {
+        f"{name}.sql": render(
+            f"index/{name}.sql", **context(present if present and name in _NAMING_COLUMNS else definition)
+        )
+        for name in templates
+    }
     return [_heading(name) + text for name, text in texts.items() if text.strip()]
 
 
@@ -199,8 +232,3 @@ def _model(definition: Definition, model: type[Model]) -> str:
     scoring = Scoring(BM25 if model is BM25RM3 else model, ident(definition.name))
     traits = {"has_feedback": issubclass(model, FeedbackModel), "is_own": model not in MODELS.values()}
     return render("index/rank/model.sql", **context(definition), **traits, model=model, scoring=scoring)
-
-
-def _privileges(definition: Definition) -> str:
-    owners_only = ", ".join(map(literal, _OWNERS_ONLY))
-    return f"select {RUNTIME}.set_privileges({literal(definition.name)}, array[{owners_only}]);\n"

@@ -98,18 +98,19 @@ def status(connection: sa.Connection) -> list[dict[str, Any]]:
 
 def read_definition(connection: sa.Connection, name: str) -> Definition:
     """The definition that the index was made with, but with today's names for itself, its table and its types."""
-    return _with_present_types(connection, stored_definition(connection, name))
+    return with_present_types(connection, stored_definition(connection, name))
 
 
-def _with_present_types(connection: sa.Connection, definition: Definition) -> Definition:
+def with_present_types(connection: sa.Connection, definition: Definition) -> Definition:
     """A type may have been renamed or moved, as with its schema. The index's own columns have followed it."""
 
     def present(column: Column, own_name: str) -> Column:
         if "." not in column.declaration:
             return column
-        own_table = sa.text("select to_regclass(:name)::oid")
-        oid = connection.execute(own_table, {"name": f"{ident(definition.name)}._pending"}).scalar_one()
-        return _with_type(column, columns_of(connection, oid)[own_name])
+        oid = find_relation(connection, definition.name, "_source")
+        assert oid, "an index that is not orphaned has this view"
+        found = columns_of(connection, oid)[own_name]
+        return replace(as_scope(found), name=column.name) if own_name == "scope" else _with_type(column, found)
 
     return replace(
         definition,
@@ -136,14 +137,22 @@ def find_table(connection: sa.Connection, name: str) -> tuple[int, str, str]:
     raise SqlirError(f"there is no table {name}: check its name, and give its schema if that is not in the search_path")
 
 
+def find_relation(connection: sa.Connection, schema: str | None, name: str) -> int | None:
+    """Its oid. With a schema this needs no privilege, and without one it follows the search_path."""
+    query = sa.text("""
+        select c.oid from pg_catalog.pg_class c join pg_catalog.pg_namespace n on n.oid = c.relnamespace
+        where c.relname = :name and coalesce(n.nspname = :schema, pg_catalog.pg_table_is_visible(c.oid))
+    """)
+    return connection.execute(query, {"name": name, "schema": schema}).scalar()
+
+
 def has_table(connection: sa.Connection, name: str) -> bool:
     """Whether the search_path has a relation of exactly this name."""
     return connection.scalar(sa.select(sa.func.to_regclass(ident(name)))) is not None
 
 
 def columns_of(connection: sa.Connection, oid: int) -> dict[str, sa.Row[Any]]:
-    with _rolled_back(connection):
-        connection.exec_driver_sql("set local search_path = pg_catalog, pg_temp")
+    with plain_settings(connection):
         return {
             row.name: row
             for row in connection.execute(sa.text(render("client/catalog/columns.sql")), {"relation": oid})
@@ -175,7 +184,7 @@ def _try_expression(
 ) -> tuple[sa.Row[Any], tuple[str, ...]]:
     """The expression's type and the columns that it reads, as PostgreSQL finds them for a view."""
     used = sa.text(render("client/catalog/used_columns.sql"))
-    with _rolled_back(connection):
+    with rolled_back(connection):
         try:
             view = f"create view sqlir_trial.field as select ({expression}\n) from {source}"
             run_script(connection, f"create schema sqlir_trial; {view}")
@@ -189,7 +198,19 @@ def _try_expression(
 
 
 @contextmanager
-def _rolled_back(connection: sa.Connection) -> Iterator[None]:
+def plain_settings(connection: sa.Connection) -> Iterator[None]:
+    """Those under which PostgreSQL writes names and strings out as sqlir expects, and finds only its own functions."""
+    with rolled_back(connection):
+        connection.exec_driver_sql(
+            "select pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true),"
+            " pg_catalog.set_config('standard_conforming_strings', 'on', true),"
+            " pg_catalog.set_config('quote_all_identifiers', 'off', true)"
+        )
+        yield
+
+
+@contextmanager
+def rolled_back(connection: sa.Connection) -> Iterator[None]:
     savepoint = connection.begin_nested()
     try:
         yield

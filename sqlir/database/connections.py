@@ -33,7 +33,9 @@ def connect(url: str | None = None) -> sa.Engine:
     """An engine on psycopg for `url`, else for SQLIR_URL, else for the embedded server. It keeps no idle connection."""
     import sqlalchemy as sa
 
-    return sa.create_engine("postgresql+psycopg://", connect_args=_with_defaults(url), poolclass=sa.NullPool)
+    # A prepared statement would outlive its transaction, on a server connection that PgBouncer then gives to another.
+    arguments = _with_defaults(url) | {"prepare_threshold": None}
+    return sa.create_engine("postgresql+psycopg://", connect_args=arguments, poolclass=sa.NullPool)
 
 
 def connect_directly(url: str | None = None) -> psycopg.Connection[Any]:

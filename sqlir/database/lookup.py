@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -40,6 +41,13 @@ def orphaned(connection: AnyConnection, name: str) -> str | None:
     return f'the table of the index "{name}", or a column that it reads, was dropped: run `sqlir drop {name}`'
 
 
+def too_new(name: str, format: int) -> SqlirError:
+    return SqlirError(
+        f"the index {name} has format {format}, which is newer than this sqlir's format {FORMAT}: "
+        "upgrade the sqlir-pg package"
+    )
+
+
 def stored_definition(connection: AnyConnection, name: str) -> Definition:
     """With today's names for the index and its table. To compile it, use `catalog.read_definition`."""
     require_index(connection, name)
@@ -48,19 +56,20 @@ def stored_definition(connection: AnyConnection, name: str) -> Definition:
         raise SqlirError(f"role {role} may not use the index {name}: ask its owner to run `sqlir grant {name} {role}`")
     if problem := orphaned(connection, name):
         raise SqlirError(problem)
+    view = literal(f"{ident(name)}._version")
+    [(version,)] = fetch(connection, f"select obj_description(to_regclass({view}), 'pg_class')")
+    state, recorded = ("_state", literal(version)) if version else ("_open_state", "to_json(s)::text")  # Format 1
     stored = fetch(
         connection,
-        "select s.format, s.definition::text, n.nspname, c.relname "
-        f"from {ident(name)}._state s, pg_catalog.pg_class c, pg_catalog.pg_namespace n "
+        f"select {recorded}, n.nspname, c.relname "
+        f"from {ident(name)}.{state} s, pg_catalog.pg_class c, pg_catalog.pg_namespace n "
         "where c.oid = s.source and n.oid = c.relnamespace",
     )
     if not stored:
         raise SqlirError(f"the index {name} was restored without its data: run `sqlir rebuild {name}`")
-    format, written, schema, table = stored[0]
-    if format > FORMAT:
-        raise SqlirError(
-            f"the index {name} has format {format}, which is newer than this sqlir's format {FORMAT}: "
-            "upgrade the sqlir-pg package"
-        )
-    definition = replace(Definition.from_json(written), name=name, table=table)
+    written, schema, table = stored[0]
+    parts = json.loads(written)
+    if parts["format"] > FORMAT:
+        raise too_new(name, parts["format"])
+    definition = replace(Definition.from_json(json.dumps(parts["definition"])), name=name, table=table)
     return definition if definition.schema is None else replace(definition, schema=schema)

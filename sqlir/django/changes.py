@@ -86,7 +86,7 @@ class Scripts(Changes):
         ]
         grants += [declared.grant_script(index.name, role) for role in declaration.readers]
         script = declared.alter_script(self._typed(index), declaration.models)
-        self._run(index.name, "\n".join([script, declared.check_compiled_script(index.name), *grants]))
+        self._run(index.name, "\n".join([script, *grants]))
 
     def _run(self, name: str, script: str) -> None:
         if not self._has_install_script:

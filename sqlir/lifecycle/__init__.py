@@ -1,19 +1,22 @@
-"""Creating, maintaining and dropping indexes.
+"""Creating, changing, maintaining and dropping indexes.
 
-A function that takes a Connection works inside the caller's transaction. One that takes an Engine needs transactions
-of its own, in order to run beside writers.
+A function that is given a Connection works inside the caller's transaction. One that is given an Engine has
+transactions of its own, in order to run beside writers. The work itself is in sql/runtime/lifecycle/, so that printed
+scripts do just the same.
 """
 
-from sqlir.lifecycle.building import create, create_in_transaction, rebuild
+from sqlir.lifecycle.altering import alter
+from sqlir.lifecycle.building import create, create_in_transaction
 from sqlir.lifecycle.maintenance import check, drop, grant, optimize
-from sqlir.lifecycle.models import add_model, compile_own_models, drop_model, own_models
-from sqlir.lifecycle.sessions import run
+from sqlir.lifecycle.models import add_model, drop_model, own_models
+from sqlir.lifecycle.rebuilding import rebuild
+from sqlir.lifecycle.sessions import run, transaction
 from sqlir.lifecycle.upgrading import upgrade
 
 __all__ = [
     "add_model",
+    "alter",
     "check",
-    "compile_own_models",
     "create",
     "create_in_transaction",
     "drop",
@@ -23,5 +26,6 @@ __all__ = [
     "own_models",
     "rebuild",
     "run",
+    "transaction",
     "upgrade",
 ]

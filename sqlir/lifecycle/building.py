@@ -1,4 +1,4 @@
-"""Reading a source into an index, for the first time or again."""
+"""Reading a source into a new index."""
 
 import contextlib
 
@@ -6,21 +6,19 @@ import sqlalchemy as sa
 
 from sqlir import compiler
 from sqlir.callbacks import Progress
-from sqlir.database import catalog, execute, lookup
+from sqlir.database import catalog, lookup
 from sqlir.definition import Definition, store_of
 from sqlir.errors import SqlirError
 from sqlir.install import install
-from sqlir.lifecycle.locks import hold, run_patiently
-from sqlir.lifecycle.maintenance import vacuum
-from sqlir.lifecycle.ownership import owns, require_owner
+from sqlir.lifecycle import installed
+from sqlir.lifecycle.maintenance import ask_as_owner
 from sqlir.lifecycle.progress import reporting
-from sqlir.lifecycle.sessions import call_each, run, session, transaction
-from sqlir.lifecycle.upgrading import refresh
+from sqlir.lifecycle.sessions import run, session, transaction
 
 
 def create(engine: sa.Engine, request: catalog.Request, progress: Progress | None = None) -> Definition:
     """Build an index beside writers. Until the last seconds it is one transaction, which leaves nothing if it fails."""
-    name = request.name
+    name, store = request.name, store_of(request.name)
     with session(engine, progress) as connection:
         with transaction(connection):
             definition = catalog.resolve(connection, request)
@@ -28,16 +26,16 @@ def create(engine: sa.Engine, request: catalog.Request, progress: Progress | Non
         with transaction(connection):
             install(connection)
             run(connection, compiler.schema_script(definition))
-            call_each(connection, name, "build")
-            _watch(connection, name)
+            run(connection, f"select {store}.build()")
+            run(connection, compiler.call("lock_patiently", name, [f"select {store}.watch()"]))
             ours = _schema_id(connection, name)
         try:
             with transaction(connection):
-                hold(connection, name)
+                run(connection, compiler.call("hold_index", name))
                 if _schema_id(connection, name) != ours:
                     raise SqlirError(f"another session replaced the index {name} meanwhile: see `sqlir list`")
                 if _is_unfinished(connection, name):  # Else a rebuild came first.
-                    call_each(connection, name, "catch_up", "finish")
+                    run(connection, f"select {store}.catch_up(); select {store}.finish()")
         except BaseException:
             connection.invalidate()
             with contextlib.suppress(sa.exc.DBAPIError, SqlirError), engine.begin() as another:
@@ -54,26 +52,6 @@ def create_in_transaction(connection: sa.Connection, definition: Definition, pro
         run(connection, compiler.create_script(definition))
 
 
-def rebuild(engine: sa.Engine, name: str, progress: Progress | None = None) -> None:
-    """Read the whole source again, beside writers and searches. It also puts missing triggers back."""
-    with session(engine, progress) as connection:
-        with transaction(connection):
-            require_owner(connection, name)
-            install(connection)
-            refresh(connection, name)
-        with transaction(connection):
-            hold(connection, name)
-            _watch(connection, name)
-        with transaction(connection):
-            hold(connection, name)
-            call_each(connection, name, "build", "catch_up", "finish")
-        vacuum(connection, name)
-
-
-def _watch(connection: sa.Connection, name: str) -> None:
-    run_patiently(connection, name, f"select {store_of(name)}.watch()")
-
-
 def _schema_id(connection: sa.Connection, name: str) -> int | None:
     query = sa.text("select oid from pg_catalog.pg_namespace where nspname = :name")
     return connection.execute(query, {"name": name}).scalar()
@@ -82,11 +60,14 @@ def _schema_id(connection: sa.Connection, name: str) -> int | None:
 def _is_unfinished(connection: sa.Connection, name: str) -> bool:
     """Whether the index has never been ready, as after a client died between the two transactions of `create`."""
     query = f"select analyzer_fingerprint is null and not is_ready from {store_of(name)}.state"
-    return bool(execute(connection, query).scalar())
+    return ask_as_owner(connection, name, query) in ("t", "true")
 
 
 def _drop_unfinished(connection: sa.Connection, name: str) -> None:
-    if name in lookup.index_names(connection) and owns(connection, name) and _is_unfinished(connection, name):
-        hold(connection, name)
+    if name not in lookup.index_names(connection):
+        return
+    index = installed.read(connection, name)
+    if index.is_owned and index.source and index.is_of_this_release and _is_unfinished(connection, name):
+        run(connection, compiler.call("hold_index", name))
         if _is_unfinished(connection, name):  # Its maker may have been alive.
-            run_patiently(connection, name, compiler.drop_script(name))
+            run(connection, compiler.drop_script(name))

@@ -1,47 +1,92 @@
-"""Bringing the functions of indexes up to date with this version of sqlir."""
+"""Bringing a database up to date with this release of sqlir."""
+
+import contextlib
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
 from sqlir import compiler
-from sqlir.compiler.runtime import RUNTIME
-from sqlir.database import catalog, execute, lookup
-from sqlir.definition import store_of
-from sqlir.install import install
-from sqlir.lifecycle.locks import hold, run_patiently
-from sqlir.lifecycle.models import compile_own_models
-from sqlir.lifecycle.ownership import owns
-from sqlir.quoting import ident, literal
+from sqlir.callbacks import Progress
+from sqlir.compiler import replacing
+from sqlir.database import lookup
+from sqlir.errors import SqlirError
+from sqlir.install import install, install_script
+from sqlir.lifecycle import installed
+from sqlir.lifecycle.installed import Installed
+from sqlir.lifecycle.sessions import Bind, run, run_steps, session, transaction
+
+# An index that an older client dropped may have been the last to use its runtime.
+_RETIRE = "select sqlir.retire();\n"
 
 
-def upgrade(connection: sa.Connection) -> list[str]:
-    """Install sqlir and bring the indexes' functions up to date. Gives the indexes that another role must upgrade."""
-    install(connection)
-    names = [name for name in lookup.index_names(connection) if not lookup.orphaned(connection, name)]
-    others = [name for name in names if not owns(connection, name, with_source=True)]
-    for name in names:
-        if name not in others:
-            refresh(connection, name)
-    return others
+@dataclass
+class Plan:
+    steps: dict[str, list[str]] = field(default_factory=dict)  # by index
+    left: dict[str, str] = field(default_factory=dict)  # the indexes that need something else, and what
+
+    @property
+    def script(self) -> str:
+        """For psql and the like. Its statements are best run in a transaction each, but work in one too."""
+        return "\n".join([install_script(), *(step for steps in self.steps.values() for step in steps), _RETIRE])
 
 
-def refresh(connection: sa.Connection, name: str) -> None:
-    _rename_store(connection, name)
-    state = f"{store_of(name)}.state"
-    # A dump of the schema alone leaves the row out.
-    execute(connection, f"insert into {state} select where not exists (select from {state}) on conflict do nothing")
-    definition = catalog.read_definition(connection, name)
-    checksum = compiler.functions_checksum(definition)
-    if execute(connection, f"select functions from {state}").scalar() == checksum:
-        run_patiently(connection, name, f"select {RUNTIME}.hand_over({literal(name)})")
-    else:
-        hold(connection, name)
-        run_patiently(connection, name, compiler.functions_script(definition))
-    compile_own_models(connection, name)
+def plan(connection: sa.Connection) -> Plan:
+    """What `upgrade` would do. It changes nothing, and raises an error for an own model that this release refuses."""
+    found = Plan()
+    for name in lookup.index_names(connection):
+        index = installed.read(connection, name)
+        if index.source is None:
+            found.left[name] = "it is suspended, or its table or a column is gone: see `sqlir list`"
+        elif not (index.is_owned and index.is_source_owned):
+            found.left[name] = "another role owns it or its table, and must run `sqlir install` too"
+        elif index.has_lost_its_name and index.version["format"] > 1:
+            found.left[name] = "another table has taken its table's name: see `sqlir list`"
+        else:
+            found.steps[name] = steps_for(index)
+    return found
 
 
-def _rename_store(connection: sa.Connection, name: str) -> None:
-    """After the index's schema was renamed, its store follows."""
-    query = sa.text(f"select nspname from pg_catalog.pg_namespace where oid = {RUNTIME}.store_of(:name)")
-    present = ident(connection.execute(query, {"name": name}).scalar_one())
-    if present != store_of(name):
-        execute(connection, f"alter schema {present} rename to {store_of(name)}")
+def upgrade(bind: Bind, progress: Progress | None = None) -> dict[str, str]:
+    """Install sqlir and make each index what a fresh one would be. Gives those that were left as they are, and why.
+
+    With an Engine, writers and searches go on until a short swap for each index. One that fails does not stop the rest.
+    """
+    with session(bind, progress) as connection:
+        with transaction(connection):
+            found = plan(connection)
+            install(connection)
+        failures = []
+        for name, steps in found.steps.items():
+            try:
+                replace(connection, name, steps)
+            except SqlirError as error:
+                if not connection.connection.autocommit:
+                    raise
+                failures.append(f"the index {name} stays as it was, because {error}")
+        run_steps(connection, [_RETIRE])
+    if failures:
+        raise SqlirError("; ".join(failures))
+    return found.left
+
+
+def steps_for(index: Installed) -> list[str]:
+    """The statements that upgrade one index."""
+    try:
+        return replacing.steps(index.definition, index.models, index.present)
+    except SqlirError as error:
+        raise SqlirError(
+            f"an own model of the index {index.name} clashes with this release, and nothing was changed: {error}. "
+            f"`sqlir model drop {index.name} MODEL` removes one"
+        ) from None
+
+
+def replace(connection: sa.Connection, name: str, steps: Iterable[str]) -> None:
+    """Runs the steps. If one is refused, the replacement goes, which every write would otherwise keep up."""
+    try:
+        run_steps(connection, steps)
+    except SqlirError:
+        if connection.connection.autocommit:
+            with contextlib.suppress(SqlirError), transaction(connection):
+                run(connection, compiler.call("hold_index", name) + compiler.call("drop_replacement", name))
+        raise

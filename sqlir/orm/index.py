@@ -8,7 +8,6 @@ from typing import Any, Self
 import sqlalchemy as sa
 
 from sqlir import lifecycle
-from sqlir.compiler.runtime import RUNTIME
 from sqlir.database import catalog, lookup
 from sqlir.definition import Column, Definition
 from sqlir.errors import SqlirError
@@ -157,11 +156,12 @@ class Index(Functions):
     def _exists(connection: sa.Connection, definition: Definition) -> bool:
         if definition.name not in lookup.index_names(connection):
             return False
-        query = sa.text(
-            f"select s::text from {RUNTIME}.source_of(:name) s where s is distinct from to_regclass(:source)"
-        )
-        if other := connection.scalar(query, {"name": definition.name, "source": definition.source}):
-            raise SqlirError(f"the index {definition.name} is on the table {other}: give this one another name")
+        source = declarations.source_of(connection, definition.name)
+        wanted = catalog.find_relation(connection, definition.schema, definition.table)
+        if source and catalog.find_relation(connection, *source) != wanted:
+            raise SqlirError(
+                f"the index {definition.name} is on the table {'.'.join(source)}: give this one another name"
+            )
         return True
 
 
@@ -186,7 +186,7 @@ def _tables_of(entity: Any) -> list[sa.Table]:
 @contextlib.contextmanager
 def _connected(bind: Bind) -> Iterator[sa.Connection]:
     if isinstance(bind, sa.Connection):
-        with declarations.transaction(bind):
+        with lifecycle.transaction(bind):
             yield bind
     elif isinstance(bind, sa.Engine):
         with bind.execution_options(isolation_level="READ COMMITTED").begin() as connection:

@@ -9,6 +9,7 @@ import sys
 import psycopg
 import pytest
 from indexing import TABLE_D, R, search
+from operating import make_outdated
 
 CREATE = ("create", "ix", "--table", "d", "--field", "body")
 
@@ -171,7 +172,7 @@ def test_drop_takes_nothing_of_the_users(cli, d, users_object):
 
 def test_an_index_of_a_newer_format_is_refused_by_name(cli, d):
     cli(*CREATE)
-    d.execute("update sqlir_store_ix.state set format = 99")
+    make_outdated(d, format=99)
     for command in (("search", "ix", "red"), ("install",), ("rebuild", "ix")):
         assert_one_line(cli(*command), "ix", "format 99")
 

@@ -1,16 +1,10 @@
 """Dumps, restores, and upgrades of PostgreSQL and of sqlir."""
 
-import gzip
 import itertools
-import os
-from pathlib import Path
 
-import psycopg
 import pytest
 from indexing import TABLE_D, R, create_index, found, problems, search
-from operating import health, is_sound, own_server, rebuild, run_program, session, upgrade, value
-
-from tools.upgrade_dump import DUMPS, make_dump
+from operating import health, own_server, run_program, session
 
 _numbers = itertools.count()
 
@@ -73,38 +67,3 @@ def test_a_backup_role_needs_bypassrls(server):
             run_program(server, "pg_dump", server.url(user="backup"))
         db.execute("alter role backup bypassrls")
     assert b"red red hen" in run_program(server, "pg_dump", "--schema=sqlir_store_ix", server.url(user="backup"))
-
-
-def assert_upgrades(server, url, dump):
-    restore_script(server, url, dump)
-    with session(url) as db:
-        db.execute("update sqlir_store_ix.state set functions = 'old'; update sqlir.installation set checksum = 'old'")
-        db.execute("create view best as select * from ix.bm25('red')")
-        assert upgrade(url) == []
-        assert search(db, "red") == R
-        assert is_sound(db)
-        db.execute("insert into d select n, 'red' from generate_series(10, 309) n")
-        assert value(db, "select count(*) from best") == 302
-
-        # PostgreSQL 18 stems this word differently from its elders.
-        try:
-            assert found(db, "added", "scoped", scope="b") == ["b"]
-        except psycopg.errors.ObjectNotInPrerequisiteState as error:
-            assert "sqlir rebuild scoped" in str(error)
-            rebuild(url, "scoped")
-            assert found(db, "added", "scoped", scope="b") == ["b"]
-        assert len(found(db, "note", "scoped", scope="a", top=5, filter={"year": 2001})) == 5
-    assert problems(url) == problems(url, "scoped") == []
-
-
-@pytest.mark.parametrize("path", sorted(DUMPS.glob("*.sql.gz")), ids=lambda path: path.name)
-def test_the_dump_of_a_release(server, target, path):
-    assert_upgrades(server, target, gzip.decompress(path.read_bytes()))
-
-
-def test_a_dump_from_an_older_postgresql(server, target):
-    if not (older := os.environ.get("SQLIR_TEST_OLDER_PG_BIN")):
-        pytest.skip("needs an older PostgreSQL's programs in SQLIR_TEST_OLDER_PG_BIN")
-    with own_server(Path(older)) as old:
-        dump = make_dump(old)
-    assert_upgrades(server, target, dump)

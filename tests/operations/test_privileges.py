@@ -9,7 +9,7 @@ import re
 import psycopg
 import pytest
 from indexing import R, create_index, found, problems, search
-from operating import health, optimize, prepared, rebuild, session, upgrade, value
+from operating import health, make_outdated, optimize, prepared, rebuild, session, upgrade, value
 from psycopg import sql
 from uses import BY_NAME, BY_TYPE, FUNCTIONS, RELATIONS, answers, every_use
 
@@ -70,7 +70,7 @@ def test_hidden_rows_change_no_answer(db, url, admin_url, reader, kind):
     shown = {use: answer for use, answer in before.items() if isinstance(answer, list)}
     assert not [use for use, rows in shown.items() if "redwood" in str(rows)]
     # The arguments are good enough for every public function to run.
-    assert set(uses.values()) - {uses[use] for use in shown} == {f"{index}.optimize"}
+    assert set(uses.values()) - {uses[use] for use in shown} == {f"{index}.optimize", f"{index}.rebuild"}
 
 
 @pytest.mark.parametrize("privilege", ["select (id, kind)", "select (body, kind)", "select (id, body)", "insert"])
@@ -252,7 +252,7 @@ def test_an_index_that_a_superuser_makes_is_the_table_owners(db, url, admin_url,
     """Its trigger runs the owner's expressions, which must not gain a superuser's rights."""
     create_index(admin_url, "theirs")
     assert owners(db, "theirs") == [owner]
-    db.execute("update sqlir_store_theirs.state set functions = 'old'")
+    make_outdated(db, "theirs")
     upgrade(admin_url)
     assert owners(db, "theirs") == [owner]
     assert problems(url, "theirs") == []

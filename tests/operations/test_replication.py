@@ -10,7 +10,18 @@ from pathlib import Path
 import psycopg
 import pytest
 from indexing import TABLE_D, R, create_index, found, problems, search
-from operating import health, optimize, own_server, rebuild, run_program, session, upgrade, value, wait_until
+from operating import (
+    health,
+    make_outdated,
+    optimize,
+    own_server,
+    rebuild,
+    run_program,
+    session,
+    upgrade,
+    value,
+    wait_until,
+)
 
 from sqlir.embedded.account import Account
 
@@ -157,7 +168,7 @@ def test_a_transaction_pooler(server):
         assert [search(db, "red") for _ in range(7)] == [R] * 7
         create_index(url, "second")
         write_and_merge(db)
-        db.execute("update sqlir_store_ix.state set functions = 'old'")
+        make_outdated(db)
         upgrade(url)
         optimize(url)
         rebuild(url, "parts")

@@ -8,6 +8,7 @@ import psycopg
 import pytest
 import sqlalchemy as sa
 from indexing import TABLE_D, R, create_index, found, problems, search
+from operating import make_outdated
 from sqlalchemy import orm
 from sqlalchemy.ext.asyncio import create_async_engine
 
@@ -117,7 +118,7 @@ def test_grants_and_users_objects_survive_a_new_definition_a_rebuild_and_an_inst
     """)
     declare("body", "note", filters=["note"], analyzer="simple").alter(engine)
     lifecycle.rebuild(engine, "ix")
-    db.execute("update sqlir_store_ix.state set functions = 'old'")
+    make_outdated(db)
     with engine.begin() as connection:
         lifecycle.upgrade(connection)
     db.execute("insert into d values (4, 'yak')")

@@ -3,12 +3,14 @@
 import json
 import math
 import random
+from dataclasses import replace
 
 import numpy as np
 import psycopg
 import pytest
 from checkout import ROOT
 from indexing import TABLE_D, call, create_index, search, zipf_words
+from operating import make_outdated
 from oracle import Oracle, assert_ranking
 from test_explain import explain
 
@@ -137,16 +139,12 @@ def test_install_compiles_a_model_again_without_its_file(db, url, cli, tmp_path)
     file.unlink()
     before = search(db, "red", "bm25_plus")
 
-    db.execute("update sqlir_store_ix.state set functions = 'those of an older sqlir'")
+    make_outdated(db)
     assert cli("install")[0] == 0
     assert search(db, "red", "bm25_plus") == before
 
-    db.execute(compiler.functions_script(DEFINITION))
-    with pytest.raises(psycopg.errors.ObjectNotInPrerequisiteState, match="run `sqlir install`"):
-        search(db, "red", "bm25_plus")
     with pytest.raises(psycopg.errors.DependentObjectsStillExist, match="bm25_plus must be compiled"):
-        db.execute(declared.check_compiled_script("ix"))
-    assert cli("install")[0] == 0
+        db.execute(declared.alter_script(replace(DEFINITION, analyzer="simple"), []))
     assert search(db, "red", "bm25_plus") == before
 
 

@@ -7,8 +7,9 @@ import psycopg
 import pytest
 import report_oracle
 from indexing import TABLE_D, create_index, zipf_words
+from operating import make_outdated, upgrade
 
-from sqlir import SqlirError, compiler, lifecycle, reports
+from sqlir import SqlirError, lifecycle, reports
 from sqlir.compiler.runtime import RUNTIME
 from sqlir.database import connect
 
@@ -249,11 +250,12 @@ def test_groups_are_those_of_group_by(db, url):
 
 def test_views_on_reports_survive_a_refresh_and_only_read(db, url):
     db.execute(TABLE_D)
-    definition = create_index(url)
+    create_index(url)
     db.execute("""
         create view words as select * from ix.keywords('id');
         create view places as select * from ix.passages('id', 'id')""")
-    db.execute(compiler.functions_script(definition))
+    make_outdated(db)
+    upgrade(url)
     with db.transaction():
         db.execute("set transaction read only; set local search_path = ''")
         assert db.execute("select count(*), (select count(*) from public.places) from public.words").fetchone() == (

@@ -3,6 +3,7 @@
 import psycopg
 import pytest
 from indexing import TABLE_D, call, create_index, found, problems, search
+from operating import make_outdated
 
 from sqlir import lifecycle
 from sqlir.database import connect
@@ -107,7 +108,8 @@ def test_edits_count_at_once_and_outlast_maintenance(db, url):
     assert found(db, "vixen") == [2]
 
     db.execute("truncate d; insert into d values (7, 'hens')")
-    db.execute("update sqlir_store_ix.state set functions = 'old', analyzer_fingerprint = 'old'")
+    make_outdated(db)
+    db.execute("update sqlir_store_ix.state set analyzer_fingerprint = 'old'")
     stored = "select pg_relation_filenode('ix._synonyms_by_word')"
     before = db.execute(stored).fetchone()
     lifecycle.rebuild(connect(url), "ix")

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 from indexing import create_index, found, problems
-from operating import health, optimize, prepared, rebuild, session, upgrade, value, wait_until
+from operating import health, make_outdated, optimize, prepared, rebuild, session, upgrade, value, wait_until
 from workload import FIELDS, PARTITIONED_TABLE, TABLE, Workload, assert_snapshot, fill, setting
 
 from sqlir import compiler, lifecycle
@@ -232,7 +232,8 @@ def test_commands_on_one_index_take_turns(db, url):
 
     [loser] = together(*[lambda: create_index(url, "twin", "w")] * 2)
     assert isinstance(loser, SqlirError) and 'the index "twin" exists' in str(loser)
-    db.execute("update sqlir_store_twin.state set functions = 'old'; update sqlir.installation set checksum = 'old'")
+    make_outdated(db, "twin")
+    db.execute("update sqlir.installation set checksum = 'old'")
     workload = Workload(url)
     workload.add_writers(1, 300)
     with workload.running():

@@ -11,7 +11,7 @@ import psycopg
 import pytest
 from checkout import ROOT
 from indexing import create_index, problems
-from operating import health, own_server, session, value, wait_until
+from operating import health, make_outdated, own_server, session, value, wait_until
 from workload import FIELDS, Workload, assert_snapshot, fill, setting
 
 from sqlir import lifecycle
@@ -57,7 +57,7 @@ def crash_often(kills):
             command, victim = COMMANDS[round % 4], ["server", "client"][(round + round // 4) % 2]
             if command == ["install"]:
                 with session(url) as db:
-                    db.execute("update sqlir_store_ix.state set functions = 'old'")
+                    make_outdated(db)
                     db.execute("update sqlir.installation set checksum = 'old'")
             workload = Workload(url, seed=round)
             workload.add_writers(2, ROWS)

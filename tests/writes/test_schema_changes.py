@@ -5,7 +5,18 @@ import json
 import psycopg
 import pytest
 from indexing import R, call, create_index, found, problems, search
-from operating import assert_refused, health, is_sound, optimize, prepared, rebuild, session, upgrade, value
+from operating import (
+    assert_refused,
+    health,
+    is_sound,
+    make_outdated,
+    optimize,
+    prepared,
+    rebuild,
+    session,
+    upgrade,
+    value,
+)
 
 from sqlir.compiler.runtime import RUNTIME
 from sqlir.database import catalog, connect
@@ -151,9 +162,9 @@ def test_renames_and_rewrites_of_the_source(db, url):
         alter table d rename id to number; alter table d rename body to id; alter table d rename note to body;
         alter table d alter body type varchar(9), add extra int default random();
         alter table d rename to e; create schema app; alter table e set schema app; alter schema app rename to shop;
-        cluster shop.e using d_pkey;
-        update sqlir_store_ix.state set functions = 'old'
+        cluster shop.e using d_pkey
     """)
+    make_outdated(db)
     assert search(db, "red") == R
     assert upgrade(url) == []
     db.execute("create table d (id int primary key, body text)")

@@ -8,8 +8,6 @@ declare
 begin
   if (select c.relowner from pg_class c where c.oid = source) <> (select n.nspowner from pg_namespace n where n.nspname = name) then
     return 'its table has a new owner: run `sqlir install` as a member of both roles, to hand the index over';
-  elsif name <> {{ index.name | literal }} then
-    return format('it was renamed from "%s": run `sqlir install`', {{ index.name | literal }});
   end if;
   perform {{ ix }}._verify();
   perform sqlir.check_source(source, sqlir.key_columns(name));

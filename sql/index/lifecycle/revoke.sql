@@ -1,4 +1,3 @@
-select sqlir.check_owner({{ name | literal }});
 {% if role.lower() == "public" %}
 revoke usage on schema {{ name | ident }} from public;
 {% else %}
@@ -10,4 +9,3 @@ begin
 end
 {% endfilter %};
 {% endif %}
-delete from {{ store_of(name) }}.declared where kind = 'reader' and name = {{ role | literal }};

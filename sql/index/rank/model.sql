@@ -21,12 +21,7 @@ language plpgsql stable
 {{ m.steady_plans() }} set work_mem = '32MB'
 as {% filter body %}
 begin
-{% if is_own %}
-  if to_regproc({{ (ix ~ "._own_score_" ~ model.name) | literal }}) is null then
-    raise exception 'the model {{ model.name }} must be compiled again for the index "%": run `sqlir install`', {{ index.name | literal }}
-      using errcode = 'object_not_in_prerequisite_state';
-  end if;
-{% elif has_passes %}
+{% if has_passes and not is_own %}
   {{ passes.try_on_behalf(model.name, passed | join(", "), ix ~ ".hit[]", "return query select * from unnest(_answer);\n      return;") | trim | indent(2) }}
 {% endif %}
   return query select * from {{ ix }}._best_hits(

@@ -2,16 +2,18 @@
 
 -- Triggers run as the index's owner and evaluate the table's expressions, so the two must have one owner: else the
 -- table's owner could act as the superuser who made the index, and a former owner could still read the rows.
-create or replace function sqlir.hand_over(name text) returns void
+create or replace function sqlir.hand_over(name text, new_owner regrole default null) returns void
 language plpgsql set search_path = pg_catalog, pg_temp as $$
 declare
-  owner constant regrole := (select relowner from pg_class where oid = sqlir.source_of(name));
+  owner constant regrole := coalesce(new_owner, (select relowner from pg_class where oid = sqlir.source_of(name)));
   o record;
 begin
   if pg_has_role(owner, 'member') is not true then
     return;
-  elsif (select nspowner from pg_namespace where nspname = name) <> owner then
-    execute format('alter schema %1$I owner to %3$s; alter schema %2$s owner to %3$s', name, sqlir.store_of(name), owner);
+  elsif sqlir.owner_of(name) <> owner then
+    perform sqlir.check_may_act_as(owner);
+    execute format('alter schema %I owner to %s', name, owner);
+    execute coalesce('alter schema ' || sqlir.store_of(name) || ' owner to ' || owner, '');
   end if;
   for o in
     select i.kind, i.identity

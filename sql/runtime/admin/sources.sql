@@ -1,15 +1,5 @@
 -- What a table must be, and stay, for an index of it to be right.
 
--- Null once the table has been dropped.
-create or replace function sqlir.source_of(name text) returns regclass
-language sql stable set search_path = pg_catalog, pg_temp as $$
-  select d.refobjid::regclass
-  from pg_class v
-  join pg_rewrite r on r.ev_class = v.oid
-  join pg_depend d on d.classid = r.tableoid and d.objid = r.oid and d.refclassid = v.tableoid and d.refobjid <> v.oid
-  where v.relnamespace = sqlir.store_of(name) and v.relname = 'source_table'
-$$;
-
 -- By the names that they have today.
 create or replace function sqlir.key_columns(name text) returns text[]
 language sql stable set search_path = pg_catalog, pg_temp as $$

@@ -5,7 +5,7 @@ create or replace function sqlir.orphaned(name text) returns text
 language sql stable set search_path = pg_catalog, pg_temp as $$
   select format('the table of the index "%s", or a column that it reads, was dropped: run `sqlir drop %1$s`', name)
   where not exists (
-    select from pg_class c where c.relnamespace = sqlir.store_of(name) and c.relname = 'source_versions')
+    select from pg_class c join pg_namespace n on n.oid = c.relnamespace where n.nspname = name and c.relname = '_source')
 $$;
 
 -- Counts would tell about rows that the caller may not read, so only the index's owner and its members get them.
@@ -22,7 +22,7 @@ begin
   if not pg_has_role(owner, 'usage') then
     return;
   end if;
-  health := sqlir.orphaned(name);
+  health := coalesce(sqlir.orphaned(name), sqlir.outdated(name));
   if health is not null then
     return;
   elsif not exists (
@@ -39,19 +39,9 @@ exception
   when sqlstate 'SQ000' then
     select r.* into rows, segments, pending, health
     from jsonb_to_record(report) r (rows bigint, segments bigint, pending bigint, health text);
+    health := coalesce(nullif(health, 'ok'), sqlir.interrupted(name), 'ok');
   when others then
     -- One broken index must not hide the others.
     health := sqlerrm;
 end
 $$;
-
--- The size leaves out a build's scratch table, which is locked while a build runs.
-create or replace view sqlir.status with (security_invoker) as
-select n.nspname::text as index, sqlir.source_of(n.nspname) as source, pg_get_userbyid(n.nspowner)::text as owner, s.rows,
-  (select sum(pg_total_relation_size(c.oid))::bigint from pg_class c
-   where c.relnamespace in (n.oid, sqlir.store_of(n.nspname)) and c.relkind = 'r' and c.relpersistence = 'p') as bytes,
-  s.segments, s.pending, s.health
-from pg_namespace n, sqlir.index_status(n.nspname) s
-where obj_description(n.oid, 'pg_namespace') = 'sqlir: a full-text index';
-comment on view sqlir.status is 'Each index''s size, segments, pending entries and health';
-grant select on sqlir.status to public;

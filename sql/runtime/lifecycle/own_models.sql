@@ -1,16 +1,11 @@
+{% import "runtime/lifecycle/macros.sql" as catalog %}
 -- Users' own models. An index keeps their formulas in its view _models: unlike rows, a view is part of every dump of
 -- the schema, as the models' functions are.
 
 create or replace function sqlir.own_models(name text) returns jsonb
-language plpgsql stable set search_path = pg_catalog, pg_temp as $$
-declare
-  models jsonb := '{}';
-begin
-  if to_regclass(format('%I._models', name)) is not null then
-    execute format('select formulas from %I._models', name) into models;
-  end if;
-  return models;
-end
+language sql stable set search_path = pg_catalog, pg_temp set standard_conforming_strings = on as $$
+  select {{ catalog.own_models("n.oid") }}
+  from pg_namespace n where n.nspname = name
 $$;
 
 -- Records a model's formula before its functions are made, or with a null formula removes the model. Its public
@@ -23,11 +18,14 @@ declare
   part record;
   obstacle text;
 begin
-  execute format('select from %s.state for update', sqlir.store_of(name));
+  perform sqlir.hold_index(name);
   models := sqlir.own_models(name);
-  if formula is null and not models ? model then
+  if formula is null and models -> model is null then
     raise exception 'the index "%" has no model % of your own: `sqlir model list` shows those that it has', name, model
       using errcode = 'undefined_object';
+  elsif formula is not null and sqlir.version_of(name) ->> 'runtime' is distinct from '{{ runtime }}' then
+    raise exception 'another release of sqlir made the index "%": run `sqlir install` first', name
+      using errcode = 'object_not_in_prerequisite_state';
   end if;
   for part in
     select o.identity, o.object_name, o.is_ours
@@ -53,17 +51,11 @@ begin
 end
 $$;
 
--- The formulas whose private functions a refresh has dropped. Only sqlir's compiler can make those again.
-create or replace function sqlir.uncompiled_models(name text) returns setof jsonb
-language sql stable set search_path = pg_catalog, pg_temp as $$
-  select value from jsonb_each(sqlir.own_models(name)) where to_regproc(format('%I.%I', name, '_own_score_' || key)) is null
-$$;
-
--- A printed script cannot know the models that were added by hand, and must not leave them broken.
+-- Only sqlir's compiler can make a model's functions again, and a script that was written earlier may not know the model.
 create or replace function sqlir.check_compiled(name text) returns void
 language plpgsql stable set search_path = pg_catalog, pg_temp as $$
 declare
-  model constant text := (select min(formula ->> 'name') from sqlir.uncompiled_models(name) formula);
+  model constant text := (select min(key) from jsonb_each(sqlir.own_models(name)) where to_regproc(format('%I.%I', name, key)) is null);
 begin
   if model is not null then
     raise exception 'the model % must be compiled for the new definition of "%": list its class in `models`, or migrate without --sql',

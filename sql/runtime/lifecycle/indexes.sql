@@ -1,23 +1,34 @@
--- Setting up an index's schema, and taking turns to change it. All of these run with their caller's privileges.
+{% import "runtime/lifecycle/macros.sql" as catalog %}
+-- Finding an index and setting up its schemas. All of these run with their caller's privileges.
 
 create or replace function sqlir.is_index(name text) returns boolean
-language sql stable as $$
-  select exists (
-    select from pg_catalog.pg_namespace n
-    join pg_catalog.pg_class c on c.relnamespace = n.oid and c.relname = '_store'
-    where n.nspname = name and pg_catalog.obj_description(n.oid, 'pg_namespace') = 'sqlir: a full-text index')
+language sql stable set search_path = pg_catalog, pg_temp as $$
+  select exists (select from pg_namespace n where n.nspname = name and obj_description(n.oid, 'pg_namespace') = 'sqlir: a full-text index')
 $$;
 
--- The schema that holds an index's tables and write path.
+-- The schema that holds an index's tables and write path. Null for format 1, which has none.
 create or replace function sqlir.store_of(name text) returns regnamespace
 language sql stable set search_path = pg_catalog, pg_temp as $$
-  select anchor.relnamespace::regnamespace
-  from pg_namespace n
-  join pg_class v on v.relnamespace = n.oid and v.relname = '_store'
-  join pg_rewrite r on r.ev_class = v.oid
-  join pg_depend d on d.classid = r.tableoid and d.objid = r.oid and d.refclassid = v.tableoid and d.refobjid <> v.oid
-  join pg_class anchor on anchor.oid = d.refobjid
-  where n.nspname = name
+  select {{ catalog.store("n.oid") | indent(4) }}::regnamespace
+  from pg_namespace n where n.nspname = name
+$$;
+
+-- The SQL for one of an index's tables or upkeep functions, in any format.
+create or replace function sqlir.stored(name text, part text) returns text
+language sql stable set search_path = pg_catalog, pg_temp as $$
+  select coalesce(sqlir.store_of(name)::text || '.' || quote_ident(part), format('%I.%I', name, '_' || part))
+$$;
+
+-- Null once the table has been dropped, and while the index is suspended.
+create or replace function sqlir.source_of(name text) returns regclass
+language sql stable set search_path = pg_catalog, pg_temp as $$
+  select {{ catalog.source("n.oid", "store") | indent(4) }}::regclass
+  from pg_namespace n, sqlir.store_of(name) store where n.nspname = name
+$$;
+
+create or replace function sqlir.owner_of(name text) returns regrole
+language sql stable set search_path = pg_catalog, pg_temp as $$
+  select nspowner::regrole from pg_namespace where nspname = name
 $$;
 
 -- The search_path with which the role of this name starts, if "$user" in it would stand for a schema of that name.
@@ -93,44 +104,9 @@ language plpgsql stable set search_path = pg_catalog, pg_temp as $$
 begin
   if not sqlir.is_index(name) then
     raise exception 'there is no index "%": `sqlir list` shows those that exist', name using errcode = 'undefined_object';
-  elsif not (select pg_has_role(nspowner, 'usage') from pg_namespace where nspname = name) then
+  elsif not pg_has_role(sqlir.owner_of(name), 'usage') then
     raise exception 'role "%" does not own the index "%": connect as its owner', current_user, name
       using errcode = 'insufficient_privilege';
-  end if;
-end
-$$;
-
--- Rebuilds, upgrades and drops of one index take turns. This lock stops neither searches nor writers.
-create or replace function sqlir.hold_index(name text) returns void
-language plpgsql set search_path = pg_catalog, pg_temp as $$
-declare
-  store constant regnamespace := sqlir.store_of(name);
-begin
-  if store is null then
-    raise invalid_schema_name;
-  end if;
-  execute format('lock table %s.state in share update exclusive mode', store);
-  -- A write may have left upkeep for the commit, and until that is done the store cannot be altered or dropped.
-  if exists (select from pg_trigger where tgrelid = to_regclass(format('%s.requests', store)) and tgname = 'upkeep') then
-    execute format('set constraints %1$s.upkeep immediate; set constraints %1$s.upkeep deferred', store);
-  end if;
-exception when undefined_table or invalid_schema_name then
-  raise exception 'there is no index "%": another session has just dropped it', name using errcode = 'undefined_object';
-end
-$$;
-
--- For the owner, before taking the index off its source. Nobody else reads or writes either from here on.
-create or replace function sqlir.seize_index(name text) returns void
-language plpgsql set search_path = pg_catalog, pg_temp as $$
-declare
-  source regclass;
-begin
-  perform sqlir.check_owner(name);
-  perform sqlir.hold_index(name);
-  -- Writers and searches lock the source before the index, so this must too.
-  source := sqlir.source_of(name);
-  if source is not null then
-    execute format('lock table %s in access exclusive mode', source);
   end if;
 end
 $$;

@@ -1,2 +1,0 @@
-{% include "index/rank/hits.sql" %}
-{% include "index/rank/maxscore.sql" %}

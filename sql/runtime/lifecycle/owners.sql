@@ -1,0 +1,85 @@
+-- An index's owner can put any code into it. When another role maintains the index, such as a superuser, that code must
+-- run with the owner's rights only, as it does under REINDEX.
+
+-- Gives the first value of the script's last statement, which is a query.
+create or replace function sqlir.run_script(script text, path text) returns text
+language plpgsql set search_path = pg_catalog, pg_temp as $$
+declare
+  answer text;
+begin
+  perform set_config('search_path', path, true);
+  execute script into answer;
+  return answer;
+end
+$$;
+
+-- Whether policies hide rows of `source` from its owner too.
+create or replace function sqlir.hides_rows_from_owner(source regclass) returns boolean
+language sql stable set search_path = pg_catalog, pg_temp as $$
+  select exists (
+    select from pg_class c join pg_roles r on r.oid = c.relowner
+    where c.oid = any (source::oid || array(select t.relid::oid from pg_partition_tree(source) t))
+      and c.relrowsecurity and c.relforcerowsecurity and not (r.rolsuper or r.rolbypassrls))
+$$;
+
+create or replace function sqlir.check_may_act_as(owner regrole) returns void
+language plpgsql stable set search_path = pg_catalog, pg_temp as $$
+begin
+  if current_setting('server_version_num')::int >= 160000 and not pg_has_role(owner, 'set') then
+    raise exception 'role "%" may not act as "%", who owns the index: connect as that role, or run: %',
+      current_user, pg_get_userbyid(owner), format('grant %s to %I with set true', owner, current_user)
+      using errcode = 'insufficient_privilege';
+  end if;
+end
+$$;
+
+-- `run_script`, with the rights of the index's owner.
+--
+-- SET ROLE would not do, since the script could reset it. REFRESH MATERIALIZED VIEW runs a query as the view's owner,
+-- in a mode in which it can neither change roles nor leave anything behind that the session would run later.
+create or replace function sqlir.run_as_owner(name text, script text, path text default 'pg_catalog, pg_temp', source regclass default null)
+returns text
+language plpgsql set search_path = pg_catalog, pg_temp as $$
+declare
+  owner constant regrole := sqlir.owner_of(name);
+  caller constant pg_roles := (select r from pg_roles r where r.rolname = current_user);
+  scratch constant text := 'sqlir_maintainer_' || pg_backend_pid();
+  runner regrole := owner;
+  holder regclass;
+  answer text;
+begin
+  if caller.oid = owner then
+    return sqlir.run_script(script, path);
+  end if;
+  perform sqlir.check_may_act_as(owner);
+  -- Under FORCE ROW LEVEL SECURITY only a role with BYPASSRLS can read all rows. A superuser lends that right alone.
+  if sqlir.hides_rows_from_owner(coalesce(source, sqlir.source_of(name))) then
+    if caller.rolsuper then
+      execute format('create role %I bypassrls in role %s', scratch, owner);
+      runner := scratch;
+    elsif caller.rolbypassrls then
+      runner := caller.oid;
+    end if;
+  end if;
+
+  execute format('create materialized view %I.%I as select sqlir.run_script(%L, %L) as answer with no data', name, scratch, script, path);
+  holder := format('%I.%I', name, scratch);
+  execute format('alter materialized view %1$s owner to %2$s; refresh materialized view %1$s', holder, runner);
+  -- By its oid, since the script may have given its name to something else.
+  execute format('select answer from %s', holder) into answer;
+  execute format('drop materialized view %s', holder);
+  if runner not in (owner, caller.oid) then
+    execute format('reassign owned by %1$s to %2$s; drop owned by %1$s; drop role %1$s', runner, owner);
+  end if;
+  return answer;
+end
+$$;
+
+-- The problems that the index's own `check` finds, as a JSON array of [problem, times].
+create or replace function sqlir.check_index(name text) returns text
+language plpgsql set search_path = pg_catalog, pg_temp as $$
+begin
+  return sqlir.run_as_owner(name, format(
+    'select coalesce(json_agg(json_build_array(c.problem, c.times)), ''[]'') from %s() c', sqlir.stored(name, 'check')));
+end
+$$;

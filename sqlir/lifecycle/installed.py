@@ -1,0 +1,141 @@
+"""What the database holds of an index, of any format.
+
+It is read from the catalog, so it needs no runtime of this release, and runs nothing that the index's owner wrote.
+"""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql.base import PGDialect
+
+from sqlir import compiler
+from sqlir.compiler.templates import render
+from sqlir.database import catalog, execute, lookup
+from sqlir.definition import Column, ComputedColumn, Definition, Field
+from sqlir.errors import SqlirError
+from sqlir.models import Model, stored
+from sqlir.version import FORMAT
+
+# A string, the name of a type or function, or else (captured) a name that may be a column's.
+_TOKEN = re.compile(r"""'(?:[^']|'')*'|::\s*\w+|\w+\(|("(?:[^"]|"")+"|\w+)""")
+
+
+@dataclass(frozen=True)
+class Installed:
+    name: str
+    version: dict[str, Any]  # see compiler.version
+    definition: Definition  # with today's names for the index, its table and its types, but not for its columns
+    source: tuple[str, str] | None  # None if the table or a column is gone, or the index is suspended
+    columns: Mapping[str, str]  # today's name for each of the definition's
+    formulas: dict[str, Any]  # of the user's own models, by name
+    store_id: int | None
+    is_owned: bool  # by the caller
+    is_source_owned: bool
+    has_lost_its_name: bool  # to another table
+
+    @property
+    def recorded(self) -> Definition:
+        """With the names that it was last compiled for."""
+        return Definition.from_json(json.dumps(self.version["definition"]))
+
+    @property
+    def present(self) -> Definition:
+        """With today's names throughout."""
+        return with_columns(self.definition, self.columns)
+
+    @property
+    def models(self) -> list[type[Model]]:
+        return [stored.from_json(json.dumps(formula)) for _, formula in sorted(self.formulas.items())]
+
+    @property
+    def is_of_this_release(self) -> bool:
+        return bool(self.version == json.loads(compiler.version(self.recorded)))
+
+
+def read(connection: sa.Connection, name: str) -> Installed:
+    lookup.require_index(connection, name)
+    with catalog.plain_settings(connection):
+        row = execute(connection, render("client/catalog/index.sql", name=name)).one()
+    version = json.loads(row.version)
+    if version["format"] > FORMAT:
+        raise lookup.too_new(name, version["format"])
+    recorded = Definition.from_json(json.dumps(version["definition"]))
+    definition = replace(recorded, name=name)
+    names_holder = catalog.find_relation(connection, recorded.schema or row.source_schema, recorded.table)
+    source = (row.source_schema, row.source_table) if row.source_id and row.columns else None
+    if source:
+        definition = catalog.with_present_types(connection, definition)
+        if catalog.find_relation(connection, recorded.schema, recorded.table) != row.source_id:
+            definition = replace(definition, schema=source[0], table=source[1])
+    elif names_holder and not set(recorded.columns) <= set(catalog.columns_of(connection, names_holder)):
+        names_holder = None
+    return Installed(
+        name=name,
+        version=version,
+        definition=definition,
+        source=source,
+        columns=dict(zip(recorded.columns, row.columns or recorded.columns, strict=True)),
+        formulas=json.loads(row.formulas),
+        store_id=row.store_id,
+        is_owned=row.is_owned,
+        is_source_owned=row.is_source_owned is not False,
+        has_lost_its_name=names_holder is not None and (source is None or names_holder != row.source_id),
+    )
+
+
+def read_own(connection: sa.Connection, name: str) -> Installed:
+    """For a command that changes the index."""
+    index = read(connection, name)
+    if not index.is_owned:
+        raise SqlirError(f"permission denied: only the owner of the index {name} may do that, so connect as that role")
+    return index
+
+
+def read_working(connection: sa.Connection, name: str) -> Installed:
+    """For a command of the owner's that needs the index's table."""
+    index = read_own(connection, name)
+    if problem := lookup.orphaned(connection, name):
+        raise SqlirError(problem)
+    return index
+
+
+def with_columns(definition: Definition, names: Mapping[str, str]) -> Definition:
+    """The definition for a source whose columns were renamed."""
+
+    def computed(expression: str, columns: tuple[str, ...]) -> dict[str, Any]:
+        renamed = {old: names[old] for old in columns if names[old] != old}
+        return {"expression": _with_names(expression, renamed), "columns": tuple(names[old] for old in columns)}
+
+    def column(old: Column) -> Column:
+        if isinstance(old, ComputedColumn):
+            return replace(old, **computed(old.expression, old.columns))
+        return replace(old, name=names[old.name])
+
+    def field(old: Field) -> Field:
+        if old.expression is None:
+            return replace(old, name=names[old.name])
+        return replace(old, **computed(old.expression, old.columns))
+
+    return replace(
+        definition,
+        keys=tuple(map(column, definition.keys)),
+        fields=tuple(map(field, definition.fields)),
+        filters=tuple(map(column, definition.filters)),
+        scope=definition.scope and column(definition.scope),
+    )
+
+
+def _with_names(expression: str, renamed: Mapping[str, str]) -> str:
+    """The expression as SQLAlchemy would write it for the renamed columns."""
+    quote = PGDialect(paramstyle="named").identifier_preparer.quote  # type: ignore[no-untyped-call]
+
+    def rename(token: re.Match[str]) -> str:
+        written = token[1] or ""
+        name = written[1:-1].replace('""', '"') if written.startswith('"') else written.lower()
+        return quote(renamed[name]) if name in renamed else token[0]
+
+    return _TOKEN.sub(rename, expression)

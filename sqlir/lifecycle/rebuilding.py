@@ -1,0 +1,63 @@
+"""Reading an index's whole source again."""
+
+from dataclasses import replace
+
+import sqlalchemy as sa
+
+from sqlir import compiler
+from sqlir.callbacks import Progress
+from sqlir.compiler import replacing
+from sqlir.database import lookup
+from sqlir.errors import SqlirError
+from sqlir.install import install
+from sqlir.lifecycle import installed, upgrading
+from sqlir.lifecycle.installed import Installed
+from sqlir.lifecycle.maintenance import vacuum
+from sqlir.lifecycle.sessions import run_steps, session, transaction
+
+
+def rebuild(engine: sa.Engine, name: str, progress: Progress | None = None) -> None:
+    """Read the whole source again, beside writers and searches. It also puts missing triggers back.
+
+    If another table has taken the name of the index's table, the index moves to that one.
+    """
+    with session(engine, progress) as connection:
+        with transaction(connection):
+            before = installed.read_own(connection, name)
+            steps = _steps_before(connection, before)
+            install(connection)
+        upgrading.replace(connection, name, steps)
+        with transaction(connection):
+            is_new = installed.read(connection, name).store_id != before.store_id
+        if not is_new:
+            run_steps(connection, _rebuild_steps(name))
+            vacuum(connection, name)
+
+
+def rebuild_steps(connection: sa.Connection, name: str) -> list[str]:
+    """The statements of `rebuild`, for an installation that is up to date."""
+    index = installed.read(connection, name)
+    steps = _steps_before(connection, index)
+    return steps if _moves(index) else [*steps, *_rebuild_steps(name)]
+
+
+def _moves(index: Installed) -> bool:
+    """In format 1 a table's name meant nothing, so such an index stays with the table that it has."""
+    return index.has_lost_its_name and (index.version["format"] > 1 or index.source is None)
+
+
+def _steps_before(connection: sa.Connection, index: Installed) -> list[str]:
+    """Those that give the index this release's functions, on the right table."""
+    if _moves(index):
+        moved = replace(index.definition, schema=index.recorded.schema, table=index.recorded.table)
+        return upgrading.steps_for(replace(index, definition=moved))
+    if problem := lookup.orphaned(connection, index.name):
+        raise SqlirError(problem)
+    if index.is_of_this_release and index.definition == index.recorded:
+        return [replacing.last_step(index.definition)]
+    return upgrading.steps_for(index)
+
+
+def _rebuild_steps(name: str) -> list[str]:
+    # In a transaction of its own, adding a trigger does not keep writers waiting for the build.
+    return [compiler.call("restore_triggers", name), compiler.call("rebuild_index", name)]
