@@ -3,7 +3,7 @@
 -- The documents that the caller sees, wherever they are kept. Under row-level security all of them are buffered.
 
 -- These two are inlined.
-create or replace function {{ ix }}._pending_of(the_scope {{ scope.type }}) returns setof {{ ix }}._pending
+create or replace function {{ ix }}._pending_of(the_scope {{ scope.argument_type }}) returns setof {{ ix }}._pending
 language sql stable as {% filter body %}
   select * from {{ m.pending_of("the_scope", readable) | indent(2) }} p
 {% endfilter %};
