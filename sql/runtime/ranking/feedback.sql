@@ -1,3 +1,5 @@
+{# A word that every analyzer leaves as it is, and that no query is likely to have. #}
+{% set stand_in = "'70707070707070707070'" %}
 -- Queries that are made from rows.
 
 -- Adds weight to terms of a query. Those that it lacks get clauses of their own.
@@ -51,5 +53,42 @@ begin
   )
   select array_agg(c.term), array_agg((1 - model.original_weight) * query_weight * c.weight / c.total) into added, amounts
   from (select c.*, sum(c.weight) over () as total from chosen c) c;
+end
+$$;
+
+-- The query with a further bare word, whose place in the program shows where added terms belong.
+create or replace function sqlir.with_stand_in(query text, syntax text) returns text
+language sql immutable parallel safe as $$
+  select {{ stand_in }} || ' ' || case
+    -- An operator at the start is ignored, and must not get an operand now.
+    when syntax = 'web' then regexp_replace(query collate "C", E'^([\\s)]*(AND|OR)(?=[\\s()"]))+', '')
+    else query
+  end
+$$;
+
+-- RM3's query. The added terms match as a further bare word would, so that + and - stay in force: `beside` is the query
+-- with the stand-in. Where all words are required it is null, and they only score.
+create or replace function sqlir.widen(model sqlir.model, asked sqlir.parsed_query, added text[], amounts float8[], beside sqlir.parsed_query)
+returns sqlir.parsed_query
+language plpgsql stable as $$
+declare
+  step sqlir.clause;
+begin
+  if added is null or model.original_weight = 1 then
+    return asked;
+  elsif beside.terms is not null then
+    asked.program := case when beside.program is not null then '{}'::sqlir.clause[] end;
+    foreach step in array coalesce(beside.program, '{}') loop
+      if {{ stand_in }} = any (step.terms) then
+        step.terms := array_remove(step.terms, {{ stand_in }}) || added;
+      end if;
+      asked.program := asked.program || step;
+    end loop;
+    asked.matches_termless := beside.matches_termless;
+  elsif asked.program is null then
+    asked.program := sqlir.any_term(asked);
+  end if;
+  asked.boosts := array(select model.original_weight * unnest(asked.boosts));
+  return sqlir.add_terms(asked, added, amounts);
 end
 $$;
