@@ -70,7 +70,7 @@ def run(bench: Bench) -> None:
     rows = [
         [name, db.execute(sizes, selection).fetchall()[0][0]]
         for name, selection in {
-            SQLIR: ("r", "^_filter_"),
+            SQLIR: ("r", "^filter_"),
             "B-trees": ("i", f"^docs_({'|'.join(_COLUMNS)})_idx$"),
         }.items()
     ]
