@@ -118,13 +118,15 @@ create function {{ ix }}._range_facets(sample anyarray, q {{ ix }}._search, the_
 returns table (value text, count bigint)
 language plpgsql stable as {% filter body %}
 declare
+  -- A document with several values can be in several ranges.
+  is_cumulative constant boolean := ({{ f.kinds() }})[the_filter] = 'scalar';
   comparison jsonb;
   bits varbit[];
   matches bigint;
   counts bigint[];
 begin
   perform sqlir.read_ranges(name, ranges, sample);
-  foreach comparison in array sqlir.range_comparisons(ranges) loop
+  foreach comparison in array sqlir.range_comparisons(ranges, is_cumulative) loop
     bits := ({{ ix }}._run_filter(q, array[row('compare', the_filter, name, comparison, false)::sqlir.filter_step])).bits;
     matches := bit_count(bits[0]);
     for place in 1..cardinality(q.segments) loop
@@ -132,6 +134,9 @@ begin
     end loop;
     counts := array_append(counts, matches);
   end loop;
+  if is_cumulative then
+    counts := sqlir.range_differences(counts, cardinality(q.buffered) + (select coalesce(sum(bit_count(s.mask)), 0)::bigint from unnest(q.masks) s (mask)));
+  end if;
   return query select * from sqlir.range_facets(ranges, counts);
 end
 {% endfilter %};

@@ -143,10 +143,11 @@ declare
   ranks int[];
   last_rank int;
   tied bigint[];
+  ordinals int4multirange;
 begin
   for place in 1..cardinality(q.segments) loop
     continue when bit_count(masks[place]) = 0;
-    if can_seek and bit_count(masks[place]) > top + {{ spare_documents }} then
+    if can_seek and top > 0 and bit_count(masks[place]) - {{ spare_documents }} > top then
       first := {{ ix }}._first_by_value(q.segments[place], q.sizes[place], the_filter, masks[place], is_descending, top);
       docs := first.docs;
       is_cut := is_cut or first.is_cut;
@@ -169,11 +170,11 @@ begin
   waiting := array(select t.id from unnest(tied) t (id) where t.id < 0);
   for place in 1..cardinality(q.segments) loop
     continue when bit_count(masks[place]) = 0;
-    masks[place] := masks[place] & ({{ ix }}._documents_with(q.segments[place], q.sizes[place], the_filter, sqlir.to_multirange(array(
-      select e.ordinal
-      from {{ ix }}._filter_summaries s, {{ ix }}._entries_of(s.segment, the_filter, s.block_size,
-        array(select {{ m.doc_of("t.id") }} from unnest(tied) t (id) where {{ m.segment_of("t.id") }} = s.segment)) e
-      where s.segment = q.segments[place] and s.filter = the_filter)))).bits;
+    docs := array(select {{ m.doc_of("t.id") }} from unnest(tied) t (id) where {{ m.segment_of("t.id") }} = q.segments[place]);
+    select coalesce(range_agg(int4range(e.ordinal, e.ordinal + 1)), '{}') into ordinals
+    from {{ ix }}._filter_summaries s, {{ ix }}._entries_of(s.segment, the_filter, s.block_size, docs) e
+    where s.segment = q.segments[place] and s.filter = the_filter;
+    masks[place] := masks[place] & ({{ ix }}._documents_with(q.segments[place], q.sizes[place], the_filter, ordinals)).bits;
   end loop;
   q.masks := masks;
 end
@@ -200,7 +201,6 @@ begin
   end if;
 {% if filters %}
   for level in 1..cardinality(sort.filters) loop
-    exit when (top between 1 and {{ 2 ** 31 }}) is not true or tied.segments is null;
     {% filter indent(2) %}{% call(name) f.for_column("sort.filters[level]") %}
     split := {{ ix }}._split_by_value({{ f.sample(name) }}, tied, waiting, sort.filters[level], sort.descending[level], top - cardinality(ids))
     {% endcall %}{% endfilter %}
@@ -208,20 +208,20 @@ begin
     ids := ids || split.ahead;
     tied := split.q;
     waiting := split.waiting;
+    exit when tied.segments is null;
   end loop;
-{% endif %}
-  if tied.segments is not null then
-    ids := ids || waiting || {{ ix }}._first_by_key(tied, top - cardinality(ids));
-  end if;
-{% if filters %}
   ids := array(select unnest(ids) order by 1);
   for level in 1..cardinality(sort.filters) loop
+    exit when cardinality(ids) = 0;
     {% filter indent(2) %}{% call(name) f.for_column("sort.filters[level]") %}
     ranks := {{ ix }}._rank_by_value({{ f.sample(name) }}, q, sort.filters[level], sort.descending[level], ids, ranks)
     {% endcall %}{% endfilter %}
 
   end loop;
 {% endif %}
+  if tied.segments is not null then  -- These get no rank, and so come last.
+    ids := ids || waiting || {{ ix }}._first_by_key(tied, top - cardinality(ids));
+  end if;
   return query
   select {{ m.each(keys, "h.@") }}
   from (

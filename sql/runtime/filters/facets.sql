@@ -25,17 +25,32 @@ begin
 end
 $$;
 
--- For each range, a comparison that passes its values; and last one that passes NULL.
-create or replace function sqlir.range_comparisons(ranges jsonb) returns jsonb[]
+-- For each range, a comparison that passes its values; and last one that passes NULL. If `is_cumulative`, each also
+-- passes the ranges before it, which is quicker to find, and the last range has none.
+create or replace function sqlir.range_comparisons(ranges jsonb, is_cumulative boolean) returns jsonb[]
 language sql immutable parallel safe as $$
   select array(
-    select jsonb_strip_nulls(jsonb_build_object('gte', case when place > 0 then ranges -> (place - 1) end, 'lt', ranges -> place))
+    select jsonb_strip_nulls(jsonb_build_object('gte', case when place > 0 and not is_cumulative then ranges -> (place - 1) end, 'lt', ranges -> place))
       || case when ranges = '[]' then '{"ne": []}'::jsonb else '{}' end
-    from generate_series(0, jsonb_array_length(ranges)) place
+    from generate_series(0, jsonb_array_length(ranges) - is_cumulative::int) place
   ) || '{"eq": null}'::jsonb
 $$;
 
--- The rows of facets, from the counts for those comparisons.
+-- From the counts of cumulative comparisons to those of each range and of NULL.
+create or replace function sqlir.range_differences(counts bigint[], total bigint) returns bigint[]
+language plpgsql immutable parallel safe as $$
+declare
+  last constant int := cardinality(counts);
+begin
+  counts := counts[:last - 1] || array[total - counts[last], counts[last]];
+  for place in reverse last..2 loop
+    counts[place] := counts[place] - counts[place - 1];
+  end loop;
+  return counts;
+end
+$$;
+
+-- The rows of facets, from the count of each range and of NULL.
 create or replace function sqlir.range_facets(ranges jsonb, counts bigint[]) returns table (value text, count bigint)
 language sql immutable parallel safe as $$
   select case when place <= jsonb_array_length(ranges)
@@ -102,28 +117,35 @@ create or replace function sqlir.leading_ordinals(
 )
 language plpgsql stable parallel safe as $$
 declare
+  high_counts int[] := array_remove(all_counts, 0);
+  higher int[];
+  lowest int := 1;  -- of the counts that are still in `high_counts`
   least_count bigint := 1;
-  level record;
-  levels int[] := '{}';
-  kept bigint := 0;
+  levels int[];
 begin
-  if top > 0 then
-    for level in select c.matches, count(*) as holders from (select unnest(array_remove(all_counts, 0)) as matches) c group by 1 order by 1 desc loop
-      exit when level.matches < least_count;
-      levels := array_append(levels, level.matches);
-      if kept < top and kept + level.holders >= top then
-        least_count := level.matches - coalesce((select t.count from sqlir.total_facets(other_values, other_counts, 1) t), 0);
-      end if;
-      kept := kept + level.holders;
+  if top between 1 and cardinality(high_counts) then
+    -- Most values are rare, and removing their counts costs far less than sorting them.
+    while lowest < {{ few_levels }} loop
+      higher := array_remove(high_counts, lowest);
+      exit when cardinality(higher) < top;
+      high_counts := higher;
+      lowest := lowest + 1;
     end loop;
+    least_count := (select unnest(high_counts) order by 1 desc offset top - 1 limit 1);
+    if cardinality(other_counts) > 0 then
+      least_count := greatest(least_count - (select t.count from sqlir.total_facets(other_values, other_counts, 1) t), 1);
+    end if;
+    levels := array(
+      select c.matches from (select unnest(high_counts) as matches) c where c.matches >= least_count
+      union select generate_series(least_count, lowest - 1)::int);
   end if;
-  if top > 0 and cardinality(levels) <= {{ few_levels }} then
+  if cardinality(levels) <= {{ few_levels }} then
     select array_agg(c.ordinal), array_agg(c.matches) into ordinals, counts
     from (select unnest(array_positions(all_counts, l.matches)) as ordinal, l.matches from unnest(levels) l (matches) order by 1) c;
   else
     select array_agg(c.ordinal), array_agg(c.matches) into ordinals, counts
     from (select generate_subscripts(all_counts, 1) as ordinal, unnest(all_counts) as matches) c
-    where c.matches >= greatest(least_count, 1);
+    where c.matches >= least_count;
   end if;
 end
 $$;
