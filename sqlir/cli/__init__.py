@@ -35,7 +35,7 @@ from sqlir.version import VERSION
 # The panels of --help, in order.
 _PANELS = {
     "Start here": ["demo", "create", "load", "search"],
-    "More ways to search": ["facets", "snippet", "highlights", "suggest", "did-you-mean", "similar", "hybrid"],
+    "More ways to search": ["match", "facets", "snippet", "highlights", "suggest", "did-you-mean", "similar", "hybrid"],
     "Looking after indexes": ["list", "check", "optimize", "rebuild", "grant", "synonyms", "drop"],
     "Models and their quality": ["model", "eval", "load-topics"],
     "Reports": ["keywords", "passages", "bands", "sentences"],

@@ -1,4 +1,4 @@
-"""The command that counts matches for each value of a column."""
+"""The commands that list matches in a column's order, and count them for each of its values."""
 
 from typing import Annotated
 
@@ -21,18 +21,45 @@ from sqlir.database.calls import call, reading
 app = typer.Typer()
 
 
+QueryArgument = Annotated[str, typer.Argument(help="As for search. * matches all rows.")]
+SyntaxOption = Annotated[str, typer.Option(help="web, strict or plain.")]
+OperatorOption = Annotated[str, typer.Option(help="What joins bare words: or, and.")]
+
+
+@app.command(context_settings=TAKES_QUERY)
+def match(
+    index: IndexArgument,
+    query: QueryArgument,
+    order_by: Annotated[str | None, typer.Option(metavar="COLS", help="Filter columns, such as 'year desc'.")] = None,
+    top: Annotated[int | None, typer.Option(help="How many rows. Default: all.")] = None,
+    filter: FilterOption = None,
+    syntax: SyntaxOption = "web",
+    operator: OperatorOption = "or",
+    scope: ScopeOption = None,
+    as_json: JsonOption = False,
+    as_csv: CsvOption = False,
+    url: UrlOption = None,
+) -> None:
+    """List the keys of the rows that match, in a column's order."""
+    with open_index(url, index) as (connection, definition):
+        searched = reading(definition, query, {"syntax": syntax, "operator": operator, "scope": scope})
+        keys = call(definition, "match", order_by=order_by, top=top, filter=filter, **searched)
+        rows = fetch(connection, f"select * from {keys}")
+    print_rows(definition.key_names(), rows, as_json=as_json, as_csv=as_csv)
+
+
 @app.command(context_settings=TAKES_QUERY)
 def facets(
     index: IndexArgument,
-    query: Annotated[str, typer.Argument(help="As for search. * counts all rows.")],
+    query: QueryArgument,
     by: Annotated[str, typer.Option(metavar="COL", help="Any column of the table. A filter column is quickest.")],
     top: Annotated[int | None, typer.Option(help="How many values. Default: all.")] = None,
     ranges: Annotated[
         str | None, typer.Option(metavar="JSON", help="Count between these bounds, such as [0, 10, 100].")
     ] = None,
     filter: FilterOption = None,
-    syntax: Annotated[str, typer.Option(help="web, strict or plain.")] = "web",
-    operator: Annotated[str, typer.Option(help="What joins bare words: or, and.")] = "or",
+    syntax: SyntaxOption = "web",
+    operator: OperatorOption = "or",
     scope: ScopeOption = None,
     as_json: JsonOption = False,
     as_csv: CsvOption = False,

@@ -193,6 +193,12 @@ def filters(reader, articles):
     reader.before["news.facets("] = lambda: reader.python("news = sqlir.Index.reflect(engine, 'news', Article)")
 
 
+@set_up("docs/results-page.md")
+def results_page(reader, articles):
+    reader.sql("update articles set lang = 'de', year = 2019, tags = '{sea}' where id = 2")
+    reader.before["def results_page("] = lambda: reader.python("news = sqlir.Index.reflect(engine, 'news', Article)")
+
+
 @set_up("docs/models.md")
 def models(reader, news):
     def index_table_d():

@@ -1,4 +1,4 @@
-"""`facets` from Python and from the command line."""
+"""`facets` and `match` from Python and from the command line."""
 
 import json
 
@@ -24,6 +24,12 @@ def test_python(_index, engine):
         assert connection.execute(index.facets("red", "lang")).all() == [("en", 2), ("=1+1", 1), (None, 1)]
         recent = index.facets("red", index.table.c.year, top=1, where=index.table.c.year >= 2020)
         assert connection.execute(recent).mappings().all() == [{"value": "2021", "count": 2}]
+
+
+def test_match_command(_index, cli):
+    assert cli("match", "ix", "red", "--order-by", "lang desc", "--top", 3, "--csv").stdout == "id\n1\n2\n3\n"
+    assert json.loads(cli("match", "ix", "*", "--filter", '{"lang": "de"}', "--json").stdout) == [{"id": 5}]
+    assert "no filter column" in cli("match", "ix", "red", "--order-by", "year").stderr
 
 
 def test_command(_index, cli):

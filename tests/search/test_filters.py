@@ -219,6 +219,17 @@ def test_facets_over_ranges_equal_a_count_for_each(db, column, bounds):
         assert call(db, "facets", query, by=column, ranges=Jsonb(bounds), top=2) == expected[:2], query
 
 
+def test_a_star_browses_all_rows(db):
+    keys = keys_where(db, "true")
+    assert call(db, "count", "*") == [(len(keys),)]
+    assert call(db, "bm25", "*", top=3, filter={"kind": "rare"}) == [
+        (key, 0) for key in sorted(keys_where(db, "kind = 'rare'"))[:3]
+    ]
+    for column in TYPES:
+        assert call(db, "facets", "*", by=column, top=30) == grouped(db, column, keys)[:30]
+    assert_ordered(db, "*", None, "at desc", 10)
+
+
 def test_filters_and_facets_follow_random_writes(db):
     rng = random.Random(2)
     with db.transaction(force_rollback=True):
