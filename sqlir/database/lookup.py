@@ -33,7 +33,7 @@ def require_index(connection: AnyConnection, name: str) -> None:
 def orphaned(connection: AnyConnection, name: str) -> str | None:
     """What is wrong with an index that can only be dropped."""
     query = f"""
-        select from pg_catalog.pg_class c join pg_catalog.pg_namespace n on n.oid = c.relnamespace
+        select c.oid from pg_catalog.pg_class c join pg_catalog.pg_namespace n on n.oid = c.relnamespace
         where n.nspname = {literal(name)} and c.relname = '_source'
     """
     if fetch(connection, query):

@@ -44,7 +44,8 @@ declare
   contained constant jsonb := comparison -> 'contains';
 begin
   if contained is not null then
-    return array(select c.label from (select unnest(candidates) as value, unnest(labels) as label) c where c.value @> contained);
+    return array(
+      select c.label from (select unnest(candidates) as value, unnest(labels) as label) c where to_jsonb(c.value) @> contained);
   end if;
   return array(
     select c.label
