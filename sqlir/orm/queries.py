@@ -135,7 +135,9 @@ class Queries:
 
     def _column_name(self, member: Member) -> str:
         """The name by which the index knows a filter column or expression, or else that of a column of the table."""
-        if isinstance(member, str) and member in self.filters:
+        # A reflected index may have filters that its class does not map, or that are expressions.
+        unmapped = {each.name for each in self._definition.filters} - {each.name for each in self.table.columns}
+        if isinstance(member, str) and (member in self.filters or member in unmapped):
             return member
         element = members.column_or_expression(member, self.table)
         name = next((name for name, each in self.filters.items() if each.compare(element)), None)

@@ -15,13 +15,14 @@ def _index(db, url):
         insert into d values (1, 'red fox', 'en', 2019), (2, 'red hen', 'en', 2020), (3, 'red owl', '=1+1', 2021),
           (4, 'red', null, 2021), (5, 'blue', 'de', 2021);
     """)
-    create_index(url, filters=["lang"])
+    create_index(url, filters=["lang", "decade=year / 10"])
 
 
 def test_python(_index, engine):
     index = sqlir.Index.reflect(engine, "ix")
     with engine.connect() as connection:
         assert connection.execute(index.facets("red", "lang")).all() == [("en", 2), ("=1+1", 1), (None, 1)]
+        assert connection.execute(index.facets("red", "decade")).all() == [("202", 3), ("201", 1)]
         recent = index.facets("red", index.table.c.year, top=1, where=index.table.c.year >= 2020)
         assert connection.execute(recent).mappings().all() == [{"value": "2021", "count": 2}]
 
