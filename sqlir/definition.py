@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal, Self
 
 from sqlir.errors import SqlirError
@@ -72,6 +73,15 @@ class Field:
     kind: FieldKind = "text"
     expression: str | None = None
     columns: tuple[str, ...] = ()
+    html: bool = False  # only its visible text counts
+
+
+def with_html(fields: Iterable[Field], names: Collection[str]) -> tuple[Field, ...]:
+    """Marks the fields of these names as holding HTML."""
+    marked = tuple(replace(field, html=field.html or field.name in names) for field in fields)
+    if unknown := set(names) - {field.name for field in marked}:
+        raise SqlirError(f"html names {min(unknown)}, which is no field: use {', '.join(f.name for f in marked)}")
+    return marked
 
 
 @dataclass(frozen=True)
@@ -86,6 +96,7 @@ class Definition:
     analyzer: str = "english"
     stop_words: tuple[str, ...] = ()
     segmenter: str | None = None  # which segmented the source's text, so that clients treat queries alike
+    language_column: str | None = None  # in which each row names its own analyzer
 
     def __post_init__(self) -> None:
         ident(self.name)
@@ -103,6 +114,8 @@ class Definition:
                 raise SqlirError(f"the index {self.name} has {len(names)} {role}s: the limit is {limit}")
             if repeated := [name for name in names if names.count(name) > 1]:
                 raise SqlirError(f"the {role} {repeated[0]} is given twice: name it once")
+        if self.language_column and self.analyzer == "whitespace":
+            raise SqlirError("the analyzer whitespace knows no languages: use another, or no language column")
         for field in self.fields:
             if not 0 <= field.weight <= MAX_WEIGHT:
                 raise SqlirError(
@@ -131,6 +144,7 @@ class Definition:
             names += column.columns if isinstance(column, ComputedColumn) else [column.name]
         for field in self.fields:
             names += field.columns if field.expression else [field.name]
+        names += filter(None, [self.language_column])
         return list(dict.fromkeys(names))
 
     def key_names(self, *outputs: str) -> list[str]:

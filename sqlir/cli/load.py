@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from sqlir.cli.options import UrlOption
+from sqlir.cli.options import HtmlOption, LanguageColumnOption, UrlOption
 from sqlir.cli.output import printable
 from sqlir.cli.status import note, progress_bar
 from sqlir.files.records import FORMATS
@@ -31,6 +31,8 @@ def load(
     ] = None,
     filters: Annotated[list[str] | None, typer.Option("--filter", metavar="COL", help="A column to filter by.")] = None,
     analyzer: Annotated[str | None, typer.Option(metavar="NAME", help="Default: english.")] = None,
+    html: HtmlOption = None,
+    language_column: LanguageColumnOption = None,
     table: Annotated[str | None, typer.Option(metavar="NAME", help="The new table. Default: the index's name.")] = None,
     segmenter: Annotated[
         str | None, typer.Option(metavar="LANGUAGE", help="Index words found by a segmenter: japanese or vietnamese.")
@@ -84,6 +86,8 @@ def load(
             table=table,
             segmenter=segmenter,
             nouns=nouns,
+            html=html or (),
+            language_column=language_column,
             options=options,
             note=notes.append,
             progress=progress,

@@ -18,6 +18,12 @@ ScopeOption = Annotated[str | None, typer.Option(metavar="VALUE", help="The scop
 KeyArgument = Annotated[str, typer.Argument(help="The row's key. Write several columns like (7,draft).")]
 TopOption = Annotated[int, typer.Option(help="How many rows.")]
 FilterOption = Annotated[str | None, typer.Option(metavar="JSON", help='Such as {"year": {"gte": 2020}}.')]
+HtmlOption = Annotated[
+    list[str] | None, typer.Option("--html", metavar="FIELD", help="A field of HTML: only its visible text counts.")
+]
+LanguageColumnOption = Annotated[
+    str | None, typer.Option(metavar="COL", help="A column with each row's language, such as de or german.")
+]
 
 # The context settings of a command that takes a query, which may begin with a minus, and so with -h.
 TAKES_QUERY = {"ignore_unknown_options": True, "help_option_names": ["--help"]}

@@ -29,6 +29,7 @@ class Request:
     analyzer: str = "english"
     stop_words: Sequence[str] = ()
     segmenter: str | None = None
+    language_column: str | None = None
 
 
 def resolve(connection: sa.Connection, request: Request) -> Definition:
@@ -64,6 +65,12 @@ def resolve(connection: sa.Connection, request: Request) -> Definition:
             )
         return replace(asked, kind=found.kind)
 
+    def language_column(name: str) -> str:
+        found = find(name)
+        if found.kind != "text" and found.base_type != "regconfig":
+            raise SqlirError(f"the language column {name} is {found.type}: use one of text, such as 'de' or 'german'")
+        return str(found.name)
+
     in_key = sorted((each for each in columns.values() if each.key_position is not None), key=lambda c: c.key_position)
     return Definition(
         name=request.name,
@@ -76,6 +83,7 @@ def resolve(connection: sa.Connection, request: Request) -> Definition:
         analyzer=request.analyzer,
         stop_words=tuple(request.stop_words),
         segmenter=request.segmenter,
+        language_column=request.language_column and language_column(request.language_column),
     )
 
 

@@ -43,26 +43,30 @@ class SearchIndex(django_models.Index):
         stop_words: Sequence[str] = (),
         readers: Sequence[str] = (),
         models: Sequence[type[Model] | str] = (),
+        html: Sequence[str] = (),
+        language_column: str | None = None,
     ) -> None:
         lists = {"fields": fields, "filters": filters, "stop_words": stop_words, "readers": readers, "models": models}
-        for option, given in lists.items():
+        for option, given in (lists | {"html": html}).items():
             if not isinstance(given, list | tuple):
                 raise SqlirError(f"{option} of the index {name} is {given!r}: give a list")
         super().__init__(name=name, fields=fields)
         self.weights, self.filters, self.scope = dict(weights or {}), list(filters), scope
         self.analyzer, self.stop_words, self.readers = analyzer, list(stop_words), list(readers)
+        self.html, self.language_column = list(html), language_column
         # A migration holds a model's formula, and so stays the same when the class changes.
         self.formulas = [model if isinstance(model, str) else stored.to_json(model) for model in models]
 
-        self.field_names = [*self.fields, *self.filters, *([scope] if scope else [])]
+        self.field_names = [*self.fields, *self.filters, *filter(None, [scope, language_column])]
         self.fields_orders = [(each, "") for each in self.field_names]  # Django's checks look these up.
         if related := [each for each in self.field_names if LOOKUP_SEP in each]:
             raise SqlirError(
                 f"the index {name} names {related[0]}, and can read only its model's own fields: "
                 "copy that text into one of them, or give the related model an index"
             )
-        if unknown := self.weights.keys() - set(self.fields):
-            raise SqlirError(f"weights names {min(unknown)}, which is no field: use {', '.join(self.fields)}")
+        for option, names in {"weights": set(self.weights), "html": set(self.html)}.items():
+            if unknown := names - set(self.fields):
+                raise SqlirError(f"{option} names {min(unknown)}, which is no field: use {', '.join(self.fields)}")
 
     def deconstruct(self) -> tuple[str, Sequence[Any], dict[str, Any]]:
         options = {
@@ -73,6 +77,8 @@ class SearchIndex(django_models.Index):
             "scope": self.scope,
             "analyzer": self.analyzer != "english" and self.analyzer,
             "stop_words": self.stop_words,
+            "html": self.html,
+            "language_column": self.language_column,
             "readers": self.readers,
             "models": self.formulas,
         }
@@ -139,6 +145,7 @@ class BoundIndex:
             scope=_column(self.scope) if self.scope else None,
             analyzer=self.index.analyzer,
             stop_words=tuple(self.index.stop_words),
+            language_column=self.index.language_column and _column(self.field(self.index.language_column)).name,
         )
 
     def field(self, name: str) -> ModelField:
@@ -153,7 +160,8 @@ class BoundIndex:
     def _text_field(self, name: str) -> Field:
         """Queries and weights know a field by its name in the model, whatever its column is called."""
         column = _column(self.field(name)).name
-        return Field(name, float(self.index.weights.get(name, 1)), expression=None if column == name else ident(column))
+        weight, expression = float(self.index.weights.get(name, 1)), None if column == name else ident(column)
+        return Field(name, weight, expression=expression, html=name in self.index.html)
 
 
 def declared_by(model: Table) -> list[BoundIndex]:

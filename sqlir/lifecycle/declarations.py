@@ -77,6 +77,7 @@ def request(definition: Definition) -> catalog.Request:
         definition.analyzer,
         definition.stop_words,
         definition.segmenter,
+        definition.language_column,
     )
 
 

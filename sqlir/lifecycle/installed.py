@@ -126,6 +126,7 @@ def with_columns(definition: Definition, names: Mapping[str, str]) -> Definition
         fields=tuple(map(field, definition.fields)),
         filters=tuple(map(column, definition.filters)),
         scope=definition.scope and column(definition.scope),
+        language_column=definition.language_column and names[definition.language_column],
     )
 
 

@@ -10,7 +10,7 @@ from sqlir import lifecycle
 from sqlir.callbacks import Note, Progress, ignore
 from sqlir.database import catalog, lookup
 from sqlir.database.driver import raw_cursor
-from sqlir.definition import Field
+from sqlir.definition import Field, with_html
 from sqlir.errors import SqlirError
 from sqlir.files.names import column_name
 from sqlir.files.records import FileOptions, Reading
@@ -35,17 +35,24 @@ def load(
     table: str | None = None,
     segmenter: str | None = None,
     nouns: bool = False,
+    html: Sequence[str] = (),
+    language_column: str | None = None,
     options: FileOptions | None = None,
     note: Note = ignore,
     progress: Progress = ignore,
 ) -> Plan:
     """The table is named like the index unless `table` is given. `nouns` adds an index INDEX_nouns, for keywords."""
     analyzer = _analyzer(analyzer, segmenter, nouns)
+    if html and segmenter:
+        raise SqlirError("a segmenter would split the markup too: leave out --html or --segmenter")
     table, id_column = index if table is None else table, id_column and column_name(id_column)
     fields, filters = list(map(column_name, fields)), list(map(column_name, filters))
+    html, language_column = list(map(column_name, html)), language_column and column_name(language_column)
     weights = {column_name(name): weight for name, weight in (weights or {}).items()}
     indexes = {index: False} | ({f"{index}_nouns": True} if nouns else {})
-    reading = Reading(options or FileOptions(), list(filter(None, [id_column, *fields, *filters])), note)
+    reading = Reading(
+        options or FileOptions(), list(filter(None, [id_column, *fields, *filters, *html, language_column])), note
+    )
 
     # Reading can take long, so the quick refusals come first, and no transaction stays open meanwhile.
     with engine.connect() as connection:
@@ -58,7 +65,7 @@ def load(
         if not survey.rows:
             raise SqlirError(f"there are no rows in {', '.join(map(str, paths)) or 'no files'}: check the files")
         endings = ["_words"] * (segmenter is not None) + ["_nouns"] * nouns
-        plan = make_plan(survey, table, id_column, fields, filters, endings)
+        plan = make_plan(survey, table, id_column, fields, [*filters, *filter(None, [language_column])], endings)
         for name, column in survey.columns.items():
             if name not in fields and (reason := column.why_text()):
                 note(reason)
@@ -74,13 +81,15 @@ def load(
             progress("indexing", 0, None)
             for name, of_nouns in indexes.items():
                 words = {column.source: ident(column.name) for column in plan.segmented if column.nouns == of_nouns}
+                asked = [Field(field, weights.get(field, 1.0), expression=words.get(field)) for field in plan.fields]
                 request = catalog.Request(
                     name,
                     plan.table,
-                    [Field(field, weights.get(field, 1.0), expression=words.get(field)) for field in plan.fields],
+                    with_html(asked, html),
                     filters=filters,
                     analyzer=analyzer,
                     segmenter=segmenter,
+                    language_column=language_column,
                 )
                 lifecycle.create_in_transaction(connection, catalog.resolve(connection, request), progress)
     return plan

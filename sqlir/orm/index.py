@@ -44,6 +44,8 @@ class Index(Functions):
         stop_words: Sequence[str] = (),
         readers: Sequence[str] = (),
         models: Sequence[type[Model]] = (),
+        html: Member | Sequence[Member] = (),
+        language_column: Member | None = None,
     ) -> None:
         if not fields:
             raise SqlirError(f"the index {name} has no field: name a column that holds text")
@@ -56,11 +58,12 @@ class Index(Functions):
             schema=table.schema and str(table.schema),
             table=str(table.name),
             keys=tuple(Column(str(each.name), "") for each in keys),
-            fields=members.fields(fields, weights or {}),
+            fields=members.fields(fields, weights or {}, _listed(html)),
             filters=tuple(filter_columns),
             scope=None if scope_column is None else Column(str(scope_column.name), ""),
             analyzer=analyzer,
             stop_words=tuple(_listed(stop_words)),
+            language_column=None if language_column is None else str(members.column(language_column, table).name),
         )
         by_name = {column.name: element for column, element in filter_columns.items()}
         super().__init__(definition, lambda: members.entity_of(fields, table), table, keys, by_name, scope_column)

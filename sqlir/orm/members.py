@@ -1,6 +1,6 @@
 """Reads the columns and expressions that an index is declared with."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -9,7 +9,7 @@ from sqlalchemy.sql import visitors
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.types import TypeEngine
 
-from sqlir.definition import Column, ComputedColumn, Field, FieldKind
+from sqlir.definition import Column, ComputedColumn, Field, FieldKind, with_html
 from sqlir.errors import SqlirError
 
 Member = sa.SQLColumnExpression[Any] | str
@@ -51,8 +51,8 @@ def is_column(value: object) -> bool:
     return isinstance(value, sa.SQLColumnExpression) and isinstance(getattr(value, "expression", None), sa.Column)
 
 
-def fields(members: tuple[Any, ...], weights: Mapping[Any, float]) -> tuple[Field, ...]:
-    """A weight may be given under a field's name, its attribute's name, or the field itself."""
+def fields(members: tuple[Any, ...], weights: Mapping[Any, float], html: Sequence[Any]) -> tuple[Field, ...]:
+    """`weights` and `html` may give a field's name, its attribute's name, or the field itself."""
     unused = {name if isinstance(name, str) else _name(name): weight for name, weight in weights.items()}
     found = []
     for member in members:
@@ -64,7 +64,8 @@ def fields(members: tuple[Any, ...], weights: Mapping[Any, float]) -> tuple[Fiel
             found.append(Field(name, weight, _kind(element.type), _sql(element), _column_names(element)))
     if unused:
         raise SqlirError(f"weights names {min(unused)}, which is no field: use {', '.join(f.name for f in found)}")
-    return tuple(found)
+    by_attribute = {getattr(member, "key", None): _name(member) for member in members}
+    return with_html(found, [by_attribute.get(each, each) if isinstance(each, str) else _name(each) for each in html])
 
 
 def filter_column(member: Member, table: sa.Table) -> tuple[Column, sa.ColumnElement[Any]]:

@@ -3,6 +3,9 @@
 {% set max_length = 10000 %}
 {% set names = v.field_names() %}
 {% set kinds = "array[" ~ index.fields | map(attribute="kind") | map("literal") | join(", ") ~ "]" %}
+{# With a language column, the row's analyzer follows its fields. #}
+{% set reader = "texts[" ~ (fields | length + 1) ~ "]" if index.language_column else analyzer %}
+{% set reader_argument = ", coalesce(" ~ reader ~ ", " ~ analyzer ~ ")" if index.language_column else "" %}
 {% set options = "syntax text default 'web', operator text default 'or'" ~ m.scope_parameter() %}
 -- Showing what a query matched in a row. The text comes from the source, as the caller sees it.
 
@@ -23,6 +26,9 @@ begin
 {% for each in index.fields %}
     case when field is null or field collate "C" = {{ each.name | literal }} then s.field_{{ loop.index }} end{{ "," if not loop.last else "" }}
 {% endfor %}
+{% if index.language_column %}
+    , sqlir.analyzer_of(s.language, {{ analyzer }})
+{% endif %}
   ] into texts
   from {{ ix }}._source s
   where {{ m.has_key("s", "the_key") }}{{ " and " ~ m.in_scope("s", "the_scope") if index.scope else "" }};
@@ -31,14 +37,22 @@ end
 {% endfilter %};
 
 -- What to mark: the query's leaves that are not excluded, with the terms for which they stand.
-create function {{ ix }}._marked_leaves(query text, syntax text, operator text, the_scope {{ scope.argument_type }})
+create function {{ ix }}._marked_leaves(
+  query text, syntax text, operator text, the_scope {{ scope.argument_type }}{{ ", analyzer text" if index.language_column }}
+)
 returns sqlir.clause[]
 language plpgsql stable
 {{ m.steady_plans() }}
 as {% filter body %}
 declare
-  parsed constant record := {{ ix }}._parse(({{ ix }}._start(the_scope)).scope, query, syntax, operator, {{ ix }}._synonyms_in(query, syntax, operator));
+  q constant {{ ix }}._search := {{ ix }}._start(the_scope);
+  parsed record;
 begin
+  -- A group has read the query for all its members.
+  if syntax = 'resolved' then
+    return cast(query as sqlir.clause[]);
+  end if;
+  parsed := {{ ix }}._parse(q, query, syntax, operator, {{ ix }}._synonyms_in(query, syntax, operator){{ ", analyzer" if index.language_column }});
   return sqlir.marked_leaves(parsed.program, parsed.expansions);
 end
 {% endfilter %};
@@ -70,11 +84,11 @@ begin
   elsif num_nulls(start_mark, end_mark, ellipsis, escape) > 0 then
     perform sqlir.refuse_parameter('start_mark, end_mark, ellipsis or escape', null, 'given, or left out');
   end if;
-  if operator collate "C" in ('or', 'and') and sqlir.is_bare(query, syntax, {{ analyzer }}) and {{ ix }}._synonyms_in(query, syntax, operator) is null then
-    terms := sqlir.query_terms(query, {{ analyzer }}, {{ stop_words }});
+  if operator collate "C" in ('or', 'and') and sqlir.is_bare(query, syntax, {{ reader }}) and {{ ix }}._synonyms_in(query, syntax, operator) is null then
+    terms := sqlir.query_terms(query, {{ reader }}, {{ stop_words }});
   end if;
   if coalesce(terms, '{}') = '{}' then
-    leaves := {{ ix }}._marked_leaves(query, syntax, operator, {{ m.scope_argument() }});
+    leaves := {{ ix }}._marked_leaves(query, syntax, operator, {{ m.scope_argument() }}{{ reader_argument }});
   end if;
   if texts is null then
     return null;
@@ -83,10 +97,10 @@ begin
   for n in 1..{{ fields | length }} loop
     continue when texts[n] is null;
     if leaves is null then
-      found := sqlir.find_terms(texts[n], terms, {{ analyzer }}, {{ stop_words }}, false);
+      found := sqlir.find_terms(texts[n], terms, {{ reader }}, {{ stop_words }}, false);
       best := sqlir.best_marks(found.starts, found.ends, found.terms, length);
     else
-      found := sqlir.find_marks(texts[n], ({{ kinds }})[n] <> 'text', n, leaves, {{ analyzer }}, {{ stop_words }});
+      found := sqlir.find_marks(texts[n], ({{ kinds }})[n] <> 'text', n, leaves, {{ reader }}, {{ stop_words }});
       best := sqlir.best_marks(found.starts, found.ends, found.labels, length);
     end if;
     -- Of fields that do equally well the longest wins, since a page shows a title anyway.
@@ -120,12 +134,12 @@ language plpgsql stable
 as {% filter body %}
 declare
   texts constant text[] := {{ ix }}._field_texts(key, null, {{ m.scope_argument() }});
-  leaves constant sqlir.clause[] := {{ ix }}._marked_leaves(query, syntax, operator, {{ m.scope_argument() }});
+  leaves constant sqlir.clause[] := {{ ix }}._marked_leaves(query, syntax, operator, {{ m.scope_argument() }}{{ reader_argument }});
 begin
   return query
   select f.name, lower(mark), upper(mark) - lower(mark)
-  from unnest({{ names }}, {{ kinds }}, texts) with ordinality f (name, kind, content, n),
-    sqlir.find_marks(f.content, f.kind <> 'text', f.n::int, leaves, {{ analyzer }}, {{ stop_words }}) found,
+  from unnest({{ names }}, {{ kinds }}, texts[:{{ fields | length }}]) with ordinality f (name, kind, content, n),
+    sqlir.find_marks(f.content, f.kind <> 'text', f.n::int, leaves, {{ reader }}, {{ stop_words }}) found,
     unnest(sqlir.join_marks(found.starts, found.ends)) mark
   order by f.n, mark;
 end

@@ -18,8 +18,11 @@ sqlir.json_strings({{ given }}::jsonb)
 {{ column.name | ident }} as {{ name }},
 {% endif %}
 {% endfor %}
+{% if index.language_column %}
+sqlir.language_of({{ index.language_column | ident }}::text) collate "C" as language,
+{% endif %}
 {% for field in index.fields %}
-{{ value(field) }} collate "C" as field_{{ loop.index }}{{ "," if not loop.last else "" }}
+{% if field.html %}sqlir.visible_text({{ value(field) }}){% else %}{{ value(field) }}{% endif %} collate "C" as field_{{ loop.index }}{{ "," if not loop.last else "" }}
 {% endfor %}
 {% endset %}
 -- The only objects that name the source's columns. PostgreSQL tracks what they use: renaming a column keeps them

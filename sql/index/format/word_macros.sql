@@ -1,5 +1,10 @@
 {# Fragments for reading words as they were written. #}
 
+{# The folded form of a `row` that has a word and its term. #}
+{% macro fold(row) -%}
+sqlir.fold({{ row }}.word, {% if index.language_column %}sqlir.analyzer_of_term({{ row }}.term, {{ analyzer }}){% else %}{{ analyzer }}{% endif %})
+{%- endmacro %}
+
 {% macro folded(block) -%}
 string_to_array(coalesce({{ block }}.folded, {{ block }}.words), ' ')
 {%- endmacro %}

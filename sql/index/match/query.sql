@@ -1,19 +1,29 @@
 {% import "index/format/word_macros.sql" as v with context %}
+{# With a language column, these functions take the analyzer as their last argument. #}
+{% set reader = "analyzer" if index.language_column else analyzer %}
+{% set reader_parameter = ", analyzer text" if index.language_column else "" %}
 -- From the text of a query to the clauses that score and the program that matches. sql/runtime/query does all that
 -- needs no table.
 
 -- A query's program, and the expansions of its patterns.
 create function {{ ix }}._parse(
-  the_scope {{ scope.type }}, query text, syntax text, operator text, synonyms jsonb, out program sqlir.clause[], out expansions jsonb
+  q {{ ix }}._search, query text, syntax text, operator text, synonyms jsonb{{ reader_parameter }},
+  out program sqlir.clause[], out expansions jsonb
 )
 language plpgsql stable as {% filter body %}
 declare
   patterns sqlir.clause[];
 begin
-  program := sqlir.parse(query, syntax, operator, {{ analyzer }}, {{ stop_words }}, {{ v.field_names() }}, synonyms);
+{% if index.language_column %}
+  synonyms := sqlir.synonyms_in(synonyms, query, analyzer, {{ analyzer }}, {{ stop_words }});
+{% endif %}
+  program := sqlir.parse(query, syntax, operator, {{ reader }}, {{ stop_words }}, {{ v.field_names() }}, synonyms);
   patterns := sqlir.patterns(program);
   if patterns is not null then
-    expansions := {{ ix }}._expand(the_scope, patterns);
+    expansions := {{ ix }}._expand(q.scope, patterns);
+{% if index.language_column %}
+    expansions := sqlir.expansions_in(expansions, sqlir.language_tag(analyzer, {{ analyzer }}));
+{% endif %}
   end if;
 end
 {% endfilter %};
@@ -23,17 +33,41 @@ create function {{ ix }}._read_query(q {{ ix }}._search, query text, syntax text
 returns sqlir.parsed_query
 language plpgsql stable as {% filter body %}
 declare
-  synonyms constant jsonb := {{ ix }}._synonyms_in(query, syntax, operator);
-  terms text[];
+  synonyms jsonb;
   parsed record;
+{% if index.language_column %}
+  analyzers text[];
+  analyzer text;
+  readings sqlir.parsed_query[];
+{% else %}
+  terms text[];
+{% endif %}
 begin
+  -- A group has read the query for all its members.
+  if syntax = 'resolved' then
+    return cast(query as sqlir.parsed_query);
+  end if;
+  synonyms := {{ ix }}._synonyms_in(query, syntax, operator);
+{% if index.language_column %}
+  analyzers := {{ ix }}._analyzers(q);
+  foreach analyzer in array analyzers loop
+    parsed := {{ ix }}._parse(q, query, syntax, operator, synonyms, analyzer);
+    readings := readings || sqlir.resolve(parsed.program, parsed.expansions, all_rows);
+  end loop;
+  return sqlir.unite_languages(readings, analyzers, {{ analyzer }});
+{% else %}
   if operator = 'or' and not all_rows and synonyms is null and sqlir.is_bare(query, syntax, {{ analyzer }}) then
     terms := sqlir.query_terms(query, {{ analyzer }}, {{ stop_words }});
     if terms <> '{}' then
       return sqlir.resolve_terms(terms);
     end if;
   end if;
-  parsed := {{ ix }}._parse(q.scope, query, syntax, operator, synonyms);
+  parsed := {{ ix }}._parse(q, query, syntax, operator, synonyms);
   return sqlir.resolve(parsed.program, parsed.expansions, all_rows);
+{% endif %}
 end
 {% endfilter %};
+{% if index.language_column %}
+
+{% include "index/match/languages.sql" %}
+{% endif %}

@@ -30,9 +30,10 @@ language sql stable as {% filter body %}
 create function {{ ix }}._unstored_words(the_scope {{ scope.type }}, holding text)
 returns table (folded text, word text, term text, count int)
 language sql stable as {% filter body %}
-  select sqlir.fold(w.word, {{ analyzer }}) collate "C", w.word, w.term, l.sign
+  select {{ v.fold("w") }} collate "C", w.word, w.term, l.sign
   from {{ ix }}._buffered_words l, sqlir.written_words(l.words, l.terms) w
-  where {{ m.in_scope("l", "the_scope") }} and (strpos(l.words, holding) > 0 or strpos(sqlir.fold(l.words, {{ analyzer }}), holding) > 0)
+  where {{ m.in_scope("l", "the_scope") }}
+    and (strpos(l.words, holding) > 0 or strpos(sqlir.fold(l.words, {{ "sqlir.analyzer_in(l.terms)" if index.language_column else analyzer }}), holding) > 0)
 {% endfilter %};
 
 -- The same as _stored_words, for all of a scope.
