@@ -1,7 +1,6 @@
 """A use of every function and relation of an index, from the catalog, so that a new one is covered once it exists."""
 
 import itertools
-import re
 
 import psycopg
 from operating import session
@@ -35,7 +34,7 @@ BY_TYPE = {
     "bigint[]": ["array[1 << 24, (1 << 24) + 1, (1 << 24) + 2, (1 << 24) + 3, 8]"],
     "double precision[]": ["'{1,1,1,1,1}'"],
     "regclass": ["'d'"],
-    "bytea": ["'guess'"],
+    "uuid": ["'00000000-0000-0000-0000-000000000000'"],
 }
 FUNCTIONS = """
     select p.oid::regproc::text, p.proname !~ '^_', array(
@@ -78,12 +77,19 @@ def every_use(db, index, scope="true"):
     return uses
 
 
+def searches(db, index):
+    """The uses of public functions that only read."""
+    query = "select oid::regproc::text from pg_proc where pronamespace = %s::regnamespace and provolatile <> 'v'"
+    reading = {name for (name,) in db.execute(query, [index])}
+    return [use for use, function in every_use(db, index).items() if function in reading]
+
+
 def answers(url, uses):
     def answer(use):
         try:
             with db.transaction(force_rollback=True):
                 rows = db.execute(f"select u::text from ({use}) u")
-                return sorted(re.sub("x[0-9a-f]{64}", "a pass", row) for (row,) in rows)
+                return sorted(row for (row,) in rows)
         except psycopg.Error as error:
             return f"{error.sqlstate} {error.diag.message_primary}"
 

@@ -70,7 +70,9 @@ def test_hidden_rows_change_no_answer(db, url, admin_url, reader, kind):
     shown = {use: answer for use, answer in before.items() if isinstance(answer, list)}
     assert not [use for use, rows in shown.items() if "redwood" in str(rows)]
     # The arguments are good enough for every public function to run.
-    assert set(uses.values()) - {uses[use] for use in shown} == {f"{index}.optimize", f"{index}.rebuild"}
+    assert set(uses.values()) - {uses[use] for use in shown} == {
+        f"{index}.{name}" for name in ("optimize", "rebuild", "maintain")
+    }
 
 
 @pytest.mark.parametrize("privilege", ["select (id, kind)", "select (body, kind)", "select (id, body)", "insert"])
@@ -123,7 +125,7 @@ def test_default_privileges_nothing(db, url, reader):
           and (provolatile = 'v' or prosecdef)
     """  # noqa: E501
     names = [name for (name,) in db.execute(writable, {"role": reader.name})]
-    assert [name for name in names if not name.startswith("_on_behalf_")] == ["_fault"]
+    assert sorted(names) == ["_fault", "_search_as_owner"]
     unpinned = "select proname from pg_proc where prosecdef and not 'search_path=pg_catalog, pg_temp' = any (proconfig)"
     assert db.execute(unpinned).fetchall() == []
 

@@ -1,9 +1,16 @@
 """Under row-level security every answer is that of an index of just the visible rows, and comes from the segments."""
 
+import random
+
 import pytest
-from indexing import R, found, search
+from indexing import R, call, create_index, found, search, zipf_row, zipf_words
 from operating import prepared, session, value
-from uses import answers, every_use
+from psycopg.types.json import Jsonb
+from uses import answers, searches
+
+from sqlir import lifecycle
+from sqlir.database import connect
+from sqlir.models import Model
 
 TABLE = """
     create table d (id int primary key, body text, tenant text, kind text, is_good boolean default true);
@@ -39,7 +46,7 @@ def sees_all(db):
 def test_policies_that_show_every_row_open_the_index(db, url, reader, policies):
     for number, policy in enumerate(policies):
         db.execute(f"create policy p{number} on d {policy.format(role=reader.name)}")
-    uses = [use for use, function in every_use(db, "ix").items() if function not in (None, "ix.optimize")]
+    uses = searches(db, "ix")
     uses += [f"select * from ix.{view}" for view in ("documents", "postings", "vocabulary", "stats")]
     assert answers(reader.url, uses) == answers(url, uses)
     with session(reader.url) as theirs:
@@ -97,3 +104,146 @@ def test_plans_made_at_one_isolation_level_are_right_at_another(db, reader):
         theirs.execute("select")
         db.execute("create policy q on d as restrictive using (tenant = 'a')")
         assert (search(theirs, "red"), sees_all(theirs)) == (R, False)
+
+
+RANDOM_TABLE = """
+    create table {name} (
+      id int not null, code text not null, title text, body text, tenant int, kind text, year int,
+      price numeric, author int, primary key ({key}))
+"""
+# Each reads other columns, and so takes another way to the visible rows.
+CONDITIONS = [
+    "tenant % 2 = {n} % 2",
+    "kind = 'k{n}'",
+    "kind is distinct from 'k{n}'",
+    "year > 2000 + {n} and kind <> 'k1'",
+    "tenant = {n} or kind is null",
+    "price::text like '%.0'",
+    "author <> {n}",
+    "author = {n} and id % 40 = 0",
+    "length(body) % 3 = {n} % 3",
+    "exists (select from members m where m.author = r.author)",
+]
+FILTER = {"year": {"gte": 2002}}
+
+
+def random_rows(rng, ids):
+    for id in ids:
+        kind, price = rng.choice(["k0", "k1", "k2", None]), rng.choice(["1.0", "1.00"])
+        yield id, f"c{id}", *zipf_row(rng), rng.randrange(2), kind, rng.randrange(2000, 2005), price, rng.randrange(4)
+
+
+def write_at_random(db, rng, start):
+    with db.cursor().copy("copy r from stdin") as copy:
+        for row in random_rows(rng, range(start, start + 40)):
+            copy.write_row(row)
+    db.execute("delete from r where id %% 211 = %s", [rng.randrange(211)])
+    db.execute("update r set kind = 'k2', author = 1 where id %% 199 = %s", [rng.randrange(199)])
+    db.execute("update r set body = title where id %% 197 = %s", [rng.randrange(197)])
+
+
+def results(db, index, queries, **scope):
+    def ask(function, query, **arguments):
+        return call(db, function, query, index, **arguments, **scope)
+
+    for query in queries:
+        yield ask("bm25", query, top=5), ask("bm25", query, filter=FILTER), ask("lm_dirichlet", query, top=9)
+        yield sorted(ask("match", query)), ask("count", query, filter=FILTER), ask("facets", query, by="kind")
+        yield ask("okapi", query, top=5, length="bytes"), ask("by_share", query, top=5)
+    for function in ("tfidf", "bm25_rm3", "lm_additive"):
+        yield ask(function, queries[0], top=5)
+    yield ask("suggest", "w1"), ask("facets", queries[0], by="author")
+
+
+class ByShare(Model):
+    """Its score is a row's share of a term's occurrences."""
+
+    name = "by_share"
+
+    def term_score(self, s):
+        return s.tf / s.cf
+
+
+@pytest.mark.parametrize(("key", "scope", "rows"), [("id", None, 2600), ("code, id", "tenant", 500)])
+def test_random_policies_give_what_an_index_of_the_visible_rows_gives(db, url, reader, key, scope, rows):
+    rng = random.Random(key)
+    db.execute(f"{RANDOM_TABLE.format(name='r', key=key)}; {RANDOM_TABLE.format(name='seen', key=key)}")
+    with db.cursor().copy("copy r from stdin") as copy:
+        for row in random_rows(rng, range(rows)):
+            copy.write_row(row)
+    for name, table in (("whole", "r"), ("part", "seen")):
+        options = {"filters": ["kind", "year", "price"], "scope": scope, "analyzer": "whitespace"}
+        create_index(url, name, table, ["title:2", "body"], **options)
+        with connect(url).begin() as connection:
+            lifecycle.add_model(connection, name, ByShare)
+    db.execute("create table members as values (0), (3); alter table members rename column1 to author")
+    db.execute(f"grant usage on schema whole to {reader.name}; grant select on r, members to {reader.name}")
+    db.execute("alter table r enable row level security; create policy one on r; create policy two on r as restrictive")
+    in_scope = {"scope": 1} if scope else {}
+    with session(reader.url) as theirs:
+        for round, condition in enumerate(CONDITIONS):
+            other = rng.choice(CONDITIONS) if rng.random() < 0.25 else "true"
+            for name, chosen in (("one", condition), ("two", other)):
+                db.execute(f"alter policy {name} on r using ({chosen.format(n=rng.randrange(3))})")
+            write_at_random(db, rng, 10_000 + 100 * round)
+            visible = [id for (id,) in theirs.execute("select id from r")]
+            db.execute("truncate seen")
+            db.execute("insert into seen select * from r where id = any (%s)", [visible])
+            one, two, three = zipf_words(rng, 3).split()
+            queries = [
+                f"{one} {two} w1",
+                rng.choice([f'"w1 w2" -{three}', f"title:w1 +{two}", "w2*", f"{one}x~1", "-w1"]),
+            ]
+            for ours, expected in zip(
+                results(theirs, "whole", queries, **in_scope), results(db, "part", queries, **in_scope), strict=True
+            ):
+                assert ours == expected, (condition, other, queries)
+
+
+@pytest.mark.parametrize(
+    ("condition", "most_rows"),
+    [("kind = 'x'", 4), ("kind = 'x' and id > 0", 400), ("is_good", 400)],
+)
+def test_no_visible_document_is_read(db, reader, condition, most_rows):
+    """A policy on filter columns also spares listing the visible rows."""
+    db.execute("insert into d select n, 'ant', 'a', 'x' from generate_series(100, 399) n; select ix.optimize()")
+    db.execute(f"create policy p on d using ({condition})")
+    work = """
+        select pg_stat_get_xact_tuples_returned('d_pkey'::regclass) + pg_stat_get_xact_tuples_returned('d'::regclass),
+          (select sum(pg_stat_get_xact_tuples_returned(i.indexrelid)) from pg_index i
+           join pg_class c on c.oid = i.indrelid where c.relname = 'forward')
+    """
+    with session(reader.url) as theirs:
+        for function, arguments in (("bm25", {}), ("match", {}), ("count", {}), ("facets", {"by": "kind"})):
+            with theirs.transaction():
+                before = theirs.execute(work).fetchone()
+                assert call(theirs, function, "ant", **arguments)
+                rows, documents = (
+                    now - then for now, then in zip(theirs.execute(work).fetchone(), before, strict=True)
+                )
+            assert (rows <= most_rows, documents) == (True, 0)
+
+
+def test_the_owner_answers_only_what_the_caller_may_ask(db, reader):
+    db.execute(f"create policy p on d using (is_good and tenant = 'a'); revoke select on d from {reader.name}")
+    db.execute(f"grant select (id, body, kind) on d to {reader.name}")
+    ask = "select (ix._ask_owner(%s, 'true', '{}', %s)).counts"
+    with session(reader.url) as theirs:
+        assert value(theirs, ask, ["count", Jsonb({"query": "red"})]) == [2]
+        assert value(theirs, ask, ["facets", Jsonb({"query": "red", "by": "tenant"})]) is None
+        assert value(theirs, ask, ["similar", Jsonb({"key": "7"})]) is None
+        with theirs.transaction():
+            assert call(theirs, "count", "red") == [(2,)]
+            for token in ("null", "gen_random_uuid()"):
+                assert value(theirs, f"select (ix._search_as_owner({token}, true, null, null)).counts") is None
+                assert value(theirs, f"select ix._witnesses({token}, true, '{{filter_1}}')") is None
+
+
+@pytest.mark.parametrize("key", ["", ", add primary key (id) deferrable initially deferred"], ids=["none", "deferred"])
+@pytest.mark.parametrize("column", ["tenant", "kind"])
+def test_a_row_with_the_key_of_a_hidden_one_shows_nothing_of_it(db, reader, key, column):
+    db.execute(f"alter table d drop constraint d_pkey {key}; grant insert on d to {reader.name}")
+    db.execute(f"create policy p on d using ({column} in ('a', 'y'))")
+    with session(reader.url) as theirs, theirs.transaction(force_rollback=True):
+        theirs.execute("insert into d values (7, 'mine', 'a', 'y')")
+        assert found(theirs, "secret") == []

@@ -11,7 +11,7 @@ from indexing import create_index, problems
 from operating import prepared, rebuild, session, upgrade
 from psycopg import sql
 from psycopg.types.json import Jsonb
-from uses import every_use
+from uses import searches
 
 TABLE = r"""
     create table d (
@@ -90,7 +90,7 @@ def outcomes(url, uses):
 
 @pytest.mark.parametrize("round", range(ROUNDS))
 def test_no_setting_changes_anything(db, url, round):
-    public = [use for use, function in every_use(db, "ix").items() if function not in (None, "ix.optimize")]
+    public = searches(db, "ix")
     runs = (next(same) for _, same in itertools.groupby(public, lambda use: use.split("(")[0]))
     uses = [use.replace("select ", "select * from ", 1) for use in runs] + ["table ix.vocabulary", "table ix.stats"]
     expected = outcomes(url, uses)

@@ -7,6 +7,8 @@ import pytest
 from indexing import R, call, search
 from operating import prepared, session, value
 
+from sqlir.compiler.runtime import RUNTIME
+
 _clone_options = prepared(
     """
     create table d (id int primary key, body text, tenant text, is_shared boolean default true);
@@ -20,7 +22,6 @@ _clone_options = prepared(
 )
 OWN_TENANT = "create policy own on d using (tenant = current_setting('app.tenant'))"
 HIDDEN_ROW = "insert into d values (4, 'red red red secret', 'a', false)"
-PASS = "select _pass from ix._passes where _scope = 'a' limit 1"
 
 
 @pytest.fixture
@@ -30,6 +31,12 @@ def tenant(db, make_role):
     with session(role.url) as connection:
         connection.execute("set app.tenant = 'a'")
         yield connection
+
+
+def is_whole_scope_given(db):
+    """Whether seeing one row of a scope counts as seeing them all."""
+    policies = f"{RUNTIME}.read_policies('d', 'ix._source')"
+    return value(db, f"select {RUNTIME}.deciding_columns({policies}, 'd', 'ix._source') <@ '{{scope}}'")
 
 
 def reads_segments(db, function):
@@ -49,6 +56,7 @@ def test_a_policy_on_the_scope_alone_keeps_the_segments_in_use(db, tenant, polic
     db.execute(f"{policy}; create policy writing on d for update using (is_shared)")
     db.execute("alter table d rename tenant to customer; insert into d values (8, 'red', 'b')")
     assert (search(tenant, "red", scope="a"), search(tenant, "red", scope="b")) == (R, [])
+    assert is_whole_scope_given(tenant)
     for function in ("bm25", "tfidf", "lm_dirichlet", "bm25_rm3", "match", "count"):
         assert reads_segments(tenant, function)
         assert call(tenant, function, "red", scope="a") == call(db, function, "red", scope="a")
@@ -59,10 +67,10 @@ def test_a_policy_on_the_scope_alone_keeps_the_segments_in_use(db, tenant, polic
     "condition",
     ["is_shared", "shares(d)", "ctid <> '(0,5)'", "exists (select from members where d.id <> 4)"],
 )
-def test_a_policy_on_more_than_the_scope_gives_no_pass(db, tenant, condition):
+def test_a_policy_on_more_than_the_scope_does_not_open_the_scope(db, tenant, condition):
     db.execute(f"{OWN_TENANT}; {HIDDEN_ROW}; create policy more on d as restrictive using ({condition})")
     assert search(tenant, "red", scope="a") == R
-    assert value(tenant, PASS) is None
+    assert not is_whole_scope_given(tenant)
 
 
 @pytest.mark.parametrize(
@@ -78,16 +86,16 @@ def test_a_policy_on_more_than_the_scope_gives_no_pass(db, tenant, condition):
     ],
     ids=["view", "nested view", "sample", "function", "another table's policy"],
 )
-def test_a_policy_that_depends_on_chance_gives_no_pass(db, tenant, lucky):
+def test_a_policy_that_depends_on_chance_does_not_open_the_scope(db, tenant, lucky):
     db.execute(f"{lucky}; grant select on lucky to public")
     db.execute("create policy sample on d using (exists (select from lucky l where l.tenant = d.tenant))")
     assert search(tenant, "red", scope="a") == R
-    assert value(tenant, PASS) is None
+    assert not is_whole_scope_given(tenant)
 
 
-def test_a_volatile_policy_gives_no_pass(db, tenant):
+def test_a_volatile_policy_does_not_open_the_scope(db, tenant):
     db.execute("create policy sample on d using (random() < 2)")
-    assert value(tenant, PASS) is None
+    assert not is_whole_scope_given(tenant)
 
 
 def test_a_snapshot_from_before_a_stricter_policy(db, tenant):
@@ -104,13 +112,7 @@ def test_a_snapshot_from_before_a_stricter_policy(db, tenant):
     assert tenant.execute("fetch all from early").fetchall() == [(2,), (1,)]
 
 
-def test_a_pass_is_good_for_one_scope_and_one_statement(db, tenant):
-    db.execute(OWN_TENANT)
-    use = "select ix._on_behalf_count({}, 'red', scope => %s)"
-    assert value(tenant, use.format(f"({PASS})"), ["a"]) == 2
-    assert value(tenant, use.format(f"({PASS})"), ["b"]) is None
-    assert value(tenant, use.format("%s"), [value(tenant, PASS), "a"]) is None
-    assert value(tenant, use.format("null"), ["a"]) is None
+def test_the_access_token_cannot_be_read(tenant):
     with pytest.raises(psycopg.errors.InsufficientPrivilege):
         tenant.execute("select token from sqlir_store_ix.access_token")
 

@@ -25,6 +25,7 @@ from (
   from {{ ix }}._buffered_entries l,
   lateral (select t.term, count(*) as tf from (select unnest(sqlir.tokens(l.terms)) as term) t group by t.term) t
 ) c
+where sqlir.is_unmasked()
 group by c.scope, c.term;
 
 -- What must be added to the last survey's counts: see write/survey.sql.
@@ -41,7 +42,7 @@ group by c.scope, c.term;
 
 -- Stored documents keep no words, so under row-level security those come from the source.
 create or replace view {{ ix }}._buffered_words as
-select p.scope, p.sign, p.words, p.terms from {{ ix }}._pending p
+select p.scope, p.sign, p.words, p.terms from {{ ix }}._pending p where sqlir.is_unmasked()
 union all
 select s.scope, 1::smallint, a.words collate "C", a.terms collate "C"
 from {{ ix }}._source s, sqlir.encode(array[{{ m.each(fields, "s.field_@") }}], {{ analyzer }}, {{ stop_words }}) a

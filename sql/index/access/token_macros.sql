@@ -1,44 +1,24 @@
-{# Fragments by which a caller under row-level security searches a whole scope. access/token_views.sql says when. #}
+{% set finishes = {
+  "hits": "return query select * from unnest((_answer).hits); return;",
+  "keys": "return query select * from unnest((_answer).keys); return;",
+  "count": "return (_answer).counts[1];",
+  "facets": "return query select unnest((_answer).labels), unnest((_answer).counts); return;",
+} %}
+{# Under row-level security, ends a public function with what the index's owner answers on the caller's behalf, unless
+   the owner declines. `arguments` lists the function's parameters but for the scope, with commas between. A model gives
+   the `variables` of its formula, as some statistics are counted only for those that need them.
 
-{# Good for one scope, session, statement and snapshot. #}
-{% macro pass(merger, value) -%}
-sha256(convert_to(
-      concat_ws(' ', {{ value }}, pg_backend_pid(), extract(epoch from statement_timestamp()), pg_current_snapshot(), {{ merger }}.token), 'UTF8'))
-{%- endmacro %}
-
-{# The function that runs `call` as the index's owner, for the holder of a pass. Null if it will not. #}
-{% macro on_behalf(name, parameters, type, call) -%}
-{% if has_passes %}
-create function {{ ix }}._on_behalf_{{ name }}(
-  _pass bytea, {{ parameters }}
-) returns {{ type }}
-language plpgsql stable security definer set search_path = pg_catalog, pg_temp
-as {% filter body %}
-begin
-  if {{ ix }}._honours(_pass, scope) then
-    return {{ call }};
-  end if;
-  return null;
-end
-{% endfilter %};
-{% endif %}
-{%- endmacro %}
-
-{# Ends a search with `finish` if the owner gives its `_answer`. It must come first: a statement that ran under both
-   the caller's search_path and the owner's would be planned anew each time. #}
-{% macro try_on_behalf(name, arguments, type, finish) -%}
-{% if has_passes %}
+   This must come first in the function: a statement that runs as both roles is planned anew at each change. #}
+{% macro try_on_behalf(name, arguments, result, variables=[]) -%}
+{% set needs = (["cf"] if "cf" in variables or "max_tf" in variables else []) + (["bytes"] if "bytes" in variables or "avg_bytes" in variables else []) %}
 if {{ ix }}._is_restricted() then
   declare
-    _answer constant {{ type }} := (
-      select {{ ix }}._on_behalf_{{ name }}(_p._pass, {{ arguments }})
-      from (select _s._pass from {{ ix }}._passes _s where _s._scope {{ scope.equals }} scope limit 1) _p
-      where _p._pass is not null);
+    _answer constant {{ ix }}._answer := {{ ix }}._ask_owner({{ name | literal }}, {{ "sqlir.portable(scope)" if index.scope else "'true'" }}, '{ {{- needs | join(",") -}} }',
+      jsonb_build_object({% for argument in arguments.split(",") | map("trim") %}{{ argument | trim('"') | literal }}, {{ "sqlir.portable(among)" if argument == "among" else argument ~ "::text" }}{{ ", " if not loop.last else "" }}{% endfor %}));
   begin
-    if _answer is not null then
-      {{ finish }}
+    if (_answer).counts is not null then
+      {{ finishes[result] }}
     end if;
   end;
 end if;
-{% endif %}
 {%- endmacro %}

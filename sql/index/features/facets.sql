@@ -1,5 +1,6 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/format/filter_macros.sql" as f with context %}
+{% import "index/access/token_macros.sql" as tokens with context %}
 {# What counting costs, in microseconds, as measured on 230,000 rows. #}
 {% set cost_of_bitmap = 5 %}
 {% set documents_a_microsecond = 6000 %}{# that a bitmap is fetched, intersected and counted for #}
@@ -172,6 +173,7 @@ begin
   end if;
 {% if filters %}
   if the_filter is not null then
+    {{ tokens.try_on_behalf("facets", 'query, "by", top, syntax, operator, filter, among, ranges', "facets") | indent(4) }}
     q := {{ ix }}._matches(query, syntax, operator, filter, among, {{ m.scope_argument() }});
     {% filter indent(2) %}{% call(name) f.for_column("the_filter") %}
     return query select * from {{ ix }}._facets({{ f.sample(name) }}, q, the_filter, "by", top, ranges)

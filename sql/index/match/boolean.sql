@@ -1,7 +1,7 @@
 {% import "index/macros.sql" as m with context %}
-{% import "index/access/token_macros.sql" as passes with context %}
+{% import "index/access/token_macros.sql" as tokens with context %}
 {% import "index/format/key_macros.sql" as k with context %}
-{% set passed = "query, syntax, operator, filter, among, scope" %}
+{% set passed = "query, syntax, operator, filter, among" %}
 {% set arguments %}query, syntax, operator, filter, among, {{ m.scope_argument() }}{% endset %}
 {% set match_parameters %}query text, {{ m.search_parameters() }}, order_by text default null, top bigint default null{% endset %}
 -- Boolean retrieval.
@@ -52,7 +52,7 @@ declare
   matches record;
   docs int[];
 begin
-  {{ passes.try_on_behalf("match", passed ~ ", order_by, top", ix ~ ".key[]", "return query select * from unnest(_answer);\n      return;") | trim | indent(2) }}
+  {{ tokens.try_on_behalf("match", passed ~ ", order_by, top", "keys") | indent(2) }}
   if order_by is not null or top is not null then
     return query select * from {{ ix }}._in_order({{ ix }}._matches({{ arguments }}), order_by, top);
     return;
@@ -83,7 +83,7 @@ declare
   matches record;
   total bigint;
 begin
-  {{ passes.try_on_behalf("count", passed, "bigint", "return _answer;") | trim | indent(2) }}
+  {{ tokens.try_on_behalf("count", passed, "count") | indent(2) }}
   admitted := {{ ix }}._boolean_search({{ arguments }});
   q := admitted.q;
   total := cardinality(q.buffered);
@@ -95,6 +95,3 @@ begin
 end
 {% endfilter %};
 {{ m.describe("function", "count", "the number of rows that match a query") }}
-
-{{ passes.on_behalf("match", match_parameters, ix ~ ".key[]", "array(select row(_k.*)::" ~ ix ~ ".key from " ~ ix ~ ".match(" ~ passed ~ ", order_by, top) _k)") }}
-{{ passes.on_behalf("count", "query text, " ~ m.search_parameters(), "bigint", ix ~ ".count(" ~ passed ~ ")") }}

@@ -1,6 +1,6 @@
 {% import "index/macros.sql" as m with context %}
 {% macro read_buffered(view) -%}
-patterns := case when asked.matches_termless then array['%'] else sqlir.term_patterns(asked.terms) end;
+patterns := case when asked.matches_termless or is_masked then array['%'] else sqlir.term_patterns(asked.terms) end;
 select stats.documents + coalesce(sum(l.sign), 0), stats.bytes + coalesce(sum(l.sign * l.bytes), 0),
   array[{{ m.each(fields, "stats.tokens[@] + coalesce(sum(l.sign * l.length_@), 0)") }}],
   coalesce(array_agg(row(l.id, l.sign, l.scope, {{ m.content("l") }})::{{ ix }}._buffered)
@@ -22,6 +22,7 @@ declare
   cf float8[] := df;
   counted record;
   has_deletions boolean;
+  is_masked constant boolean := coalesce(current_setting('sqlir.visible', true) <> '', false);
 begin
   -- Under row-level security there are no segments to see. The largest gives the others the highest threshold.
   select coalesce(sum(s.documents::float8), 0), coalesce(sum(s.bytes::float8), 0),
@@ -38,7 +39,7 @@ begin
     {{ read_buffered("_visible_documents") | indent(4) }};
   end if;
 
-  if counts_terms then
+  if counts_terms and not is_masked then
     for counted in
       select t.clause, c.df, c.cf
       from (select unnest(asked.terms) as term, unnest(asked.term_clauses) as clause) t, {{ ix }}._counts_of(q.segments, t.term) c
@@ -72,6 +73,11 @@ begin
   stats.cf := cf;
   if has_deletions then
     q := {{ ix }}._apply_deletions(q);
+  end if;
+  if is_masked then
+    counted := {{ ix }}._keep_visible(q, asked, counts_terms);
+    q := counted.q;
+    stats := counted.stats;
   end if;
 end
 {% endfilter %};
@@ -130,3 +136,5 @@ begin
     where {{ m.in_scope("v", "the_scope") }});
 end
 {% endfilter %};
+
+{% include "index/match/visible.sql" %}

@@ -1,5 +1,5 @@
 {% import "index/macros.sql" as m with context %}
-{% import "index/access/token_macros.sql" as passes with context %}
+{% import "index/access/token_macros.sql" as tokens with context %}
 {% import "runtime/ranking/model_macros.sql" as models %}
 {% set parameters = model.parameters() %}
 {% set declared %}
@@ -7,12 +7,10 @@ query text, top bigint default null,{% if parameters %} {{ models.declare_parame
 
   {{ m.search_parameters() }}
 {%- endset %}
-{% set passed = ["query", "top"] + parameters | map("ident") | list + ["syntax, operator, filter, among, scope"] %}
+{% set passed = ["query", "top"] + parameters | map("ident") | list + ["syntax, operator, filter, among"] %}
 {% if is_own %}
 {{ models.functions(scoring, ix ~ "._own_", index.name) }}
 
-{% else %}
-{{ passes.on_behalf(model.name, declared, ix ~ ".hit[]", "array(select row(_h.*)::" ~ ix ~ ".hit from " ~ ix ~ "." ~ model.name | ident ~ "(" ~ passed | join(", ") ~ ") _h)") }}
 {% endif %}
 create or replace function {{ ix }}.{{ model.name | ident }}(
   {{ declared }}
@@ -21,9 +19,7 @@ language plpgsql stable
 {{ m.steady_plans() }} set work_mem = '32MB'
 as {% filter body %}
 begin
-{% if has_passes and not is_own %}
-  {{ passes.try_on_behalf(model.name, passed | join(", "), ix ~ ".hit[]", "return query select * from unnest(_answer);\n      return;") | trim | indent(2) }}
-{% endif %}
+  {{ tokens.try_on_behalf(model.name, passed | join(", "), "hits", scoring.variables) | indent(2) }}
   return query select * from {{ ix }}._best_hits(
     {{ ix }}._prepare({% if is_own %}{{ ix }}._own_model_{% else %}sqlir.model_{% endif %}{{ model.name }}({{ parameters | map("ident") | join(", ") }}), query, syntax, operator, {{ m.scope_argument() }}),
     top, filter, among);

@@ -22,13 +22,19 @@ begin
 end
 $$;
 
--- The filter that passes these combinations of values, each an object. Those that differ only in `last` share a condition.
-create or replace function sqlir.combinations_filter(combinations jsonb[], last text) returns jsonb
+-- The filter that passes these combinations of values, each an object with a list of one value for each column. Those that
+-- differ in one column only are merged, since a filter costs by its number of conditions.
+create or replace function sqlir.combinations_filter(combinations jsonb[]) returns jsonb
 language plpgsql immutable as $$
+declare
+  name text;
 begin
-  return (
-    select jsonb_build_object('$or', coalesce(jsonb_agg(g.others || jsonb_build_object(last, g.listed)), '[]'))
-    from (select c - last as others, jsonb_agg(distinct c -> last) as listed from unnest(combinations) c group by 1) g);
+  for name in select jsonb_object_keys(combinations[1]) loop
+    combinations := array(
+      select g.others || jsonb_build_object(name, g.listed)
+      from (select c - name as others, jsonb_agg(distinct c -> name -> 0) as listed from unnest(combinations) c group by 1) g);
+  end loop;
+  return jsonb_build_object('$or', to_jsonb(combinations));
 end
 $$;
 
