@@ -164,7 +164,7 @@ def test_found_words_are_the_analyzers_and_lie_at_their_offsets(notes, analyzer)
         starts, ends, terms, firsts, lasts, stored = db.execute(
             "select f.*, a.terms"
             f" from {RUNTIME}.find_any_terms(%(t)s, null, %(a)s, null, true) f,"
-            f" {RUNTIME}.encode(array[%(t)s], %(a)s, null) a",
+            f" {RUNTIME}.encode_words(%(t)s, %(a)s, {RUNTIME}.stemmer(%(a)s), null) a",
             {"t": text, "a": analyzer},
         ).fetchone()
         place, analysed = 0, []

@@ -2,7 +2,7 @@
 {% import "index/format/word_macros.sql" as v with context %}
 -- Words that are spelt nearly alike.
 
--- The scope's words within `most` edits, 1 or 2, of a folded word.
+-- The scope's words within `most` edits, 1 or 2, of a folded word. For a sqlir.value_word, its whole values.
 create function {{ ix }}._near_words(the_scope {{ scope.type }}, typed text, most int)
 returns table (word text, term text, edits int, count bigint)
 language plpgsql stable
@@ -55,7 +55,8 @@ begin
   )
   select n.word, n.term, n.edits, sum(n.count)
   from near n
-  where n.edits <= most and sqlir.has_spelling(n.word, {{ analyzer }}) and not sqlir.is_hidden(n.term)
+  where n.edits <= most and sqlir.has_spelling(n.word, {{ analyzer }})
+    and case when starts_with(typed, sqlir.value_word('')) then sqlir.is_value_term(n.term) else not sqlir.is_hidden(n.term) end
   group by n.word, n.term, n.edits
   having sum(n.count) > 0;
 end

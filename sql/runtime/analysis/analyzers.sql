@@ -24,7 +24,7 @@ declare
 begin
   if octet_length(compound) > {{ max_compound_bytes }} and sqlir.has_joiner(compound) then
     select a.terms, a.words, a.length into terms, words, counted
-    from sqlir.analyze_text(sqlir.blank_joiners(compound), analyzer, stemmer, stop_list) a;
+    from sqlir.encode_words(sqlir.blank_joiners(compound), analyzer, stemmer, stop_list) a;
     return (terms, words, counted, null)::sqlir.encoded;
   end if;
 
@@ -77,8 +77,12 @@ select compound,
 {% set terms = "coalesce(term, (tokens).terms)" %}
 {% set words = "coalesce((tokens).words, sqlir.shorten(compound))" %}
 {% set length = "coalesce((not sqlir.is_hidden(term))::int, (tokens).length)" %}
--- sqlir.encode for one short text. It is inlined.
-create or replace function sqlir.analyze_text(content text, analyzer text, stemmer regdictionary, stop_list text[])
+{# The columns of the row `a`, with the token for its whole `value` if it has one. #}
+{% set with_value %}
+a.terms || coalesce(' ' || sqlir.joined_token(sqlir.value_term(a.value), 1), ''), a.words || coalesce(' ' || sqlir.value_word(a.value), ''), a.length
+{%- endset %}
+-- The tokens of a short text's words, without that of the whole value. It is inlined.
+create or replace function sqlir.encode_words(content text, analyzer text, stemmer regdictionary, stop_list text[])
 returns table (terms text, words text, length int)
 language sql stable parallel safe as $$
   select coalesce(string_agg({{ terms }}, ' '), ''),
@@ -88,6 +92,14 @@ language sql stable parallel safe as $$
     {% call analysed() %}select unnest(sqlir.unspaced(sqlir.split_compounds(content, analyzer))) as compound{% endcall %}
 
   ) analysed
+$$;
+
+-- sqlir.encode for one short text. It is inlined.
+create or replace function sqlir.analyze_text(content text, analyzer text, stemmer regdictionary, stop_list text[])
+returns table (terms text, words text, length int)
+language sql stable parallel safe as $$
+  select {{ with_value }}
+  from (select w.*, sqlir.whole_value(content, analyzer) as value from sqlir.encode_words(content, analyzer, stemmer, stop_list) w offset 0) a
 $$;
 
 -- sqlir.encode for much text, where words repeat: a Memoize node works out each distinct compound's tokens once.
@@ -106,20 +118,26 @@ set work_mem = '32MB'
 as $$
 begin
   return query
-  select source.n::int, coalesce(string_agg(a.terms, ' '), ''), coalesce(string_agg(a.words, ' '), ''), coalesce(sum(a.length), 0)::int
-  from unnest(texts) with ordinality source (content, n)
-  -- In a select list, unnest does not copy its rows to a store first.
-  left join lateral (
-    select unnest(string_to_array(sqlir.split_compounds(content, analyzer) collate "C", ' ')) as compound
-  ) written on compound <> ''
-  cross join lateral (
-    select {{ terms }} as terms, {{ words }} as words,
-      {{ length }} as length
-    -- Each mention of the outer column would be one more key of the cache.
-    from ({% call analysed() %}select written.compound offset 0{% endcall %}) analysed
+  select a.n, {{ with_value }}
+  from (
+    select source.n::int, coalesce(string_agg(a.terms, ' '), '') as terms, coalesce(string_agg(a.words, ' '), '') as words,
+      coalesce(sum(a.length), 0)::int as length,
+      sqlir.whole_value(min(content collate "C") filter (where sqlir.may_be_value(content)), analyzer) as value
+    from unnest(texts) with ordinality source (content, n)
+    -- In a select list, unnest does not copy its rows to a store first.
+    left join lateral (
+      select unnest(string_to_array(sqlir.split_compounds(content, analyzer) collate "C", ' ')) as compound
+    ) written on compound <> ''
+    cross join lateral (
+      select {{ terms }} as terms, {{ words }} as words,
+        {{ length }} as length
+      -- Each mention of the outer column would be one more key of the cache.
+      from ({% call analysed() %}select written.compound offset 0{% endcall %}) analysed
+      offset 0
+    ) a
+    group by source.n
     offset 0
-  ) a
-  group by source.n;
+  ) a;
 end
 $$;
 

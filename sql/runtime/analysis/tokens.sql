@@ -8,7 +8,7 @@
 --   Sabout   a stop word. The commonest English ones are a single capital.
 --   JJwifi   a joined form: one more term for the words before it, with a J for each. It holds no place of its own.
 --            A word whose stem depends on its accents has one too, for its term as typed without them.
---   JW...    a term for a whole value, which no word can match
+--   JW...    a term for a whole value, which no word can match: see values.sql
 --
 -- A joined form goes into the postings of its term without the Js, so that one look-up finds Wi-Fi and wifi alike.
 -- `words` is aligned with `terms`, and has each token as it was written, in lower case; or nothing.
@@ -94,7 +94,7 @@ language sql immutable parallel safe as $$
   from (
     select unnest(string_to_array(words collate "C", ' ')) as word, unnest(string_to_array(sqlir.as_indexed(terms), ' ')) as term
   ) w
-  where w.word > ' '
+  where w.word <> '' and w.term > ' '
 $$;
 
 -- Stands between the strings of an array or jsonb field, so that the field is one text.

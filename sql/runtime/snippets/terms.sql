@@ -11,7 +11,7 @@ begin
   -- An empty text would give no element at all.
   return (
     select string_to_array(a.terms collate "C" || ' ', divider)
-    from sqlir.analyze_text(array_to_string(pieces, ' ' || divider || ' '), analyzer, stemmer, stop_list) a);
+    from sqlir.encode_words(array_to_string(pieces, ' ' || divider || ' '), analyzer, stemmer, stop_list) a);
 end
 $$;
 
