@@ -104,3 +104,9 @@ def wait_until(condition, seconds=60):
     while not condition():
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.02)
+
+
+def stored_text(db, tables=None):
+    """All that the role can read of the tables of the index `ix`."""
+    tables = tables or value(db, "select array_agg(tablename) from pg_tables where schemaname = 'sqlir_store_ix'")
+    return str([db.execute(f"select t::text from sqlir_store_ix.{table} t").fetchall() for table in tables])

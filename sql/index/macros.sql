@@ -223,3 +223,39 @@ nullif(greatest({{ least_idf }}::float8, coalesce(
    offset 0 {{ locking }}
  ) p)
 {%- endmacro %}
+
+{# What the signed rows in the caller's block come to once equal versions cancel. They have the columns of `pending`
+   from `partition` on. #}
+{% macro net_entries() -%}
+select e.partition, e.text_hash, sign(e.net)::smallint as sign, e.scope, {{ content("e") }}, e.words
+from (
+  select e.*, sum(e.sign) over version as net, row_number() over (version order by e.words is null) as place
+  from (
+    {{ caller() | trim | indent(4) }}
+  ) e
+  window version as (partition by e.partition, e.scope, row({{ each(carried, "e.@") }})::text collate "C", e.text_hash)
+) e
+where e.place <= abs(e.net)
+{%- endmacro %}
+
+{# The opposite of what the index holds for the key of `row`, in those columns. #}
+{% macro undone(row, documents, segments, pending) -%}
+(select s.partition, d.text_hash, -1 as sign, s.scope, {{ content("d") }}, null::text collate "C" as words
+ from {{ documents }} d, lateral (select * from {{ segments }} s where s.id = {{ segment_of("d.id") }} offset 0) s
+ where {{ same_key("d", row) }}
+ union all
+ select p.partition, p.text_hash, -p.sign, p.scope, {{ content("p") }}, p.words from {{ pending }} p where {{ same_key("p", row) }}
+ offset 0)
+{%- endmacro %}
+
+{# The terms that the index has for a version of the source's `row` with the same text, as a relation. #}
+{% macro known_terms(row) -%}
+(select {{ each(fields, "k.length_@") }}, k.bytes, k.terms, k.text_hash
+ from (
+   select {{ content("d") }}, d.text_hash from {{ store }}.forward d
+   union all
+   select {{ content("p") }}, p.text_hash from {{ store }}.pending p
+ ) k
+ where {{ same_key("k", row) }} and k.text_hash = {{ text_hash(row) }}
+ limit 1)
+{%- endmacro %}

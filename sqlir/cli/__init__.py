@@ -36,7 +36,7 @@ from sqlir.version import VERSION
 _PANELS = {
     "Start here": ["demo", "create", "load", "search"],
     "More ways to search": ["match", "facets", "snippet", "highlights", "suggest", "did-you-mean", "similar", "hybrid"],
-    "Looking after indexes": ["list", "check", "optimize", "rebuild", "grant", "synonyms", "drop"],
+    "Looking after indexes": ["list", "check", "maintain", "optimize", "rebuild", "grant", "synonyms", "drop"],
     "Models and their quality": ["model", "eval", "load-topics"],
     "Reports": ["keywords", "passages", "bands", "sentences"],
     "The database": ["install", "psql", "start", "stop"],

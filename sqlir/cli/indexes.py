@@ -2,6 +2,7 @@
 
 import re
 import sys
+import time
 from typing import Annotated
 
 import typer
@@ -10,9 +11,11 @@ from sqlir.cli.options import IndexArgument, SqlOption, UrlOption
 from sqlir.cli.output import printable
 from sqlir.cli.status import progress_bar
 from sqlir.definition import Field
+from sqlir.errors import SqlirError
 
 app = typer.Typer()
 
+_WATCH_SECONDS = 1
 _FIELD = re.compile(r"(?P<name>[^=]*?)(?::(?P<weight>[-+]?[\d.]+(?:e[-+]?\d+)?))?(?:=(?P<expression>.*))?", re.DOTALL)
 
 
@@ -72,6 +75,40 @@ def check(index: IndexArgument, url: UrlOption = None) -> None:
         print(printable(f"The index {index} is damaged: {'; '.join(problems)}. Run `sqlir rebuild {index}`."))
         raise typer.Exit(1)
     print(printable(f"The index {index} equals its table."))
+
+
+@app.command()
+def maintain(
+    index: Annotated[
+        str | None, typer.Argument(help="By default, each index that you own.", show_default=False)
+    ] = None,
+    watch: Annotated[bool, typer.Option("--watch", help="Go on until stopped, so that writers need do none.")] = False,
+    url: UrlOption = None,
+) -> None:
+    """Do the upkeep that is due, in short transactions."""
+    from sqlir import lifecycle
+    from sqlir.database import connect
+
+    engine = connect(url)
+    problems: dict[str, str] = {}
+    while True:
+        for name in [index] if index else lifecycle.own_indexes(engine):
+            try:
+                steps = lifecycle.maintain(engine, name)
+            except SqlirError as error:
+                if index and not watch:
+                    raise
+                # One index that needs a rebuild must not stop the upkeep of the others.
+                if problems.get(name) != str(error):
+                    print(printable(f"sqlir: {error}"), file=sys.stderr)
+                problems[name] = str(error)
+                continue
+            problems.pop(name, None)
+            if not watch:
+                print(printable(f"The index {name} is up to date, after {steps} step{'s' * (steps != 1)}."))
+        if not watch:
+            raise typer.Exit(bool(problems))
+        time.sleep(_WATCH_SECONDS)
 
 
 @app.command()

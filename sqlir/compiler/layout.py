@@ -40,6 +40,7 @@ _COSTS = {
     "word_cost": 5,
     "row_cost": 4,
     "filter_cost": 10,
+    "marked_row_cost": 64,
     "statement_cost": 1024,
     # A flush takes each term through this many phases.
     "flush_weight": 2,
@@ -70,6 +71,13 @@ TUNING = _COSTS | {
     "oldest_entry": 2**14,
     # One writer looks at this many of the oldest deletions.
     "most_erasures": 64,
+    # A writer reads this much of a table to compare it with the index.
+    "writers_comparison_bytes": 2**23,
+    # `health` reports a backlog of more entries in a scope, or of more segments in its part of a partition.
+    "backlog_entries": 10_000,
+    "backlog_segments": 128,
+    # A step indexes up to this many marked rows.
+    "most_marked": 2048,
     # A low-water mark names up to this many transactions.
     "most_stragglers": 16,
     # This many segments of like size are merged, or up to this many if more are waiting.
@@ -160,9 +168,9 @@ def context(definition: Definition) -> dict[str, Any]:
         "key_type": f"{ix}.key" if definition.has_composite_key else definition.keys[0].argument_type,
         "analyzer": literal(definition.analyzer),
         "stop_words": f"array[{stop_words}]" if stop_words else "null::text[]",
-        "searched_tables": ["pending", "segments", "documents", "forward", "valid_low_water", "reference"]
+        "searched_tables": ["documents", "forward", "valid_low_water", "marks"]
         + [table for table in segment_tables if table != "surveys"],
-        "content_tables": ["jobs", "pending", "low_water", "segments", "forward", "moves", *segment_tables],
+        "content_tables": ["jobs", "marks", "pending", "low_water", "segments", "forward", "moves", *segment_tables],
         "segment_tables": segment_tables,
         "trigger_prefix": f"sqlir_{short_name(definition.name)}_",
     }

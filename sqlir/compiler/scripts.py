@@ -46,6 +46,8 @@ _FUNCTIONS = [
     "write/append",
     "write/build",
     "write/agreement",
+    "write/partitions",
+    "write/marks",
     "write/triggers",
     "write/watch",
     "access/documents",

@@ -7,7 +7,7 @@ scripts do just the same.
 
 from sqlir.lifecycle.altering import alter
 from sqlir.lifecycle.building import create, create_in_transaction
-from sqlir.lifecycle.maintenance import check, drop, grant, optimize
+from sqlir.lifecycle.maintenance import check, drop, grant, maintain, optimize, own_indexes
 from sqlir.lifecycle.models import add_model, drop_model, own_models
 from sqlir.lifecycle.rebuilding import rebuild
 from sqlir.lifecycle.sessions import run, transaction
@@ -22,7 +22,9 @@ __all__ = [
     "drop",
     "drop_model",
     "grant",
+    "maintain",
     "optimize",
+    "own_indexes",
     "own_models",
     "rebuild",
     "run",

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from sqlir import compiler
 from sqlir.compiler.runtime import RUNTIME
-from sqlir.database import execute
+from sqlir.database import execute, lookup
 from sqlir.definition import store_of
 from sqlir.install import install
 from sqlir.lifecycle import installed
@@ -22,6 +22,26 @@ def optimize(engine: sa.Engine, name: str) -> None:
             run(connection, compiler.call("hold_index", name))
             ask_as_owner(connection, name, f"select {ident(name)}.optimize()")
         vacuum(connection, name)
+
+
+def maintain(engine: sa.Engine, name: str) -> int:
+    """Do the upkeep that is due, in short transactions, and tell how many had work to do."""
+    steps = 0
+    with session(engine) as connection:
+        with transaction(connection):
+            installed.read_working(connection, name)
+        while True:
+            with transaction(connection):
+                if ask_as_owner(connection, name, f"select {store_of(name)}.maintain()") != "true":
+                    ask_as_owner(connection, name, f"select {ident(name)}._verify()")
+                    return steps
+            steps += 1
+
+
+def own_indexes(engine: sa.Engine) -> list[str]:
+    query = sa.text("select pg_has_role(nspowner, 'usage') from pg_catalog.pg_namespace where nspname = :name")
+    with session(engine) as connection:
+        return [name for name in lookup.index_names(connection) if connection.scalar(query, {"name": name})]
 
 
 def check(engine: sa.Engine, name: str) -> list[str]:

@@ -35,7 +35,7 @@ begin
     end if;
   end if;
   if cause is null and bytes > {{ quiet_bytes }} then
-    raise warning 'each search compares the index "%" with rows that may have changed unseen: run `sqlir optimize %`', name, name;
+    raise warning 'each search compares the index "%" with rows that may have changed unseen: run `sqlir maintain %`', name, name;
   end if;
   return cause || format(': run `sqlir rebuild %s`', name);
 end

@@ -29,22 +29,4 @@ select t.* from (select * from {{ store }}.{{ table }}) t
 where {{ a.may_read() }} and {{ a.sees_all() }}{{ " and sqlir.is_unmasked()" if table in counted_tables else "" }};
 {% endfor %}
 
--- Under row-level security: the current version of each row that the caller sees. The index is read only by the
--- keys of those rows, so not even a plan's row counts depend on the others.
-create view {{ ix }}._visible_documents with (security_barrier) as
-select 0::bigint as id, 1::smallint as sign, s.scope, {{ m.content("d") }}
-from {{ ix }}._source s,
-lateral (
-  select {{ m.content("e") }}, count(*) over () as versions
-  from (
-    select 1 as sign, {{ m.content("d") }} from {{ store }}.documents d
-    where {{ m.same_key("d", "s") }} and exists (select from {{ store }}.segments g where g.id = {{ m.segment_of("d.id") }} offset 0)
-    union all
-    select p.sign, {{ m.content("p") }} from {{ store }}.pending p where {{ m.same_key("p", "s") }}
-  ) e
-  group by {{ m.content("e") }}, {{ m.identity("e") }}
-  having sum(e.sign) > 0
-  offset 0
-) d
--- Until a deferred key is checked, a caller's row can share it with a hidden one.
-where not {{ a.sees_all() }} and d.versions = 1{{ " and s.scope is not null" if index.scope else "" }};
+{% include "index/access/marks.sql" %}

@@ -42,7 +42,7 @@ language sql stable as {% filter body %}
 create function {{ ix }}._lengths_of(the_segment int) returns setof {{ ix }}._lengths
 language sql stable as {% filter body %}
   select s.id, s.size, s.main_field, s.min_bytes_per_token, s.starts || '{}', {{ m.each(fields, "s.lengths_@ || '{}'") }}
-  from {{ ix }}._segments s
+  from {{ ix }}._all_segments s
   where s.id = the_segment
   offset 0
 {% endfilter %};

@@ -49,9 +49,19 @@ create unlogged table {{ store }}.requests (
   writer xid8 default pg_current_xact_id(),
   id bigint,
   cost bigint,
-  scope {{ scope.declaration }},
+  scopes {{ scope.type }}[],
   primary key (writer, id)
 );
+
+-- Rows that the index does not hold as they are: see write/marks.sql. A mark with a `partition` stands for all of
+-- its rows after the key, or for all if that is null. Any other stands for the row with the key.
+create table {{ store }}.marks (
+  id bigint primary key,
+  partition regclass,
+  fingerprint bigint,  -- of the partition, when it was marked
+  {{ m.declare(keys) }}
+);
+create index on {{ store }}.marks (partition) where partition is not null;
 
 -- When `maintain` last ran.
 create table {{ store }}.maintenance (ran_at timestamptz primary key);

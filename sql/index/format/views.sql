@@ -28,8 +28,8 @@ with recursive walked (partition) as (
   select 0::regclass
   union all
   select least(
-{% for table in ("segments", "pending") %}
-    (select t.partition from {{ store }}.{{ table }} t where t.partition <> 0 and t.partition > w.partition order by 1 limit 1){{ "," if loop.first else ")" }}
+{% for table in ("segments", "pending", "marks") %}
+    (select t.partition from {{ store }}.{{ table }} t where t.partition <> 0 and t.partition > w.partition order by 1 limit 1){{ ")" if loop.last else "," }}
 {% endfor %}
   from walked w
   where w.partition is not null

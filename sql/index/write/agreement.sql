@@ -4,8 +4,7 @@
 {% set major_version = "current_setting('server_version_num')::int / 10000" %}
 {% set handler = (store ~ ".on_write") | literal ~ "::regproc" %}
 {% set source = "(select t.source from " ~ store ~ ".source_table t)" %}
-{# A writer reads this much to compare relations, and this much more for each row that it has inserted into one. #}
-{% set writer_budget = 2 ** 23 %}
+{# Beyond its budget, a writer compares this much for each row that it has inserted into a relation. #}
 {% set budget_per_row = 2 ** 14 %}
 {% macro row_hash(row, text_hash) -%}
 {{ row }}.sign * hashtextextended(row({{ row }}.scope, {{ m.each(carried, row ~ ".@") }}, {{ text_hash }})::text collate "C", 0)::numeric
@@ -51,7 +50,7 @@ declare
 begin
   select k.*, k.xmin = k.written_by and count(*) over () = 1 as is_original into known from {{ store }}.guard k;
   for r in
-    select coalesce(w.relation, i.partition) as relation, w.fingerprint, w.holds_rows, w.fault, w.relation is null as is_gone,
+    select coalesce(w.relation, i.partition) as relation, w.fingerprint, w.holds_rows, w.fault, w.relation is null as is_gone, i.partition is not null as is_indexed,
       w.fingerprint = k.fingerprint as is_known
     from sqlir.watched_relations(source, {{ handler }}, sqlir.derivation({{ (store ~ ".source_versions") | literal }})) w
     left join unnest(known.relations, known.fingerprints) k (relation, fingerprint) on k.relation = w.relation
@@ -68,14 +67,23 @@ begin
     fault := r.fault;
     agrees := fault is null;
     bytes_read := 0;
-    if agrees and not is_current and r.holds_rows is not false and (trusts_known and r.is_known) is not true then
-      bytes_read := case when r.is_gone then 0 else pg_relation_size(relation) end;
-      if bytes_read > budget + row_budget * pg_stat_get_xact_tuples_inserted(relation) then
+    if r.is_gone then
+      agrees := false;
+    elsif agrees and not is_current and r.holds_rows and (trusts_known and r.is_known) is not true
+      and not exists (select from {{ store }}.marks k where k.partition = r.relation and k.fingerprint = r.fingerprint)
+    then
+      bytes_read := pg_relation_size(relation);
+      if is_partitioned and (bytes_read = 0 or not r.is_indexed) and not row_security_active(relation) then
+        -- One side is empty, as after a partition was attached or truncated.
+        execute format('select not exists (select from only %s)', relation) into agrees;
+        agrees := agrees and not r.is_indexed;
+        bytes_read := 0;
+      elsif bytes_read > budget + row_budget * pg_stat_get_xact_tuples_inserted(relation) then
         agrees := null;
         bytes_read := 0;
       else
         budget := budget - least(bytes_read, budget);  -- Null stays null.
-        in_table := case when r.is_gone then 0 else {{ store }}.hash_of_relation(relation) end;
+        in_table := {{ store }}.hash_of_relation(relation);
         if is_partitioned then
           in_index := (select coalesce(sum({{ row_hash("i", "i.text_hash") }}), 0) from {{ store }}.indexed_rows i where i.partition = r.relation);
         else
@@ -87,14 +95,12 @@ begin
           is_restored and (known.id is not null or (select c.reltuples <= 0 from pg_class c where c.oid = relation)));
         fault := case
           when agrees then null
-          when r.is_gone then 'a partition that held rows was detached or dropped'
           when in_table is null then format('it may have missed writes to %s, whose rows are hidden from their owner', relation)
-          when is_partitioned then format('the partition %s was attached with rows, truncated, or changed unseen', relation)
+          when is_partitioned then null  -- It is only stale: see write/partitions.sql.
           else 'it has missed writes, was restored without its table, or reads a function that was redefined'
         end;
       end if;
     end if;
-    continue when r.is_gone and agrees;
     return next;
   end loop;
 end
@@ -164,7 +170,7 @@ begin
     return;
   end if;
   begin
-    perform {{ store }}.settle_relations({{ writer_budget }});
+    perform {{ store }}.settle_relations({{ writers_comparison_bytes }});
   exception when serialization_failure or lock_not_available or deadlock_detected or insufficient_privilege then
     return;
   end;

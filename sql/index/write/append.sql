@@ -1,13 +1,16 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/write/macros.sql" as w with context %}
-{% set joined = "' ' || " ~ m.each(fields, "a.%s_@", " || E' \\t ' || ") ~ " || ' '" %}
+{% import "index/format/analysis.sql" as analyzed with context %}
 {% set given = "sign, version, partition, scope, " ~ m.each(carried, "@") ~ ", " ~ m.each(fields, "field_@") %}
 {% macro append_all() -%}
 with written as (
   {{ w.append(caller=caller) | indent(2) }}
 )
-insert into {{ store }}.requests (id, cost, scope)
-select min(w.id), sum(greatest(w.cost, {{ request_cost }})), w.scope from written w where {{ w.volunteers("w") }} group by w.scope
+insert into {{ store }}.requests (id, cost, scopes)
+select min(w.id), sum(greatest(w.cost, {{ request_cost }})), array_agg(distinct w.scope)
+from written w
+where {{ w.volunteers("w") }}
+having count(*) > 0
 {%- endmacro %}
 {# Defines a function that is inlined. The caller's block gives it the rows `a`. #}
 {% macro analysis(signature) -%}
@@ -18,13 +21,7 @@ returns table (
   bytes int, terms text, words text
 )
 language sql stable parallel safe as {% filter body %}
-  select a.sign, a.version, a.partition, {{ m.text_hash("a") }}, a.scope, {{ m.each(carried, "a.@") }}, {{ m.each(fields, "a.length_@") }},
-{% for field in index.fields %}
-{% set text = "a.field_" ~ loop.index %}
-    {{ "+ " if not loop.first else "" }}coalesce(octet_length({{ text if field.kind == "text" else "replace(" ~ text ~ ", sqlir.value_separator(), '')" }}), 0){{ "," if loop.last else "" }}
-{% endfor %}
-    {{ joined | replace("%s", "terms") }},
-    {{ joined | replace("%s", "words") }}
+  select a.sign, a.version, a.partition, {{ m.text_hash("a") }}, a.scope, {{ m.each(carried, "a.@") }}, {{ analyzed.outcome() | indent(2) }}
 {{ caller() }}{% endfilter %};
 {%- endmacro %}
 -- Analysing rows, and appending them to the index.
@@ -41,17 +38,7 @@ language sql stable parallel safe as {% filter body %}
 
 -- The same for one short row, where starting further statements would cost more than the analysis.
 {% call analysis("analyze_row(entry " ~ store ~ ".source_versions, stemmer regdictionary, stop_list text[])") %}
-  from (
-    select (entry).*, {{ m.each(fields, "f@.terms, f@.words, f@.length") }}
-    from
-{% for field in index.fields %}
-{% if field.kind == "text" %}
-      sqlir.analyze_text((entry).field_{{ loop.index }}, {{ analyzer }}, stemmer, stop_list) f{{ loop.index }}{{ "," if not loop.last else "" }}
-{% else %}
-      sqlir.analyze_values(array[(entry).field_{{ loop.index }}], {{ analyzer }}, {{ stop_words }}) f{{ loop.index }}{{ "," if not loop.last else "" }}
-{% endif %}
-{% endfor %}
-  ) a ({{ given }}, {{ m.each(fields, "terms_@, words_@, length_@") }})
+  from {{ analyzed.of_row("(entry)") | indent(2) }} a
 {% endcall %}
 
 
@@ -77,7 +64,7 @@ if exists (select from unnest(batch) e where e.version is not null) then
   -- Their words would cancel out.
   {% filter indent(2) %}{% call append_all() %}
 (select e.partition, e.sign, e.scope, {{ m.each(carried, "e.@") }}, k.*, null as words
- from unnest(batch) e, lateral {{ w.known_terms("e") | indent(1) }} k
+ from unnest(batch) e, lateral {{ m.known_terms("e") | indent(1) }} k
  where e.version is not null) a
 {% endcall %}{% endfilter %};
   batch := array(select e from unnest(batch) e where e.version is null);
@@ -94,13 +81,13 @@ if is_direct then
   is_direct := (select bool_and(e.sign > 0 and e.partition = batch[1].partition and {{ m.in_scope("e", "batch[1].scope") }}) from unnest(batch) e);
 end if;
 if is_direct then
-  is_direct := {{ store }}.may_do_upkeep();
+  is_direct := {{ store }}.exposure() is null and {{ store }}.may_do_upkeep();
 end if;
 if is_direct then
-  insert into {{ store }}.requests (id, cost, scope)
+  insert into {{ store }}.requests (id, cost, scopes)
   select {{ w.next_entry() }}, {{ store }}.write_small_segment(array(
-    select row(null, null, a.partition, a.text_hash, a.sign, a.scope, {{ m.content("a") }}, a.words)::{{ store }}.pending
-    from {{ store }}.analyze(batch) a), null), batch[1].scope;
+    select row(null, {{ w.next_entry() }}, a.partition, a.text_hash, a.sign, a.scope, {{ m.content("a") }}, a.words)::{{ store }}.pending
+    from {{ store }}.analyze(batch) a), null), array[batch[1].scope];
 else
   {% filter indent(2) %}{% call append_all() %}{{ store }}.analyze(batch) a{% endcall %}{% endfilter %};
 end if;

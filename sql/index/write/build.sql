@@ -54,10 +54,15 @@ declare
 begin
   perform {{ store }}.stop_upkeep();
   truncate {{ store }}.staged;
-  insert into {{ store }}.staged select * from {{ store }}.analyze_source(exists (select from {{ store }}.source_versions offset {{ batch_rows }}));
+  insert into {{ store }}.staged select * from {{ store }}.analyze_source(
+    exists (select from {{ store }}.source_versions offset {{ batch_rows }}) and not exists (
+      -- Before PostgreSQL 17, a worker cannot enter an exception block.
+      select from pg_proc f join pg_language l on l.oid = f.prolang
+      where f.oid = any (sqlir.derivation({{ (store ~ ".source_versions") | literal }}))
+        and (f.proparallel <> 's' or l.lanname = 'plpgsql' and current_setting('server_version_num')::int < 170000)));
 
   -- TRUNCATE would stop searches until the transaction ends.
-{% for table in content_tables if table != "pending" %}
+{% for table in content_tables if table not in ("pending", "marks") %}
   delete from {{ store }}.{{ table }} where true;
 {% endfor %}
   -- An index that is made after its rows is quicker and smaller. Nobody can be searching yet.
@@ -105,6 +110,7 @@ as {% filter body %}
 begin
   perform {{ store }}.settle_relations(0, true);
   with discarded as (delete from {{ store }}.pending where true),
+  unmarked as (delete from {{ store }}.marks where true),
   differing as materialized (
     select r.ctid as old_place, {{ m.each(keys, "s.@") }}, s.version
     from {{ store }}.staged r

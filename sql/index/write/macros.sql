@@ -1,5 +1,7 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/format/postings.sql" as lists with context %}
+{# No function of the write path names a user's type in its body, as that type may be renamed: use %type. #}
+
 {% macro text_bytes(entry) -%}
 {{ m.each(fields, "coalesce(octet_length(" ~ entry ~ ".field_@), 0)::bigint", " + ") }}
 {%- endmacro %}
@@ -169,27 +171,25 @@ end
 array_position(array[{{ m.each(fields, "seg.tokens_@") }}], greatest({{ m.each(fields, "seg.tokens_@") }}))
 {%- endmacro %}
 
-{# Appends the analysed rows `a`, which the caller's block gives, to the buffer. #}
+{# Appends the analysed rows `a`, which the caller's block gives, to the buffer. An entry is urgent if the store is
+   exposed, or its partition is new. #}
 {% macro append() -%}
 insert into {{ store }}.pending as p (id, partition, text_hash, sign, scope, {{ m.content() }}, words)
 select {{ next_entry() }}, a.partition, a.text_hash, a.sign, a.scope, {{ m.content("a") }}, a.words
 from {{ caller() | trim }}
-returning p.id, p.scope, {{ m.cost("p") }} as cost
+returning p.id, p.scope, {{ m.cost("p") }} as cost,
+  {{ exposure() | indent(2) }} is not null
+    or p.partition <> 0 and not exists (select from {{ store }}.guard k where p.partition = any (k.relations)) as is_urgent
 {%- endmacro %}
 
 {# Whether an appended entry asks for upkeep: the costlier, the likelier. Hashing breaks up patterns. #}
 {% macro volunteers(written) -%}
-(hashint8({{ written }}.id) & {{ request_cost - 1 }} < {{ written }}.cost)
+({{ written }}.is_urgent or hashint8({{ written }}.id) & {{ request_cost - 1 }} < {{ written }}.cost)
 {%- endmacro %}
 
-{# The terms that the index has for a version of the source's `row` with the same text, as a relation. #}
-{% macro known_terms(row) -%}
-(select {{ m.each(fields, "k.length_@") }}, k.bytes, k.terms, k.text_hash
- from (
-   select {{ m.content("d") }}, d.text_hash from {{ store }}.forward d
-   union all
-   select {{ m.content("p") }}, p.text_hash from {{ store }}.pending p
- ) k
- where {{ m.same_key("k", row) }} and k.text_hash = {{ m.text_hash(row) }}
- limit 1)
+{# Why a role that may not read the source could read the store: 'owner', 'policy', or null. #}
+{% macro exposure() -%}
+(select case when t.relowner <> s.relowner then 'owner' when t.relrowsecurity and not s.relrowsecurity then 'policy' end
+ from pg_class t, pg_class s
+ where t.oid = {{ store }}.source() and s.oid = {{ (store ~ ".pending") | literal }}::regclass)
 {%- endmacro %}

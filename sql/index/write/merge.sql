@@ -134,20 +134,25 @@ declare
   part int;
   next text;
   -- That of a phase which makes one pass over the documents.
-  cost bigint := {{ statement_cost }} + coalesce(seg.size, 0) / 2;
+  spent bigint := {{ statement_cost }} + coalesce(seg.size, 0) / 2;
 begin
+  if job.phase not in ('erase', 'sweep') and not exists (select from {{ store }}.segments s where s.id = any (job.inputs)) then
+    -- Its partition was retired.
+    update {{ store }}.jobs j set inputs = array[j.id], phase = 'sweep' where j.id = job.id;
+    return {{ statement_cost }};
+  end if;
   case job.phase
   when 'postings' then
     next := case when {{ m.is_small("job.inputs[1]") }} then {{ store }}.merge_buckets(job, seg, budget) else {{ store }}.merge_lists(job, seg, budget) end;
-    cost := least(budget, job.cost);
+    spent := least(budget, job.cost);
   when 'words' then
     next := {{ store }}.merge_words(job, seg, budget);
-    cost := least(budget, job.cost);
+    spent := least(budget, job.cost);
   when 'word lists' then
     part := coalesce(job.cursor::int, 0);
     if not {{ m.is_small("seg.id") }} then
       next := case when not {{ store }}.write_word_lists(seg.id, part, (budget / {{ word_cost }})::int) then part + 1 end;
-      cost := least(budget, job.cost);
+      spent := least(budget, job.cost);
     end if;
   when 'row ids' then
     {% filter indent(4) %}{% call permute("row_ids", row_id_block) %}
@@ -167,22 +172,26 @@ select unnest(coalesce(
     part := coalesce(job.cursor::int, 1);
     perform {{ store }}.write_filter(seg.id, seg.size, part);
     next := nullif(part, {{ filters | length }}) + 1;
-    cost := cost + {{ filter_cost }} * seg.size;
+    spent := spent + {{ filter_cost }} * seg.size;
 {% endif %}
   when 'swap' then
     if not {{ store }}.swap(job, seg) then
       return 0;
     end if;
+  when 'erase' then  -- The job of a retired partition starts here.
+    spent := {{ store }}.erase(job.inputs, (budget / {{ row_cost }})::int) * {{ row_cost }};
+    update {{ store }}.jobs j set phase = 'sweep' where j.id = job.id and spent = 0;
+    return spent + {{ statement_cost }};
   when 'sweep' then
-    cost := sqlir.sweep({{ store_name | literal }}, array[{{ segment_tables | map("literal") | join(", ") }}], job.inputs, budget / {{ row_cost }}) * {{ row_cost }};
-    if cost < budget / {{ row_cost }} * {{ row_cost }} then
+    spent := sqlir.sweep({{ store_name | literal }}, array[{{ segment_tables | map("literal") | join(", ") }}], job.inputs, budget / {{ row_cost }}) * {{ row_cost }};
+    if spent < budget / {{ row_cost }} * {{ row_cost }} then
       delete from {{ store }}.jobs j where j.id = job.id;
     end if;
-    return cost + {{ statement_cost }};
+    return spent + {{ statement_cost }};
   end case;
   update {{ store }}.jobs j
   set cursor = next, phase = case when next is null then phases[array_position(phases, j.phase) + 1] else j.phase end
   where j.id = job.id;
-  return greatest(cost, {{ statement_cost }});
+  return greatest(spent, {{ statement_cost }});
 end
 {% endfilter %};

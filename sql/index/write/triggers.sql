@@ -6,7 +6,8 @@
 select c.sign,
 {% if filters %}
   case when sum(c.sign) over (partition by {{ m.each(keys, "c.@") }}, c.scope, {{ m.each(fields, "c.field_@") }}) = 0
-    and current_setting('transaction_isolation') <> 'serializable' and exists {{ w.known_terms("c") | indent(4) }}
+    and current_setting('transaction_isolation') <> 'serializable' and not (select {{ store }}.exposure() is not null or exists (select from {{ store }}.marks))
+    and exists {{ m.known_terms("c") | indent(4) }}
   then '1'::xid end,
 {% else %}
   c.version,
@@ -64,7 +65,7 @@ begin
     end if;
     if found then
       if {{ w.volunteers("written") }} then
-        insert into {{ store }}.requests (id, cost, scope) values (written.id, greatest(written.cost, {{ request_cost }}), written.scope);
+        insert into {{ store }}.requests (id, cost, scopes) values (written.id, greatest(written.cost, {{ request_cost }}), array[written.scope]);
       end if;
       return null;
     end if;

@@ -71,7 +71,7 @@ language plpgsql
 as {% filter body %}
 declare
   largest constant bigint := case worker when 'writer' then {{ writers_merge_cost }} else {{ max_segment_cost }} end;
-  the_scope {{ scope.type }};
+  the_scope {{ store }}.pending.scope%type;
   is_forced boolean;
   job {{ store }}.jobs;
   waiting int[] := '{}';
@@ -122,9 +122,10 @@ language plpgsql security definer
 {{ w.bulk_settings() }} set lock_timeout = '100ms'
 as {% filter body %}
 declare
-  scopes {{ scope.type }}[];
+  scopes {{ store }}.requests.scopes%type;
   written bigint;
   crowding int;
+  is_maintained boolean;
 begin
   -- The transaction's first request answers them all.
   perform from {{ store }}.requests r where r.writer = new.writer and r.id = new.id;
@@ -132,16 +133,24 @@ begin
     return null;
   end if;
   with answered as (delete from {{ store }}.requests r where r.writer = new.writer returning r.*)
-  select array_agg(distinct r.scope), sum(r.cost) into scopes, written from answered r;
+  select array(select distinct unnest(r.scopes) from answered r), sum(r.cost) into scopes, written from answered r;
+  if {{ store }}.exposure() is not null then
+    perform {{ store }}.withhold_text(scopes);
+  end if;
   begin
     if not {{ store }}.may_do_upkeep() then
       return null;
     end if;
-    perform {{ store }}.settle_if_due();
+    is_maintained := exists (select from {{ store }}.maintenance h where h.ran_at > clock_timestamp() - interval '{{ maintenance_seconds }} s');
     crowding := (
       select count(*) from (select from {{ store }}.segments s where {{ m.in_scope("s", "scopes[1]") }} and s.job is not null limit {{ 4 * crowded_segments }}) s
     ) / {{ crowded_segments }};
-    if crowding = 0 and exists (select from {{ store }}.maintenance h where h.ran_at > clock_timestamp() - interval '{{ maintenance_seconds }} s')
+    -- Under SET CONSTRAINTS IMMEDIATE this runs in mid-statement, when the source has rows whose triggers have yet to fire.
+    if pg_trigger_depth() = 1 then
+      perform {{ store }}.settle_if_due();
+      perform {{ store }}.catch_up_marks(written * {{ upkeep_share }});
+    end if;
+    if crowding = 0 and is_maintained
       and not exists (select from {{ m.pending_of("scopes[1]", stored) | indent(6) }} p offset {{ 2 * most_buffered }})
     then
       return null;
@@ -167,24 +176,36 @@ begin
 end
 {% endfilter %};
 
+-- What a writer does only if it costs little and needs no wait: closing the store, and comparing relations.
+create function {{ store }}.attend_to_source() returns void
+language plpgsql as {% filter body %}
+begin
+  if {{ store }}.exposure() = 'policy' then
+    perform sqlir.conceal_store({{ store | literal }}, true);
+  end if;
+  if not {{ store }}.is_settled() then
+    perform {{ store }}.retire_partitions(null);
+    perform {{ store }}.settle_relations(null);
+  end if;
+end
+{% endfilter %};
+
 -- One transaction's worth of `maintain`. Tells whether there may be more to do.
 create function {{ store }}.maintain() returns boolean
-language plpgsql security definer
+language plpgsql
 {{ w.bulk_settings() }}
 as {% filter body %}
 declare
-  the_scope {{ scope.type }};
+  the_scope {{ store }}.pending.scope%type;
 begin
   perform from {{ store }}.source_versions where false;
   if not {{ store }}.may_do_upkeep() then
     return false;
   end if;
-  if not {{ store }}.is_settled() then
-    perform {{ store }}.settle_relations(null);
-  end if;
+  perform {{ store }}.attend_to_source();
   delete from {{ store }}.maintenance h where h.ctid = any (array(select old.ctid from {{ store }}.maintenance old for update skip locked));
   insert into {{ store }}.maintenance values (clock_timestamp()) on conflict do nothing;
-  if {{ store }}.work(array(
+  if {{ store }}.catch_up_marks({{ maintain_budget }}) + {{ store }}.work(array(
     select p.scope from {{ store }}.pending p group by p.scope
     having min(p.sign) < 0 or count(*) >= {{ flush_entries }} or sum({{ m.cost("p") }}) >= {{ flush_cost }}
     union
@@ -220,12 +241,15 @@ language plpgsql
 {{ w.bulk_settings() }}
 as {% filter body %}
 declare
-  the_scope {{ scope.type }};
+  the_scope {{ store }}.pending.scope%type;
   merged int[];
 begin
-  perform {{ store }}.settle_relations(null);
+  perform {{ store }}.attend_to_source();
   perform {{ ix }}._verify();
   perform {{ store }}.stop_upkeep();
+  while {{ store }}.catch_up_marks({{ largest_step }}) > 0 loop
+  end loop;
+  perform {{ store }}.work('{}', {{ 2 ** 62 }}, 'maintain');
   foreach the_scope in array {{ all_scopes }} loop
     perform {{ store }}.flush(the_scope, {{ 2 ** 62 }}, true);
     loop

@@ -15,6 +15,7 @@ begin
     drop materialized view if exists {{ store }}.after_restore;
     create materialized view {{ store }}.after_restore as select {{ store }}.settle_after_restore();
   end if;
+  perform sqlir.conceal_store({{ store | literal }}, (select c.relrowsecurity from pg_class c where c.oid = source));
   if is_current then
     perform {{ store }}.settle_relations(0, true);
   end if;

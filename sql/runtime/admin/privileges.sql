@@ -21,7 +21,7 @@ begin
     left join pg_class c on c.tableoid = i.catalog and c.oid = i.id
     left join pg_proc p on p.tableoid = i.catalog and p.oid = i.id
     left join pg_type t on t.tableoid = i.catalog and t.oid = i.id
-    where i.is_ours and i.kind <> 'sequence' and coalesce(c.relowner, p.proowner, t.typowner) <> owner
+    where i.is_ours and coalesce(c.relowner, p.proowner, t.typowner) <> owner
   loop
     execute format('alter %s %s owner to %s', o.kind, o.identity, owner);
   end loop;

@@ -48,7 +48,10 @@ language plpgsql set search_path = pg_catalog, pg_temp as $$
 declare
   relation regclass;
 begin
-  for relation in select c.oid from pg_class c where c.relnamespace = store and c.relkind = 'r' and c.relrowsecurity <> is_wanted loop
+  -- `requests` never has a committed row, and cannot be altered by its own trigger.
+  for relation in
+    select c.oid from pg_class c where c.relnamespace = store and c.relkind = 'r' and c.relrowsecurity <> is_wanted and c.relname <> 'requests'
+  loop
     execute format('alter table %s %s row level security', relation, case when is_wanted then 'enable' else 'disable' end);
   end loop;
   if found then

@@ -89,13 +89,6 @@ begin
       execute format('alter table %s alter %I set compression lz4', a.relation, a.attname);
     end if;
   end loop;
-  -- pg_read_all_data gives its members every table, but no row that a policy hides. With no policy, that is all rows.
-  for a in
-    select oid::regclass as relation from pg_class
-    where relnamespace = store and relkind = 'r'
-  loop
-    execute format('alter table %s enable row level security', a.relation);
-  end loop;
 end
 $$;
 

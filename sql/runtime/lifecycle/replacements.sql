@@ -39,8 +39,8 @@ $$;
 create or replace function sqlir.is_sound(name text) returns boolean
 language plpgsql set search_path = pg_catalog, pg_temp as $$
 begin
-  perform sqlir.run_as_owner(name, format('select %I._verify()', name));
-  return true;
+  -- New triggers would give a stale partition a new fingerprint, under which it would pass for a sound one.
+  return sqlir.run_as_owner(name, format('select %1$I._verify() is not null and cardinality(%1$I._stale_partitions()) = 0', name));
 exception when object_not_in_prerequisite_state or syntax_error_or_access_rule_violation or invalid_schema_name then
   return false;
 end

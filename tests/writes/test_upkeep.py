@@ -1,0 +1,366 @@
+"""Upkeep comes in bounded steps that anybody can take up, and is never why a write fails."""
+
+import random
+import subprocess
+import sys
+
+import psycopg
+import pytest
+from checkout import ROOT
+from indexing import call, create_index, found, problems, zipf_words
+from operating import health, optimize, prepared, session, stored_text, value, wait_until
+from oracle import Oracle, assert_ranking
+
+from sqlir import compiler
+from sqlir.compiler.layout import CONSTANTS, FORMAT_CONSTANTS
+from sqlir.version import FORMAT
+
+_clone_options = prepared(
+    "create table d (id serial primary key, title text, body text, year int)",
+    fields=["title", "body"],
+    filters=["year"],
+    analyzer="whitespace",
+)
+
+# All rows that the transaction has written to the index's tables, or deleted from them.
+ROWS_TOUCHED = """
+    select coalesce(sum(n_tup_ins + n_tup_upd + n_tup_del), 0) from pg_stat_xact_all_tables
+    where schemaname = 'sqlir_store_ix'
+"""
+
+
+def insert(db, rows, words=8, start="", rng=random.Random(0)):  # noqa: B008
+    bodies = [start + zipf_words(rng, rng.randint(1, 2 * words), 3000) for _ in range(rows)]
+    db.execute(
+        "insert into d (title, body, year) select left(b, 8), b, length(b) %% 9 from unnest(%s::text[]) b", [bodies]
+    )
+
+
+def count(db, table):
+    return value(db, f"select count(*) from sqlir_store_ix.{table}")
+
+
+def backlog(db):
+    return count(db, "pending"), count(db, "segments")
+
+
+def assert_exact(db, query="w1 w7 w90 w800"):
+    oracle = Oracle({id: texts for id, *texts in db.execute("select id, title, body from d")})
+    for model in ("bm25", "lm_additive"):
+        ranking = call(db, model, query)
+        assert_ranking(ranking, oracle.scores(model, query))
+        assert call(db, model, query, top=5) == ranking[:5]
+
+
+def upkeep_of(db, write):
+    """How many rows of the index a write's upkeep touches, which is otherwise done as it commits."""
+    with db.transaction():
+        write()
+        before = value(db, ROWS_TOUCHED)
+        db.execute("set constraints all immediate")
+        return value(db, ROWS_TOUCHED) - before
+
+
+def pile_up(db, segments, rows, words=8):
+    """Leaves a merge that is due, since writers do none while `maintain` keeps up."""
+    db.execute("call ix.maintain()")
+    for _ in range(segments):
+        insert(db, rows, words)
+    db.execute("delete from sqlir_store_ix.maintenance")
+
+
+def phases(db):
+    return [phase for (phase,) in db.execute("select phase from sqlir_store_ix.jobs")]
+
+
+def test_the_constants_of_the_format():
+    """Whoever changes one of these must raise FORMAT, or stored indexes would be misread."""
+    assert (FORMAT, FORMAT_CONSTANTS) == (
+        2,
+        {
+            "doc_bits": 24,
+            "max_tf_block": 240,
+            "row_id_block": 240,
+            "move_block": 512,
+            "champions": 112,
+            "few_champions": 14,
+            "dense_share": 64,
+            "large_vocabulary": 8192,
+            "norm_levels": 24,
+            "least_idf": 1.5,
+        },
+    )
+
+
+def test_a_merge_goes_in_steps_and_is_exact_after_each(db, url):
+    rng = random.Random(1)
+    pile_up(db, 8, 600)
+    written = value(db, "select array_agg(xmin::text order by row_id) from sqlir_store_ix.forward where key_1 % 2 = 0")
+    seen, touched = [], []
+    while not seen or phases(db):
+        # A deletion that is flushed amid the merge must reach the new segment.
+        db.execute("delete from d where id = %s", [rng.randrange(1, 4800, 2)])
+        db.execute("select sqlir_store_ix.flush(true, 1, true)" if len(seen) % 4 == 3 else "select")
+        with db.transaction():
+            before = value(db, ROWS_TOUCHED)
+            db.execute("select sqlir_store_ix.work('{true}', 1, 'writer')")
+            touched.append(value(db, ROWS_TOUCHED) - before)
+        seen += phases(db)
+        if len(seen) % 6 == 0:
+            assert_exact(db)
+    assert seen.count("postings") > 1 and {"words", "filters", "swap", "sweep"} < set(seen)
+    assert max(touched) < count(db, "postings") / 2
+    assert value(db, "select max(size) from sqlir_store_ix.segments") > 4700
+    assert written == value(
+        db, "select array_agg(xmin::text order by row_id) from sqlir_store_ix.forward where key_1 % 2 = 0"
+    )
+    assert_exact(db)
+    assert problems(url) == []
+
+
+def test_large_segments_merge_in_steps_too(db, url):
+    for _ in range(2):
+        insert(db, 2500)
+        db.execute("""
+            select sqlir_store_ix.start_merge(array_agg(id), false), sqlir_store_ix.work('{}', 1e9::int, 'writer')
+            from sqlir_store_ix.segments where id % 2 = 1""")
+    db.execute("delete from d where id % 7 = 0; update d set title = body, body = title where id % 11 = 0")
+    db.execute("select sqlir_store_ix.start_merge(array_agg(id), true) from sqlir_store_ix.segments where id % 2 = 0")
+    steps = 0
+    while value(db, "select sqlir_store_ix.work('{}', 1, 'writer')"):
+        steps += phases(db) == ["postings"]
+    assert steps > 2
+    assert_exact(db)
+    assert problems(url) == []
+
+
+@pytest.mark.parametrize("words", [8, 200], ids=["short", "long"])
+def test_a_small_write_does_little_however_much_is_due(db, url, words):
+    pile_up(db, 9, 4000 if words == 8 else 256, words)
+    touched = [upkeep_of(db, lambda: insert(db, 1, start="long " * 1100)) for _ in range(8)]
+    assert 0 < max(touched) < 2000 and phases(db) == ["postings"]
+
+
+def test_a_cancel_or_a_rollback_loses_one_step(db, url):
+    pile_up(db, 8, 2000)
+    cursor = "select cursor::int from sqlir_store_ix.jobs"
+    for _ in range(3):
+        insert(db, 1, 1100, "long " * 1100)
+    before = value(db, cursor)
+    with db.transaction(force_rollback=True):
+        insert(db, 1, 1, "long " * 1100)
+        db.execute("set constraints all immediate")
+        assert value(db, cursor) > before
+    assert value(db, cursor) == before
+    insert(db, 1, 1, "long " * 1100)
+    assert value(db, cursor) > before
+
+
+def test_upkeep_is_outside_the_statement_and_its_timeout(db):
+    db.execute("""
+        create function slow() returns trigger language plpgsql as $$ begin perform pg_sleep(1.2); return null; end $$;
+        create trigger slow after insert on sqlir_store_ix.buckets execute function slow()""")
+    insert(db, 250)
+    db.execute("set statement_timeout = '1s'")
+    while not count(db, "segments"):
+        insert(db, 10)
+
+
+def test_a_fault_in_upkeep_fails_no_write(db):
+    warnings = []
+    db.add_notice_handler(lambda notice: warnings.append(notice.message_primary))
+    db.execute("alter table sqlir_store_ix.buckets add check (false)")
+    for _ in range(4):
+        insert(db, 150)
+    assert count(db, "pending") == 600 and "put off its upkeep" in warnings[0]
+    assert_exact(db)
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        "insert into d (body) select 'held' from generate_series(1, 300)",
+        "update d set body = 'held' where id <= 300",
+    ],
+    ids=["insert", "update"],
+)
+def test_an_open_transaction_holds_up_nobody(db, url, write):
+    insert(db, 3000)
+    with session(url) as other, other.transaction():
+        other.execute(write)
+        for first in range(301, 2700, 60):
+            insert(db, 100)
+            db.execute("delete from d where id >= %s and id < %s", [first, first + 60])
+        pending, segments = backlog(db)
+        assert pending < 500 and segments < 20
+    assert len(found(db, "held")) == 300
+    assert problems(url) == []
+
+
+def test_searches_skip_flushed_entries_but_not_those_that_commit_late(db, url):
+    def rows_read():
+        with db.transaction():
+            before = value(db, "select pg_stat_get_xact_tuples_returned('sqlir_store_ix.pending_pkey'::regclass)")
+            found(db, "ant")
+            return (
+                value(db, "select pg_stat_get_xact_tuples_returned('sqlir_store_ix.pending_pkey'::regclass)") - before
+            )
+
+    with session(url) as late:
+        late.execute("begin isolation level repeatable read; insert into d (body) values ('ant')")
+        for _ in range(30):
+            insert(db, 100)
+        assert rows_read() < 1200
+        late.execute("insert into d (body) values ('ant'); commit")
+    assert len(found(db, "ant")) == 2
+    assert problems(url) == []
+
+
+def test_a_low_water_mark_from_another_server_is_ignored(db, url):
+    for _ in range(4):
+        insert(db, 100)
+    assert count(db, "valid_low_water") == 1
+    db.execute("update sqlir_store_ix.low_water set writer = '999999999', writers = '{999999999}'")
+    db.execute("insert into d (body) values ('ant')")
+    assert len(found(db, "ant")) == 1
+
+
+@pytest.mark.parametrize("number", [1, 2**29])
+def test_sequences_may_be_set_to_anything(db, url, number):
+    for _ in range(5):
+        for rows in (300, 150, 150, 5):
+            insert(db, rows)
+        db.execute(
+            """
+            select setval(oid, least(%s, seqmax)) from pg_class join pg_sequence on seqrelid = oid
+            where relnamespace = 'sqlir_store_ix'::regnamespace""",
+            [number],
+        )
+    assert_exact(db)
+    assert count(db, "pending") < 400 and problems(url) == []
+
+
+def test_segments_grow_with_the_logarithm_of_the_rows(db, url):
+    most = 0
+    for _ in range(80):
+        insert(db, 256, 2)
+        most = max(most, count(db, "segments"))
+    assert most < 24 and value(db, "select max(size) from sqlir_store_ix.segments") > 10_000
+
+
+def test_serializable_writers_leave_a_backlog_that_maintain_clears(db, url, cli):
+    db.execute("set default_transaction_isolation = serializable")
+    insert(db, CONSTANTS["backlog_entries"] + 1, 1)
+    assert "backlog of many pending writes: run `sqlir maintain ix`" in health(db)
+    db.execute("call ix.maintain()")
+    assert health(db) == "ok" and count(db, "pending") < 256
+    insert(db, 300)
+    exit_code, report, _ = cli("maintain")
+    assert (exit_code, "ix is up to date" in report, count(db, "pending") < 256) == (0, True, True)
+    assert problems(url) == []
+
+
+def test_maintain_names_an_index_that_needs_more_and_goes_on(db, url, cli):
+    create_index(url, "later", "d")
+    db.execute("update sqlir_store_ix.state set is_ready = false")
+    exit_code, report, complaint = cli("maintain")
+    assert (exit_code, "later is up to date" in report, "sqlir rebuild ix" in complaint) == (1, True, True)
+
+
+def test_writers_do_no_upkeep_while_maintain_keeps_up(db, url):
+    command = [sys.executable, "-m", "sqlir", "maintain", "ix", "--watch", "--url", url]
+    with subprocess.Popen(command, cwd=ROOT) as worker:
+        try:
+            wait_until(lambda: count(db, "maintenance"))
+            assert max(upkeep_of(db, lambda: insert(db, 200)) for _ in range(3)) <= 1  # Its request.
+            wait_until(lambda: count(db, "pending") < 256)
+        finally:
+            worker.kill()
+    for _ in range(12):
+        insert(db, 200)
+    assert count(db, "pending") <= 2 * CONSTANTS["most_buffered"] + 400
+
+
+@pytest.mark.parametrize("by", ["writers", "maintain"])
+def test_a_deleted_text_leaves_a_quiet_scope(db, url, by):
+    db.execute(compiler.drop_script("ix"))
+    db.execute("insert into d (body, year) values ('secret plan', 1), ('other', 1)")
+    create_index(url, scope="year")
+    db.execute("insert into d (body, year) values ('secret wish', 1); delete from d where body ~ 'secret'")
+    if by == "maintain":
+        db.execute("call ix.maintain()")
+    else:
+        for _ in range(CONSTANTS["oldest_entry"] // 4000 + 2):
+            db.execute("insert into d (body, year) select 'w', 2 from generate_series(1, 4000)")
+    assert "secret" not in stored_text(db, ["pending", "forward"])
+    optimize(url)
+    assert not any(word in stored_text(db) for word in ("secret", "plan", "wish"))
+    assert problems(url) == []
+
+
+@pytest.mark.parametrize("flushed", [False, True])
+def test_a_change_to_a_filter_column_analyses_no_text(db, url, admin_url, flushed):
+    insert(db, 3, start="ant ")
+    db.execute("select ix.optimize()" if flushed else "select")
+    calls = "select coalesce(sum(calls), 0) from pg_stat_xact_user_functions where funcname ~ 'analy|encode|split|word'"
+    with session(admin_url) as admin, admin.transaction():
+        admin.execute("set track_functions = 'all'")
+        admin.execute("update d set year = 100 where id = 1; update d set year = year + 100")
+        assert value(admin, calls) == 0
+        admin.execute("update d set year = 300, body = 'ant bee' where id = 3")
+        assert value(admin, calls) > 0
+    for _ in range(2):
+        assert found(db, "ant", filter={"year": {"gte": 200}}) == [1, 3]
+        assert problems(url) == []
+        optimize(url)
+
+
+def test_updates_beside_an_open_snapshot_write_little(db, url):
+    insert(db, 1000)
+    size = "select bytes from sqlir.status"
+    with session(url) as old:
+        old.execute("begin isolation level repeatable read; select 1")
+        before = value(db, size)
+        for n in range(160):
+            db.execute("update d set body = body || ' w' || %s::int where id %% 20 = %s", [n, n % 20])
+        assert (value(db, size) - before) / 8000 < 2000
+
+
+def test_the_trigger_function_acts_only_for_its_source(db, url):
+    insert(db, 5, start="ant ")
+    db.execute("""
+        create temporary table other (like d);
+        create trigger t after truncate on other execute function sqlir_store_ix.on_write();
+        create trigger i after insert on other for each row execute function sqlir_store_ix.on_write('partitioned');
+        insert into other values (99, '', 'ant'); truncate other""")
+    assert (found(db, "ant"), problems(url)) == ([1, 2, 3, 4, 5], [])
+
+
+def test_renaming_the_type_of_a_key_a_filter_or_a_scope_fails_no_write(db, url):
+    db.execute("""
+        create type mood as enum ('glad', 'sad'); create domain code as int;
+        create table e (id code primary key, body text, mood mood, team mood)""")
+    create_index(url, "typed", "e", filters=["mood"], scope="team")
+    db.execute("alter type mood rename to temper; alter domain code rename to number")
+    with session(url) as writer:
+        warnings = []
+        writer.add_notice_handler(lambda notice: warnings.append(notice.message_primary))
+        writer.execute("insert into e values (0, 'red', 'glad', 'sad')")
+        writer.execute("insert into e select n, 'red', 'glad', 'sad' from generate_series(1, 300) n")
+        writer.execute("update e set mood = 'sad' where id < 200; delete from e where id < 100")
+        assert warnings == []
+
+
+def test_a_build_with_a_function_that_has_an_exception_block(db, url):
+    db.execute("""
+        create function careful(t text) returns text language plpgsql immutable as $$
+          begin return t; exception when others then return ''; end $$;
+        insert into d (body) select 'ant' from generate_series(1, 5000)""")
+    create_index(url, "wary", fields=["text=careful(body)"])
+    assert value(db, "select wary.count('ant')") == 5000
+
+
+def test_a_null_key_fails_a_large_write_too(db):
+    db.execute("alter table d drop constraint d_pkey, alter id drop not null")
+    with pytest.raises(psycopg.errors.CheckViolation, match="needs a key"):
+        db.execute("insert into d (id, body) select nullif(n, 7), 'ant' from generate_series(1, 300) n")
