@@ -16,6 +16,7 @@ _VARIES_WITH = {
     **dict.fromkeys(["dl", "bytes", "max_tf"], "row"),
     **dict.fromkeys(["qtf", "df", "cf", "boost"], "clause"),
 }
+_FIXED = ("query", "clause")
 
 # A collection can be empty, or of empty rows, so none of these may be 0.
 _COLLECTION_SQL = {
@@ -43,7 +44,7 @@ class Scoring:
         if model.monotone and model not in MODELS.values():  # The test suite checks those.
             check_monotone(model, formula)
 
-        self._parts: dict[str, dict[str, Formula]] = {"query": {}, "clause": {}}
+        self._parts: dict[str, dict[str, Formula]] = {"query": {}, "clause": {}, "row": {}}
         self._formula = self._hoist(variable("boost") * formula)
         self.variables = formula.variables
         self.statistics = {f"stat_{name}": sql for name, sql in _COLLECTION_SQL.items() if name in formula.variables}
@@ -72,7 +73,8 @@ class Scoring:
 
     def uses(self, name: str, *formulas: Formula) -> bool:
         """Whether a summand, or one of `formulas`, names the parameter or constant that has this name in SQL."""
-        variables = self._formula.variables.union(*(formula.variables for formula in formulas))
+        parts = [self._formula, *self._parts["row"].values(), *formulas]
+        variables = frozenset[str]().union(*(part.variables for part in parts))
         return name in map(self._names.get, variables)
 
     def needs(self, statistic: str) -> str:
@@ -86,7 +88,7 @@ class Scoring:
                 return f"case when {self.sql(condition)} then {reads(yes)} else {reads(no)} end"
             return " or ".join(reads(operand) for operand in formula.operands if statistic in operand.variables)
 
-        return reads(self._formula)
+        return reads(self._formula.replace(self._parts["row"]))
 
     def sql(self, formula: Formula, clause: str = "", *, null_at_zero: bool = False, **names: str) -> str:
         """`clause` is the SQL of the clause's number. `names` has that of tf and of the row's statistics."""
@@ -98,12 +100,22 @@ class Scoring:
 
     def summand(self, clause: str, tf: str, row: dict[str, str], *, null_at_zero: bool = False) -> str:
         """What one clause adds to the score of a row. `row` has the SQL of dl, bytes and max_tf."""
-        return self.sql(self._formula, clause, null_at_zero=null_at_zero, tf=tf, **row)
+        parts = dict(zip(self._parts["row"], self.row_parts(row), strict=True))
+        return self.sql(self._formula, clause, null_at_zero=null_at_zero, tf=tf, **parts)
+
+    def row_parts(self, row: dict[str, str]) -> list[str]:
+        """The parts that depend on the row alone."""
+        return [part.sql(self._names | row) for part in self._parts["row"].values()]
+
+    def summand_of_parts(self, tf: str, factors: list[str], row_parts: list[str]) -> str:
+        """A summand, given the SQL of each of the `factors` and `row_parts`."""
+        names = zip([*self._parts["clause"], *self._parts["row"]], factors + row_parts, strict=True)
+        return self._formula.sql(self._names | dict(names) | {"tf": tf})
 
     def _hoist(self, formula: Formula, *, is_guarded: bool = False) -> Formula:
         """A branch of `choose` may be undefined where it is not taken, so nothing is computed ahead for it."""
         level = _level(formula)
-        if level == "row" or (not formula.operands and level != "clause"):
+        if not formula.operands and level in ("query", "hit"):
             return formula
         if level in self._parts and not (is_guarded and formula.operands):
             return self._name(level, formula)
@@ -115,9 +127,9 @@ class Scoring:
     def _hoist_product(self, product: Formula) -> Formula:
         """All factors that are the same for each hit of a clause become one."""
         above, below = _factors(product)
-        fixed = _quotient(above, below, lambda factor: _level(factor) in self._parts)
-        varying_above = [self._hoist(factor) for factor in above if _level(factor) not in self._parts]
-        varying_below = [self._hoist(factor) for factor in below if _level(factor) not in self._parts]
+        fixed = _quotient(above, below, lambda factor: _level(factor) in _FIXED)
+        varying_above = [self._hoist(factor) for factor in above if _level(factor) not in _FIXED]
+        varying_below = [self._hoist(factor) for factor in below if _level(factor) not in _FIXED]
         has_fixed = len(varying_above) + len(varying_below) < len(above) + len(below)
         return _quotient([self._hoist(fixed)] * has_fixed + varying_above, varying_below)
 

@@ -2,12 +2,14 @@
 
 import random
 
+import psycopg
 import pytest
 from indexing import call, create_index, zipf_words
+from work import meter
 
 from sqlir import lifecycle
 from sqlir.database import connect
-from sqlir.models import FieldWeights, Model, ln
+from sqlir.models import MODELS, FieldWeights, Model, ln
 
 ROWS = 24_000
 VOCABULARY = 4000
@@ -16,7 +18,7 @@ TOPS = (1, 10, 100, 700)
 
 @pytest.fixture(scope="module")
 def rows(module_db, module_url):
-    """Two large segments, the first with deletions, and pending entries. Some rows are empty.
+    """Two large segments with deletions, a small one, and pending entries. Some rows are empty.
 
     `w3` nearly never follows `w4`.
     """
@@ -33,15 +35,27 @@ def rows(module_db, module_url):
         columns = [list(keys), *map(list, zip(*(rows[key] for key in keys), strict=True))]
         module_db.execute("insert into d select * from unnest(%s::int[], %s::text[], %s::text[])", columns)
 
-    module_db.execute("create table d (id int primary key, title text, body text)")
-    insert(range(ROWS - 2620))
+    module_db.execute("""
+        create table d (id int primary key, title text, body text) partition by range (id);
+        create table d_1 partition of d for values from (0) to (17000);
+        create table d_2 partition of d default""")
+    insert(range(ROWS - 320))
     create_index(module_url, fields=["title:2", "body"], analyzer="whitespace")
     # Document ids then no longer fit an int.
     module_db.execute("select setval('sqlir_store_ix.segment_numbers', 1000)")
     module_db.execute("delete from d where id % 97 = 0")
-    insert(range(ROWS - 2620, ROWS - 20))
+    insert(range(ROWS - 320, ROWS - 20))
     insert(range(ROWS - 20, ROWS))
+    large = module_db.execute("select count(*) from sqlir_store_ix.segments where id % 2 = 0 and size > 4000")
+    assert large.fetchone() == (2,)
     return {key: rows[key] for (key,) in module_db.execute("select id from d")}
+
+
+@pytest.fixture(scope="module")
+def work(cluster, module_db, module_url, rows):
+    create_index(module_url, "bodies", analyzer="whitespace")
+    with meter(cluster, module_db) as work:
+        yield work
 
 
 def assert_every_top_is_a_prefix(db, model, query, **arguments):
@@ -161,3 +175,88 @@ def test_scores_far_above_the_usual_are_the_same_in_every_top(db, url):
     db.execute("insert into d select n, body from unnest(%s::text[]) with ordinality t (body, n)", [bodies])
     create_index(url, analyzer="whitespace")
     assert_every_top_is_a_prefix(db, "tfidf", "w8 w11 w3 w5", weighting="tf", similarity="dot")
+
+
+@pytest.mark.parametrize(
+    ("model", "query", "arguments"),
+    [
+        *((model, "w1 w2 w30", {}) for model in MODELS if model != "bm25_rm3"),
+        ("tfidf", "w1 w2 w30", {"similarity": "dot"}),
+        ("okapi", "w5 w6", {"length": "bytes"}),
+        ("bm25", "w1", {}),
+        ("bm25", "w1 w2 -w3", {}),
+        ("bm25", "w1 w2 w3999*", {}),
+        ("bm25", "w1 w2 " + " ".join(f"w{n}" for n in range(3000, 3030)), {}),
+        ("bm25", "NOT w4000", {}),
+    ],
+)
+def test_a_top_10_does_a_fraction_of_the_work(work, model, query, arguments):
+    best, whole = (work(model, query, index="bodies", top=top, **arguments) for top in (10, None))
+    assert best.rows < whole.rows / 3, best.rows / whole.rows
+
+
+@pytest.mark.parametrize("query", ["w*", "w1*", "w2* w3*", "title:w1*", "w12~1", "w1~1 w2", "title:w2", "w3500"])
+def test_top_never_makes_more_work(work, query):
+    assert work("bm25", query, top=10).rows < 1.2 * work("bm25", query).rows + 200
+
+
+def test_bm25_adds_up_plain_terms_without_listing_their_hits(work):
+    assert not work("bm25", "w1 w2 w3 w900", top=10).calls["_probed_hits"]
+    assert work("okapi", "w1 w2 w3 w900", top=10).calls["_probed_hits"]
+
+
+def test_a_common_phrase_is_confirmed_only_in_the_best_rows(work):
+    assert work("bm25", '"w1 w2"', top=10).calls["_ids_matching"]
+    assert not work("bm25", '"w60 w70"', top=10).calls["_ids_matching"]
+
+
+def test_a_long_among_is_checked_only_for_the_best_rows(work):
+    assert not work("bm25", "w1 w2", top=10, among=list(range(0, ROWS, 2))).calls["_apply_among"]
+    assert work("bm25", "w1 w2", top=10, among=list(range(50))).calls["_apply_among"] == 1
+
+
+def test_few_matches_are_searched_for_in_the_lists(work):
+    done = work("bm25", "+w1 +w3000", top=10)
+    assert done.rows < work("bm25", "w1 w3000").rows / 10
+    assert done.calls["to_bits"] == work("bm25", "w1", top=10).calls["to_bits"]
+
+
+def test_a_sparse_mask_is_walked_in_place_of_the_lists(work):
+    few = work("bm25", "(w200 OR w201) AND (w1 OR w2 OR w3 OR w4)", top=10)
+    assert few.calls["_maxscore"] == few.calls["to_docs"] == 2
+
+
+@pytest.mark.parametrize("query", ["the", "wifi", "wifi router", '"the router"'])
+@pytest.mark.parametrize("similarity", ["cosine", "dot"])
+def test_terms_that_norms_leave_out_lose_no_row(hidden, query, similarity):
+    assert_every_top_is_a_prefix(hidden, "tfidf", query, index="hidden", similarity=similarity)
+
+
+@pytest.fixture(scope="module")
+def hidden(module_db, module_url):
+    """Stop words and joined forms, in a large segment, a small one and pending entries."""
+    rng = random.Random(4)
+    words = ["the", "the", "wifi", "Wi-Fi", "router", "cable", "wi", "fi", "modem"]
+
+    def insert(count):
+        bodies = [" ".join(rng.choices(words, k=rng.randint(1, 12))) for _ in range(count)]
+        module_db.execute("insert into h (body) select unnest(%s::text[])", [bodies])
+
+    module_db.execute("create table h (id serial primary key, body text)")
+    insert(5000)
+    create_index(module_url, "hidden", "h")
+    insert(300)
+    insert(100)
+    return module_db
+
+
+def test_prefixes_that_stand_for_the_whole_index_are_refused(db, url):
+    db.execute("create table d (id int primary key, body text)")
+    body = " ".join(f"{letter * 3}{n}" for letter in "abcde" for n in range(20))
+    db.execute("insert into d select n, %s from generate_series(1, 2600) n", [body])
+    create_index(url, analyzer="whitespace")
+    # Each prefix has 52,000 postings, and each spelling of it counts.
+    spellings = [f"{start}{letter * 3}*" for letter in "abcde" for start in ("", "*", "body:", "body:*")]
+    assert len(call(db, "bm25", " ".join(spellings[:2]), top=3)) == 3
+    with pytest.raises(psycopg.errors.ProgramLimitExceeded, match=r"1040000 postings, and the limit .* is 1000000"):
+        call(db, "bm25", " ".join(spellings), top=3)

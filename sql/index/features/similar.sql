@@ -1,5 +1,4 @@
 {% import "index/macros.sql" as m with context %}
-{% import "index/rank/macros.sql" as r with context %}
 {% import "runtime/ranking/model_macros.sql" as models %}
 {% set max_terms = 1000 %}
 -- Rows like a given row: BM25 of a query that is made of its most telling terms.
@@ -26,10 +25,23 @@ begin
 end
 {% endfilter %};
 
+create function {{ ix }}._without_key(q {{ ix }}._search, unwanted {{ key_type }}) returns {{ ix }}._search
+language plpgsql stable as {% filter body %}
+declare
+  part record;
+begin
+  for part in select * from sqlir.by_segment(array(select id from {{ ix }}._ids_of(array[unwanted])), q.segments) loop
+    q := {{ ix }}._narrow(q, part.place, ~sqlir.to_bits(part.docs, q.sizes[part.place]), null);
+  end loop;
+  q.buffered := array(select l from unnest(q.buffered) l where ({{ m.has_key("l", "unwanted") }}) is not true);
+  return q;
+end
+{% endfilter %};
+
 create or replace function {{ ix }}.similar_to(
   key {{ key_type }}, top bigint default null, terms int default 25,
   {{ models.declare_parameters(bm25_parameters) }},
-  filter jsonb default null, among {{ key_type }}[] default null{{ m.scope_parameter() }}
+  filter jsonb default null, among {{ key_type }}[] default null{{ m.scope_parameter() }}, boost jsonb default null, collapse text default null
 ) returns setof {{ ix }}.hit {{ m.few_rows() }}
 language plpgsql stable
 {{ m.steady_plans() }}
@@ -37,18 +49,14 @@ as {% filter body %}
 #variable_conflict use_variable
 declare
   q {{ ix }}._search := {{ ix }}._start({{ m.scope_argument() }});
-  depth constant bigint := case when top < {{ 2 ** 62 }} then top + 1 end;  -- The row itself is among the best.
+  ranking {{ ix }}._ranking;
 begin
-  {{ r.check_top() | indent(2) }}
   if (terms between 1 and {{ max_terms }}) is not true then
     perform sqlir.refuse_parameter('terms', terms::text, 'a whole number from 1 to {{ max_terms }}');
   end if;
-  return query
-  select * from {{ ix }}._best_hits(
-    {{ ix }}._weigh(q, {{ ix }}._query_of(q, key, terms), sqlir.model_bm25({{ bm25_parameters | join(", ") }})), depth, filter, among
-  ) _hit ({{ m.each(keys, "@") }}, score)
-  where not ({{ m.has_key("_hit", "key") }})
-  limit top;
+  ranking := {{ ix }}._weigh(q, {{ ix }}._query_of(q, key, terms), sqlir.model_bm25({{ bm25_parameters | join(", ") }}));
+  ranking.q := {{ ix }}._without_key(ranking.q, key);
+  return query select * from {{ ix }}._best_hits(ranking, top, filter, among, boost, collapse);
 end
 {% endfilter %};
 {{ m.describe("function", "similar_to", "the other rows that share a row's most telling terms") }}

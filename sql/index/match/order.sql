@@ -98,14 +98,11 @@ begin
 end
 {% endfilter %};
 
--- The `ranks` of the sorted `ids`, with their ties broken by a column.
-create function {{ ix }}._rank_by_value(
-  sample anyarray, q {{ ix }}._search, the_filter int, is_descending boolean, ids bigint[], ranks int[]
-) returns int[]
+-- A column's value for each of the sorted `ids`.
+create function {{ ix }}._values_of_ids(sample anyarray, q {{ ix }}._search, the_filter int, ids bigint[], out column_values anyarray)
 language plpgsql stable as {% filter body %}
 declare
   buffered sample%type;
-  column_values sample%type;
 begin
   if ids[1] < 0 then
     buffered := ({{ ix }}._buffered_entries(sample, q, the_filter)).entries;
@@ -122,7 +119,16 @@ begin
       ) g, {{ ix }}._filter_values(sample, g.segment, the_filter, g.docs) v
     ) d
     order by d.id);
-  return sqlir.refine_ranks(ranks, column_values, is_descending);
+end
+{% endfilter %};
+
+-- The `ranks` of the sorted `ids`, with their ties broken by a column.
+create function {{ ix }}._rank_by_value(
+  sample anyarray, q {{ ix }}._search, the_filter int, is_descending boolean, ids bigint[], ranks int[]
+) returns int[]
+language plpgsql stable as {% filter body %}
+begin
+  return sqlir.refine_ranks(ranks, {{ ix }}._values_of_ids(sample, q, the_filter, ids), is_descending);
 end
 {% endfilter %};
 

@@ -8,8 +8,11 @@
 {% set ranking_cost, document_cost = 60000, 100 %}
 {# A place in a ranking costs as much as looking up this many keys, or as reading so many documents for a phrase. #}
 {% set keys_per_place, documents_per_place = 5, 4 %}
+{# A round that narrows the search needs to go less deep than one that does not. #}
+{% set narrowed_deepening = 3 %}
 {# Beyond this many hits, keys are found a segment at a time. #}
 {% set many_hits = 300 %}
+{% include "index/rank/columns.sql" %}
 -- The best rows of a ranking.
 
 -- The documents that score best among those that `q` allows: `top` of them and all that tie with the last, best first.
@@ -18,8 +21,9 @@ create function {{ ix }}._best_documents(q {{ ix }}._search, asked sqlir.parsed_
 returns sqlir.scored
 language plpgsql stable as {% filter body %}
 declare
-  postings_per_document constant float8 := sqlir.total(stats.df) / greatest(stats.documents, 1);
-  pruned record;
+  -- The df of a multi-term clause leaves out the postings that share a document, so there its cf is the safer guess.
+  postings_per_document constant float8 := sqlir.total(case when asked.has_multi_term then stats.cf else stats.df end) / greatest(stats.documents, 1);
+  better sqlir.scored;
   unpruned int[] := '{}';
   best sqlir.scored;
   rest sqlir.scored;
@@ -30,9 +34,9 @@ begin
       and q.sizes[place] > {{ large_segment }} and not {{ m.is_small("q.segments[place]") }}
       and postings_per_document * q.sizes[place] >= {{ pruning_cost }} + {{ probe_cost }} * cardinality(scorer.clauses)
     then
-      pruned := {{ ix }}._maxscore(q, asked, scorer, place, postings_per_document * q.sizes[place], best, top);
-      if pruned.is_pruned then
-        best := pruned.better;
+      better := {{ ix }}._maxscore(q, asked, scorer, place, postings_per_document * q.sizes[place], best, top);
+      if better.ids is not null then
+        best := better;
         continue;
       end if;
     end if;
@@ -56,7 +60,8 @@ end
 --
 -- Some conditions cost less to check on a few good documents than on all: a phrase of common terms, a long `among`,
 -- and the norm of a cosine. So this ranks somewhat deeper than `top` without them, and checks what it got. If too few
--- pass, it goes deeper, until applying a condition to all documents is the cheaper way.
+-- pass, it goes deeper, until applying a condition to all documents is the cheaper way. Boosts and `collapse` are
+-- applied to those few too. What they show then rules out many documents for the next round.
 create function {{ ix }}._best_matches(
   ranking {{ ix }}._ranking, top bigint, filter jsonb, among {{ key_type }}[], out best sqlir.scored, out buffered {{ ix }}._buffered[]
 )
@@ -68,9 +73,13 @@ declare
   stats constant sqlir.statistics := ranking.stats;
   scorer sqlir.scorer := ranking.scorer;
   is_cosine constant boolean := scorer.query_norm is not null;
+  uses_columns constant boolean := scorer.boosts is not null or scorer.collapse is not null;
   deeper float8 := 1;
   depth float8;
   most_to_read bigint;
+{% if filters %}
+  kept sqlir.scored;
+{% endif %}
 begin
   if filter is not null or asked.program is not null then
     admitted := {{ ix }}._admit(admitted, asked.program, filter);
@@ -88,7 +97,7 @@ begin
     if among is not null then
       -- If the keys have nothing to do with the scores, this is deep enough nearly always.
       depth := deeper * (top + 3 * sqrt(top::float8) + 3) * greatest(stats.documents / greatest(cardinality(among), 1), 1);
-      if (depth * {{ keys_per_place }} < cardinality(among)) is not true then
+      if (depth * {{ keys_per_place }} < cardinality(among)) is not true or uses_columns or scorer.clauses = '{}' then
         admitted := {{ ix }}._apply_among(admitted, asked, stats, among);
         among := null;
         deeper := 1;
@@ -103,15 +112,20 @@ begin
         + {{ ranking_cost }} / ({{ document_cost }} + sqlir.total(stats.tokens) / greatest(stats.documents, 1));
       q := {{ ix }}._restrict(admitted, asked.program, most_to_read, case when not asked.has_multi_term then {{ few_matches }} end);
     end if;
-    if q.unconfirmed is not null or is_cosine then
+    buffered := q.buffered;
+    if scorer.clauses = '{}' and not uses_columns then
+      -- Every match scores 0, so the keys decide.
+      best.ids := {{ ix }}._first_by_key(q, top) || array(select -generate_series(1::bigint, cardinality(buffered)));
+      best.scores := array_fill(0::float8, array[cardinality(best.ids)]);
+      return;
+    elsif q.unconfirmed is not null or is_cosine or uses_columns then
       depth := 2 * depth + 10 * deeper;
     elsif among is null then
       depth := top;
     end if;
 
     best := {{ ix }}._best_documents(q, asked, stats, scorer, case when depth < stats.documents then depth::bigint end);
-    buffered := q.buffered;
-    exit when among is null and q.unconfirmed is null and not is_cosine;
+    exit when among is null and q.unconfirmed is null and not is_cosine and not uses_columns;
     if among is not null then
       best := sqlir.select_scored(best, {{ ix }}._ids_among(buffered, best.ids, among), true);
     end if;
@@ -119,8 +133,22 @@ begin
       best := sqlir.select_scored(best, {{ ix }}._ids_matching(admitted, asked.program, best.ids), true);
     end if;
     if is_cosine then
-      best := {{ ix }}._cosines(q, scorer, best, top);
+      best := {{ ix }}._cosines(q, scorer, best, case when not uses_columns then top end);
     end if;
+{% if filters %}
+    if uses_columns then
+      best := {{ ix }}._boosted(q, scorer.boosts, best);
+      kept := {{ ix }}._collapsed(q, scorer.collapse, sqlir.unite_scored(kept, best), top);
+      if best.threshold is null or kept.threshold >= best.threshold then
+        best := kept;
+        return;
+      end if;
+      admitted := {{ ix }}._narrow_by_columns(admitted, scorer, best, kept.threshold);
+      q := null;
+      deeper := deeper * {{ narrowed_deepening }};
+      continue;
+    end if;
+{% endif %}
     exit when best.threshold is null or best.scores[top] >= best.threshold;
     deeper := deeper * {{ deepening }};
   end loop;
@@ -128,7 +156,9 @@ end
 {% endfilter %};
 
 -- The best rows under their keys, best first and ties by key.
-create function {{ ix }}._best_hits(ranking {{ ix }}._ranking, top bigint, filter jsonb, among {{ key_type }}[]) returns setof {{ ix }}.hit
+create function {{ ix }}._best_hits(
+  ranking {{ ix }}._ranking, top bigint, filter jsonb, among {{ key_type }}[], boost jsonb default null, collapse text default null
+) returns setof {{ ix }}.hit
 language plpgsql stable as {% filter body %}
 declare
   matches record;
@@ -136,7 +166,14 @@ declare
   buffered {{ ix }}._buffered[];
 begin
   {{ r.check_top() | indent(2) }}
-  matches := {{ ix }}._best_matches(ranking, top, filter, among);
+  if boost is not null or collapse is not null then
+    ranking.scorer := {{ ix }}._with_columns(ranking.scorer, boost, collapse);
+  end if;
+  if ((ranking.scorer).model).is_reranked then
+    matches := {{ ix }}._reranked_matches(ranking, top, filter, among);
+  else
+    matches := {{ ix }}._best_matches(ranking, top, filter, among);
+  end if;
   best := matches.best;
   buffered := matches.buffered;
   if cardinality(best.ids) <= {{ many_hits }} then

@@ -14,7 +14,7 @@ create function {{ ix }}._listed_hits(q {{ ix }}._search, asked sqlir.parsed_que
 returns sqlir.hits
 language plpgsql stable as {% filter body %}
 declare
-  {{ r.declare_weights() }}
+  {{ r.declare_weights("scorer.weights") }}
   terms constant text[] := asked.terms;
   hits sqlir.hits;
 begin
@@ -56,29 +56,27 @@ begin
 end
 {% endfilter %};
 
--- Looks documents up in the probes' bitmaps.
-create function {{ ix }}._probed_hits(scorer sqlir.scorer, seg {{ ix }}._lengths, probes {{ ix }}._probe[], bits varbit[], mask varbit, docs int[])
-returns sqlir.hits
+-- Looks documents up in the probes' bitmaps, but for those that are `scored` already. A null bitmap has every document.
+create function {{ ix }}._probed_hits(
+  weights float8[], seg {{ ix }}._lengths, probes {{ ix }}._probe[], bits varbit[], mask varbit, docs int[], scored bigint[]
+) returns sqlir.hits
 language plpgsql stable as {% filter body %}
 declare
-  {{ r.declare_weights() }}
+  {{ r.declare_weights("weights") }}
   first_id constant bigint := {{ m.first_id("seg.segment") }};
   hits sqlir.hits;
 begin
+  docs := sqlir.fresh_docs(docs, mask, scored, first_id);
   {%+ call into_hits("first_id + h.doc", "p.clause", r.tf(stored_tf, "p.field")) %}{{ r.length("h.doc") }}{% endcall %}
 
-  from (
-    select bits[p.n], (probes[p.n]).*,
-      array(select distinct d.doc from (select unnest(docs) as doc) d where mask is null or get_bit(mask, d.doc) = 1) as candidates
-    from (select generate_series(1, cardinality(probes)) as n) p
-    offset 0
-  ) p (bits, clause, field, term, df, repeated),
+  from (select bits[p.n], (probes[p.n]).* from (select generate_series(1, cardinality(probes)) as n) p offset 0)
+    p (bits, clause, field, term, df, repeated),
   lateral (
     select c.doc, {{ m.each(fields, "p.tf_@[c.place] as tf_@") }}
     from (
       select c.doc, case p.repeated[width_bucket(c.doc, p.repeated)] when c.doc then width_bucket(c.doc, p.repeated) end as place
-      from (select unnest(p.candidates) as doc) c
-      where get_bit(p.bits, c.doc) = 1
+      from (select unnest(docs) as doc, p.clause) c
+      where p.bits is null or get_bit(p.bits, c.doc) = 1
 {% if fields | length > 1 %}
       offset 0
 {% endif %}
@@ -92,7 +90,7 @@ end
 create function {{ ix }}._buffered_hits(q {{ ix }}._search, asked sqlir.parsed_query, scorer sqlir.scorer) returns sqlir.hits
 language plpgsql stable as {% filter body %}
 declare
-  {{ r.declare_weights() }}
+  {{ r.declare_weights("scorer.weights") }}
   hits sqlir.hits;
 begin
   {%+ call into_hits("-c.place::bigint", "c.clause", r.tf("c.tf_@", "asked.fields[c.clause]")) %}{{ m.each(fields, "weight_@ * c.length_@", " + ") }}{% endcall %}
@@ -107,7 +105,7 @@ end
 create function {{ ix }}._termless_hits(q {{ ix }}._search, scorer sqlir.scorer, places int[]) returns sqlir.hits
 language plpgsql stable as {% filter body %}
 declare
-  {{ r.declare_weights() }}
+  {{ r.declare_weights("scorer.weights") }}
   hits sqlir.hits;
 begin
   select array_agg(h.id), array_agg(null::int), array_agg(0::float8), array_agg(h.length) into hits
@@ -143,6 +141,25 @@ begin
 end
 {% endfilter %};
 
+-- The documents that hold one of the `wanted` terms as a stop word or a joined form, in the segments at `places` or buffered.
+-- Norms and max tfs leave those out, so no bound that rests on them holds for such a document.
+create function {{ ix }}._ids_with_hidden_hits(q {{ ix }}._search, wanted text[], places int[]) returns bigint[]
+language plpgsql stable as {% filter body %}
+begin
+  return array(
+    select {{ m.first_id("q.segments[s.place]") }} + h.doc
+    from unnest(places) s (place), unnest(wanted) t (term), {{ ix }}._postings_of(q.segments[s.place], t.term) p,
+    lateral (
+      select unnest(p.repeated || case when sqlir.is_hidden(t.term) then p.once end) as doc, {{ m.each(fields, "unnest(p.joined_@) as joined_@") }}
+      where sqlir.is_hidden(t.term) or num_nonnulls({{ m.each(fields, "p.joined_@") }}) > 0
+    ) h
+    where sqlir.is_hidden(t.term) or greatest({{ m.each(fields, "h.joined_@") }}) > 0
+    union all
+    select -l.ordinality from unnest(q.buffered) with ordinality l
+    where exists (select from unnest(sqlir.all_tokens(l.terms)) t (token) where sqlir.is_hidden(t.token) and sqlir.as_indexed(t.token) = any (wanted)));
+end
+{% endfilter %};
+
 -- Scores every match in the segments at `places`, and the buffered ones. It keeps those that reach the threshold.
 -- Cosines get upper bounds.
 create function {{ ix }}._score_all(q {{ ix }}._search, asked sqlir.parsed_query, scorer sqlir.scorer, places int[], threshold float8)
@@ -166,8 +183,9 @@ begin
     hits := {{ ix }}._look_up(q.buffered, scorer, hits);
   end if;
   if scorer.query_norm is null then
-    return sqlir.score(scorer, hits, asked.has_multi_term, threshold, '-infinity');
+    return sqlir.score(scorer, hits, threshold, '-infinity');
   end if;
-  return sqlir.bound_cosines_by_shares(scorer, asked, sqlir.score(scorer, hits, asked.has_multi_term, '-infinity', '-infinity'), hits);
+  return sqlir.bound_cosines_by_shares(
+    scorer, asked, sqlir.score(scorer, hits, '-infinity', '-infinity'), hits, {{ ix }}._ids_with_hidden_hits(q, asked.terms, places));
 end
 {% endfilter %};

@@ -9,7 +9,7 @@ end if;
 
 {# The weighted length of the document `doc`, where `seg` is a row of _lengths. #}
 {% macro length(doc) -%}
-{{ m.each(fields, "weight_@ * seg.lengths_@[width_bucket(" ~ doc ~ ", seg.starts)]", " + ") }}
+{{ m.each(fields, "weight_@ * (seg).lengths_@[width_bucket(" ~ doc ~ ", (seg).starts)]", " + ") }}
 {%- endmacro %}
 
 {# The weighted tf of a hit, in any field if `field` is 0. `tf` has an @ for the field's number. #}
@@ -26,6 +26,6 @@ weight_1 * {{ tf | replace("@", "1") }}
 {% if fields | length == 1 %}true{% else %}case {{ field }} {{ m.each(fields, "when @ then " ~ tf ~ " > 0", " ") }} else true end{% endif %}
 {%- endmacro %}
 
-{% macro declare_weights() -%}
-{{ m.each(fields, "weight_@ constant float8 := scorer.weights[@];", "\n  ") }}
+{% macro declare_weights(weights) -%}
+{{ m.each(fields, "weight_@ constant float8 := " ~ weights ~ "[@];", "\n  ") }}
 {%- endmacro %}

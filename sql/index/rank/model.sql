@@ -5,9 +5,9 @@
 {% set declared %}
 query text, top bigint default null,{% if parameters %} {{ models.declare_parameters(parameters) }},{% endif %}
 
-  {{ m.search_parameters() }}
+  {{ m.search_parameters() }}, boost jsonb default null, collapse text default null
 {%- endset %}
-{% set passed = ["query", "top"] + parameters | map("ident") | list + ["syntax, operator, filter, among"] %}
+{% set passed = ["query", "top"] + parameters | map("ident") | list + ["syntax, operator, filter, among, boost, collapse"] %}
 {% if is_own %}
 {{ models.functions(scoring, ix ~ "._own_", index.name) }}
 
@@ -22,7 +22,7 @@ begin
   {{ tokens.try_on_behalf(model.name, passed | join(", "), "hits", scoring.variables) | indent(2) }}
   return query select * from {{ ix }}._best_hits(
     {{ ix }}._prepare({% if is_own %}{{ ix }}._own_model_{% else %}sqlir.model_{% endif %}{{ model.name }}({{ parameters | map("ident") | join(", ") }}), query, syntax, operator, {{ m.scope_argument() }}),
-    top, filter, among);
+    top, filter, among, boost, collapse);
 end
 {% endfilter %};
 {{ m.describe("function", model.name | ident, model.summary()) }}

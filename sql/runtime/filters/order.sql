@@ -1,5 +1,23 @@
 -- Reading `order_by`: filter columns with commas between, each with asc or desc if wanted.
 
+-- The number of the filter column that a parameter names, which must have one value in a row.
+create or replace function sqlir.single_valued_filter(parameter text, name text, index text, names text[], kinds sqlir.filter_kind[])
+returns int
+language plpgsql stable as $$
+declare
+  filter constant int := array_position(names, name collate "C");
+begin
+  if filter is null then
+    raise exception '% names "%", which is no filter column of the index "%": %', parameter, name, index,
+      coalesce('use ' || nullif(array_to_string(names, ', '), ''), 'create it with --filter') using errcode = 'invalid_parameter_value';
+  elsif kinds[filter] <> 'scalar' then
+    raise exception '% names "%", which can have several values in a row: use an expression that has one', parameter, name
+      using errcode = 'invalid_parameter_value';
+  end if;
+  return filter;
+end
+$$;
+
 create or replace function sqlir.read_order(
   index text, order_by text, names text[], kinds sqlir.filter_kind[], out filters int[], out descending boolean[]
 )
@@ -18,14 +36,8 @@ begin
     end if;
     -- As in SQL, a name without quotes may be written in capitals.
     name := coalesce(replace(parts[1], '""', '"'), case when parts[2] = any (names) then parts[2] else lower(parts[2]) end);
-    filter := array_position(names, name);
-    if filter is null then
-      raise exception 'order_by names "%", which is no filter column of the index "%": %', name, index,
-        coalesce('use ' || nullif(array_to_string(names, ', '), ''), 'create it with --filter') using errcode = 'invalid_parameter_value';
-    elsif kinds[filter] <> 'scalar' then
-      raise exception 'order_by names "%", which can have several values in a row: order by an expression that has one', name
-        using errcode = 'invalid_parameter_value';
-    elsif filter = any (filters) then
+    filter := sqlir.single_valued_filter('order_by', name, index, names, kinds);
+    if filter = any (filters) then
       raise exception 'order_by names "%" twice: name it once', name using errcode = 'invalid_parameter_value';
     end if;
     filters := array_append(filters, filter);

@@ -31,9 +31,11 @@ end
 $$;
 
 -- The same for documents whose norms have no stored bound. By Cauchy and Schwarz, a cosine is at most the length of
--- the matched part of the query's unit vector, provided that the clauses are different terms.
-create or replace function sqlir.bound_cosines_by_shares(scorer sqlir.scorer, asked sqlir.parsed_query, scored sqlir.scored, hits sqlir.hits)
-returns sqlir.scored
+-- the matched part of the query's unit vector, provided that the clauses are different terms and that
+-- the norm counts them, which it does not in the documents `unbounded`.
+create or replace function sqlir.bound_cosines_by_shares(
+  scorer sqlir.scorer, asked sqlir.parsed_query, scored sqlir.scored, hits sqlir.hits, unbounded bigint[]
+) returns sqlir.scored
 language plpgsql stable as $$
 declare
   are_apart constant boolean := not asked.has_multi_term and cardinality(asked.terms) = (select count(distinct t.term) from unnest(asked.terms) t (term));
@@ -41,7 +43,7 @@ begin
   select array_agg(s.id), array_agg(s.bound), array_agg(s.product) into scored.ids, scored.scores, scored.products
   from (
     select s.id, max(s.product) as product,
-      case when are_apart then coalesce(sqrt(sum(power(scorer.shares[s.clause], 2))), 0) + 1e-9::float8 else 'infinity' end as bound
+      case when are_apart and s.id not in (select unnest(unbounded)) then coalesce(sqrt(sum(power(scorer.shares[s.clause], 2))), 0) + 1e-9::float8 else 'infinity' end as bound
     from (
       select unnest(scored.ids) as id, unnest(scored.scores) as product, null::int as clause
       union all
@@ -53,15 +55,19 @@ begin
 end
 $$;
 
--- sqlir.plan_walk for cosines. The reach of a probe is again by Cauchy and Schwarz.
-create or replace function sqlir.plan_cosine_walk(scorer sqlir.scorer, clauses int[]) returns sqlir.walk
+-- sqlir.plan_walk for cosines. The reach of a probe is again by Cauchy and Schwarz, up to the first term that two
+-- clauses share.
+create or replace function sqlir.plan_cosine_walk(scorer sqlir.scorer, clauses int[], terms text[]) returns sqlir.walk
 language plpgsql immutable as $$
 declare
   walk sqlir.walk;
   reaches float8[];
 begin
   for probe in 1..cardinality(clauses) loop
-    reaches[probe] := sqrt(coalesce(reaches[probe - 1], 0) ^ 2 + scorer.shares[clauses[probe]] ^ 2) + 1e-9::float8;
+    reaches[probe] := case
+      when terms[probe] = any (terms[:probe - 1]) then 'infinity'
+      else sqrt(coalesce(reaches[probe - 1], 0) ^ 2 + scorer.shares[clauses[probe]] ^ 2) + 1e-9::float8
+    end;
   end loop;
   walk.clauses := clauses;
   walk.reaches := reaches;

@@ -239,7 +239,7 @@ from (
 select unnest(hits.ids) as id, unnest(hits.clauses) as clause, unnest(hits.tfs) as tf, unnest(hits.lengths) as dl
 {% endset %}
 create or replace function {{ prefix }}score_{{ scoring.model.name }}(
-  scorer sqlir.scorer, hits sqlir.hits, has_multi_term boolean, threshold float8, least_gains float8
+  scorer sqlir.scorer, hits sqlir.hits, threshold float8, least_gains float8
 ) returns sqlir.scored
 language plpgsql stable as {% filter body %}
 declare
@@ -250,7 +250,7 @@ declare
 {% endfor %}
   scored sqlir.scored;
 begin
-  if has_multi_term then
+  if scorer.has_multi_term then
     {%+ filter indent(4) %}{% call sum_hits(scoring) %}
 select h.id, h.clause, sum(h.tf) as tf, min(h.dl) as dl
 from ({{ each_hit | trim }}) h

@@ -28,6 +28,7 @@ declare
 begin
   scorer.model := model;
   scorer.weights := weights;
+  scorer.has_multi_term := asked.has_multi_term;
   for field in 1..cardinality(weights) loop
     tokens := tokens + stats.tokens[field];
     weighted_tokens := weighted_tokens + weights[field] * stats.tokens[field];
@@ -50,12 +51,11 @@ end
 $$;
 
 -- The documents of `hits` that score at least `threshold`, in no order. Their hits must add at least `least_gains`.
--- With `has_multi_term`, a document may have several hits of one clause, whose tfs add up.
-create or replace function sqlir.score(scorer sqlir.scorer, hits sqlir.hits, has_multi_term boolean, threshold float8, least_gains float8)
+create or replace function sqlir.score(scorer sqlir.scorer, hits sqlir.hits, threshold float8, least_gains float8)
 returns sqlir.scored
 language plpgsql stable as $$
 begin
-  {{ dispatch("score", ["scorer", "hits", "has_multi_term", "threshold", "least_gains"], "sqlir.scored") | indent(2) }}
+  {{ dispatch("score", ["scorer", "hits", "threshold", "least_gains"], "sqlir.scored") | indent(2) }}
 end
 $$;
 
@@ -90,3 +90,19 @@ $$;
 
 {{ models.functions(scoring, "sqlir.") }}
 {% endfor %}
+
+{% set bm25 = scorings.bm25 %}
+{% set names = {"dl": "dl"} %}
+{% for name in bm25.model.parameters() %}{{ names.update({":" ~ name: "numbers[" ~ loop.index ~ "]"}) or "" }}{% endfor %}
+{% for name in bm25.constants() %}{{ names.update({name | replace("stat_", ""): "constants[" ~ loop.index ~ "]"}) or "" }}{% endfor %}
+-- BM25's summand in two parts, for index/rank/unrolled.sql. The first depends on the row alone. Both are inlined.
+create or replace function sqlir.bm25_row_part(dl float8, numbers float8[], constants float8[]) returns float8
+language sql immutable parallel safe as $$
+  select {{ bm25.row_parts(names) | first }}
+$$;
+
+create or replace function sqlir.bm25_summand(tf float8, factor float8, row_part float8, rounding_unit float8) returns float8
+language sql immutable parallel safe as $$
+  select {% call models.rounded() %}{{ bm25.summand_of_parts("tf", ["factor"], ["row_part"]) }}{% endcall %}
+
+$$;

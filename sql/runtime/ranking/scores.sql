@@ -18,30 +18,32 @@ language sql immutable parallel safe as $$
   end
 $$;
 
--- The best `top` of two sets and all that tie with the last of them, best first. A document may be in both.
+-- The best `top` of two sets and all that tie with the last of them, best first. They must have no document in common.
 create or replace function sqlir.keep_best(best sqlir.scored, more sqlir.scored, top bigint) returns sqlir.scored
 language plpgsql stable as $$
-declare
-  least_score float8 := '-infinity';
 begin
   -- A plain limit sorts in a small heap, where one with ties sorts everything.
   if cardinality(more.ids) > 8 * top + 200 then
-    least_score := (select unnest(more.scores) order by 1 desc offset top - 1 limit 1);
+    more := sqlir.at_least(more, (select unnest(more.scores) order by 1 desc offset top - 1 limit 1));
   end if;
-  select array_agg(b.id), array_agg(b.score), array_agg(b.product) into best.ids, best.scores, best.products
+  select array_agg(b.id), array_agg(b.score), array_agg(b.product) filter (where b.product is not null) into best.ids, best.scores, best.products
   from (
-    select *
-    from (
-      select distinct on (s.score, s.id) s.*
-      from (select unnest(more.ids || best.ids) as id, unnest(more.scores || best.scores) as score, unnest(more.products || best.products) as product) s
-      where s.score >= least_score
-      order by s.score desc, s.id
-    ) s
-    order by s.score desc
+    select unnest(more.ids || best.ids) as id, unnest(more.scores || best.scores) as score, unnest(more.products || best.products) as product
+    order by 2 desc
     fetch first (top) rows with ties
   ) b;
   best.threshold := best.scores[top];
   return best;
+end
+$$;
+
+create or replace function sqlir.at_least(scored sqlir.scored, least_score float8) returns sqlir.scored
+language plpgsql stable as $$
+begin
+  select array_agg(s.id), array_agg(s.score), array_agg(s.product) filter (where s.product is not null) into scored.ids, scored.scores, scored.products
+  from (select unnest(scored.ids) as id, unnest(scored.scores) as score, unnest(scored.products) as product) s
+  where s.score >= least_score;
+  return scored;
 end
 $$;
 
@@ -56,11 +58,28 @@ begin
 end
 $$;
 
+create or replace function sqlir.sort_by_id(scored sqlir.scored) returns sqlir.scored
+language plpgsql stable as $$
+begin
+  select array_agg(s.id), array_agg(s.score) into scored.ids, scored.scores
+  from (select unnest(scored.ids) as id, unnest(scored.scores) as score order by 1) s;
+  return scored;
+end
+$$;
+
+-- Both sets, in no order. A document that is in both has the score that it has in the first.
+create or replace function sqlir.unite_scored(scored sqlir.scored, more sqlir.scored) returns sqlir.scored
+language plpgsql stable as $$
+begin
+  return case when scored.ids is null then more else sqlir.add_scored(scored, sqlir.select_scored(more, scored.ids, false)) end;
+end
+$$;
+
 -- The documents that are in `ids`, or those that are not, in their order.
 create or replace function sqlir.select_scored(scored sqlir.scored, ids bigint[], are_kept boolean) returns sqlir.scored
 language plpgsql stable as $$
 begin
-  select array_agg(s.id), array_agg(s.score), array_agg(s.product) into scored.ids, scored.scores, scored.products
+  select array_agg(s.id), array_agg(s.score), array_agg(s.product) filter (where s.product is not null) into scored.ids, scored.scores, scored.products
   from (select unnest(scored.ids) as id, unnest(scored.scores) as score, unnest(scored.products) as product) s
   where (s.id in (select unnest(ids))) = are_kept;
   return scored;
@@ -109,7 +128,7 @@ begin
     scorer.clauses := array[place];
     hit.clauses := array[place];
     hit.tfs := tfs[place:place];
-    shares[place] := coalesce(case when place = any (known) then (sqlir.score(scorer, hit, false, '-infinity', '-infinity')).scores[1] end, 0);
+    shares[place] := coalesce(case when place = any (known) then (sqlir.score(scorer, hit, '-infinity', '-infinity')).scores[1] end, 0);
     largest := case when abs(shares[place]) > abs(shares[largest]) then place else largest end;
   end loop;
   -- So that they add up to the score as a ranking returns it.
@@ -118,4 +137,16 @@ begin
   end if;
   return query select generate_series(1, clauses), unnest(tfs), unnest(shares);
 end
+$$;
+
+-- For each of `groups`, which has a number for each document: the best score, and the documents that have it.
+create or replace function sqlir.best_of_groups(scored sqlir.scored, groups int[]) returns table (score float8, ids bigint[])
+language sql stable as $$
+  select s.score, array_agg(s.id)
+  from (
+    select s.*, max(s.score) over (partition by s.number) as best
+    from (select unnest((scored).ids) as id, unnest((scored).scores) as score, unnest(groups) as number) s
+  ) s
+  where s.score = s.best
+  group by s.number, s.score
 $$;

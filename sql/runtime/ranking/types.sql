@@ -20,10 +20,14 @@ create type sqlir.model as (
   weights jsonb,
   all_rows boolean,
   needs_vocabulary boolean,
+  is_reranked boolean,
   feedback_docs int,  -- null without feedback
   feedback_terms int,
   original_weight float8
 );
+
+-- What a filter column adds to a score. Dates and times are in seconds.
+create type sqlir.boost as (filter int, name text, is_temporal boolean, weight float8, pivot float8, origin float8);
 
 -- A model made ready for one query and its statistics.
 create type sqlir.scorer as (
@@ -33,10 +37,13 @@ create type sqlir.scorer as (
   factors float8[],  -- [part][clause]: those that depend on the clause alone
   clauses int[],  -- those that some document holds
   required int[],  -- those without which a row has probability 0
+  has_multi_term boolean,  -- a document may have several hits of one clause, whose tfs add up
   rounding_unit float8,
   can_prune boolean,
   needs_bytes boolean,
   needs_max_tf boolean,
+  boosts sqlir.boost[],  -- null for none
+  collapse int,  -- the filter column of whose values each keeps only its best row
   -- The rest is for cosines, and null otherwise.
   query_norm float8,
   shares float8[],  -- of each clause in the query's unit vector

@@ -120,3 +120,17 @@ from (select {{ each(used, "bits[@] as bits_@, bounds[@] as bound_@") }} offset 
   return docs;
 end
 $$;
+
+-- Those of `docs` that the mask allows and that are not among the `scored` ids, each once.
+create or replace function sqlir.fresh_docs(docs int[], mask varbit, scored bigint[], first_id bigint) returns int[]
+language plpgsql immutable parallel safe as $$
+begin
+  if mask is not null then
+    docs := sqlir.in_bitmap(docs, mask);
+  end if;
+  if scored is null then
+    return array(select distinct unnest(docs) order by 1);
+  end if;
+  return array(select unnest(docs) except select unnest(scored) - first_id);
+end
+$$;
