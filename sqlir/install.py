@@ -8,7 +8,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from sqlir.compiler.layout import CONSTANTS
-from sqlir.compiler.runtime import RUNTIME, SQL_ROOT, templates_in
+from sqlir.compiler.runtime import PUBLIC_ONLY, RUNTIME, SQL_ROOT, templates_in
 from sqlir.compiler.scoring import built_in_scorings
 from sqlir.compiler.templates import render, render_shared
 from sqlir.database import error_message, execute, run_script, sqlstate
@@ -50,6 +50,7 @@ def install_script() -> str:
         revisions=_revisions(),
         types={name: sql for name, sql in templates.items() if name.endswith("/types.sql")},
         functions={name: sql for name, sql in templates.items() if not name.endswith("/types.sql")},
+        public_names=sorted(PUBLIC_ONLY),
         checksum=_checksum(),
         refusal=_REFUSAL,
     )

@@ -126,6 +126,7 @@ begin
     execute (
         select format('grant usage on type %s to public', string_agg(oid::regtype::text, ', ')) from pg_type
         where typnamespace = '{{ runtime }}'::regnamespace and typcategory <> 'A');
+    perform {{ runtime }}.drop_twins(array[{{ public_names | map("literal") | join(", ") }}]);
     perform sqlir.retire();
 
     -- The conditions are for servers that load safeupdate, which refuses a bare DELETE.

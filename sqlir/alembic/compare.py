@@ -19,7 +19,7 @@ from sqlir.alembic.changes import TableChanges, TableName
 from sqlir.alembic.types import typed
 from sqlir.database import catalog, lookup
 from sqlir.definition import Definition
-from sqlir.lifecycle import declarations
+from sqlir.lifecycle import declarations, installed
 from sqlir.models import stored
 from sqlir.orm.index import Index, declared_in
 
@@ -92,7 +92,17 @@ class _Comparison:
             self.after.append(ops.AlterSearchIndex(wanted))
         elif self._differs(current, wanted):
             self.after.append(ops.AlterSearchIndex(wanted, current))
+        else:
+            self.before[:0] = self._upgrades(index.name)
         self.after += self._reader_changes(index.name, record.readers, index.declaration.readers)
+
+    def _upgrades(self, name: str) -> Iterator[MigrateOperation]:
+        """An index that is altered needs none."""
+        index = installed.read(self.connection, name)
+        if index.is_owned and not index.is_of_this_release:
+            models = tuple(formula for _, formula in sorted(index.formulas.items()))
+            renamed = {old: new for old, new in index.columns.items() if old != new}
+            yield ops.UpgradeSearchIndex(name, ops.Version(self._portable(index.definition), models), renamed)
 
     def _differs(self, current: ops.Version, wanted: ops.Version) -> bool:
         name = current.definition.name
@@ -154,10 +164,11 @@ def _by_names(definition: Definition) -> tuple[Any, ...]:
     return (
         definition.source,
         [key.name for key in definition.keys],
-        [(field.name, field.weight, field.expression) for field in definition.fields],
+        [(field.name, field.weight, field.expression, field.html) for field in definition.fields],
         {column.name for column in definition.filters},
         {(column.name, column.expression) for column in definition.computed_filters},
         definition.scope and definition.scope.name,
         definition.analyzer,
+        definition.language_column,
         set(definition.stop_words),
     )

@@ -1,9 +1,10 @@
 """What a migration can do to an index. Online, types come from the catalog; with --sql, from the operation."""
 
+import contextlib
 import json
 import weakref
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import sqlalchemy as sa
@@ -12,12 +13,12 @@ from alembic.runtime.migration import MigrationContext
 from alembic.util import CommandError
 
 from sqlir import compiler, lifecycle
-from sqlir.compiler import declared
+from sqlir.compiler import declared, replacing
 from sqlir.database import catalog, lookup
 from sqlir.definition import Column, Definition, Field
 from sqlir.errors import SqlirError
 from sqlir.install import install, install_script
-from sqlir.lifecycle import declarations
+from sqlir.lifecycle import declarations, installed, upgrading
 from sqlir.models import Model, stored
 
 _has_install_script: weakref.WeakSet[MigrationContext] = weakref.WeakSet()
@@ -44,7 +45,7 @@ class CreateSearchIndex(IndexOperation):
 
     @classmethod
     def create_search_index(cls, operations: Operations, name: str, table: str, **parts: Any) -> None:
-        """Build an index. It takes key, fields, filters, scope, schema, analyzer, stop_words, models and readers."""
+        """Build an index. It takes the parts of a definition, models and readers."""
         readers = tuple(parts.pop("readers", ()))
         may_exist = parts.pop("if_not_exists", False) and not operations.get_context().as_sql
         version = _version(name, table, **parts)
@@ -171,18 +172,91 @@ class RevokeSearchIndex(IndexOperation):
         return "revoke_search_index", self.name, self.role
 
 
+@Operations.register_operation("upgrade_search_index")
+@dataclass
+class UpgradeSearchIndex(MigrateOperation):
+    name: str
+    version: Version | None = None  # Only a script needs this and the next.
+    renamed: Mapping[str, str] = field(default_factory=dict)  # columns of the table, since the index was made
+
+    @classmethod
+    def upgrade_search_index(cls, operations: Operations, name: str, table: str | None = None, **parts: Any) -> None:
+        """Make an index what this release of sqlir would make. It passes over one that is absent or up to date."""
+        renamed = parts.pop("renamed", {})
+        operations.invoke(cls(name, _version(name, table, **parts) if table else None, renamed))
+
+    def reverse(self) -> MigrateOperation:
+        return KeepSearchIndex(self)
+
+    def to_diff_tuple(self) -> tuple[Any, ...]:
+        return "upgrade_search_index", self.name
+
+
+@dataclass
+class KeepSearchIndex(MigrateOperation):
+    """The downgrade of an upgrade is nothing: only an older sqlir could make the older index."""
+
+    upgrade: UpgradeSearchIndex
+
+    def reverse(self) -> MigrateOperation:
+        return self.upgrade
+
+
+@Operations.implementation_for(UpgradeSearchIndex)
+def _upgrade(operations: Operations, operation: UpgradeSearchIndex) -> None:
+    context = operations.get_context()
+    if context.dialect.name == "postgresql":
+        with _as_command_errors():
+            (_write_upgrade if context.as_sql else _execute_upgrade)(context, operation)
+
+
+def _execute_upgrade(context: MigrationContext, operation: UpgradeSearchIndex) -> None:
+    connection = context.connection
+    assert connection is not None
+    if operation.name not in lookup.index_names(connection):
+        return
+    with lifecycle.transaction(connection):
+        index = installed.read_working(connection, operation.name)
+    if index.is_of_this_release:
+        return
+    steps = upgrading.steps_for(index)
+    # Searches go on only if the steps commit one by one. A transaction that Alembic did not begin is not ours to end.
+    with contextlib.nullcontext() if context._in_external_transaction else context.autocommit_block():
+        connection = context.connection or connection
+        with lifecycle.transaction(connection):
+            install(connection)
+        upgrading.replace(connection, operation.name, steps)
+
+
+def _write_upgrade(context: MigrationContext, operation: UpgradeSearchIndex) -> None:
+    if operation.version is None:
+        raise SqlirError(f"with --sql, upgrading {operation.name} needs its definition: let autogenerate write it")
+    definition = operation.version.definition
+    present = installed.with_columns(definition, {name: name for name in definition.columns} | dict(operation.renamed))
+    with context.autocommit_block():
+        for step in replacing.steps(definition, _classes(operation.version), present):
+            _write(context, replacing.if_present(operation.name, step))
+
+
+@contextlib.contextmanager
+def _as_command_errors() -> Iterator[None]:
+    """Alembic shows these as one line."""
+    try:
+        yield
+    except SqlirError as error:
+        raise CommandError(str(error)) from None
+
+
 @Operations.implementation_for(IndexOperation)
 def run(operations: Operations, operation: IndexOperation) -> None:
     context = operations.get_context()
     if context.dialect.name != "postgresql":
         return
-    try:
+    with _as_command_errors():
         if context.as_sql:
             _write(context, operation.script(context))
         else:
             _execute(operations.get_bind(), operation, context)
-    except SqlirError as error:
-        raise CommandError(str(error)) from None  # Alembic shows these as one line.
 
 
 def _execute(connection: sa.Connection, operation: IndexOperation, context: MigrationContext) -> None:
@@ -210,10 +284,11 @@ def _version(
     schema: str | None = None,
     analyzer: str = "english",
     stop_words: Sequence[str] = (),
+    language_column: str | None = None,
     models: Sequence[dict[str, Any]] = (),
 ) -> Version:
     parts = (tuple(key), tuple(fields), schema, tuple(filters), scope, analyzer, tuple(stop_words))
-    return Version(Definition(name, table, *parts), tuple(models))
+    return Version(Definition(name, table, *parts, language_column=language_column), tuple(models))
 
 
 def _typed(version: Version, context: MigrationContext) -> Definition:

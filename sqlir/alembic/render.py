@@ -20,6 +20,17 @@ def _alter(context: AutogenContext, op: ops.AlterSearchIndex) -> str:
     return _with_definition(context, "alter_search_index", op.version)
 
 
+@renderers.dispatch_for(ops.UpgradeSearchIndex)
+def _upgrade(context: AutogenContext, op: ops.UpgradeSearchIndex) -> str:
+    assert op.version, "autogenerate gives it"
+    return _with_definition(context, "upgrade_search_index", op.version, renamed=op.renamed)
+
+
+@renderers.dispatch_for(ops.KeepSearchIndex)
+def _keep(_: AutogenContext, __: ops.KeepSearchIndex) -> list[str]:
+    return []
+
+
 @renderers.dispatch_for(ops.DropSearchIndex)
 def _drop(context: AutogenContext, op: ops.DropSearchIndex) -> str:
     return f"{_prefix(context)}drop_search_index({op.name!r})"
@@ -52,6 +63,7 @@ def _with_definition(context: AutogenContext, operation: str, version: ops.Versi
         "filters": definition.filters,
         "scope": definition.scope,
         "analyzer": definition.analyzer,
+        "language_column": definition.language_column,
         "stop_words": definition.stop_words,
         "models": version.models,
     } | more

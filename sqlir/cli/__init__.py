@@ -16,6 +16,7 @@ import typer
 from typer.core import TyperGroup
 
 from sqlir.cli import (
+    alter,
     demo,
     evaluation,
     facets,
@@ -36,7 +37,7 @@ from sqlir.version import VERSION
 _PANELS = {
     "Start here": ["demo", "create", "load", "search"],
     "More ways to search": ["match", "facets", "snippet", "highlights", "suggest", "did-you-mean", "similar", "hybrid"],
-    "Looking after indexes": ["list", "check", "maintain", "optimize", "rebuild", "grant", "synonyms", "drop"],
+    "Looking after indexes": ["list", "check", "maintain", "optimize", "alter", "rebuild", "grant", "synonyms", "drop"],
     "Models and their quality": ["model", "eval", "load-topics"],
     "Reports": ["keywords", "passages", "bands", "sentences"],
     "The database": ["install", "psql", "start", "stop"],
@@ -53,7 +54,21 @@ class _InPanels(TyperGroup):
 
 
 app = typer.Typer(cls=_InPanels, add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
-for _module in demo, evaluation, facets, indexes, listing, load, models, related, reports, search, search_box, server:
+for _module in (
+    alter,
+    demo,
+    evaluation,
+    facets,
+    indexes,
+    listing,
+    load,
+    models,
+    related,
+    reports,
+    search,
+    search_box,
+    server,
+):
     app.add_typer(_module.app)
 
 

@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
-from sqlir.cli.options import IndexArgument, SqlOption, UrlOption
+from sqlir.cli.options import HtmlOption, IndexArgument, LanguageColumnOption, SqlOption, UrlOption
 from sqlir.cli.output import printable
 from sqlir.cli.status import progress_bar
-from sqlir.definition import Field
+from sqlir.definition import Field, with_html
 from sqlir.errors import SqlirError
 
 app = typer.Typer()
@@ -43,6 +43,8 @@ def create(
     ] = None,
     scope: Annotated[str | None, typer.Option(metavar="COL", help="Each value gets its own statistics.")] = None,
     stop_word: Annotated[list[str] | None, typer.Option(metavar="WORD", help="A further word to leave out.")] = None,
+    html: HtmlOption = None,
+    language_column: LanguageColumnOption = None,
     sql: SqlOption = False,
     url: UrlOption = None,
 ) -> None:
@@ -51,8 +53,9 @@ def create(
     from sqlir.database import catalog, connect
     from sqlir.install import install_script
 
+    fields = with_html(map(parse_field, field), html or ())
     request = catalog.Request(
-        index, table, [parse_field(each) for each in field], key or (), filter or (), scope, analyzer, stop_word or ()
+        index, table, fields, key or (), filter or (), scope, analyzer, stop_word or (), language_column=language_column
     )
     if sql:
         with connect(url).connect() as connection:
@@ -122,11 +125,17 @@ def optimize(index: IndexArgument, url: UrlOption = None) -> None:
 
 
 @app.command()
-def rebuild(index: IndexArgument, url: UrlOption = None) -> None:
+def rebuild(index: IndexArgument, sql: SqlOption = False, url: UrlOption = None) -> None:
     """Read an index's whole table again, beside writers and searches."""
     from sqlir import lifecycle
     from sqlir.database import connect
+    from sqlir.install import install_script
+    from sqlir.lifecycle.rebuilding import rebuild_steps
 
+    if sql:
+        with connect(url).connect() as connection:
+            sys.stdout.write("\n".join([install_script(), *rebuild_steps(connection, index)]))
+        return
     with progress_bar() as progress:
         progress("preparing", 0, None)
         lifecycle.rebuild(connect(url), index, progress)
@@ -145,11 +154,20 @@ def grant(index: IndexArgument, role: str, url: UrlOption = None) -> None:
 
 
 @app.command()
-def drop(index: IndexArgument, url: UrlOption = None) -> None:
+def drop(
+    index: IndexArgument,
+    force: Annotated[bool, typer.Option("--force", help="Even if it has synonyms, which are then lost.")] = False,
+    sql: SqlOption = False,
+    url: UrlOption = None,
+) -> None:
     """Remove an index and its triggers. The table stays."""
-    from sqlir import lifecycle
+    from sqlir import compiler, lifecycle
     from sqlir.database import connect
+    from sqlir.install import install_script
 
+    if sql:
+        sys.stdout.write(f"{install_script()}\n{compiler.drop_script(index, keeps_synonyms=not force)}")
+        return
     with connect(url).begin() as connection:
-        lifecycle.drop(connection, index)
+        lifecycle.drop(connection, index, keeps_synonyms=not force)
     print(printable(f"Dropped the index {index}."))

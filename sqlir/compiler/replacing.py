@@ -9,9 +9,11 @@ from dataclasses import replace
 
 from sqlir.compiler import scripts
 from sqlir.compiler.layout import context
+from sqlir.compiler.runtime import RUNTIME
 from sqlir.compiler.templates import render
 from sqlir.definition import Definition, store_name
 from sqlir.models import Model
+from sqlir.quoting import dollar_quoted, literal
 
 
 def steps(definition: Definition, models: Sequence[type[Model]] = (), present: Definition | None = None) -> list[str]:
@@ -39,6 +41,12 @@ def steps(definition: Definition, models: Sequence[type[Model]] = (), present: D
 def last_step(definition: Definition) -> str:
     """It also gives an index that is up to date the owner and privileges that it should have."""
     return _step("tidy", definition, present=definition, version="", public_names=[])
+
+
+def if_present(name: str, step: str) -> str:
+    """For a database that may not have the index."""
+    block = f"begin if {RUNTIME}.is_index({literal(name)}) then execute {dollar_quoted(step)}; end if; end"
+    return f"do {dollar_quoted(block)};\n"
 
 
 def column_checks(definition: Definition) -> str:

@@ -10,7 +10,7 @@ import re
 from pathlib import Path
 
 from sqlir.compiler.layout import CONSTANTS
-from sqlir.version import VERSION
+from sqlir.version import FORMAT, VERSION
 
 SQL_ROOT = Path(__file__).parent.parent / "sql"
 
@@ -33,13 +33,13 @@ _SOURCE = _sources("runtime")
 _FORMULA_FILES = [*sorted((SQL_ROOT.parent / "models").glob("*.py")), Path(__file__).with_name("scoring.py")]
 _FORMULAS = "".join(path.read_text(encoding="utf-8") for path in _FORMULA_FILES)
 
-RUNTIME = "sqlir_" + hashlib.sha256(f"{VERSION}{CONSTANTS}{_FORMULAS}{_SOURCE}".encode()).hexdigest()[:8]
+RUNTIME = "sqlir_" + hashlib.sha256(f"{VERSION}{FORMAT}{CONSTANTS}{_FORMULAS}{_SOURCE}".encode()).hexdigest()[:8]
 """The schema of today's runtime. It needs no quotes."""
 
 # What only the schema `sqlir` has.
-_PUBLIC_ONLY = _defined_names(_sources("public")) - _defined_names(_SOURCE)
+PUBLIC_ONLY = _defined_names(_sources("public")) - _defined_names(_SOURCE)
 _REFERENCE = re.compile(
-    rf"""(?<![\w`])sqlir(?=\.(?!(?:{"|".join(_PUBLIC_ONLY)})\b)[a-z{{"'@%])|(?<=')sqlir(?='::regnamespace)"""
+    rf"""(?<![\w`])sqlir(?=\.(?!(?:{"|".join(PUBLIC_ONLY)})\b)[a-z{{"'@%])|(?<=')sqlir(?='::regnamespace)"""
 )
 
 

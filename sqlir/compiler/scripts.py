@@ -87,7 +87,7 @@ _FUNCTIONS = [
     "features/views",
     "check/norms",
     "check/check",
-    "lifecycle/rebuild",
+    "lifecycle/commands",
     "features/report_readers",
     "features/reports",
 ]
@@ -136,7 +136,6 @@ def version(definition: Definition) -> str:
         "format": FORMAT,
         "runtime": RUNTIME,
         "checksum": hashlib.sha256((definition.to_json() + text).encode()).hexdigest(),
-        "question_mark": "?",  # See sqlir.is_intact.
         "definition": json.loads(definition.to_json()),
     }
     return json.dumps(recorded, ensure_ascii=False)

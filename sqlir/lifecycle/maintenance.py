@@ -51,7 +51,7 @@ def check(engine: sa.Engine, name: str) -> list[str]:
         install(connection)
         with own_errors():
             report = execute(connection, f"select {RUNTIME}.check_index({literal(name)})").scalar_one()
-    return [problem if times in (None, 1) else f"{problem} ({times})" for problem, times in json.loads(report)]
+    return [row["problem"] + ("" if row["times"] in (None, 1) else f" ({row['times']})") for row in json.loads(report)]
 
 
 def drop(connection: sa.Connection, name: str, keeps_synonyms: bool = False) -> None:

@@ -140,7 +140,7 @@ def test_a_logical_subscriber(server, tables):
 
 
 @contextlib.contextmanager
-def pgbouncer(server, database):
+def pgbouncer(server, database, resets=True):
     """In transaction mode, with DISCARD ALL after each transaction. It listens only on a private socket."""
     if not (program := shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")):
         pytest.skip("needs pgbouncer")
@@ -151,7 +151,7 @@ def pgbouncer(server, database):
             f"[databases]\n{database} = host={server.socket_dir} port=5432 user=postgres\n"
             f"[pgbouncer]\nunix_socket_dir = {home}\nlisten_port = 6432\nauth_type = any\npool_mode = transaction\n"
             "default_pool_size = 2\nmin_pool_size = 2\nserver_round_robin = 1\n"
-            "server_reset_query = DISCARD ALL\nserver_reset_query_always = 1\n"
+            f"server_reset_query = DISCARD ALL\nserver_reset_query_always = {int(resets)}\n"
         )
         user = {"user": account.uid, "group": account.gid} if account.is_borrowed else {}
         with subprocess.Popen([program, "--quiet", "pgbouncer.ini"], cwd=home, **user) as process:
@@ -174,6 +174,15 @@ def test_a_transaction_pooler(server):
         rebuild(url, "parts")
         assert_written(db)
         assert problems(url) == problems(url, "second") == []
+
+
+def test_installing_twice_through_a_transaction_pooler(server):
+    """A driver prepares a statement once it has run five times."""
+    copy_database(server, "many")
+    for number in range(5):
+        create_index(server.url("many"), f"more_{number}")
+    with pgbouncer(server, "many", resets=False) as url:
+        assert upgrade(url) == upgrade(url) == []
 
 
 def test_discard_all(server):

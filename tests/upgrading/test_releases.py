@@ -2,14 +2,18 @@
 
 import difflib
 import gzip
+import io
 import itertools
 import os
+import re
+import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psycopg
 import pytest
+from alembic import command
 from indexing import R, create_index, found, problems, search
 from operating import health, make_outdated, own_server, run_program, session, upgrade, value
 
@@ -20,7 +24,7 @@ from sqlir.database import connect
 from sqlir.errors import SqlirError
 from sqlir.install import install
 from sqlir.lifecycle import upgrading
-from tools.upgrade_dump import DUMPS, ROLES, dump, fill, url_of
+from tools.upgrade_dump import DUMPS, ROLES, alembic_config, declared, dump, fill, url_of
 
 RELEASES = sorted(path.name.removesuffix(".sql.gz") for path in DUMPS.glob("*.sql.gz"))
 APPS_INDEXES = ["ix", "news", "parted", "scoped"]
@@ -245,6 +249,45 @@ def test_a_function_of_the_user_is_not_overwritten_and_the_other_indexes_go_ahea
         with pytest.raises(SqlirError, match=r"index ix stays as it was.*ix\.rebuild\(\) has a name that sqlir needs"):
             upgrade(old.app)
         assert (value(db, "select ix.rebuild()"), search(db, "red"), health(db, "scoped")) == (7, R, "ok")
+
+
+def test_autogenerate_writes_the_upgrade(old, release, tmp_path):
+    config = alembic_config(tmp_path, shutil.copytree(DUMPS / release, tmp_path / "versions"), old.app)
+    config.attributes["target_metadata"] = declared(3)
+    upgrade_half, downgrade_half = Path(command.revision(config, autogenerate=True).path).read_text().split("def down")
+    assert (re.findall(r"op\.(\w+)\(", upgrade_half), "op." in downgrade_half) == (["upgrade_search_index"], False)
+    config.output_buffer = io.StringIO()
+    command.upgrade(config, "0003:head", sql=True)
+    by_script = Database(old.server, old.name)
+    by_script.psql(config.output_buffer.getvalue().encode(), by_script.app)
+    command.upgrade(config, "head")
+
+    for database in (old, by_script):
+        config = alembic_config(tmp_path, tmp_path / "versions", database.app)
+        config.attributes["target_metadata"] = declared(3)
+        command.check(config)
+        with session(database.app) as db:
+            assert (search(db, "storm", "occurrences", "news"), health(db, "news")) == ([(2, 2), (1, 1)], "ok")
+            assert search(db, "red") == R
+
+
+@pytest.mark.parametrize("is_offline", [False, True])
+def test_the_revisions_of_a_release_run_both_ways_on_its_own_index(old, release, tmp_path, is_offline):
+    config = alembic_config(tmp_path, DUMPS / release, old.app)
+    for direction, revisions in ((command.downgrade, "0003:base"), (command.upgrade, "base:0003")):
+        config.output_buffer = io.StringIO()
+        direction(config, revisions if is_offline else revisions.partition(":")[2], sql=is_offline)
+        old.psql(config.output_buffer.getvalue().encode(), old.app)
+        if direction is command.downgrade:
+            old.psql(b"drop table alembic_version")
+    with session(old.app) as db:
+        db.execute("insert into articles values (1, 'storm', 'en')")
+        assert search(db, "storm", "occurrences", "news", filter={"lang": "en"}) == [(1, 1)]
+
+
+def test_the_demo_runs_on_an_upgraded_database(old, capsys):
+    assert run(["install", "--url", old.admin]) == run(["demo", "--url", old.app]) == 0
+    assert "Rank by BM25" in capsys.readouterr().out
 
 
 def test_a_dump_from_an_older_postgresql(server):

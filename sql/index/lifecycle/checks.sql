@@ -1,3 +1,4 @@
+select sqlir.check_intact('?');
 select sqlir.check_source({{ index.source | literal }}, array[{{ index.keys | map(attribute="name") | map("literal") | join(", ") }}]);
 select sqlir.check_stored({{ index.source | literal }}, array[{{ index.columns | map("literal") | join(", ") }}]);
 {% for field in index.fields if not field.expression %}

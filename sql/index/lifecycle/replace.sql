@@ -15,6 +15,7 @@ select sqlir.prepare_swap({{ target }});
 {% elif step == "swap" %}
 -- Step 3 of 4: the swap, for which writers and searches wait.
 select sqlir.swap({{ target }}, {{ key_types | body }}, {% filter body %}
+select sqlir.check_intact('?');
 {{ parts }}
 select sqlir.check_compiled({{ index.name | literal }});
 select sqlir.settle_signatures({{ index.name | literal }});

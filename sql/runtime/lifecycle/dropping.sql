@@ -42,7 +42,7 @@ begin
   execute (
     select format('create or replace function %s.%I(%s) returns %s language %s %s as %L', p.pronamespace::regnamespace, p.proname,
       pg_get_function_arguments(p.oid), pg_get_function_result(p.oid), language,
-      case p.provolatile when 'v' then 'volatile' else 'stable' end, body)
+      case p.provolatile when 'v' then 'volatile' when 's' then 'stable' else 'immutable' end, body)
     from pg_proc p where p.oid = routine);
 end
 $$;

@@ -75,11 +75,28 @@ begin
 end
 $$;
 
--- The problems that the index's own `check` finds, as a JSON array of [problem, times].
+-- The rows of the index's own `check`, as JSON.
+--
+-- A standby can make no materialized view. There the owner's code runs in a SECURITY DEFINER function, and whatever it
+-- does to the session is rolled back.
 create or replace function sqlir.check_index(name text) returns text
 language plpgsql set search_path = pg_catalog, pg_temp as $$
+declare
+  owner constant regrole := sqlir.owner_of(name);
+  report text;
 begin
-  return sqlir.run_as_owner(name, format(
-    'select coalesce(json_agg(json_build_array(c.problem, c.times)), ''[]'') from %s() c', sqlir.stored(name, 'check')));
+  if not current_setting('transaction_read_only')::boolean or pg_get_userbyid(owner) = current_user then
+    return sqlir.run_as_owner(name, format('select coalesce(json_agg(c), ''[]'') from %s() c', sqlir.stored(name, 'check')));
+  elsif not exists (
+    select from pg_proc p where p.pronamespace = sqlir.store_of(name) and p.proname = 'check_as_owner'
+    having bool_and(p.prosecdef and p.proowner = owner and p.prorettype = 'json'::regtype))
+  then
+    raise exception 'here only its owner "%" can check the index "%": connect as that role', pg_get_userbyid(owner), name
+      using errcode = 'insufficient_privilege';
+  end if;
+  execute format('select %s()', sqlir.stored(name, 'check_as_owner')) into report;
+  raise sqlstate 'SQ000';
+exception when sqlstate 'SQ000' then
+  return report;
 end
 $$;

@@ -63,8 +63,7 @@ language plpgsql set search_path = pg_catalog, pg_temp as $$
 declare
   present constant jsonb := sqlir.version_of(target.name);
 begin
-  if present -> 'format' = target.version -> 'format' and present ->> 'question_mark' = chr(63)
-    and present #>> '{definition,name}' = target.name
+  if present -> 'format' = target.version -> 'format' and present #>> '{definition,name}' = target.name
     and sqlir.stored_part(present -> 'definition') = sqlir.stored_part(target.version -> 'definition')
     and sqlir.source_of(target.name) = target.source and sqlir.present_columns(target.name) = target.columns
   then

@@ -119,3 +119,27 @@ begin
   end if;
 end
 $$;
+
+-- The same for these functions of the schema sqlir: one that has gained a parameter has left an older twin.
+create or replace function sqlir.drop_twins(names text[]) returns void
+language plpgsql set search_path = pg_catalog, pg_temp as $$
+declare
+  twin record;
+begin
+  for twin in
+    select old.oid::regprocedure as id, old.proname || '_former_' || old.pronargs as other_name, max(new.oid) as new
+    from pg_namespace n
+    join pg_proc old on old.pronamespace = n.oid and old.proname = any (names)
+    join pg_proc new on new.pronamespace = n.oid and new.proname = old.proname and new.pronargs > old.pronargs
+    where n.nspname = 'sqlir'
+    group by old.oid
+  loop
+    begin
+      execute format('drop function %s', twin.id);
+    exception when dependent_objects_still_exist then
+      execute format('alter function %s rename to %I', twin.id, twin.other_name);
+      perform sqlir.forward(twin.id, twin.new);
+    end;
+  end loop;
+end
+$$;

@@ -5,6 +5,17 @@
 create or replace function sqlir.is_intact() returns boolean
 language sql stable as $$ select '?' = pg_catalog.chr(63) $$;
 
+-- Scripts that make an index's functions begin with this.
+create or replace function sqlir.check_intact(question_mark text) returns void
+language plpgsql stable set search_path = pg_catalog, pg_temp as $$
+begin
+  if question_mark <> chr(63) or not sqlir.is_intact() then
+    raise exception 'a client rewrote the question marks in this script or in sqlir''s own: send both unchanged, or run `sqlir install`'
+      using errcode = 'object_not_in_prerequisite_state';
+  end if;
+end
+$$;
+
 create or replace function sqlir.version_of(name text) returns jsonb
 language sql stable set search_path = pg_catalog, pg_temp set standard_conforming_strings = on as $$
   select {{ catalog.version("n.oid") | indent(2) }}
@@ -22,8 +33,7 @@ create or replace function sqlir.outdated(name text) returns text
 language sql stable set search_path = pg_catalog, pg_temp as $$
   select case
     when (v ->> 'format')::int > {{ format }} then 'a newer sqlir made it: upgrade the sqlir-pg package'
-    when not sqlir.is_intact() or v ->> 'question_mark' <> chr(63) then
-      'a client rewrote the question marks in its script, and results can be wrong: run `sqlir install`'
+    when not sqlir.is_intact() then 'a client rewrote the question marks in sqlir''s functions: run `sqlir install`'
     when v ->> 'runtime' is distinct from '{{ runtime }}' then 'an older sqlir made it, and it works as it did then: run `sqlir install` as its owner'
     when v #>> '{definition,name}' <> name then format('it was renamed from "%s": run `sqlir install`', v #>> '{definition,name}')
   end
