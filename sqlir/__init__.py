@@ -13,6 +13,7 @@ from sqlir.models import (
     Model,
     Okapi,
     Pivoted,
+    Search,
 )
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ __all__ = [
     "Model",
     "Okapi",
     "Pivoted",
+    "Search",
     "SqlirError",
 ]
 

@@ -41,7 +41,7 @@ _EXCERPT, _SHARES = "excerpt", "explanation"
 def search(
     index: IndexArgument,
     query: Annotated[str, typer.Argument(help='Words, "phrases", +required, -excluded, pre*, AND, OR, NOT.')],
-    model: Annotated[str, typer.Option(help="bm25, okapi, pivoted, tfidf, lm_dirichlet and so on.")] = "bm25",
+    model: Annotated[str, typer.Option(help="search, bm25, okapi, tfidf, lm_dirichlet and so on.")] = "bm25",
     set_: Annotated[
         list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A parameter, such as k1=0.9.")
     ] = None,
@@ -90,8 +90,11 @@ def ranked(
         marks = {"start_mark": _MARK_START, "end_mark": _MARK_END, "escape": False}
         extras[_EXCERPT] = call(index, "snippet", key=key, length=120, **marks, **searched)
     if shares:
-        parameters = {name: settings[name] for name in settings.keys() - {*searched, "filter", "among"}}
-        explanation = call(index, "explain", key=key, model=model, parameters=_as_json(parameters), **searched)
+        passing = {name: settings[name] for name in settings.keys() & {"filter", "among"}}
+        parameters = {name: settings[name] for name in settings.keys() - {*searched, *passing}}
+        explanation = call(
+            index, "explain", key=key, model=model, parameters=_as_json(parameters), **passing, **searched
+        )
         extras[_SHARES] = f"(select json_agg(e) from {explanation} e)"
     ranking = call(index, model, top=top, **{**settings, **searched})
     rows = fetch(connection, f"select {', '.join(['hit.*', *extras.values()])} from {ranking} hit")

@@ -24,6 +24,7 @@ def _samples(model: type[Model]) -> list[tuple[dict[str, Any], dict[str, Any]]]:
         shared = {f":{name}": _value(parameter, rng) for name, parameter in model.parameters().items()} | {
             **{"N": rows, "T": rows * average, "V": count(1, 10**6), "avgdl": average, "avg_bytes": 6 * average},
             **{"df": df, "cf": df * count(1, average), "qtf": qtf, "max_qtf": qtf + count(0, 3)},
+            "is_value": df % 2,
         }
         shorter = count(1, dl) if rng.random() < 0.7 else dl
         hit = {"tf": tf, "dl": dl, "bytes": 6 * dl, "max_tf": count(max(tf, 1), dl)}

@@ -5,6 +5,7 @@ from functools import cache, reduce
 from operator import mul
 
 from sqlir.compiler.monotonicity import check_monotone
+from sqlir.compiler.runtime import RUNTIME
 from sqlir.errors import SqlirError
 from sqlir.models import MODELS, FeedbackModel, FieldWeights, Formula, Model, SmoothedModel, Statistics
 from sqlir.models.formula import as_formula, variable
@@ -14,7 +15,7 @@ from sqlir.models.model import VectorModel
 _VARIES_WITH = {
     "tf": "hit",
     **dict.fromkeys(["dl", "bytes", "max_tf"], "row"),
-    **dict.fromkeys(["qtf", "df", "cf", "boost"], "clause"),
+    **dict.fromkeys(["qtf", "df", "cf", "boost", "is_value"], "clause"),
 }
 _FIXED = ("query", "clause")
 
@@ -27,7 +28,13 @@ _COLLECTION_SQL = {
     "avg_bytes": "coalesce(nullif(stats.bytes, 0) / stats.documents, 1)",
     "max_qtf": "(select max(t.qtf) from unnest(asked.qtf, stats.df) t (qtf, df) where t.df > 0)",
 }
-_CLAUSE_SQL = {"qtf": "asked.qtf[{}]", "df": "stats.df[{}]", "cf": "stats.cf[{}]", "boost": "asked.boosts[{}]"}
+_CLAUSE_SQL = {
+    "qtf": "asked.qtf[{}]",
+    "df": "stats.df[{}]",
+    "cf": "stats.cf[{}]",
+    "boost": "asked.boosts[{}]",
+    "is_value": RUNTIME + ".is_value_clause(asked, {})::int",
+}
 
 
 class Scoring:

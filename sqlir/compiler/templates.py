@@ -8,6 +8,7 @@ import jinja2
 from sqlir.compiler.reports import REPORTS
 from sqlir.compiler.runtime import RUNTIME, SQL_ROOT, bind
 from sqlir.definition import store_of
+from sqlir.models import Search
 from sqlir.quoting import dollar_quoted, ident, literal
 from sqlir.version import FORMAT
 
@@ -70,7 +71,7 @@ def _body(text: str) -> str:
 
 
 _environment.globals.update(store_of=store_of)
-_environment.globals.update(runtime=RUNTIME, format=FORMAT, reports=REPORTS)
+_environment.globals.update(runtime=RUNTIME, format=FORMAT, reports=REPORTS, search=Search)
 _environment.filters.update(ident=ident, literal=literal, indent=_indent, body=_body)
 
 

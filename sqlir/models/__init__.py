@@ -10,10 +10,12 @@ from sqlir.models.model import FeedbackModel, Model, SmoothedModel, Statistics
 from sqlir.models.okapi import Okapi
 from sqlir.models.parameters import Choice, FieldWeights, Flag, Integer, Number, Parameter
 from sqlir.models.pivoted import Pivoted
+from sqlir.models.search import Search
 from sqlir.models.tfidf import TFIDF
 
 MODELS: dict[str, type[Model]] = {
-    model.name: model for model in (BM25, Okapi, Pivoted, TFIDF, LMAdditive, LMDirichlet, LMJelinekMercer, BM25RM3)
+    model.name: model
+    for model in (Search, BM25, Okapi, Pivoted, TFIDF, LMAdditive, LMDirichlet, LMJelinekMercer, BM25RM3)
 }
 
 __all__ = [
@@ -35,6 +37,7 @@ __all__ = [
     "Okapi",
     "Parameter",
     "Pivoted",
+    "Search",
     "SmoothedModel",
     "Statistics",
     "choose",

@@ -93,7 +93,7 @@ def collection(request, _collection):
 
 def test_every_model_has_settings():
     assert SETTINGS.keys() <= MODELS.keys()
-    assert MODELS.keys() - SETTINGS.keys() <= {"bm25_rm3"}
+    assert MODELS.keys() - SETTINGS.keys() <= {"bm25_rm3", "search"}
 
 
 @pytest.mark.parametrize("index", ["one", "two"])

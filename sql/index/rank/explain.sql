@@ -3,7 +3,8 @@
 -- Why a row scored as it did. The row is scored as the one buffered document of a search, and then clause by clause.
 
 create function {{ ix }}._explain(
-  wanted {{ key_type }}, query text, model text, parameters jsonb, syntax text, operator text, the_scope {{ scope.argument_type }}
+  wanted {{ key_type }}, query text, model text, parameters jsonb, syntax text, operator text, the_scope {{ scope.argument_type }},
+  filter jsonb, among {{ key_type }}[]
 ) returns table ({{ columns }})
 language plpgsql stable
 {{ m.steady_plans() }}
@@ -17,8 +18,8 @@ declare
   cosine sqlir.scored;
 begin
   q.buffered := {{ ix }}._by_key(q, wanted);
-  q := {{ ix }}._admit(q, asked.program, null);
-  if ({{ ix }}._score_all(q, asked, scorer, '{}', '-infinity')).ids is null then
+  q := {{ ix }}._admit(q, asked.program, filter);
+  if ({{ ix }}._score_all(q, asked, scorer, '{}', '-infinity')).ids is null or among is not null and -1 <> all ({{ ix }}._ids_among(q.buffered, '{-1}', among)) then
     return;
   end if;
   hits := {{ ix }}._look_up(q.buffered, scorer, sqlir.add_hits({{ ix }}._buffered_hits(q, asked, scorer), {{ ix }}._termless_hits(q, scorer, '{}')));
@@ -28,7 +29,12 @@ begin
   return query
   select asked.labels[s.clause], (array[{{ index.fields | map(attribute="name") | map("literal") | join(", ") }}])[asked.fields[s.clause]],
     asked.qtf[s.clause] * asked.boosts[s.clause], s.tf, (ranking.stats).df[s.clause]::bigint, hits.lengths[1], s.share * coalesce(cosine.scores[1], 1)
-  from sqlir.shares(scorer, hits, cardinality(asked.qtf)) s;
+  from sqlir.shares(scorer, hits, cardinality(asked.qtf)) s
+  where s.tf > 0 or not sqlir.is_value_clause(asked, s.clause);
+  if (scorer.model).is_reranked then
+    return query
+    select s.signal, null, null::float8, null::float8, null::bigint, null::float8, s.share from {{ ix }}._signal_shares(ranking, wanted, filter, among) s;
+  end if;
 end
 {% endfilter %};
 
@@ -38,7 +44,7 @@ create or replace function {{ ix }}.explain(
 {% for name, p in built_in_parameters.items() %}
   {{ name | ident }} {{ p.sql_type }} default null,
 {% endfor %}
-  syntax text default 'web', operator text default 'or'{{ m.scope_parameter() }}
+  syntax text default 'web', operator text default 'or'{{ m.scope_parameter() }}, filter jsonb default null, among {{ key_type }}[] default null
 ) returns table ({{ columns }})
 language sql stable as {% filter body %}
   select *
@@ -46,6 +52,6 @@ language sql stable as {% filter body %}
     key, query, model,
     sqlir.merge_parameters(parameters, jsonb_build_object(
       {% for name in built_in_parameters %}{{ name | literal }}, {{ name | ident }}{{ ", " if not loop.last else "" }}{% endfor %})),
-    syntax, operator, {{ m.scope_argument() }})
+    syntax, operator, {{ m.scope_argument() }}, filter, among)
 {% endfilter %};
-{{ m.describe("function", "explain", "each query term's share of a row's score") }}
+{{ m.describe("function", "explain", "the share that each query term and signal has in a row's score") }}

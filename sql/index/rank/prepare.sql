@@ -49,9 +49,13 @@ declare
   q constant {{ ix }}._search := {{ ix }}._start(the_scope);
   asked sqlir.parsed_query := {{ ix }}._read_query(q, query, syntax, operator, model.all_rows is true);
 begin
-  if model.feedback_docs is not null then
+  if model.name = 'search' then
+    return {{ ix }}._weigh_with_values(q, asked, model, query, syntax);
+  elsif model.feedback_docs is not null then
     asked := {{ ix }}._widen({{ ix }}._weigh(q, asked, model), model, query, syntax, operator);
   end if;
   return {{ ix }}._weigh(q, asked, model);
 end
 {% endfilter %};
+
+{% include "index/rank/search.sql" %}

@@ -1,0 +1,137 @@
+{% import "index/macros.sql" as m with context %}
+{% import "index/format/word_macros.sql" as v with context %}
+-- What `search` reads from the index. sql/runtime/search does the rest.
+
+-- The shortest values that begin with the typed one. If there is none, those that it may be a typo of.
+create function {{ ix }}._values_like(the_scope {{ scope.type }}, typed sqlir.typed_value) returns text[]
+language plpgsql stable as {% filter body %}
+declare
+  word constant text := sqlir.value_word(typed.value);
+  found_values text[] := '{}';
+begin
+  if typed.is_unfinished then
+    found_values := array(
+      select sqlir.value_of(w.term)
+      from {{ ix }}._words_between(the_scope, word, sqlir.past(word), word) w
+      group by w.term
+      having sum(w.count) > 0
+      order by length(w.term), w.term collate "C"
+      limit {{ search.MAX_VALUES + 1 }});
+  end if;
+  if typed.is_fuzzy then
+    for most in 1..sqlir.usual_edits(typed.value) loop
+      exit when found_values <> '{}';
+      found_values := array(select sqlir.value_of(n.term) from {{ ix }}._near_words(the_scope, word, most) n);
+    end loop;
+  end if;
+  return found_values;
+end
+{% endfilter %};
+
+-- The first stage: the query, with clauses for the values that it may name.
+create function {{ ix }}._weigh_with_values(q {{ ix }}._search, asked sqlir.parsed_query, model sqlir.model, query text, syntax text)
+returns {{ ix }}._ranking
+language plpgsql stable as {% filter body %}
+declare
+  typed constant sqlir.typed_value := sqlir.typed_value(query, syntax, asked, {{ v.field_names() }}, {{ analyzer }});
+  widened sqlir.parsed_query := asked;
+  ranking {{ ix }}._ranking;
+begin
+  if typed.value is not null and asked.terms <> '{}' then
+    widened := sqlir.with_values(asked, typed, case when typed.is_unfinished or typed.is_fuzzy then {{ ix }}._values_like(q.scope, typed) end);
+  end if;
+  -- Unless some row has one of the values, the formula is that of bm25, which has a quicker scorer.
+  model.name := 'bm25';
+  model.is_reranked := asked.terms <> '{}';
+  ranking := {{ ix }}._weigh(q, widened, model);
+  if cardinality(asked.qtf) < any ((ranking.scorer).clauses) then
+    model.name := 'search';
+    ranking.scorer := sqlir.weigh(model, (ranking.scorer).weights, widened, ranking.stats);
+    -- A value adds no match.
+    ranking.asked.program := coalesce(asked.program, sqlir.any_term(asked));
+  end if;
+  return ranking;
+end
+{% endfilter %};
+
+create function {{ ix }}._texts_of(buffered {{ ix }}._buffered[], ids bigint[]) returns sqlir.texts
+language plpgsql stable as {% filter body %}
+declare
+  texts sqlir.texts;
+begin
+  select array_agg(coalesce(d.terms, (buffered[-w.id]).terms)), array_agg(array[{{ m.each(fields, "coalesce(d.length_@, (buffered[-w.id]).length_@)") }}])
+  into texts
+  from (select unnest(ids) as id) w
+  left join lateral (select * from {{ ix }}._documents_of(array[w.id]) offset 0) d on true;
+  return texts;
+end
+{% endfilter %};
+
+-- The second stage. `best` has at least the `top` best documents of the first stage, and `head` those that are read, by
+-- score and then key. They are the same for any `top` and `collapse`.
+create function {{ ix }}._read_best(
+  ranking {{ ix }}._ranking, top bigint, filter jsonb, among {{ key_type }}[],
+  out best sqlir.scored, out buffered {{ ix }}._buffered[], out head sqlir.scored, out signals sqlir.signals
+)
+language plpgsql stable as {% filter body %}
+declare
+  matches record;
+begin
+  ranking.scorer.collapse := null;
+  matches := {{ ix }}._best_matches(ranking, case when top < {{ search.DEPTH }} then {{ search.DEPTH }} else top end, filter, among);
+  best := matches.best;
+  buffered := matches.buffered;
+  head := case when cardinality(best.ids) > 2 * {{ search.DEPTH }} then sqlir.keep_best(null, best, {{ search.DEPTH }}) else best end;
+  select array_agg(h.id), array_agg(h.score) into head.ids, head.scores
+  from (select * from {{ ix }}._with_keys(buffered, head.ids, head.scores) h order by h.score desc, {{ m.each(keys, "h.@") }} limit {{ search.DEPTH }}) h;
+  if head.ids is not null then
+    signals := sqlir.signals(ranking.scorer, ranking.asked, ranking.stats, {{ ix }}._texts_of(buffered, head.ids), head.scores);
+    head.scores := signals.scores;
+  end if;
+end
+{% endfilter %};
+
+-- As _best_matches, after both stages.
+create function {{ ix }}._reranked_matches(
+  ranking {{ ix }}._ranking, top bigint, filter jsonb, among {{ key_type }}[], out best sqlir.scored, out buffered {{ ix }}._buffered[]
+)
+language plpgsql stable as {% filter body %}
+declare
+  collapse constant int := (ranking.scorer).collapse;
+  read constant record := {{ ix }}._read_best(ranking, case when collapse is null then top else 0 end, filter, among);
+{% if filters %}
+  rest record;
+  q {{ ix }}._search := ranking.q;
+{% endif %}
+begin
+  best := read.head;
+  buffered := read.buffered;
+  if collapse is null and cardinality((read.best).ids) > {{ search.DEPTH }} then
+    best := sqlir.add_scored(best, sqlir.select_scored(read.best, best.ids, false));
+  end if;
+{% if filters %}
+  if collapse is not null then
+    -- The rows that were read outrank all others. Any value that none of them has keeps its row from the first stage.
+    if cardinality(best.ids) = {{ search.DEPTH }} then
+      rest := {{ ix }}._best_matches(ranking, top, filter, among);
+      best := sqlir.add_scored(best, sqlir.select_scored(sqlir.after_buffered(rest.best, cardinality(buffered)), best.ids, false));
+      buffered := buffered || rest.buffered;
+    end if;
+    q.buffered := buffered;
+    best := {{ ix }}._collapsed(q, collapse, best, null);
+  end if;
+{% endif %}
+end
+{% endfilter %};
+
+-- What each signal adds to one row. Nothing, unless it is among those that are read.
+create function {{ ix }}._signal_shares(ranking {{ ix }}._ranking, wanted {{ key_type }}, filter jsonb, among {{ key_type }}[])
+returns table (signal text, share float8)
+language plpgsql stable as {% filter body %}
+declare
+  read constant record := {{ ix }}._read_best(ranking, 0, filter, among);
+  ids constant bigint[] := (read.head).ids;
+begin
+  return query select * from sqlir.signal_shares(read.signals, array_position(ids, ({{ ix }}._ids_among(read.buffered, ids, array[wanted]))[1]));
+end
+{% endfilter %};
