@@ -300,6 +300,18 @@ def test_a_column_without_an_order_is_no_filter(db, url, type):
         create_index(url, filters=["shape"])
 
 
+def test_a_dictionary_of_many_pages_is_compared_value_by_value(db, url):
+    db.execute("""
+        create table d (id int primary key, body text, attrs jsonb);
+        insert into d select i, 'red', jsonb_build_object('id', i, 'third', i % 3) from generate_series(1, 3000) i;
+    """)
+    create_index(url, filters=["attrs"])
+    assert db.execute("select count(*) from ix._filter_pages").fetchone()[0] > 10
+    assert found(db, "red", filter={"attrs": {"contains": {"third": 1}}}) == list(range(1, 3001, 3))
+    wanted = range(2, 3001, 4)
+    assert found(db, "red", filter={"attrs": [{"id": n, "third": n % 3} for n in wanted]}) == list(wanted)
+
+
 def test_long_values_and_domains_that_forbid_null(db, url):
     db.execute("""
         create domain label as text not null;

@@ -26,7 +26,8 @@ declare
   candidates sample%type;
   part record;
   passing int[];
-  last_ordinal int;
+  done int;  -- the last ordinal that was compared
+  ordinal int;
 begin
   for place in 1..cardinality(q.segments) loop
     if c.can_seek then
@@ -35,14 +36,22 @@ begin
       continue;
     end if;
     passing := '{}';
-    last_ordinal := 0;
+    done := 0;
     loop
-      part := {{ ix }}._filter_page(sample, q.segments[place], step.filter, last_ordinal + 1);
-      exit when part.last_ordinal is null;
-      candidates := part.page_values;
-      passing := passing || sqlir.passing_labels(
-        candidates, array(select generate_series(last_ordinal + 1, part.last_ordinal)), step.comparison, operands, c.operators);
-      last_ordinal := part.last_ordinal;
+      -- Each batch hashes the operands anew, so it should have at least as many values.
+      candidates := '{}';
+      loop
+        part := {{ ix }}._filter_page(sample, q.segments[place], step.filter, done + cardinality(candidates) + 1);
+        candidates := array_cat(candidates, part.page_values);
+        exit when part.last_ordinal is null or cardinality(candidates) >= cardinality(operands);
+      end loop;
+      exit when cardinality(candidates) = 0;
+      foreach ordinal in array sqlir.passing_labels(
+        candidates, array(select done + generate_series(1, cardinality(candidates))), step.comparison, operands, c.operators)
+      loop
+        passing := array_append(passing, ordinal);
+      end loop;
+      done := done + cardinality(candidates);
     end loop;
     ordinals[place] := of_null + sqlir.to_multirange(passing);
   end loop;
