@@ -2,12 +2,12 @@
 {# The base in which steps write the numbers of bins. Two digits do for most columns. #}
 {% set step_base = 32 %}
 
-{# A segment's live documents, as rows (doc, filter_1, ...). Writing and checking read filter values from nowhere else. #}
-{% macro stored_documents(segment) -%}
-(select {{ m.doc_of("d.row_id") }} as doc, {{ m.each(filters, "d.@") }} from {{ store }}.forward d
+{# A segment's live documents, as rows of `doc` and `columns`. Writing and checking read filter values from nowhere else. #}
+{% macro stored_documents(segment, columns) -%}
+(select {{ m.doc_of("d.row_id") }} as doc, {{ m.each(columns, "d.@") }} from {{ store }}.forward d
  where {{ m.born_in("d", segment) }}
  union all
- select i.doc, {{ m.each(filters, "d.@") }}
+ select i.doc, {{ m.each(columns, "d.@") }}
  from (
    select i.block * {{ row_id_block }} + generate_series(0, cardinality(i.row_ids) - 1) as doc, unnest(i.row_ids) as row_id
    from {{ store }}.row_ids i where i.segment = {{ segment }}

@@ -15,7 +15,7 @@ create function {{ store }}.filter_entries(sample anyarray, the_segment int, the
 language plpgsql stable as {% filter body %}
 begin
   {% call(name) f.for_column("the_filter") %}
-  return query select d.doc, v.value from {{ f.stored_documents("the_segment") }} d, lateral {{ f.values_of("d", name) }} v
+  return query select d.doc, v.value from {{ f.stored_documents("the_segment", [name]) | indent(6) }} d, lateral {{ f.values_of("d", name) }} v
   {% endcall %}
 
 end
@@ -23,7 +23,7 @@ end
 
 create function {{ store }}.array_documents(the_segment int, size int, the_filter int) returns varbit
 language sql stable as {% filter body %}
-  select sqlir.to_bits(array_agg(d.doc), size) from {{ f.stored_documents("the_segment") }} d
+  select sqlir.to_bits(array_agg(d.doc), size) from {{ f.stored_documents("the_segment", filters) | indent(4) }} d
   where ({{ f.kinds() }})[the_filter] <> 'scalar' and {{ f.is_array("d", "the_filter") }}
   having count(*) > 0
 {% endfilter %};
