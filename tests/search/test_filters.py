@@ -219,6 +219,18 @@ def test_facets_over_ranges_equal_a_count_for_each(db, column, bounds):
         assert call(db, "facets", query, by=column, ranges=Jsonb(bounds), top=2) == expected[:2], query
 
 
+def test_ranges_of_a_segment_without_deletions_equal_group_by(db):
+    with db.transaction(force_rollback=True):
+        db.execute("select ix.optimize()")
+        assert db.execute("select bool_and(documents = size) from ix._segments").fetchone() == (True,)
+        for bounds in ([0, 500, 501], [1, 777, 5000]):
+            counts = dict(
+                db.execute("select width_bucket(n, %s::int[]), count(*) from d group by 1", [bounds]).fetchall()
+            )
+            facets = call(db, "facets", "*", by="n", ranges=Jsonb(bounds))
+            assert [count for _, count in facets] == [counts.get(bucket, 0) for bucket in (0, 1, 2, 3, None)]
+
+
 def test_a_star_browses_all_rows(db):
     keys = keys_where(db, "true")
     assert call(db, "count", "*") == [(len(keys),)]
@@ -309,6 +321,7 @@ def test_values_are_read_by_document(db):
         "update sqlir_store_ix.filter_pages set filter_3[2] = filter_3[3] where filter = 3 and last_ordinal = 0",
         "update sqlir_store_ix.filter_blocks set ordinals[1] = ordinals[1] + 1 where filter = 2",
         "update sqlir_store_ix.filter_summaries set counts[2] = counts[2] + 1",
+        "update sqlir_store_ix.filter_bins set entries_before = 0",
         "update sqlir_store_ix.filter_summaries set arrays = ~arrays",
         "update sqlir_store_ix.filter_steps set bits = ~bits where step = 10",
     ],

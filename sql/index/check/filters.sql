@@ -45,6 +45,11 @@ begin
       full join (select * from {{ store }}.steps_of(the_segment, size, the_filter, cardinality(s.bin_starts)) where s.has_steps) made using (step)
       where made.bits is distinct from kept.bits
       union all
+      select from (
+        select b.entries_before + b.offsets[cardinality(b.offsets)] <> sum(b.offsets[cardinality(b.offsets)]) over (order by b.bin) as is_wrong
+        from {{ store }}.filter_bins b where {{ f.of_column("b") }}
+      ) b where b.is_wrong
+      union all
       select from {{ store }}.filter_bins b, unnest(b.samples) doc where {{ f.of_column("b") }} and get_bit({{ f.bits }}, doc) = 0
       union all
       select where s.has_nulls <> (counts[0] > 0) or sqlir.unite(sqlir.no_bits(size), s.arrays & live)

@@ -115,28 +115,54 @@ begin
 end
 {% endfilter %};
 
+-- For each of the ordinals `cuts`, how many documents of `mask` have a lower one. Each document must have just one.
+create function {{ ix }}._count_below(the_segment int, size int, the_filter int, mask varbit, cuts int[]) returns bigint[]
+language plpgsql stable as {% filter body %}
+begin
+  if bit_count(mask) = size then
+    return array(
+      select (
+        select b.entries_before + b.offsets[c.cut - b.first_ordinal + 1] from {{ ix }}._filter_bins b
+        where {{ f.of_column("b") }} and b.bin = width_bucket(c.cut, s.bin_starts))
+      from {{ ix }}._filter_summaries s, lateral (select unnest(cuts) as cut) c where {{ f.of_column("s") }});
+  end if;
+  return array(
+    select bit_count(mask & ({{ ix }}._documents_with(the_segment, size, the_filter, int4multirange(int4range(0, unnest(cuts))))).bits));
+end
+{% endfilter %};
+
 create function {{ ix }}._range_facets(sample anyarray, q {{ ix }}._search, the_filter int, name text, ranges jsonb)
 returns table (value text, count bigint)
 language plpgsql stable as {% filter body %}
 declare
-  -- A document with several values can be in several ranges.
-  is_cumulative constant boolean := ({{ f.kinds() }})[the_filter] = 'scalar';
+  bounds constant sample%type := sqlir.read_ranges(name, ranges, sample);
+  buffered record;
   comparison jsonb;
   bits varbit[];
   matches bigint;
   counts bigint[];
 begin
-  perform sqlir.read_ranges(name, ranges, sample);
-  foreach comparison in array sqlir.range_comparisons(ranges, is_cumulative) loop
-    bits := ({{ ix }}._run_filter(q, array[row('compare', the_filter, name, comparison, false)::sqlir.filter_step])).bits;
-    matches := bit_count(bits[0]);
+  if ({{ f.kinds() }})[the_filter] = 'scalar' and sqlir.is_in_stored_order(sample, true) then
+    if cardinality(q.buffered) > 0 then
+      buffered := {{ ix }}._buffered_entries(sample, q, the_filter);
+      counts := sqlir.range_counts(bounds, buffered.docs, buffered.entries);
+    end if;
     for place in 1..cardinality(q.segments) loop
-      matches := matches + bit_count(bits[place] & q.masks[place]);
+      matches := bit_count(q.masks[place]);
+      continue when matches = 0;
+      counts := sqlir.add_range_counts(counts, matches, {{ ix }}._count_below(
+        q.segments[place], q.sizes[place], the_filter, q.masks[place],
+        sqlir.range_starts({{ ix }}._seek_operands(bounds, q.segments[place], the_filter))));
     end loop;
-    counts := array_append(counts, matches);
-  end loop;
-  if is_cumulative then
-    counts := sqlir.range_differences(counts, cardinality(q.buffered) + (select coalesce(sum(bit_count(s.mask)), 0)::bigint from unnest(q.masks) s (mask)));
+  else  -- A document may be in several ranges, or a range's values all over the dictionary.
+    foreach comparison in array sqlir.range_comparisons(ranges) loop
+      bits := ({{ ix }}._run_filter(q, array[row('compare', the_filter, name, comparison, false)::sqlir.filter_step])).bits;
+      matches := bit_count(bits[0]);
+      for place in 1..cardinality(q.segments) loop
+        matches := matches + bit_count(bits[place] & q.masks[place]);
+      end loop;
+      counts := array_append(counts, matches);
+    end loop;
   end if;
   return query select * from sqlir.range_facets(ranges, counts);
 end

@@ -36,6 +36,7 @@ create table {{ store }}.filter_bins (
   filter int,
   bin int,  -- from 1 on
   first_ordinal int not null,
+  entries_before int not null,  -- in all earlier bins
   offsets int[] not null,  -- for each of its ordinals, and for one more: the number of its entries that come before
   docs int[],
   dense_bits varbit,  -- not compressed, which would save little and slow each read

@@ -25,47 +25,42 @@ begin
 end
 $$;
 
--- For each range, a comparison that passes its values; and last one that passes NULL. If `is_cumulative`, each also
--- passes the ranges before it, which is quicker to find, and the last range has none.
-create or replace function sqlir.range_comparisons(ranges jsonb, is_cumulative boolean) returns jsonb[]
+-- For each range, a comparison that passes its values; and last one that passes NULL.
+create or replace function sqlir.range_comparisons(ranges jsonb) returns jsonb[]
 language sql immutable parallel safe as $$
   select array(
-    select jsonb_strip_nulls(jsonb_build_object('gte', case when place > 0 and not is_cumulative then ranges -> (place - 1) end, 'lt', ranges -> place))
+    select jsonb_strip_nulls(jsonb_build_object('gte', case when place > 0 then ranges -> (place - 1) end, 'lt', ranges -> place))
       || case when ranges = '[]' then '{"ne": []}'::jsonb else '{}' end
-    from generate_series(0, jsonb_array_length(ranges) - is_cumulative::int) place
+    from generate_series(0, jsonb_array_length(ranges)) place
   ) || '{"eq": null}'::jsonb
 $$;
 
--- From the counts of cumulative comparisons to those of each range and of NULL.
-create or replace function sqlir.range_differences(counts bigint[], total bigint) returns bigint[]
+-- The first ordinal of each range, given where _seek_operands left the bounds.
+create or replace function sqlir.range_starts(positions int[]) returns int[]
+language plpgsql immutable parallel safe as $$
+begin
+  return 1 || array(select (unnest(positions) + 1) / 2);
+end
+$$;
+
+-- Adds a segment's `total` matches to the count of each range and of NULL. below[i] of them come before the range i.
+create or replace function sqlir.add_range_counts(counts bigint[], total bigint, below bigint[]) returns bigint[]
 language plpgsql immutable parallel safe as $$
 declare
-  last constant int := cardinality(counts);
+  ranges constant int := cardinality(below);
 begin
-  counts := counts[:last - 1] || array[total - counts[last], counts[last]];
-  for place in reverse last..2 loop
-    counts[place] := counts[place] - counts[place - 1];
+  for place in 1..ranges loop
+    counts[place] := coalesce(counts[place], 0) + coalesce(below[place + 1], total) - below[place];
   end loop;
+  counts[ranges + 1] := coalesce(counts[ranges + 1], 0) + below[1];
   return counts;
 end
 $$;
 
--- The rows of facets, from the count of each range and of NULL.
-create or replace function sqlir.range_facets(ranges jsonb, counts bigint[]) returns table (value text, count bigint)
-language sql immutable parallel safe as $$
-  select case when place <= jsonb_array_length(ranges)
-    then concat(case when place = 0 then '(' else '[' || (ranges ->> (place - 1)) end, ',', ranges ->> place, ')')
-  end, coalesce(counts[place + 1], 0)
-  from generate_series(0, jsonb_array_length(ranges) + 1) place
-  where place <= jsonb_array_length(ranges) or counts[place + 1] > 0
-$$;
-
--- The same from entries: `docs` beside their values.
-create or replace function sqlir.count_in_ranges(name text, ranges jsonb, docs bigint[], entries anyarray)
-returns table (value text, count bigint)
+-- The count of each range and of NULL, from entries: `docs` beside their values.
+create or replace function sqlir.range_counts(bounds anyarray, docs bigint[], entries anyarray) returns bigint[]
 language plpgsql stable as $$
 declare
-  bounds constant entries%type := sqlir.read_ranges(name, ranges, entries);
   counts bigint[];
   counted record;
 begin
@@ -76,7 +71,26 @@ begin
   loop
     counts[counted.place + 1] := counted.matches;
   end loop;
-  return query select * from sqlir.range_facets(ranges, counts);
+  return counts;
+end
+$$;
+
+-- The rows of facets, from the count of each range and of NULL.
+create or replace function sqlir.range_facets(ranges jsonb, counts bigint[]) returns table (value text, count bigint)
+language plpgsql immutable parallel safe as $$
+declare
+  bounds constant int := jsonb_array_length(ranges);
+begin
+  for place in 0..bounds loop
+    value := concat(case when place = 0 then '(' else '[' || (ranges ->> (place - 1)) end, ',', ranges ->> place, ')');
+    count := coalesce(counts[place + 1], 0);
+    return next;
+  end loop;
+  value := null;
+  count := counts[bounds + 2];
+  if count > 0 then
+    return next;
+  end if;
 end
 $$;
 
@@ -100,7 +114,7 @@ language sql stable as $$
   select format(
     case when has_ranges then
       'select f.* from (select array_agg(e.doc) as docs, array_agg(e.value) as entries from (%s) e) e,
-       sqlir.count_in_ranges($1, $2, e.docs, e.entries) f limit %L'
+       sqlir.range_facets($2, sqlir.range_counts(sqlir.read_ranges($1, $2, e.entries), e.docs, e.entries)) f limit %L'
     else
       'select sqlir.value_text(e.value), count(*) from (%s) e group by e.value order by 2 desc, e.value limit %L'
     end,

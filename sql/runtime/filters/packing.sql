@@ -25,9 +25,9 @@ language sql immutable parallel safe as $$
 $$;
 
 create or replace function sqlir.filter_bins(docs int[], offsets int[], bin_starts int[], bin_size int, size int)
-returns table (bin int, first_ordinal int, offsets int[], docs int[], dense_bits varbit, sparse_bits varbit, samples int[])
+returns table (bin int, first_ordinal int, entries_before int, offsets int[], docs int[], dense_bits varbit, sparse_bits varbit, samples int[])
 language sql immutable parallel safe as $$
-  select b.bin, b.first, array(select unnest(offsets[b.first:b.next]) - offsets[b.first]),
+  select b.bin, b.first, offsets[b.first], array(select unnest(offsets[b.first:b.next]) - offsets[b.first]),
     case when not b.is_frequent then b.docs end,
     case when b.is_frequent and cardinality(b.docs) >= size / {{ dense_share }} then sqlir.to_bits(b.docs, size) end,
     case when b.is_frequent and cardinality(b.docs) < size / {{ dense_share }} then sqlir.to_bits(b.docs, size) end,
