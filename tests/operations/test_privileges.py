@@ -61,6 +61,8 @@ def test_hidden_rows_change_no_answer(db, url, admin_url, reader, kind):
     elif kind == "all on every schema":
         grant_everything(db, reader.name, "ix", "sqlir_store_ix", "sqlir")
     db.execute(POLICY)
+    if kind in ("pg_read_all_data", "all on every schema"):
+        optimize(url)  # Until the next upkeep such a role can read in the store what it could read before.
     uses = every_use(db, index, scope)
     uses |= {f"select * from {table}": None for (table,) in db.execute(RELATIONS, [f"sqlir_store_{index}"])}
     before = answers(reader.url, uses)

@@ -85,6 +85,13 @@ def test_the_schema_and_then_the_data(server, dump, way):
     assert_right(url)
 
 
+def test_the_data_into_emptied_tables(server, dump):
+    with session(url := new_database(server, "origin")) as db:
+        db.execute(f"truncate {', '.join(INDEXES.values())}")
+    restore(server, url, dump, "--data-only", "--exclude-schema=sqlir")
+    assert_right(url)
+
+
 def test_the_data_with_triggers_disabled(server, dump):
     restore(server, url := new_database(server), dump, "--schema-only")
     restore(server, url, dump, "--data-only", "--disable-triggers")
@@ -109,7 +116,9 @@ def test_the_schema_alone_is_an_empty_index_that_works(server):
     assert_right(url)
 
 
-@pytest.mark.parametrize("left_out", ["public.d", "sqlir_store_ix.*"])
+@pytest.mark.parametrize(
+    "left_out", ["public.d", "sqlir_store_ix.*", "sqlir_store_ix.(postings|buckets)", "sqlir_store_ix.words"]
+)
 def test_a_dump_without_the_data_of_some_tables(server, left_out):
     script = run_program(server, "pg_dump", f"--exclude-table-data={left_out}", server.url("origin"))
     run_script(server, url := new_database(server), script)

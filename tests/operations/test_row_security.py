@@ -224,6 +224,17 @@ def test_no_visible_document_is_read(db, reader, condition, most_rows):
             assert (rows <= most_rows, documents) == (True, 0)
 
 
+def test_a_prefix_stands_only_for_words_of_visible_rows(db, reader):
+    """The hidden word has the same stem as a visible one."""
+    db.execute("insert into d values (4, 'runs', 'a', 'x'), (9, 'running', 'b', 'z'); select ix.optimize()")
+    db.execute("insert into d values (5, 'jumps', 'a', 'x'), (10, 'jumping', 'b', 'z')")
+    db.execute("create policy p on d using (kind = 'x')")
+    with session(reader.url) as theirs:
+        assert [found(theirs, query) for query in ("runn*", "run*", "jumpi*", "jum*")] == [[], [4], [], [5]]
+        answer = "select (ix._ask_owner('count', 'true', '{}', %s)).counts"
+        assert value(theirs, answer, [Jsonb({"query": "run* *ump*"})]) == [2]
+
+
 def test_the_owner_answers_only_what_the_caller_may_ask(db, reader):
     db.execute(f"create policy p on d using (is_good and tenant = 'a'); revoke select on d from {reader.name}")
     db.execute(f"grant select (id, body, kind) on d to {reader.name}")

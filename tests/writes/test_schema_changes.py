@@ -4,13 +4,14 @@ import json
 
 import psycopg
 import pytest
-from indexing import R, call, create_index, found, problems, search
+from indexing import TABLE_D, R, call, create_index, found, problems, search
 from operating import (
     assert_refused,
     health,
     is_sound,
     make_outdated,
     optimize,
+    own_server,
     prepared,
     rebuild,
     session,
@@ -130,6 +131,19 @@ def test_an_unlogged_source(db, url):
         rebuild(url)
     db.execute("alter table d set logged")
     assert search(db, "red") == R
+
+
+def test_a_source_that_lost_its_rows_while_it_was_unlogged():
+    with own_server() as server:
+        with session(url := server.url()) as db:
+            db.execute(TABLE_D)
+            create_index(url)
+            db.execute("alter table d set unlogged")
+        server.kill()
+        server.start()
+        with session(url) as db:
+            db.execute(f"alter table d set logged; {WRITE}")
+            assert_refused(db, url, "has missed writes")
 
 
 def test_a_source_that_gains_children_or_a_parent(db, url):

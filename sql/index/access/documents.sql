@@ -45,7 +45,7 @@ create or replace view {{ ix }}._buffered_words as
 select p.scope, p.sign, p.words, p.terms from {{ ix }}._pending p where sqlir.is_unmasked()
 union all
 select s.scope, 1::smallint, a.words collate "C", a.terms collate "C"
-from {{ ix }}._source s, sqlir.encode(array[{{ m.each(fields, "s.field_@") }}], {{ analyzer }}, {{ stop_words }}) a
+from {{ ix }}._source s, {{ ix }}._analyze_row(s) a
 where (select not t.sees_all from {{ ix }}._state t);
 
 create or replace view {{ ix }}._live_documents as

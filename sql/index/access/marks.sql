@@ -1,6 +1,7 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/access/macros.sql" as a with context %}
 {% import "index/format/analysis.sql" as analysis with context %}
+{% import "index/format/view_macros.sql" as v with context %}
 {% set key_table %}table ({% for name, key in keys.items() %}{{ name }} {{ key.type }}{{ ", " if not loop.last }}{% endfor %}){% endset %}
 {% set gate = a.may_read() ~ " and " ~ a.sees_all() %}
 {% set is_current = "(t.partition = 0 or t.partition <> all ((select " ~ ix ~ "._stale_partitions())::regclass[]))" %}
@@ -20,7 +21,8 @@ create view {{ ix }}._all_segments as select t.* from (select * from {{ store }}
 create view {{ ix }}._segments as select t.* from {{ ix }}._all_segments t where {{ is_current }};
 create view {{ ix }}._stored_pending as select t.* from (select * from {{ store }}.pending) t where {{ gate }} and {{ is_current }};
 create view {{ ix }}._reference as
-select t.* from (select * from {{ store }}.reference) t where {{ gate }} and (select {{ ix }}._stale_partitions()) = '{}';
+select t.* from ({{ v.rows_of("reference") }}) t
+where {{ gate }} and sqlir.is_unmasked() and (select {{ ix }}._stale_partitions()) = '{}';
 
 -- Only the owner can list a partition's keys. The access token shows that the call comes from the view below.
 create or replace function {{ ix }}._list_marked_keys(token uuid) returns {{ key_table }}

@@ -19,7 +19,7 @@ begin
     raise exception 'the index "%" was made after this transaction began: run the transaction again', name
       using errcode = 'serialization_failure';
   elsif exists (select from {{ store }}.state s where not s.is_ready) then
-    cause := 'its build has not finished, or it has missed writes';
+    cause := 'its build has not finished, it has missed writes, or only part of it was restored';
   elsif {{ store }}.is_settled() then
     return null;
   else

@@ -1,7 +1,8 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/access/macros.sql" as a with context %}
+{% import "index/format/view_macros.sql" as v with context %}
 {# These hold counts over whole segments, which a mask of the visible documents cannot correct. #}
-{% set counted_tables = ["words", "frequent_words", "spellings", "norms", "reference"] %}
+{% set counted_tables = ["words", "frequent_words", "spellings", "norms"] %}
 -- The access views. Searches run as their caller and read only these. Each raises an error unless the caller may read
 -- the source's indexed columns, and those of the index's contents are empty unless it sees every row. Their conditions name no
 -- column, so they are decided before any row is read. They therefore need no security barrier, which would keep some
@@ -25,7 +26,7 @@ select k.* from (
 {% for table in searched_tables %}
 
 create view {{ ix }}._{{ table }} as
-select t.* from (select * from {{ store }}.{{ table }}) t
+select t.* from ({{ v.rows_of(table) }}) t
 where {{ a.may_read() }} and {{ a.sees_all() }}{{ " and sqlir.is_unmasked()" if table in counted_tables else "" }};
 {% endfor %}
 

@@ -4,6 +4,7 @@ create table {{ store }}.guard (
   written_by xid,  -- the row's own xmin, unless the row was copied by a restore
   server_version int not null,  -- the major version
   handler oid not null,  -- the trigger function
+  storage_id oid not null,  -- see write/guard_macros.sql
   derivation oid[],  -- see sqlir.derivation
   relations oid[] not null,  -- the source and its partitions
   fingerprints bigint[] not null,  -- for each, the one under which it agrees with the index; null if none is known

@@ -36,6 +36,7 @@ language sql stable as {% filter body %}
       case when not sqlir.is_hidden(the_term) then {{ postings.sign(postings.counted_tf("h")) }} end
     from (select unnest(segments) as id) s, lateral {{ postings.hits_of("s.id", "the_term", readable) | indent(4) }} h
   ) p
+  having sqlir.is_unmasked()
 {% endfilter %};
 
 -- The lengths of a segment's documents. Concatenating fetches an array once, where each use would fetch it again.

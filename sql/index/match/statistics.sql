@@ -22,7 +22,7 @@ declare
   cf float8[] := df;
   counted record;
   has_deletions boolean;
-  is_masked constant boolean := coalesce(current_setting('sqlir.visible', true) <> '', false);
+  is_masked constant boolean := sqlir.is_masked();
 begin
   -- Under row-level security there are no segments to see. The largest gives the others the highest threshold.
   select coalesce(sum(s.documents::float8), 0), coalesce(sum(s.bytes::float8), 0),

@@ -36,17 +36,56 @@ language sql stable as {% filter body %}
     and (strpos(l.words, holding) > 0 or strpos(sqlir.fold(l.words, {{ "sqlir.analyzer_in(l.terms)" if index.language_column else analyzer }}), holding) > 0)
 {% endfilter %};
 
+-- The same as _words_between, under a mask of the visible documents: see match/visible.sql. The index cannot tell which
+-- documents hold a word, only which hold its term. The rows of those are analysed again.
+create function {{ ix }}._visible_words(the_scope {{ scope.type }}, low text, high text, holding text)
+returns table (folded text, word text, term text, count int)
+language plpgsql stable as {% filter body %}
+declare
+  visible constant text := current_setting('sqlir.visible');
+  asked sqlir.parsed_query;
+  collected record;
+  q {{ ix }}._search;
+  ids bigint[];
+begin
+  perform set_config('sqlir.visible', '', true);
+  asked.terms := array(select distinct w.term from {{ ix }}._words_between(the_scope, low, high, holding) w);
+  perform set_config('sqlir.visible', visible, true);
+  if asked.terms = '{}' then
+    return;
+  end if;
+  asked.qtf := '{}';
+  collected := {{ ix }}._collect_statistics({{ ix }}._start(the_scope), asked, false);
+  q := collected.q;
+  ids := array(select -generate_series(1, cardinality(q.buffered)));
+  for place in 1..cardinality(q.segments) loop
+    ids := ids || array(
+      select {{ m.first_id("q.segments[place]") }}
+        + unnest(sqlir.to_docs(q.masks[place] & {{ ix }}._term_bits(q.segments[place], q.sizes[place], asked.terms, 0))));
+  end loop;
+  return query
+  select w.*, 1
+  from {{ ix }}._with_keys(q.buffered, ids, null) k,
+    lateral (select s as entry from {{ ix }}._source s where {{ m.same_key("s", "k") }} offset 0) s,
+    {{ ix }}._analyze_row(s.entry) a,
+    lateral (select {{ v.fold("w") }} collate "C" as folded, w.word, w.term from sqlir.written_words(a.words, a.terms) w) w
+  where w.folded >= low collate "C" and w.folded < high collate "C" and strpos(w.folded, holding) > 0;
+end
+{% endfilter %};
+
 -- The same as _stored_words, for all of a scope.
 create function {{ ix }}._words_between(the_scope {{ scope.type }}, low text, high text, holding text default '')
 returns table (folded text, word text, term text, count int)
 language sql stable as {% filter body %}
   select w.*
   from {{ ix }}._segments s, lateral (select * from {{ ix }}._stored_words(s.id, low, high, holding) offset 0) w
-  where {{ m.in_scope("s", "the_scope") }}
+  where {{ m.in_scope("s", "the_scope") }} and not sqlir.is_masked()
   union all
   select w.*
   from {{ ix }}._unstored_words(the_scope, holding) w
-  where w.folded >= low collate "C" and w.folded < high collate "C" and strpos(w.folded, holding) > 0
+  where w.folded >= low collate "C" and w.folded < high collate "C" and strpos(w.folded, holding) > 0 and not sqlir.is_masked()
+  union all
+  select * from {{ ix }}._visible_words(the_scope, low, high, holding) where sqlir.is_masked()
 {% endfilter %};
 
 -- The expansions of some patterns: see sql/runtime/query/patterns.sql.

@@ -6,6 +6,8 @@
 {% set source = "(select t.source from " ~ store ~ ".source_table t)" %}
 {# Beyond its budget, a writer compares this much for each row that it has inserted into a relation. #}
 {% set budget_per_row = 2 ** 14 %}
+{# Tables of segments that a large index may well leave empty, or whose loss a comparison shows. #}
+{% set seldom_filled = ["buckets", "row_ids", "idf_overrides", "filter_steps"] %}
 {% macro row_hash(row, text_hash) -%}
 {{ row }}.sign * hashtextextended(row({{ row }}.scope, {{ m.each(carried, row ~ ".@") }}, {{ text_hash }})::text collate "C", 0)::numeric
 {%- endmacro %}
@@ -60,6 +62,11 @@ begin
     if r.relation = source then
       -- What changes the source's own fingerprint, such as a new definition of a field's function, concerns all partitions.
       trusts_known := known.is_original and r.is_known;
+      -- A table that was rewritten may have been unlogged, and have lost its rows in a crash. It is then small or just loaded.
+      trusts_known := trusts_known and not exists (
+        select from pg_class c
+        where c.oid = source and {{ g.storage_id("c") }} <> known.storage_id and not row_security_active(source)
+          and pg_relation_size(source) <= {{ writers_comparison_bytes }} + row_budget * pg_stat_get_xact_tuples_inserted(source));
       is_restored := r.is_known is not true and (known.is_original and known.server_version = {{ major_version }}) is not true;
     end if;
     relation := r.relation;
@@ -136,8 +143,8 @@ begin
   lock table {{ store }}.guard in share update exclusive mode;
   stems_alike := is_current or not {{ store }}.stems_differently();
   -- One statement, so that all fingerprints are those of one snapshot.
-  insert into {{ store }}.guard (server_version, handler, derivation, relations, fingerprints, catalog_fingerprint, is_sound)
-  select {{ major_version }}, k.handler, k.derivation, r.relations, r.fingerprints,
+  insert into {{ store }}.guard (server_version, handler, storage_id, derivation, relations, fingerprints, catalog_fingerprint, is_sound)
+  select {{ major_version }}, k.handler, {{ g.storage_id("c") }}, k.derivation, r.relations, r.fingerprints,
     {{ g.table_fingerprint("c", "k") | indent(4) }} # r.of_partitions,
     -- Two things can happen later without changing the fingerprint: a table takes a name that the source has given up,
     -- or the source gets a child while it is still marked as having had one.
@@ -150,8 +157,8 @@ begin
      from {{ store }}.compare_relations(budget, is_current) r) r
   where c.oid = source
   on conflict (id) do update
-  set server_version = excluded.server_version, handler = excluded.handler, derivation = excluded.derivation,
-    relations = excluded.relations, fingerprints = excluded.fingerprints, catalog_fingerprint = excluded.catalog_fingerprint,
+  set server_version = excluded.server_version, handler = excluded.handler, storage_id = excluded.storage_id,
+    derivation = excluded.derivation, relations = excluded.relations, fingerprints = excluded.fingerprints, catalog_fingerprint = excluded.catalog_fingerprint,
     is_sound = excluded.is_sound;
   update {{ store }}.guard set written_by = xmin where id;
   -- A dump of the schema alone has neither of these rows, and its index is filled by this server.
@@ -182,7 +189,19 @@ end
 create or replace function {{ store }}.settle_after_restore() returns boolean
 language plpgsql {{ pinned }} as {% filter body %}
 begin
-  perform {{ store }}.settle_relations(null) from {{ store }}.guard k where not k.xmin = k.written_by limit 1;
+  if not exists (select from {{ store }}.guard k where not k.xmin = k.written_by) then
+    return false;
+  end if;
+  perform {{ store }}.settle_relations(null);
+  -- The comparison reads no postings or words. If a table of those is empty, the dump may have left its data out.
+  if exists (select from {{ store }}.segments) and not row_security_active({{ source }}) and not (
+    (exists (select from {{ store }}.buckets) or not exists (select from {{ store }}.segments s where {{ m.is_small("s.id") }}))
+{% for table in segment_tables if table not in seldom_filled %}
+    and exists (select from {{ store }}.{{ table }}){{ ")" if loop.last }}
+{% endfor %}
+  then
+    update {{ store }}.state set is_ready = false where exists (select from {{ store }}.check());
+  end if;
   return true;
 exception when others then
   return false;

@@ -1,10 +1,15 @@
+{# It changes when ALTER TABLE rewrites the table, as SET LOGGED does, but mostly not with VACUUM FULL or CLUSTER. #}
+{% macro storage_id(table) -%}
+coalesce(nullif({{ table }}.reltoastrelid, 0), {{ table }}.relfilenode)
+{%- endmacro %}
+
 {# Covers all that _fault() reads in the catalog, apart from partitions and other tables' names. A restore or a major
    upgrade makes the triggers anew. `table` is the source's row of pg_class, and `guard` has the columns `handler` and
    `derivation`. #}
 {% macro table_fingerprint(table, guard) -%}
 hash_record_extended(row(
   {{ table }}.relname, {{ table }}.relnamespace::regnamespace::name, {{ table }}.relowner, {{ table }}.relpersistence, {{ table }}.relhassubclass,
-  sqlir.derivation_fingerprint({{ guard }}.derivation),
+  {{ storage_id(table) }}, sqlir.derivation_fingerprint({{ guard }}.derivation),
   array(
     select hash_record_extended(row(t.oid, t.xmin, t.ctid), 0) from pg_catalog.pg_trigger t
     where t.tgrelid = {{ table }}.oid and t.tgfoid = {{ guard }}.handler order by t.tgname)), 0)

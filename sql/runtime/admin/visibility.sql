@@ -8,10 +8,15 @@ begin
 end
 $$;
 
+create or replace function sqlir.is_masked() returns boolean
+language sql stable parallel safe as $$
+  select (pg_catalog.current_setting('sqlir.visible', true) <> '') is true
+$$;
+
 -- True, or the end of such a search. It guards whatever was counted over hidden documents too. It is inlined.
 create or replace function sqlir.is_unmasked() returns boolean
 language sql stable parallel safe as $$
-  select case when pg_catalog.current_setting('sqlir.visible', true) <> '' then sqlir.decline() else true end
+  select case when sqlir.is_masked() then sqlir.decline() else true end
 $$;
 
 -- A value as text that reads the same under any setting.
