@@ -33,7 +33,7 @@ def run(bench: Bench) -> None:
     )
     _count("passages", passages[SQLIR], "docs", ["source", "bucket"], ("bucket", [10, 100, 1000, 5000]))
 
-    packages = {system: _catalogue(bench, system) for system in passages}
+    packages = {system: indexed_catalogue(bench, system) for system in passages}
     rng = random.Random(1)
     summaries = [each.summary.split() for each in rng.sample(catalogue.packages(), len(bench.queries["web"]))]
     _rank(
@@ -49,7 +49,7 @@ def run(bench: Bench) -> None:
 
 
 @functools.cache
-def _catalogue(bench: Bench, system: str) -> Database:
+def indexed_catalogue(bench: Bench, system: str) -> Database:
     database = bench.database()
     catalogue.load(database.db, bench.rows)
     if system == SQLIR:
