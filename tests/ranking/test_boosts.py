@@ -100,6 +100,16 @@ def test_a_top_10_reads_few_of_the_matches(db, cluster, arguments):
         assert work("bm25", "w1 w2", top=10, **arguments).rows < work("bm25", "w1 w2", **arguments).rows / 3
 
 
+@pytest.mark.parametrize("model", ["bm25", "tfidf", "lm_dirichlet"])
+def test_explain_has_a_row_for_each_boost(db, model):
+    boost, _ = BOOSTS[-1]
+    for key, score in call(db, model, "w2 w9", top=3, boost=boost):
+        shares = db.execute("select * from ix.explain(%s, 'w2 w9', %s, boost => %s)", [key, model, Jsonb(boost)])
+        terms, fields, *_, amounts = zip(*shares, strict=True)
+        assert (terms, fields) == (("w2", "w9", "boost", "boost"), (None, None, "day", "ratio"))
+        assert sum(amounts) == pytest.approx(score, abs=1e-12)
+
+
 def test_similar_rows_take_both_and_leave_the_row_itself_out_first(db):
     (key, brand), *_ = db.execute("select id, brand from d where brand = 'b1' and length(body) > 60 order by id")
     boost, added = BOOSTS[0]

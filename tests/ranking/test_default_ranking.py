@@ -121,6 +121,9 @@ def test_boost_and_collapse(db, query, boost):
         == call(db, "search", query, "packed", boost=boost)
     )
     assert call(db, "search", query, "two", top=10, boost=boost) == ranking[:10]
+    for key, score in ranking[:3]:
+        total = "select sum(share) from two.explain(%s, %s, 'search', boost => %s)"
+        assert db.execute(total, [key, query, boost and Jsonb(boost)]).fetchone() == (pytest.approx(score, abs=1e-12),)
     stars, best_of_each = dict(db.execute("select id, stars from d")), {}
     for hit in ranking:
         best_of_each.setdefault(stars[hit[0]], hit)

@@ -80,9 +80,9 @@ declare
 begin
   foreach bound in array sqlir.boosted_range(boost, amount) loop
     if root.page_ends is not null then
-      page := {{ ix }}._filter_page(sample, the_segment, boost.filter, root.page_ends[greatest(sqlir.count_below(root.page_values, boost.is_temporal, bound), 1)]);
+      page := {{ ix }}._filter_page(sample, the_segment, boost.filter, root.page_ends[greatest(sqlir.count_below(root.page_values, bound), 1)]);
     end if;
-    ends := ends || (coalesce(page.last_ordinal - cardinality(page.page_values), 0) + sqlir.count_below(page.page_values, boost.is_temporal, bound) + 1);
+    ends := ends || (coalesce(page.last_ordinal - cardinality(page.page_values), 0) + sqlir.count_below(page.page_values, bound) + 1);
   end loop;
   return int4range(ends[1], ends[2]);
 end

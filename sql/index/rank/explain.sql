@@ -4,15 +4,15 @@
 
 create function {{ ix }}._explain(
   wanted {{ key_type }}, query text, model text, parameters jsonb, syntax text, operator text, the_scope {{ scope.argument_type }},
-  filter jsonb, among {{ key_type }}[]
+  filter jsonb, among {{ key_type }}[], boost jsonb
 ) returns table ({{ columns }})
 language plpgsql stable
 {{ m.steady_plans() }}
 as {% filter body %}
 declare
-  ranking constant {{ ix }}._ranking := {{ ix }}._prepare(sqlir.find_model({{ index.name | literal }}, model, parameters), query, syntax, operator, the_scope);
+  ranking {{ ix }}._ranking := {{ ix }}._prepare(sqlir.find_model({{ index.name | literal }}, model, parameters), query, syntax, operator, the_scope);
   asked constant sqlir.parsed_query := ranking.asked;
-  scorer constant sqlir.scorer := ranking.scorer;
+  scorer constant sqlir.scorer := {{ ix }}._with_columns(ranking.scorer, boost, null);
   q {{ ix }}._search := ranking.q;
   hits sqlir.hits;
   cosine sqlir.scored;
@@ -31,7 +31,12 @@ begin
     asked.qtf[s.clause] * asked.boosts[s.clause], s.tf, (ranking.stats).df[s.clause]::bigint, hits.lengths[1], s.share * coalesce(cosine.scores[1], 1)
   from sqlir.shares(scorer, hits, cardinality(asked.qtf)) s
   where s.tf > 0 or not sqlir.is_value_clause(asked, s.clause);
+{% if filters %}
+  return query
+  select 'boost', b.name, null::float8, null::float8, null::bigint, null::float8, ({{ ix }}._boosts_of(q, b, '{-1}'))[1] from unnest(scorer.boosts) b;
+{% endif %}
   if (scorer.model).is_reranked then
+    ranking.scorer := scorer;
     return query
     select s.signal, null, null::float8, null::float8, null::bigint, null::float8, s.share from {{ ix }}._signal_shares(ranking, wanted, filter, among) s;
   end if;
@@ -44,7 +49,8 @@ create or replace function {{ ix }}.explain(
 {% for name, p in built_in_parameters.items() %}
   {{ name | ident }} {{ p.sql_type }} default null,
 {% endfor %}
-  syntax text default 'web', operator text default 'or'{{ m.scope_parameter() }}, filter jsonb default null, among {{ key_type }}[] default null
+  syntax text default 'web', operator text default 'or'{{ m.scope_parameter() }}, filter jsonb default null, among {{ key_type }}[] default null,
+  boost jsonb default null
 ) returns table ({{ columns }})
 language sql stable as {% filter body %}
   select *
@@ -52,6 +58,6 @@ language sql stable as {% filter body %}
     key, query, model,
     sqlir.merge_parameters(parameters, jsonb_build_object(
       {% for name in built_in_parameters %}{{ name | literal }}, {{ name | ident }}{{ ", " if not loop.last else "" }}{% endfor %})),
-    syntax, operator, {{ m.scope_argument() }}, filter, among)
+    syntax, operator, {{ m.scope_argument() }}, filter, among, boost)
 {% endfilter %};
-{{ m.describe("function", "explain", "the share that each query term and signal has in a row's score") }}
+{{ m.describe("function", "explain", "the share that each query term, boost and signal has in a row's score") }}

@@ -6,6 +6,7 @@ language plpgsql stable as $$
 declare
   settings jsonb;
   type regtype;
+  is_temporal boolean;
   boost sqlir.boost;
   boosts sqlir.boost[];
 begin
@@ -15,8 +16,8 @@ begin
   for boost.name, settings in select * from jsonb_each(given) loop
     boost.filter := sqlir.single_valued_filter('boost', boost.name, index, names, kinds);
     type := types[boost.filter];
-    boost.is_temporal := type = any ('{date,timestamp,timestamptz,time,timetz,interval}'::regtype[]);
-    if not boost.is_temporal and type <> all ('{int2,int4,int8,float4,float8,numeric}'::regtype[]) then
+    is_temporal := type = any ('{date,timestamp,timestamptz,time,timetz,interval}'::regtype[]);
+    if not is_temporal and type <> all ('{int2,int4,int8,float4,float8,numeric}'::regtype[]) then
       raise exception 'boost names "%", which is of type %: it needs a number, a date or a time', boost.name, type
         using errcode = 'invalid_parameter_value';
     elsif (case when jsonb_typeof(settings) = 'object' then settings - '{weight,pivot,origin}'::text[] <> '{}' else true end) then
@@ -25,9 +26,9 @@ begin
     end if;
 
     boost.weight := sqlir.read_boost_number(boost.name, 'weight', settings, 'float8');
-    boost.pivot := sqlir.read_boost_number(boost.name, 'pivot', settings, case when boost.is_temporal then 'interval' else 'float8' end::regtype);
+    boost.pivot := sqlir.read_boost_number(boost.name, 'pivot', settings, case when is_temporal then 'interval' else 'float8' end::regtype);
     boost.origin := case
-      when settings ->> 'origin' is not null or boost.is_temporal and type <> 'interval'::regtype
+      when settings ->> 'origin' is not null or is_temporal and type <> 'interval'::regtype
       then sqlir.read_boost_number(boost.name, 'origin', settings, type)
     end;
     if abs(boost.weight) > 1e9 then
@@ -73,22 +74,22 @@ begin
 end
 $$;
 
--- A value on the scale of its boost's pivot and origin. Only the branch that suits its type is ever planned. Numbers
--- that are extremely large or small are replaced by ones that add the same, so that no arithmetic fails.
-create or replace function sqlir.as_number(value anyelement, is_temporal boolean) returns float8
-language plpgsql stable strict as $$
-begin
-  if is_temporal then
-    return date_part('epoch', value);
-  end if;
-  return case
-    when value between -1e-120 and 1e-120 then 0
-    when value between -1e120 and 1e120 or value = 'NaN'::numeric then value::float8
-    else sign(value)::float8 * 'infinity'::float8
-  end;
-end
+-- A value on the scale of its boost's pivot and origin. These are inlined. Numbers that are extremely large or small are
+-- replaced by ones that add the same, so that no arithmetic fails.
+{% for type in ("float8", "numeric") %}
+create or replace function sqlir.as_number(x {{ type }}) returns float8
+language sql immutable parallel safe as $$
+  select case when abs(x) < 1e-120 then 0 when abs(x) < 1e120 or x = 'NaN' then x::float8 else sign(x)::float8 * 'infinity'::float8 end
 $$;
 
+{% endfor %}
+{% for type in ("date", "timestamp", "timestamptz", "time", "timetz", "interval") %}
+create or replace function sqlir.as_number(x {{ type }}) returns float8
+language sql stable parallel safe as $$
+  select date_part('epoch', x)
+$$;
+
+{% endfor %}
 -- What each of a column's values adds. NULL and NaN add nothing.
 create or replace function sqlir.boosts_of(boost sqlir.boost, column_values anyarray) returns float8[]
 language plpgsql stable as $$
@@ -101,7 +102,7 @@ begin
       when v.x > 0 then boost.weight * v.x / (v.x + boost.pivot)
       else 0
     end
-    from (select sqlir.as_number(unnest(column_values), boost.is_temporal) as x) v);
+    from (select sqlir.as_number(c.value) as x from (select unnest(column_values) as value) c offset 0) v);
 end
 $$;
 
@@ -135,7 +136,7 @@ end
 $$;
 
 -- How many of a column's sorted values are below `bound`.
-create or replace function sqlir.count_below(column_values anyarray, is_temporal boolean, bound float8) returns int
+create or replace function sqlir.count_below(column_values anyarray, bound float8) returns int
 language plpgsql stable as $$
 declare
   low int := 0;
@@ -144,7 +145,7 @@ declare
 begin
   while low < high loop
     middle := (low + high + 1) / 2;
-    if sqlir.as_number(column_values[middle], is_temporal) < bound then
+    if sqlir.as_number(column_values[middle]) < bound then
       low := middle;
     else
       high := middle - 1;

@@ -27,7 +27,7 @@ create type sqlir.model as (
 );
 
 -- What a filter column adds to a score. Dates and times are in seconds.
-create type sqlir.boost as (filter int, name text, is_temporal boolean, weight float8, pivot float8, origin float8);
+create type sqlir.boost as (filter int, name text, weight float8, pivot float8, origin float8);
 
 -- A model made ready for one query and its statistics.
 create type sqlir.scorer as (
