@@ -60,10 +60,15 @@ def test_dump_and_restore(server, target, tmp_path, format):
         assert "truncated" in health(db, "parts")
 
 
-def test_a_backup_role_needs_bypassrls(server):
+def test_a_backup_role_needs_bypassrls_only_once_there_are_policies(server, target):
     with session(server.url()) as db:
         db.execute("create role backup login in role pg_read_all_data")
+    restore_script(server, target, run_program(server, "pg_dump", server.url(user="backup")))
+    with session(target) as db:
+        assert (search(db, "red"), problems(target)) == (R, [])
+        db.execute("alter table d enable row level security; insert into d values (4, 'secret')")
+        of_the_store = ["pg_dump", "--schema=sqlir_store_ix", server.url(db.info.dbname, "backup")]
         with pytest.raises(AssertionError, match="row-level security"):
-            run_program(server, "pg_dump", server.url(user="backup"))
+            run_program(server, *of_the_store)
         db.execute("alter role backup bypassrls")
-    assert b"red red hen" in run_program(server, "pg_dump", "--schema=sqlir_store_ix", server.url(user="backup"))
+        assert b"secret" in run_program(server, *of_the_store)

@@ -115,6 +115,7 @@ RANDOM_TABLE = """
 CONDITIONS = [
     "tenant % 2 = {n} % 2",
     "kind = 'k{n}'",
+    "kind = 'none'",
     "kind is distinct from 'k{n}'",
     "year > 2000 + {n} and kind <> 'k1'",
     "tenant = {n} or kind is null",
@@ -125,6 +126,20 @@ CONDITIONS = [
     "exists (select from members m where m.author = r.author)",
 ]
 FILTER = {"year": {"gte": 2002}}
+MASKED_CALLS = [
+    ("bm25", {"top": 5}),
+    ("bm25", {"filter": FILTER}),
+    ("bm25", {"top": 3, "collapse": "kind", "boost": {"year": {"weight": 1, "pivot": 2000}}}),
+    ("search", {"top": 5}),
+    ("lm_dirichlet", {"top": 9}),
+    ("okapi", {"top": 5, "length": "bytes"}),
+    ("by_share", {"top": 5}),
+    ("match", {"order_by": "year desc"}),
+    ("count", {"filter": FILTER}),
+    ("facets", {"by": "kind"}),
+]
+OTHER_CALLS = [(name, {"top": 5}) for name in ("tfidf", "bm25_rm3", "lm_additive", "suggest")]
+OTHER_CALLS += [("facets", {"by": "author"})]
 
 
 def random_rows(rng, ids):
@@ -142,17 +157,14 @@ def write_at_random(db, rng, start):
     db.execute("update r set body = title where id %% 197 = %s", [rng.randrange(197)])
 
 
-def results(db, index, queries, **scope):
-    def ask(function, query, **arguments):
-        return call(db, function, query, index, **arguments, **scope)
-
-    for query in queries:
-        yield ask("bm25", query, top=5), ask("bm25", query, filter=FILTER), ask("lm_dirichlet", query, top=9)
-        yield sorted(ask("match", query)), ask("count", query, filter=FILTER), ask("facets", query, by="kind")
-        yield ask("okapi", query, top=5, length="bytes"), ask("by_share", query, top=5)
-    for function in ("tfidf", "bm25_rm3", "lm_additive"):
-        yield ask(function, queries[0], top=5)
-    yield ask("suggest", "w1"), ask("facets", queries[0], by="author")
+def random_calls(rng):
+    """A few calls, as the function, its query and its other arguments."""
+    one, two, three = zipf_words(rng, 3).split()
+    queries = [f"{one} {two} w1", f'"w1 w2" -{three}', f"title:w1 +{two}", "w29*", f"{one}x~1", "-w1", "*"]
+    for function, arguments in rng.sample(MASKED_CALLS, 5):
+        yield function, rng.choices(queries, [6, 1, 1, 1, 1, 1, 1])[0], arguments
+    function, arguments = rng.choice(OTHER_CALLS)
+    yield function, one, arguments
 
 
 class ByShare(Model):
@@ -164,7 +176,7 @@ class ByShare(Model):
         return s.tf / s.cf
 
 
-@pytest.mark.parametrize(("key", "scope", "rows"), [("id", None, 2600), ("code, id", "tenant", 500)])
+@pytest.mark.parametrize(("key", "scope", "rows"), [("id", None, 2300), ("code, id", "tenant", 500)])
 def test_random_policies_give_what_an_index_of_the_visible_rows_gives(db, url, reader, key, scope, rows):
     rng = random.Random(key)
     db.execute(f"{RANDOM_TABLE.format(name='r', key=key)}; {RANDOM_TABLE.format(name='seen', key=key)}")
@@ -189,15 +201,9 @@ def test_random_policies_give_what_an_index_of_the_visible_rows_gives(db, url, r
             visible = [id for (id,) in theirs.execute("select id from r")]
             db.execute("truncate seen")
             db.execute("insert into seen select * from r where id = any (%s)", [visible])
-            one, two, three = zipf_words(rng, 3).split()
-            queries = [
-                f"{one} {two} w1",
-                rng.choice([f'"w1 w2" -{three}', f"title:w1 +{two}", "w2*", f"{one}x~1", "-w1"]),
-            ]
-            for ours, expected in zip(
-                results(theirs, "whole", queries, **in_scope), results(db, "part", queries, **in_scope), strict=True
-            ):
-                assert ours == expected, (condition, other, queries)
+            for function, query, arguments in random_calls(rng):
+                ours = call(theirs, function, query, "whole", **arguments, **in_scope)
+                assert ours == call(db, function, query, "part", **arguments, **in_scope), (condition, other, query)
 
 
 @pytest.mark.parametrize(
