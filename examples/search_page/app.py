@@ -13,7 +13,15 @@ from sqlalchemy.orm import Session
 from sqlir.database import error_message, sqlstate
 
 PAST_A_LIMIT = "54000"
-SAMPLE_QUERIES = ["parse arguments", '"temporary file" -directory', "compress*", "folder", "sokcet timeout", "pikle~1"]
+SAMPLE_QUERIES = [
+    "parse arguments",
+    "ordered dict",
+    '"temporary file" -directory',
+    "compress*",
+    "folder",
+    "sokcet timeout",
+    "pikle~1",
+]
 
 pages = flask.Blueprint("pages", __name__)
 

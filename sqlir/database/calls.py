@@ -11,7 +11,7 @@ from typing import Any, Literal, TypedDict
 
 from sqlir.definition import Definition
 from sqlir.errors import SqlirError
-from sqlir.models import BM25, Model
+from sqlir.models import Model, Search
 from sqlir.quoting import ident, literal
 from sqlir.segmenters import query_for
 
@@ -52,7 +52,7 @@ def reading(index: Definition, query: Any, options: Mapping[str, Any]) -> dict[s
 def ranking(model: Model | None) -> tuple[str, dict[str, Any]]:
     """The function that ranks by a model, and the model's arguments."""
     if model is None:
-        return BM25.name, {}
+        return Search.name, {}
     if not isinstance(model, Model):
         raise SqlirError(f"model is {model!r}: give an instance, such as sqlir.BM25(k1=0.9)")
     return model.name, model.arguments

@@ -17,6 +17,9 @@ from sqlalchemy.orm import Mapped, mapped_column
 import sqlir
 from sqlir.models import MODELS
 
+BM25 = sqlir.BM25()
+"""The model whose scores R has, and keeps under any condition."""
+
 
 class Base(orm.DeclarativeBase):
     pass
@@ -129,9 +132,15 @@ def ids(session, query):
     return [row.id for row in session.scalars(query).unique()]
 
 
+def test_the_default_model_is_search(session, module_db):
+    expected = call(module_db, "search", "red fox", "news")
+    assert [(row.id, score) for row, score in session.execute(news.search("red fox"))] == expected
+    assert session.execute(select(news.hits("red fox"))).all() == expected != call(module_db, "bm25", "red fox", "news")
+
+
 def test_search_gives_entities_and_scores_best_first(session):
-    assert ranking(session, news.search("red")) == R
-    assert ranking(session, news.search("red", top=1)) == R[:1]
+    assert ranking(session, news.search("red", model=BM25)) == R
+    assert ranking(session, news.search("red", model=BM25, top=1)) == R[:1]
     assert ranking(session, news.search("red", top=0)) == []
 
 
@@ -190,13 +199,13 @@ def test_a_statement_built_once_takes_parameters(session):
 
 def test_where_applies_before_top(session):
     for where in (Article.year >= 2020, Article.author.has(Author.first == "Ann"), Article.body.like("%fox")):
-        assert ranking(session, news.search("red", top=1, where=where)) == R[1:]
+        assert ranking(session, news.search("red", model=BM25, top=1, where=where)) == R[1:]
     assert ids(session, news.search("red", top=1, where=sa.false())) == []
 
 
 def test_where_may_name_another_table_that_the_outer_query_joins_too(session):
     where = (Article.author_id == Author.id) & (Author.first == "Ann")
-    assert ranking(session, news.search("red", top=1, where=where).join(Article.author)) == R[1:]
+    assert ranking(session, news.search("red", model=BM25, top=1, where=where).join(Article.author)) == R[1:]
 
 
 def test_filter_and_among(session):
@@ -244,7 +253,7 @@ def test_eager_loading_with_pages(session, load):
 
 
 def test_searches_compose_with_each_other(session):
-    red, owl = news.search("red"), news.search("owl")
+    red, owl = news.search("red", model=BM25), news.search("owl")
     assert ranking(session, red.where(red.selected_columns.score > 0.6)) == R[:1]
     both = sa.union_all(*(query.with_only_columns(Article.id) for query in (red, owl)))
     assert sorted(session.scalars(both)) == [1, 2, 3]
@@ -262,11 +271,11 @@ def test_pages_of_tied_rows_do_not_overlap(session):
 
 def test_aliases(session):
     other = orm.aliased(Article)
-    assert ranking(session, news.search("red", top=1, entity=other, where=other.year >= 2020)) == R[1:]
+    assert ranking(session, news.search("red", model=BM25, top=1, entity=other, where=other.year >= 2020)) == R[1:]
     pairs = select(Article.id, other.id).join(other, other.author_id == Article.author_id)
     assert session.execute(pairs.where(news.match("fox"), news.match("owl", entity=other))).all() == [(1, 3)]
     recent = orm.aliased(Article, select(Article).where(Article.year > 2020).subquery())
-    assert ranking(session, news.search("red", top=1, entity=recent)) == R[1:]
+    assert ranking(session, news.search("red", model=BM25, top=1, entity=recent)) == R[1:]
 
 
 def test_top_is_taken_among_the_rows_of_a_subclass(session):
@@ -307,11 +316,14 @@ def test_arrays_json_and_expressions_are_fields(session):
 
 def test_a_core_table_with_odd_names_a_composite_key_and_a_scope(engine):
     def found(**options):
-        return [(*row[:2], round(row[-1], 4)) for row in connection.execute(books.search("red", scope=7, **options))]
+        return [
+            (*row[:2], round(row[-1], 4))
+            for row in connection.execute(books.search("red", model=BM25, scope=7, **options))
+        ]
 
     expected = [("a", *hit) for hit in R]
     with engine.connect() as connection:
-        best = connection.execute(select(books.search("red", scope=7, top=1).subquery())).one()
+        best = connection.execute(select(books.search("red", model=BM25, scope=7, top=1).subquery())).one()
         assert (best.score, round(best.search_score, 4)) == R[0]
         assert found() == found(entity=pages.alias()) == expected
         assert found(top=1, where=pages.c.score < 2) == found(top=1, among=[("a", 1), ("b", 2)]) == expected[1:]
@@ -320,9 +332,9 @@ def test_a_core_table_with_odd_names_a_composite_key_and_a_scope(engine):
 
 def test_reflection(engine, session):
     reflected = sqlir.Index.reflect(engine, "news")
-    rows = session.execute(reflected.search("red", top=1, where=reflected.table.c.year > 2020))
+    rows = session.execute(reflected.search("red", model=BM25, top=1, where=reflected.table.c.year > 2020))
     assert [(row.id, row.body, round(row.score, 4)) for row in rows] == [(1, "red fox", R[1][1])]
-    assert ranking(session, sqlir.Index.reflect(session.connection(), "news", Article).search("red")) == R
+    assert ranking(session, sqlir.Index.reflect(session.connection(), "news", Article).search("red", model=BM25)) == R
     assert session.scalar(sqlir.Index.reflect(engine, books.name).count("red", scope=7)) == 2
     with pytest.raises(sqlir.SqlirError, match="give that table"):
         sqlir.Index.reflect(engine, "news", Comment)
@@ -347,7 +359,7 @@ def test_parents_ranked_by_their_own_and_their_childrens_text(session):
 def test_a_boost_for_recent_rows(session):
     session.get(Article, 1).published = session.scalar(select(func.current_date()))
     session.get(Article, 2).published = session.get(Article, 1).published - datetime.timedelta(days=30)
-    hits = news.hits("red")
+    hits = news.hits("red", model=BM25)
     boosted = hits.c.score * (1 + func.power(0.5, (func.current_date() - Article.published) / 30.0))
     query = select(Article, boosted).join(hits, hits.c.id == Article.id).order_by(boosted.desc())
     assert ranking(session, query) == [(1, 1.0884), (2, 0.9694)]
@@ -441,7 +453,7 @@ def test_async_sessions(engine, module_url, driver):
         (lambda: news.search("red", scope=1), "has no scope"),
         (lambda: news.search("red", entity=Comment), "lacks the key"),
         (lambda: books.search("red"), "give scope="),
-        (lambda: books.search("red", scope=7, among=["a"]), "among must list keys"),
+        (lambda: books.search("red", model=BM25, scope=7, among=["a"]), "among must list keys"),
         (lambda: news.create(orm.Session()), "no Engine or Connection"),
     ],
 )

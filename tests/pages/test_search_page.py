@@ -218,7 +218,7 @@ def test_markup_in_rows_and_queries_stays_text(page):
         ("/", {"q": "quokka", "page": "x"}, 200, "Page 1 of 3"),
         ("/", {"q": "quokka\0", "kind": "\0"}, 200, "0 results"),
         ("/", {"q": '("quokka AND'}, 200, "25 results"),
-        ("/", {"q": "the"}, 200, "0 results"),
+        ("/", {"q": "?!"}, 200, "0 results"),
         ("/", {"q": "(fox " * 300 + ")" * 300}, 400, "refused"),
         ("/suggest", {"q": ""}, 200, "[]"),
         ("/entries/0", {}, 404, "No entry has this address"),
