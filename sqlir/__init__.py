@@ -17,12 +17,13 @@ from sqlir.models import (
 )
 
 if TYPE_CHECKING:
-    from sqlir.orm import Index
+    from sqlir.orm import Group, Index
 
 __all__ = [
     "BM25",
     "BM25RM3",
     "TFIDF",
+    "Group",
     "Index",
     "LMAdditive",
     "LMDirichlet",
@@ -37,8 +38,8 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     """SQLAlchemy's ORM is slow to import, and the command line does without it."""
-    if name == "Index":
-        from sqlir.orm import Index
+    if name in ("Group", "Index"):
+        from sqlir import orm
 
-        return Index
+        return getattr(orm, name)
     raise AttributeError(f"module 'sqlir' has no attribute {name!r}")

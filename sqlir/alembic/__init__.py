@@ -1,5 +1,5 @@
 """Importing this in env.py teaches Alembic about search indexes."""
 
-from sqlir.alembic import compare, operations, render
+from sqlir.alembic import compare, groups, operations, render
 
-__all__ = ["compare", "operations", "render"]
+__all__ = ["compare", "groups", "operations", "render"]

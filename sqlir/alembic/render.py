@@ -33,22 +33,22 @@ def _keep(_: AutogenContext, __: ops.KeepSearchIndex) -> list[str]:
 
 @renderers.dispatch_for(ops.DropSearchIndex)
 def _drop(context: AutogenContext, op: ops.DropSearchIndex) -> str:
-    return f"{_prefix(context)}drop_search_index({op.name!r})"
+    return f"{prefix(context)}drop_search_index({op.name!r})"
 
 
 @renderers.dispatch_for(ops.SuspendSearchIndex)
 def _suspend(context: AutogenContext, op: ops.SuspendSearchIndex) -> str:
-    return f"{_prefix(context)}suspend_search_index({op.name!r})"
+    return f"{prefix(context)}suspend_search_index({op.name!r})"
 
 
 @renderers.dispatch_for(ops.GrantSearchIndex)
 def _grant(context: AutogenContext, op: ops.GrantSearchIndex) -> str:
-    return f"{_prefix(context)}grant_search_index({op.name!r}, {op.role!r})"
+    return f"{prefix(context)}grant_search_index({op.name!r}, {op.role!r})"
 
 
 @renderers.dispatch_for(ops.RevokeSearchIndex)
 def _revoke(context: AutogenContext, op: ops.RevokeSearchIndex) -> str:
-    return f"{_prefix(context)}revoke_search_index({op.name!r}, {op.role!r})"
+    return f"{prefix(context)}revoke_search_index({op.name!r}, {op.role!r})"
 
 
 def _with_definition(context: AutogenContext, operation: str, version: ops.Version, **more: Any) -> str:
@@ -69,7 +69,7 @@ def _with_definition(context: AutogenContext, operation: str, version: ops.Versi
     } | more
     lines = [f"{definition.name!r}, {definition.table!r}"]
     lines += [f"{name}={_python(value)}" for name, value in parts.items() if value]
-    return f"{_prefix(context)}{operation}(\n" + "".join(f"    {line},\n" for line in lines) + ")"
+    return f"{prefix(context)}{operation}(\n" + "".join(f"    {line},\n" for line in lines) + ")"
 
 
 def _python(value: Any) -> str:
@@ -86,5 +86,5 @@ def _python(value: Any) -> str:
     return f"{type(value).__name__}({', '.join(arguments)})"
 
 
-def _prefix(context: AutogenContext) -> str:
+def prefix(context: AutogenContext) -> str:
     return context.opts["alembic_module_prefix"] or ""

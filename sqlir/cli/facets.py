@@ -41,7 +41,7 @@ def match(
     url: UrlOption = None,
 ) -> None:
     """List the keys of the rows that match, in a column's order."""
-    with open_index(url, index) as (connection, definition):
+    with open_index(url, index, or_group=True) as (connection, definition):
         searched = reading(definition, query, {"syntax": syntax, "operator": operator, "scope": scope})
         keys = call(definition, "match", order_by=order_by, top=top, filter=filter, **searched)
         rows = fetch(connection, f"select * from {keys}")
@@ -66,7 +66,7 @@ def facets(
     url: UrlOption = None,
 ) -> None:
     """Count the rows that match, for each value of a column."""
-    with open_index(url, index) as (connection, definition):
+    with open_index(url, index, or_group=True) as (connection, definition):
         searched = reading(definition, query, {"syntax": syntax, "operator": operator, "scope": scope})
         counts = call(definition, "facets", by=by, top=top, ranges=ranges, filter=filter, **searched)
         rows = fetch(connection, f"select * from {counts}")

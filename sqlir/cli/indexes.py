@@ -9,7 +9,7 @@ import typer
 
 from sqlir.cli.options import HtmlOption, IndexArgument, LanguageColumnOption, SqlOption, UrlOption
 from sqlir.cli.output import printable
-from sqlir.cli.status import progress_bar
+from sqlir.cli.status import note, progress_bar
 from sqlir.definition import Field, with_html
 from sqlir.errors import SqlirError
 
@@ -144,12 +144,17 @@ def rebuild(index: IndexArgument, sql: SqlOption = False, url: UrlOption = None)
 
 @app.command()
 def grant(index: IndexArgument, role: str, url: UrlOption = None) -> None:
-    """Let a role search an index. It finds only what it may read in the table."""
+    """Let a role search an index or a group. It finds only what it may read in the table."""
     from sqlir import lifecycle
     from sqlir.database import connect
+    from sqlir.database.groups import stored_groups
+    from sqlir.lifecycle import groups
 
     with connect(url).begin() as connection:
-        lifecycle.grant(connection, index, role)
+        if index not in stored_groups(connection):
+            lifecycle.grant(connection, index, role)
+        elif closed := groups.grant(connection, index, role):
+            note(f"other roles own the members {', '.join(closed)}, and must run `sqlir grant` for them")
     print(printable(f"{role} may search {index}, as far as it may read the indexed columns of the table."))
 
 
@@ -160,14 +165,19 @@ def drop(
     sql: SqlOption = False,
     url: UrlOption = None,
 ) -> None:
-    """Remove an index and its triggers. The table stays."""
+    """Remove an index and its triggers, or a group. The table or the members stay."""
     from sqlir import compiler, lifecycle
     from sqlir.database import connect
+    from sqlir.database.groups import stored_groups
     from sqlir.install import install_script
+    from sqlir.lifecycle import groups
 
     if sql:
         sys.stdout.write(f"{install_script()}\n{compiler.drop_script(index, keeps_synonyms=not force)}")
         return
     with connect(url).begin() as connection:
-        lifecycle.drop(connection, index, keeps_synonyms=not force)
+        if index in stored_groups(connection):
+            groups.drop(connection, index)
+        else:
+            lifecycle.drop(connection, index, keeps_synonyms=not force)
     print(printable(f"Dropped the index {index}."))

@@ -12,13 +12,15 @@ _COLUMNS = ["index", "source", "owner", "rows", "bytes", "segments", "pending", 
 
 @app.command("list")
 def list_indexes(as_json: JsonOption = False, url: UrlOption = None) -> None:
-    """Show each index's table, size, segments, pending writes and health."""
+    """Show each index's table, size, segments, pending writes and health. Groups come last."""
     from rich.filesize import decimal
 
     from sqlir.database import catalog, connect
+    from sqlir.lifecycle import groups
 
     with connect(url).connect() as connection:
         indexes = catalog.status(connection)
+        indexes += groups.status(connection, indexes)
     if as_json:
         print_rows(_COLUMNS, [[index[column] for column in _COLUMNS] for index in indexes], as_json=True)
     elif indexes:

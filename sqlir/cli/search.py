@@ -19,10 +19,11 @@ from sqlir.cli.options import (
 )
 from sqlir.cli.output import check_format, print_json, print_rows
 from sqlir.database import fetch
-from sqlir.database.calls import Reading, call, key_of, reading
+from sqlir.database.calls import Reading, Sql, call, key_of, reading
+from sqlir.database.groups import members_of
 from sqlir.definition import Definition
 from sqlir.errors import SqlirError
-from sqlir.quoting import ident
+from sqlir.quoting import ident, literal
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -56,7 +57,7 @@ def search(
     """Rank an index's rows."""
     check_format(as_json, as_csv)
     # One snapshot, so that excerpts and shares are those of the rows that were ranked.
-    with open_index(url, index, "isolation level repeatable read") as (connection, definition):
+    with open_index(url, index, "isolation level repeatable read", or_group=True) as (connection, definition):
         settings = _settings(connection, index, model, set_ or [])
         settings |= {name: value for name, value in (("filter", filter), ("scope", scope)) if value is not None}
         hits = ranked(connection, definition, query, model, top, settings, excerpts=not as_json, shares=explain)
@@ -86,9 +87,13 @@ def ranked(
     """Each hit's key columns and score, then its excerpt and its terms' shares if wanted."""
     searched = reading(index, query, {name: settings.get(name) for name in Reading.__annotations__})
     key, extras = key_of(index, (f"hit.{ident(name)}" for name in index.key_names())), {}
+    members = members_of(connection, index.name)
+    if shares and members:
+        raise SqlirError(f"{index.name} is a group, whose scores cannot be explained: leave --explain out")
     if excerpts:
         marks = {"start_mark": _MARK_START, "end_mark": _MARK_END, "escape": False}
-        extras[_EXCERPT] = call(index, "snippet", key=key, length=120, **marks, **searched)
+        shown = {"length": 120, **marks, **searched}
+        extras[_EXCERPT] = _member_snippets(members, shown) if members else call(index, "snippet", key=key, **shown)
     if shares:
         passing = {name: settings[name] for name in settings.keys() & {"filter", "among"}}
         parameters = {name: settings[name] for name in settings.keys() - {*searched, *passing}}
@@ -100,6 +105,16 @@ def ranked(
     rows = fetch(connection, f"select {', '.join(['hit.*', *extras.values()])} from {ranking} hit")
     names = [*index.key_names(*(extras and (_EXCERPT, _SHARES))), "score", *extras]
     return [dict(zip(names, row, strict=True)) for row in rows]
+
+
+def _member_snippets(members: Sequence[Definition], arguments: Mapping[str, Any]) -> str:
+    """The excerpt of a group's hit, from the member that has it."""
+    cases = []
+    for member in members:
+        key = Sql(f"({ident(member.name)}._typed_keys(array[hit.key]))[1]")
+        own = {**arguments, "scope": arguments["scope"] if member.scope else None}
+        cases.append(f"when {literal(member.name)} then {call(member, 'snippet', key=key, **own)}")
+    return f"case hit.member {' '.join(cases)} end"
 
 
 def print_hits(index: Definition, hits: Sequence[Mapping[str, Any]], as_csv: bool = False) -> None:

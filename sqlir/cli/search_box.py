@@ -124,7 +124,7 @@ def _listed(values: Sequence[str]) -> str:
 
 def _call(url: str | None, index: str, function: str, marked: str | None = None, **arguments: object) -> Sequence[Any]:
     """`marked` is a query whose matches are to be shown, so it is read as a search reads it."""
-    with open_index(url, index) as (connection, definition):
+    with open_index(url, index, or_group=function == "suggest") as (connection, definition):
         if marked is not None:
             arguments = reading(definition, marked, arguments)
         return fetch(connection, f"select * from {call(definition, function, **arguments)}")

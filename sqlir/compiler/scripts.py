@@ -90,6 +90,7 @@ _FUNCTIONS = [
     "lifecycle/commands",
     "features/report_readers",
     "features/reports",
+    "features/member",
 ]
 
 # Only these name columns of the source, which may have been renamed since the index was made.

@@ -2,7 +2,9 @@
 
 from django.apps import AppConfig
 from django.db import connections
+from django.db.models.signals import post_migrate
 
+from sqlir.django.group import provide_groups
 from sqlir.django.schema_editor import SearchSchemaEditor
 
 
@@ -16,3 +18,4 @@ class SqlirConfig(AppConfig):
             editor = connection.SchemaEditorClass
             if connection.vendor == "postgresql" and not issubclass(editor, SearchSchemaEditor):
                 type(connection).SchemaEditorClass = type(editor.__name__, (SearchSchemaEditor, editor), {})
+        post_migrate.connect(provide_groups, dispatch_uid="sqlir.provide_groups")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from django.core.exceptions import EmptyResultSet
 from django.db import NotSupportedError
@@ -25,9 +25,14 @@ Compiled = tuple[str, tuple[Any, ...]]
 _IS_HIT = "key_1 IS NOT NULL"
 
 
+class Fragment(NamedTuple):
+    sql: str
+    parameters: tuple[Any, ...]
+
+
 @dataclass(frozen=True)
 class Call:
-    """An argument is a value, a `Query` that selects keys, or `calls.Sql`."""
+    """An argument is a value, a `Query` that selects keys, a `Fragment`, or `calls.Sql`."""
 
     index: Definition
     function: str
@@ -46,6 +51,8 @@ class Call:
     def _argument(self, value: Any, connection: BaseDatabaseWrapper) -> tuple[str, list[Any]]:
         if isinstance(value, calls.Sql):
             return value, []
+        if isinstance(value, Fragment):
+            return value.sql, list(value.parameters)
         if not isinstance(value, Query):
             return "%s", [value]
         try:

@@ -106,7 +106,7 @@ class SearchQuerySet(models.QuerySet[Row]):
             return super().count()
         arguments = dict(hits.call.arguments)
         top = arguments.pop("top", None)
-        [(matches,)] = _fetch(self.db, "*", Call(hits.call.index, "count", arguments))
+        [(matches,)] = fetch_rows(self.db, "*", Call(hits.call.index, "count", arguments))
         return int(matches if top is None else min(matches, top))
 
 
@@ -193,7 +193,9 @@ class _Rows:
 
     def fetch(self, columns: str, function: str, arguments: dict[str, Any]) -> list[Any]:
         return (
-            [] if self.queryset.query.is_empty() else _fetch(self.queryset.db, columns, self.call(function, arguments))
+            []
+            if self.queryset.query.is_empty()
+            else fetch_rows(self.queryset.db, columns, self.call(function, arguments))
         )
 
     def joined(self, function: str, arguments: dict[str, Any], is_countable: bool) -> tuple[Any, Hits]:
@@ -229,7 +231,7 @@ class _Rows:
         return field.get_db_prep_value(value, connections[self.queryset.db])
 
 
-def _fetch(database: str, columns: str, call: Call) -> list[Any]:
+def fetch_rows(database: str, columns: str, call: Call) -> list[Any]:
     connection = connections[database]
     function, parameters = call.compile(connection)
     with connection.cursor() as cursor:

@@ -12,7 +12,7 @@ from sqlir.compiler import replacing
 from sqlir.database import lookup
 from sqlir.errors import SqlirError
 from sqlir.install import install, install_script
-from sqlir.lifecycle import installed
+from sqlir.lifecycle import groups, installed
 from sqlir.lifecycle.installed import Installed
 from sqlir.lifecycle.sessions import Bind, run, run_steps, session, transaction
 
@@ -23,12 +23,19 @@ _RETIRE = "select sqlir.retire();\n"
 @dataclass
 class Plan:
     steps: dict[str, list[str]] = field(default_factory=dict)  # by index
+    groups: list[str] = field(default_factory=list)  # a statement for each, to run after those
     left: dict[str, str] = field(default_factory=dict)  # the indexes that need something else, and what
+
+    @property
+    def last_steps(self) -> list[str]:
+        return [*self.groups, _RETIRE]
 
     @property
     def script(self) -> str:
         """For psql and the like. Its statements are best run in a transaction each, but work in one too."""
-        return "\n".join([install_script(), *(step for steps in self.steps.values() for step in steps), _RETIRE])
+        return "\n".join(
+            [install_script(), *(step for steps in self.steps.values() for step in steps), *self.last_steps]
+        )
 
 
 def plan(connection: sa.Connection) -> Plan:
@@ -44,6 +51,8 @@ def plan(connection: sa.Connection) -> Plan:
             found.left[name] = "another table has taken its table's name: see `sqlir list`"
         else:
             found.steps[name] = steps_for(index)
+    found.groups, left = groups.upgrades(connection)
+    found.left |= left
     return found
 
 
@@ -64,7 +73,7 @@ def upgrade(bind: Bind, progress: Progress | None = None) -> dict[str, str]:
                 if not connection.connection.autocommit:
                     raise
                 failures.append(f"the index {name} stays as it was, because {error}")
-        run_steps(connection, [_RETIRE])
+        run_steps(connection, found.last_steps)
     if failures:
         raise SqlirError("; ".join(failures))
     return found.left

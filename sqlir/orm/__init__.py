@@ -1,8 +1,9 @@
 """Search as a part of a SQLAlchemy application."""
 
 from sqlir.orm import autoflush
+from sqlir.orm.group import Group
 from sqlir.orm.index import Index
 
 autoflush.listen()
 
-__all__ = ["Index"]
+__all__ = ["Group", "Index"]

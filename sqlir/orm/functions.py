@@ -17,7 +17,7 @@ from sqlir.orm import members, operands
 from sqlir.orm.elements import call
 from sqlir.orm.members import Member
 from sqlir.orm.parameters import constant
-from sqlir.orm.queries import Matching, Queries, Query, Top, bound
+from sqlir.orm.queries import Matching, Queries, Query, Top, bound, top_value
 
 _TEXT, _INTEGER, _BIGINT, _FLOAT = sa.Text(), sa.Integer(), sa.BigInteger(), sa.Double[float]()
 
@@ -34,7 +34,7 @@ class Functions(Queries):
     ) -> sa.Select[*tuple[Any, ...]]:
         """`value` and `count`: the matches for each value of a column, or between the bounds in `ranges`."""
         name = self._column_name(by)
-        arguments = self._matching(query, options) | {"by": name, "top": self._top(top)}
+        arguments = self._matching(query, options) | {"by": name, "top": top_value(top)}
         if ranges is not None:
             bounds = list(constant(ranges, "ranges"))
             arguments["ranges"] = to_json(operands.condition_with_labels(bounds, self.filters.get(name)))
@@ -62,12 +62,12 @@ class Functions(Queries):
 
     def suggest(self, prefix: Query, *, top: Top = None, scope: Any = None) -> sa.Select[*tuple[Any, ...]]:
         """`suggestion` and `count`: completions of what has been typed."""
-        arguments = {"prefix": typed_text(prefix), "top": self._top(top), "scope": self._scope_value(scope)}
+        arguments = {"prefix": typed_text(prefix), "top": top_value(top), "scope": self.scope_value(scope)}
         return self._select("suggest", {"suggestion": _TEXT, "count": _BIGINT}, arguments)
 
     def did_you_mean(self, query: Query, *, scope: Any = None, **more: Any) -> FunctionElement[str | None]:
         """The query with its misspelt words corrected, or None."""
-        return self.value("did_you_mean", sa.Text, query=typed_text(query), scope=self._scope_value(scope), **more)
+        return self.value("did_you_mean", sa.Text, query=typed_text(query), scope=self.scope_value(scope), **more)
 
     @property
     def synonyms(self) -> sa.TableClause:
@@ -78,7 +78,7 @@ class Functions(Queries):
     def similar_to(self, key: Any, *, top: Top = None, **more: Any) -> sa.Select[*tuple[Any, ...]]:
         """Like `search`, for the rows that resemble one row."""
         rows = self._take_rows(more)
-        arguments = {"key": self._given_key(key), "top": self._top(top)} | self._restrictions(rows) | more
+        arguments = {"key": self._given_key(key), "top": top_value(top)} | self._restrictions(rows) | more
         return self._source(rows).ranked_by(call(self.name, "similar_to", arguments))
 
     def fuse(
@@ -93,7 +93,7 @@ class Functions(Queries):
         if not 2 <= len(rankings) <= len(FUSED):
             raise SqlirError(f"fuse got {len(rankings)} rankings: give 2 to {len(FUSED)}")
         arguments: dict[str, Any] = dict(zip(FUSED, map(self._key_array, rankings), strict=False))
-        arguments |= {"top": self._top(top), "k": k, "weights": bound(weights, ARRAY(_FLOAT)) if weights else None}
+        arguments |= {"top": top_value(top), "k": k, "weights": bound(weights, ARRAY(_FLOAT)) if weights else None}
         return self._source({"entity": entity}).ranked_by(call(self.name, "fuse", arguments))
 
     def keywords(self, group_by: Member, **more: Any) -> sa.Select[*tuple[Any, ...]]:

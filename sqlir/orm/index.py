@@ -73,7 +73,7 @@ class Index(Functions):
     @classmethod
     def reflect(cls, bind: Bind, name: str, entity: Any = None) -> Self:
         """Open an index that was made elsewhere. Searches give rows of `entity`, by default the reflected table."""
-        with _connected(bind) as connection:
+        with connected(bind) as connection:
             stored = catalog.read_definition(connection, name)
             current = declarations.current_definition(connection, name)
             tables = {(t.schema or connection.dialect.default_schema_name, t.name): t for t in _tables_of(entity)}
@@ -104,7 +104,7 @@ class Index(Functions):
 
     def create(self, bind: Bind, checkfirst: bool = False) -> None:
         """Build the index: with an Engine beside writers, with a Connection inside its transaction."""
-        with _connected(bind) as connection:
+        with connected(bind) as connection:
             declaration = self._translated(connection)
             if checkfirst and self._exists(connection, declaration.definition):
                 if declarations.source_of(connection, declaration.definition.name) is None:
@@ -118,11 +118,11 @@ class Index(Functions):
 
     def alter(self, bind: Bind) -> None:
         """Make the index in the database what is declared here. Grants and users' views on it stay."""
-        with _connected(bind) as connection:
+        with connected(bind) as connection:
             declarations.alter(connection, self._translated(connection))
 
     def drop(self, bind: Bind, checkfirst: bool = False) -> None:
-        with _connected(bind) as connection:
+        with connected(bind) as connection:
             definition = self._translated(connection).definition
             if not checkfirst or self._exists(connection, definition):
                 declarations.drop(connection, definition.name)
@@ -140,13 +140,13 @@ class Index(Functions):
         sa.event.listen(self.table, "before_drop", self._before_drop)
 
     def _after_create(self, _: object, connection: sa.Connection, **__: Any) -> None:
-        if _is_postgresql(connection) and self in declared_in(self.table.metadata):
+        if is_postgresql(connection) and self in declared_in(self.table.metadata):
             schema = connection.schema_for_object(self.table)
             if sa.inspect(connection).has_table(self.table.name, schema):
                 self.create(connection, checkfirst=True)
 
     def _before_drop(self, _: object, connection: sa.Connection, **__: Any) -> None:
-        if _is_postgresql(connection):
+        if is_postgresql(connection):
             self.drop(connection, checkfirst=True)
 
     def _translated(self, connection: sa.Connection) -> Declaration:
@@ -173,7 +173,7 @@ def declared_in(metadata: sa.MetaData) -> list[Index]:
     return [index for index in indexes if metadata.tables.get(index.table.key) is index.table]
 
 
-def _is_postgresql(connection: object) -> bool:
+def is_postgresql(connection: object) -> bool:
     """An application may run some tests on SQLite, or print its DDL through a mock engine."""
     return isinstance(connection, sa.Connection) and connection.dialect.name == "postgresql"
 
@@ -187,7 +187,7 @@ def _tables_of(entity: Any) -> list[sa.Table]:
 
 
 @contextlib.contextmanager
-def _connected(bind: Bind) -> Iterator[sa.Connection]:
+def connected(bind: Bind) -> Iterator[sa.Connection]:
     if isinstance(bind, sa.Connection):
         with lifecycle.transaction(bind):
             yield bind

@@ -72,13 +72,13 @@ class Queries:
         self, query: Query, *, model: Model | None = None, top: Top = None, **options: Unpack[Matching]
     ) -> sa.TableValuedAlias:
         """A FROM clause with the key columns and `score`."""
-        return _as_table(self._ranking(query, model, top, options), self._key_types | {"score": _SCORE})
+        return as_table(self._ranking(query, model, top, options), self._key_types | {"score": _SCORE})
 
     def match(
         self, query: Query, *, order_by: Any = None, top: Top = None, **options: Unpack[Matching]
     ) -> sa.ColumnElement[bool]:
         """A condition that holds for the rows that match, or for the first `top` of them by `order_by` and key."""
-        arguments = self._matching(query, options) | {"order_by": self._order(order_by), "top": self._top(top)}
+        arguments = self._matching(query, options) | {"order_by": self._order(order_by), "top": top_value(top)}
         matches = self.rows("match", self._key_types, **arguments)
         return _together(self._source(options).keys).in_(sa.select(*matches.c).correlate_except(matches))
 
@@ -88,23 +88,28 @@ class Queries:
 
     def rows(self, function: str, columns: Mapping[str, TypeEngine[Any]], /, **arguments: Any) -> sa.TableValuedAlias:
         """Any function of the index's schema that returns rows, as a FROM clause. `columns` are taken in order."""
-        return _as_table(call(self.name, function, arguments), columns)
+        return as_table(call(self.name, function, arguments), columns)
 
     def value(self, function: str, returns: type[TypeEngine[Any]], /, **arguments: Any) -> FunctionElement[Any]:
         """Any function of the index's schema that returns one value."""
         return call(self.name, function, arguments, returns)
 
+    @property
+    def key_names(self) -> list[str]:
+        """As the index's functions give them."""
+        return list(self._key_types)
+
     @functools.cached_property
-    def _own_source(self) -> Source:
+    def source(self) -> Source:
         return Source(self._find_entity(), self.table, self._keys, self.filters)
 
     def _source(self, options: Rows) -> Source:
         entity = options.get("entity")
-        return self._own_source if entity is None else Source(entity, self.table, self._keys, self.filters)
+        return self.source if entity is None else Source(entity, self.table, self._keys, self.filters)
 
     def _ranking(self, query: Query, model: Model | None, top: Top, options: Matching) -> Call:
         function, arguments = calls.ranking(model)
-        return call(self.name, function, self._matching(query, options) | arguments | {"top": self._top(top)})
+        return call(self.name, function, self._matching(query, options) | arguments | {"top": top_value(top)})
 
     def _matching(self, query: Query, options: Matching) -> dict[str, Any]:
         calls.refuse_unknown(options, Matching)
@@ -112,7 +117,7 @@ class Queries:
         return self._reading(query, options.get("scope"), others) | self._restrictions(options)
 
     def _reading(self, query: Query, scope: Any, options: Mapping[str, Any]) -> dict[str, Any]:
-        return calls.reading(self._definition, query, {**options, "scope": self._scope_value(scope)})
+        return calls.reading(self._definition, query, {**options, "scope": self.scope_value(scope)})
 
     def _restrictions(self, options: Rows, has_filter: bool = True) -> dict[str, Any]:
         """The arguments `filter`, `among` and `scope`."""
@@ -131,7 +136,7 @@ class Queries:
             passing = sa.select(self._key(source.keys)).select_from(source.entity).where(*rest)
             keys = sa.func.array(passing.correlate(None).scalar_subquery())
         filter = conditions.joined("$and", filters) if filters else None
-        return {"filter": filter, "among": keys, "scope": self._scope_value(options.get("scope"))}
+        return {"filter": filter, "among": keys, "scope": self.scope_value(options.get("scope"))}
 
     def _column_name(self, member: Member) -> str:
         """The name by which the index knows a filter column or expression, or else that of a column of the table."""
@@ -173,7 +178,7 @@ class Queries:
         is_composite = len(columns) > 1 or isinstance(self._keys[0].type, sa.ARRAY)
         return key_row(self.name, *columns) if is_composite else columns[0]
 
-    def _scope_value(self, value: Any) -> Any:
+    def scope_value(self, value: Any) -> Any:
         calls.check_scope(self._definition, value)
         return None if self._scope is None else bound(value, self._scope.type)
 
@@ -181,12 +186,12 @@ class Queries:
     def _take_rows(arguments: dict[str, Any]) -> Rows:
         return cast(Rows, {name: arguments.pop(name) for name in Rows.__annotations__ if name in arguments})
 
-    @staticmethod
-    def _top(top: Top) -> Any:
-        return None if top is None else bound(top, _BIGINT)
+
+def top_value(top: Top) -> Any:
+    return None if top is None else bound(top, _BIGINT)
 
 
-def _as_table(function: Call, columns: Mapping[str, TypeEngine[Any]]) -> sa.TableValuedAlias:
+def as_table(function: Call, columns: Mapping[str, TypeEngine[Any]]) -> sa.TableValuedAlias:
     """Naming the columns by position keeps them right after a key column has been renamed."""
     return function.table_valued(*map(sa.column, columns, columns.values())).render_derived()
 

@@ -291,3 +291,28 @@ def search_page(reader, monkeypatch):
     yield
     (revision,) = Path("migrations/versions").glob("*_change_the_index.py")
     assert "op.alter_search_index(" in revision.read_text()
+
+
+@set_up("docs/groups.md")
+def two_tables(reader, engine):
+    class Base(orm.DeclarativeBase):
+        pass
+
+    class Article(Base):
+        __tablename__ = "articles"
+        id: orm.Mapped[int] = orm.mapped_column(primary_key=True)
+        body: orm.Mapped[str]
+
+    class Product(Base):
+        __tablename__ = "products"
+        id: orm.Mapped[int] = orm.mapped_column(primary_key=True)
+        name: orm.Mapped[str]
+        description: orm.Mapped[str]
+        year: orm.Mapped[int]
+
+    reader.sql(ARTICLES)
+    reader.sh(CREATE_NEWS)
+    Product.__table__.create(engine)
+    reader.sql("insert into products values (1, 'Solar lamp', 'It outlasts a storm.', 2024)")
+    indexes = {"news": sqlir.Index("news", Article.body), "products": sqlir.Index("products", Product.name)}
+    reader.names |= {"Product": Product, "session": orm.Session(engine), **indexes}

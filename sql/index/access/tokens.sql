@@ -89,6 +89,7 @@ begin
   selection := case
     when name = 'match' then 'null, array(select row(r.*)::%1$s.key from %2$s r), null, ''{}'''
     when name = 'count' then 'null, null, null, array[%2$s]'
+    when name = '_reply_to' then 'null, null, array[%2$s], ''{}'''
     -- Any other column would be read from the source, with the owner's privileges.
     when name = 'facets' and call -> 'arguments' ->> 'by' = any ({{ f.names() }})
     then 'null, null, array_agg(r.value), coalesce(array_agg(r.count), ''{}'') from %2$s r'

@@ -1,20 +1,31 @@
 -- Removing an index, or all of it that is not data, and nothing of a user's.
 
+-- Something of a user's that would go with the index, or null.
+create or replace function sqlir.obstacle_to_dropping(name text) returns text
+language sql stable set search_path = pg_catalog, pg_temp as $$
+  select min(description) from (
+    select o.kind || ' ' || o.identity from sqlir.index_objects(name) o where not o.is_ours
+    union all
+    select d.description from sqlir.dependents(name) d
+  ) found (description)
+$$;
+
 -- Drops the index and its triggers, but nothing that a user put in its schema or built on it.
 create or replace function sqlir.drop_index(name text, keeps_synonyms boolean default false) returns void
 language plpgsql set search_path = pg_catalog, pg_temp set client_min_messages = warning as $$
 declare
   obstacle text;
 begin
+  -- A script that was printed without a connection cannot know.
+  if sqlir.is_group(name) then
+    perform sqlir.drop_group(name);
+    return;
+  end if;
   perform sqlir.check_owner(name);
   perform sqlir.hold_index(name);
   perform sqlir.drop_replacement(name);
   perform sqlir.seize(name);
-  select min(description) into obstacle from (
-    select o.kind || ' ' || o.identity from sqlir.index_objects(name) o where not o.is_ours
-    union all
-    select d.description from sqlir.dependents(name) d
-  ) found (description);
+  obstacle := sqlir.obstacle_to_dropping(name);
   if obstacle is not null then
     raise exception 'dropping the index "%" would drop % too: drop or move that first', name, obstacle
       using errcode = 'dependent_objects_still_exist';

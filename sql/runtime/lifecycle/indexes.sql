@@ -47,13 +47,10 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
   where r.rolname = name and strpos(p.path, '$user') > 0
 $$;
 
-create or replace function sqlir.create_index_schemas(name text, store text) returns void
-language plpgsql set search_path = pg_catalog, pg_temp as $$
+create or replace function sqlir.check_new_schema(name text, store text default null) returns void
+language plpgsql stable set search_path = pg_catalog, pg_temp as $$
 begin
-  if sqlir.is_index(name) then
-    raise exception 'the index "%" exists: choose another name, or run `sqlir drop` or `sqlir rebuild`', name
-      using errcode = 'duplicate_schema';
-  elsif exists (select from pg_namespace where nspname in (name, store)) or starts_with(name, 'pg_') then
+  if exists (select from pg_namespace where nspname in (name, store)) or starts_with(name, 'pg_') then
     raise exception 'the schema name "%" is in use, and an index needs a schema of its own: choose another name', name
       using errcode = 'duplicate_schema';
   elsif sqlir.path_of_namesake(name) is not null then
@@ -64,6 +61,17 @@ begin
       current_user, format('grant create on database %I to %I', current_database(), current_user)
       using errcode = 'insufficient_privilege';
   end if;
+end
+$$;
+
+create or replace function sqlir.create_index_schemas(name text, store text) returns void
+language plpgsql set search_path = pg_catalog, pg_temp as $$
+begin
+  if sqlir.is_index(name) then
+    raise exception 'the index "%" exists: choose another name, or run `sqlir drop` or `sqlir rebuild`', name
+      using errcode = 'duplicate_schema';
+  end if;
+  perform sqlir.check_new_schema(name, store);
   execute format('create schema %1$I; comment on schema %1$I is ''sqlir: a full-text index''', name);
   execute format('create schema %1$I; comment on schema %1$I is ''sqlir: the store of an index''', store);
 exception when unique_violation then

@@ -1,7 +1,7 @@
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
-from sqlir.django import SearchIndex, SearchQuerySet
+from sqlir.django import SearchGroup, SearchIndex, SearchQuerySet
 
 
 class Author(models.Model):
@@ -68,3 +68,6 @@ class Note(models.Model):
             SearchIndex(name="own_notes", fields=["text"], scope="owner"),
             SearchIndex(name="all_notes", fields=["text"], analyzer="simple"),
         )
+
+
+site = SearchGroup("site", [Article, (Note, "own_notes")])

@@ -1,0 +1,141 @@
+{% import "index/macros.sql" as m with context %}
+{% import "index/format/filter_macros.sql" as f with context %}
+{% import "index/format/word_macros.sql" as v with context %}
+{% macro key_json(row) -%}
+to_jsonb(row({{ m.each(keys, row ~ ".@") }})::{{ ix }}.key)
+{%- endmacro %}
+{% set key_list = m.each(keys, "h.@") %}
+{% set scope_value = "request.scope::" ~ scope.argument_type if index.scope else "true" %}
+-- The index as one of several that are searched together: see sql/runtime/scatter.
+
+create function {{ ix }}._member() returns sqlir.member
+language plpgsql immutable as {% filter body %}
+declare
+  member sqlir.member;
+begin
+  member.index := {{ index.name | literal }};
+  member.analyzer := {{ "null" if index.language_column else analyzer }};
+  member.stop_words := coalesce({{ stop_words }}, '{}');
+  member.segmenter := {{ index.segmenter | literal if index.segmenter else "null" }};
+  member.fields := {{ v.field_names() }};
+  member.filters := {{ f.names() }};
+  member.filter_kinds := {{ f.kinds() }};
+  member.has_scope := {{ "true" if index.scope else "false" }};
+  return member;
+end
+{% endfilter %};
+
+create function {{ ix }}._reply(request sqlir.request) returns sqlir.reply
+language plpgsql stable as {% filter body %}
+declare
+  answer {{ ix }}._answer;
+  q {{ ix }}._search;
+  collected record;
+  ranking {{ ix }}._ranking;
+  among {{ key_type }}[];
+  matches record;
+  ids bigint[];
+  texts sqlir.texts;
+  reply sqlir.reply;
+begin
+  if {{ ix }}._is_restricted() and sqlir.suits_owner(request) then
+    answer := {{ ix }}._ask_owner('_reply_to', {{ "request.scope" if index.scope else "'true'" }}, sqlir.costly_statistics((request.scorer).model.name),
+      jsonb_build_object('message', request::text));
+    if answer.counts is not null then
+      return cast(answer.labels[1] as sqlir.reply);
+    end if;
+  end if;
+  q := {{ ix }}._start({{ scope_value }});
+  if request.step = 'expansions' then
+    reply.expansions := {{ ix }}._expand(q.scope, request.patterns);
+    return reply;
+  elsif request.step = 'values' then
+    reply.labels := {{ ix }}._values_like(q.scope, jsonb_populate_record(null::sqlir.typed_value, request.options));
+    return reply;
+  end if;
+  collected := {{ ix }}._collect_statistics(q, request.asked, request.step = 'statistics');
+  if request.step = 'statistics' then
+    reply.stats := collected.stats;
+    reply.weights := case
+      when (request.scorer).model.has_weights then {{ ix }}._field_weights((request.scorer).model.weights)
+      else '{ {{- m.each(fields, "1", ",") -}} }'
+    end;
+    return reply;
+  end if;
+
+  q := collected.q;
+  ranking := row(q, request.asked, request.stats, request.scorer);
+  if request.among is not null then
+    among := {{ ix }}._typed_keys(request.among);
+  end if;
+  if request.step = 'hits' then
+    select array_agg({{ key_json("h") }}), array_agg(h.score) into reply.keys, reply.scores
+    from {{ ix }}._best_hits(ranking, request.top, request.filter, among, request.boost, request.collapse) h ({{ m.each(keys, "@") }}, score);
+    return reply;
+  end if;
+
+  if request.step = 'texts' then
+    ranking.scorer := {{ ix }}._with_columns(request.scorer, request.boost, null);
+    matches := {{ ix }}._best_matches(ranking, {{ search.DEPTH }}, request.filter, among);
+    select array_agg({{ key_json("h") }}), array_agg(sqlir.printable(h.score)), array_agg(h.id) filter (where h.id is not null),
+      array_agg(h.score) filter (where h.id is not null), array_agg(h.place) filter (where h.id is not null)
+    into reply.keys, reply.scores, ids, reply.counts, reply.places
+    from (
+      select distinct on ({{ key_list }}) h.*, dense_rank() over (order by {{ key_list }}) as place
+      from (
+        (select * from {{ ix }}._with_keys(matches.buffered, (matches.best).ids, (matches.best).scores) h order by h.score desc, {{ key_list }} limit {{ search.DEPTH }})
+        union all
+        select null, r.* from {{ ix }}._best_hits(ranking, request.top, request.filter, among, null, request.collapse) r
+        where request.collapse is not null or (request.top <= {{ search.DEPTH }}) is not true
+      ) h
+      order by {{ key_list }}, h.id
+    ) h;
+    texts := {{ ix }}._texts_of(matches.buffered, ids);
+    reply.labels := texts.terms;
+    reply.lengths := texts.lengths;
+    return reply;
+  end if;
+
+  -- Feedback takes rows that score above 0. Cosines take all, by key, which decides the ties of scores that are yet to come.
+  matches := {{ ix }}._best_matches(ranking, request.top, request.filter, among);
+  q.buffered := matches.buffered;
+  select array_agg({{ key_json("h") }}), array_agg(h.score), array_agg(h.id) into reply.keys, reply.scores, ids
+  from (
+    select * from {{ ix }}._with_keys(q.buffered, (matches.best).ids, (matches.best).scores) h
+    where h.score > 0 or request.top is null
+    order by case when request.top is not null then h.score end desc, {{ key_list }}
+    limit request.top
+  ) h;
+  select array_agg((p.places -> v.id::text)::bigint), array_agg(v.term), array_agg(v.tf) into reply.places, reply.labels, reply.counts
+  from (select jsonb_object_agg(d.id, d.place) as places from unnest(ids) with ordinality d (id, place)) p, {{ ix }}._vectors(q, ids) v;
+  return reply;
+end
+{% endfilter %};
+
+-- What the owner runs for a caller under row-level security, who may have written any request: see access/tokens.sql.
+create function {{ ix }}._reply_to(message text{{ m.scope_parameter() }}) returns text
+language plpgsql stable as {% filter body %}
+declare
+  request sqlir.request := cast(message as sqlir.request);
+begin
+  request.scope := {{ m.scope_argument() }};
+  if sqlir.suits_owner(request) is not true then
+    perform sqlir.decline();
+  end if;
+  return {{ ix }}._reply(request)::text;
+end
+{% endfilter %};
+{% if filters %}
+
+-- For each of `keys`, its values of the request's columns.
+create function {{ ix }}._cells(request sqlir.request, keys jsonb[]) returns text[]
+language plpgsql stable as {% filter body %}
+declare
+  q constant {{ ix }}._search := {{ ix }}._start({{ scope_value }});
+begin
+  return array(
+    select (array[{{ m.each(filters, "d.@::text") }}])[array_position({{ f.names() }}, unnest(request.columns))]
+    from (select (({{ ix }}._by_key(q, unnest({{ ix }}._typed_keys(keys))))[1]) as document offset 0) k, lateral (select (k.document).*) d);
+end
+{% endfilter %};
+{% endif %}

@@ -1,0 +1,125 @@
+{# Completions are asked for this many times as deep as `top`, and then again as much deeper, until the best are certain. #}
+{% set deepening = 8 %}
+-- Matches, counts, facets and suggestions over several members. Each member's own public function does the work.
+
+-- For each member, a request about the rows that match.
+create or replace function sqlir.matching_requests(pool sqlir.pool, step text, query text, syntax text, operator text, filter jsonb, among jsonb)
+returns sqlir.request[]
+language plpgsql stable as $$
+declare
+  requests constant sqlir.request[] := sqlir.requests_for(pool, step, sqlir.read_pooled(pool, query, syntax, operator, false));
+begin
+  return case when filter is null and among is null then requests else sqlir.narrow_requests(pool, requests, filter, among) end;
+end
+$$;
+
+-- In a member that lacks a column of `order_by`, its values are NULL.
+create or replace function sqlir.match_pooled(pool sqlir.pool, requests sqlir.request[], order_by text, top bigint) returns sqlir.pooled_hits
+language plpgsql stable as $$
+declare
+  sort constant record := sqlir.read_order(pool.name, order_by, pool.filters, pool.filter_kinds);
+  columns constant text[] := nullif(array(select pool.filters[unnest(sort.filters)]), '{}');
+begin
+  for place in 1..cardinality(requests) loop
+    requests[place].columns := columns;
+    requests[place].options := jsonb_build_object('top', top, 'order_by', (
+      select string_agg(format('"%s" %s', replace(c.name, '"', '""'), case when c.is_descending then 'desc' else 'asc' end), ', ')
+      from unnest(columns, sort.descending) c (name, is_descending)
+      where c.name = any (pool.members[place].filters)));
+    -- Any `top` makes a member go by key where no column decides.
+    if columns is not null and top is null then
+      requests[place].options := requests[place].options || '{"top": {{ 2 ** 62 }}}';
+    end if;
+  end loop;
+  return sqlir.merge_rows(pool, sqlir.ask(pool, requests), top, descending => sort.descending);
+end
+$$;
+
+create or replace function sqlir.count_pooled(pool sqlir.pool, requests sqlir.request[]) returns bigint
+language plpgsql stable as $$
+begin
+  for place in 1..cardinality(requests) loop
+    requests[place].step := 'count';
+    requests[place].top := null;
+  end loop;
+  return (select sum(l.count) from sqlir.labels_in(sqlir.ask(pool, requests)) l);
+end
+$$;
+
+-- A value that is rare in each member may be the commonest in all, so each gives all its values. The rows of a member
+-- that lacks the column count as NULL. If none has a column called `member`, that counts the matches of each.
+create or replace function sqlir.facets_pooled(pool sqlir.pool, requests sqlir.request[], name text, top bigint, ranges jsonb)
+returns table (value text, count bigint)
+language plpgsql stable as $$
+declare
+  replies sqlir.reply[];
+  types text[];
+begin
+  if top < 0 then
+    perform sqlir.refuse_parameter('top', top::text, '0 or more, or null for all');
+  end if;
+  for place in 1..cardinality(requests) loop
+    requests[place].options := jsonb_build_object('by', name, 'ranges', ranges::text);
+  end loop;
+  replies := sqlir.ask(pool, requests);
+  types := array(select r.types[1] from unnest(replies) r where r.types[1] is not null);
+
+  if types = '{}' and name = 'member' and ranges is null then
+    return query
+    select pool.members[l.member].index, l.count::bigint from sqlir.labels_in(replies) l where l.count > 0 order by l.count desc, l.member limit top;
+  elsif types = '{}' then
+    raise exception 'by is %, and no table of "%" has such a column', quote_nullable(name), pool.name using errcode = 'undefined_column';
+  elsif ranges is not null then
+    return query
+    select l.label, sum(l.count)::bigint from sqlir.labels_in(replies) l
+    where l.label is not null or l.count > 0
+    group by l.label
+    order by l.label is null, min(l.place)
+    limit top;
+  else
+    return query execute format(
+      'select v.value::text collate "default", sum(v.count)::bigint
+       from (select l.label::%s as value, l.count from sqlir.labels_in($1) l where l.count > 0) v
+       group by v.value order by 2 desc, v.value limit $2', sqlir.common_type(types))
+    using replies, top;
+  end if;
+end
+$$;
+
+-- A member that gave as many completions as it was asked for has no other that is commoner than its last. That bounds
+-- what each word may still get. The best are certain once nothing can be added to them, and no other can reach them.
+create or replace function sqlir.suggest_pooled(pool sqlir.pool, prefix text, top bigint) returns table (suggestion text, count bigint)
+language plpgsql stable as $$
+declare
+  request sqlir.request;
+  depth bigint := case when top < {{ 2 ** 20 }} then {{ deepening }} * top end;
+  replies sqlir.reply[];
+  words text[];
+  counts bigint[];
+  is_certain boolean;
+begin
+  if top < 0 then
+    perform sqlir.refuse_parameter('top', top::text, '0 or more, or null for all');
+  end if;
+  request.step := 'suggest';
+  loop
+    request.options := jsonb_build_object('prefix', prefix, 'top', depth);
+    replies := sqlir.ask_all(pool, request);
+    with cut as materialized (
+      select coalesce(sum(r.counts[depth]), 0) as bound, max(r.labels[depth]) || ' ' as first_unseen from unnest(replies) r
+    ),
+    candidates as (
+      select l.label as word, sum(l.count) as count, sum(l.count) + min(cut.bound) - coalesce(sum(replies[l.member].counts[depth]), 0) as most
+      from sqlir.labels_in(replies) l, cut
+      group by l.label
+      union all
+      select cut.first_unseen, 0, cut.bound from cut where cut.bound > 0
+    )
+    select array_agg(c.word), array_agg(c.count), bool_and(c.count = c.most) into words, counts, is_certain
+    from (select * from candidates c order by c.most desc, c.word collate "C" limit top) c;
+    exit when is_certain is not false;
+    depth := case when depth < {{ 2 ** 20 }} then {{ deepening }} * depth end;
+  end loop;
+  return query select unnest(words), unnest(counts);
+end
+$$;

@@ -1,0 +1,212 @@
+-- Rankings over several members.
+
+create or replace function sqlir.only_keys(given jsonb, names text[]) returns jsonb
+language sql immutable parallel safe as $$
+  select given - array(select jsonb_object_keys(given - names))
+$$;
+
+-- The part of the caller's field weights that each member knows.
+create or replace function sqlir.own_weights(pool sqlir.pool, given jsonb, own_fields text[]) returns jsonb
+language plpgsql stable as $$
+begin
+  if given - pool.fields <> '{}' then
+    raise exception 'weights names the field "%", which no member of "%" has: use %',
+      (select min(k) from jsonb_object_keys(given - pool.fields) k), pool.name, array_to_string(pool.fields, ', ')
+      using errcode = 'invalid_parameter_value';
+  end if;
+  return sqlir.only_keys(given, own_fields);
+end
+$$;
+
+-- Gives the scorer to every member, with that one's own weights.
+create or replace function sqlir.with_scorer(pool sqlir.pool, ranking sqlir.pooled_ranking, scorer sqlir.scorer) returns sqlir.pooled_ranking
+language plpgsql stable as $$
+declare
+  requests sqlir.request[] := ranking.requests;
+begin
+  ranking.scorer := scorer;
+  for place in 1..cardinality(requests) loop
+    scorer.weights := (requests[place].scorer).weights;
+    if (scorer.model).index is not null then
+      scorer.model.index := pool.members[place].index;
+    end if;
+    requests[place].scorer := scorer;
+  end loop;
+  ranking.requests := requests;
+  return ranking;
+end
+$$;
+
+-- The first round: the members' statistics, and the model made ready under their sum. Each member weighs its fields as
+-- it does alone, so the sum has every field of every member.
+create or replace function sqlir.weigh_pooled(pool sqlir.pool, model sqlir.model, asked sqlir.parsed_query) returns sqlir.pooled_ranking
+language plpgsql stable as $$
+declare
+  requests sqlir.request[] := sqlir.requests_for(pool, 'hits', asked);
+  request sqlir.request;
+  questions sqlir.request[];
+  replies sqlir.reply[];
+  own sqlir.statistics;
+  stats sqlir.statistics;
+  df float8[];
+  cf float8[];
+  weights float8[];
+  scorer sqlir.scorer;
+begin
+  -- A term's df and cf are those of whole rows, so a member counts it even for a field that it lacks.
+  request.step := 'statistics';
+  request.scope := pool.scope;
+  request.asked := asked;
+  scorer.model := model;
+  for place in 1..cardinality(requests) loop
+    if model.weights is not null then
+      scorer.model.weights := sqlir.own_weights(pool, model.weights, pool.members[place].fields);
+    end if;
+    request.scorer := scorer;
+    request.asked.fields := (requests[place].asked).fields;
+    questions[place] := request;
+  end loop;
+  replies := sqlir.ask(pool, questions);
+
+  stats := replies[1].stats;
+  df := stats.df;
+  cf := stats.cf;
+  weights := replies[1].weights;
+  for place in 2..cardinality(replies) loop
+    own := replies[place].stats;
+    stats.documents := stats.documents + own.documents;
+    stats.bytes := stats.bytes + own.bytes;
+    stats.tokens := stats.tokens || own.tokens;
+    weights := weights || replies[place].weights;
+    for clause in 1..cardinality(df) loop
+      df[clause] := df[clause] + own.df[clause];
+      cf[clause] := cf[clause] + own.cf[clause];
+    end loop;
+  end loop;
+  stats.df := df;
+  stats.cf := cf;
+  if model.needs_vocabulary then
+    stats.vocabulary := sqlir.pooled_vocabulary_size(pool);
+  end if;
+
+  for place in 1..cardinality(requests) loop
+    requests[place].stats := replies[place].stats;
+    requests[place].scorer.weights := replies[place].weights;
+  end loop;
+  return sqlir.with_scorer(pool, row(asked, stats, null, requests), sqlir.weigh(model, weights, asked, stats));
+end
+$$;
+
+-- `requests`, with `boost` and `collapse`. In a member that lacks a column its values are NULL.
+create or replace function sqlir.use_columns(pool sqlir.pool, requests sqlir.request[], boost jsonb, collapse text) returns sqlir.request[]
+language plpgsql stable as $$
+declare
+  names text[];
+begin
+  if jsonb_typeof(boost) = 'object' then
+    perform sqlir.single_valued_filter('boost', jsonb_object_keys(boost), pool.name, pool.filters, pool.filter_kinds);
+  end if;
+  if collapse is not null then
+    perform sqlir.single_valued_filter('collapse', collapse, pool.name, pool.filters, pool.filter_kinds);
+  end if;
+  for place in 1..cardinality(requests) loop
+    names := pool.members[place].filters;
+    requests[place].boost := case when jsonb_typeof(boost) = 'object' then nullif(sqlir.only_keys(boost, names), '{}') else boost end;
+    if collapse is not null then
+      requests[place].collapse := case when collapse = any (names) then collapse end;
+      requests[place].columns := array[collapse];
+    end if;
+  end loop;
+  return requests;
+end
+$$;
+
+-- The second round: each member's best `top`.
+create or replace function sqlir.ask_best(pool sqlir.pool, requests sqlir.request[], step text, top bigint) returns sqlir.reply[]
+language plpgsql stable as $$
+begin
+  for place in 1..cardinality(requests) loop
+    requests[place].step := step;
+    requests[place].top := top;
+  end loop;
+  return sqlir.ask(pool, requests);
+end
+$$;
+
+-- `hits` with their terms, which are in `replies`.
+create or replace function sqlir.with_terms(hits sqlir.pooled_hits, replies sqlir.reply[]) returns sqlir.pooled_hits
+language plpgsql stable as $$
+declare
+  places constant jsonb := (
+    select jsonb_object_agg(concat(h.member, ' ', h.own_place), h.place)
+    from unnest(hits.members, hits.own_places) with ordinality h (member, own_place, place));
+begin
+  select array_agg(t.place), array_agg(t.term), array_agg(t.tf) into hits.places, hits.terms, hits.tfs
+  from (
+    select (places -> concat(t.member, ' ', t.place))::bigint as place, t.term, t.tf
+    from (select r.ordinality as member, unnest(r.places) as place, unnest(r.labels) as term, unnest(r.counts) as tf from unnest(replies) with ordinality r) t
+  ) t
+  where t.place is not null;
+  return hits;
+end
+$$;
+
+-- Rows as a set of scored documents, whose ids are their places.
+create or replace function sqlir.as_scored(hits sqlir.pooled_hits) returns sqlir.scored
+language plpgsql immutable parallel safe as $$
+declare
+  scored sqlir.scored;
+begin
+  scored.ids := array(select generate_series(1, cardinality(hits.keys)));
+  scored.scores := hits.scores;
+  return scored;
+end
+$$;
+
+-- RM3's query, as an index's _widen gives it.
+create or replace function sqlir.widen_pooled(pool sqlir.pool, model sqlir.model, ranking sqlir.pooled_ranking, query text, syntax text, operator text)
+returns sqlir.parsed_query
+language plpgsql stable as $$
+declare
+  replies constant sqlir.reply[] := sqlir.ask_best(pool, ranking.requests, 'vectors', model.feedback_docs);
+  hits constant sqlir.pooled_hits := sqlir.with_terms(sqlir.merge_rows(pool, replies, model.feedback_docs), replies);
+  feedback constant record := sqlir.feedback_terms(
+    model, ranking.asked, ranking.stats, sqlir.as_scored(hits), hits.places, hits.terms, hits.tfs, sqlir.pooled_dfs(pool, hits.terms));
+begin
+  return sqlir.widen(model, ranking.asked, feedback.added, feedback.amounts,
+    case when operator = 'or' then sqlir.read_pooled(pool, sqlir.with_stand_in(query, syntax), syntax, operator, false) end);
+end
+$$;
+
+create or replace function sqlir.rank_pooled(
+  pool sqlir.pool, model sqlir.model, query text, top bigint, syntax text, operator text, filter jsonb, among jsonb, boost jsonb, collapse text
+) returns sqlir.pooled_hits
+language plpgsql stable as $$
+declare
+  asked sqlir.parsed_query;
+  ranking sqlir.pooled_ranking;
+begin
+  if top < 0 then
+    perform sqlir.refuse_parameter('top', top::text, '0 or more, or null for all');
+  end if;
+  asked := sqlir.read_pooled(pool, query, syntax, operator, model.all_rows is true);
+  ranking := case
+    when model.name = 'search' then sqlir.weigh_pooled_values(pool, model, asked, query, syntax)
+    else sqlir.weigh_pooled(pool, model, asked)
+  end;
+  if model.feedback_docs is not null then
+    ranking := sqlir.weigh_pooled(pool, model, sqlir.widen_pooled(pool, model, ranking, query, syntax, operator));
+  end if;
+  if filter is not null or among is not null then
+    ranking.requests := sqlir.narrow_requests(pool, ranking.requests, filter, among);
+  end if;
+  if boost is not null or collapse is not null then
+    ranking.requests := sqlir.use_columns(pool, ranking.requests, boost, collapse);
+  end if;
+  return sqlir.merge_rows(pool, case
+    when model.name = 'search' and asked.terms <> '{}' then sqlir.rerank_pooled(pool, ranking, top)
+    when (ranking.scorer).has_idf then sqlir.add_boosts(pool, ranking, sqlir.pooled_cosines(pool, ranking))
+    else sqlir.ask_best(pool, ranking.requests, 'hits', top)
+  end, top, is_collapsed => collapse is not null);
+end
+$$;
