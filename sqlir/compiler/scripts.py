@@ -25,7 +25,6 @@ _VIEWS = [
     "format/source",
     "format/views",
     "access/views",
-    "access/token_views",
     "format/synonyms",
 ]
 
@@ -94,10 +93,10 @@ _FUNCTIONS = [
 ]
 
 # Only these name columns of the source, which may have been renamed since the index was made.
-_NAMING_COLUMNS = {"format/source", "access/token_views"}
+_NAMING_COLUMNS = {"format/source"}
 
 # Views and STABLE functions that searchers do not get.
-_OWNERS_ONLY = ["_source_scope", "_honours", "_store"]
+_OWNERS_ONLY = ["_store"]
 
 # `explain` takes these beside a model's parameters.
 _RESERVED_PARAMETERS = {"scope", "key", "model"}

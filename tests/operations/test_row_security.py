@@ -230,6 +230,17 @@ def test_no_visible_document_is_read(db, reader, condition, most_rows):
             assert (rows <= most_rows, documents) == (True, 0)
 
 
+def test_more_combinations_than_a_filter_may_have(db, url, reader):
+    db.execute("alter table d add a int, add b int, add c int")
+    create_index(url, "wide", filters=["a", "b", "c"])
+    for start in range(100, 1300, 300):
+        rows = f"generate_series({start}, {start + 299}) n"
+        db.execute(f"insert into d (id, body, a, b, c) select n, 'ant', n / 3, n / 3, n / 3 from {rows}")
+    db.execute(f"grant usage on schema wide to {reader.name}; create policy p on d using (a + b + c > 120)")
+    with session(reader.url) as theirs:
+        assert call(theirs, "count", "ant", "wide") == [(value(theirs, "select count(*) from d"),)]
+
+
 def test_a_prefix_stands_only_for_words_of_visible_rows(db, reader):
     """The hidden word has the same stem as a visible one."""
     db.execute("insert into d values (4, 'runs', 'a', 'x'), (9, 'running', 'b', 'z'); select ix.optimize()")

@@ -7,6 +7,8 @@ import pytest
 from indexing import found, problems
 from operating import health, prepared, session, stored_text, upgrade, value
 
+from sqlir.compiler.runtime import RUNTIME
+
 _clone_options = prepared(filters=["note"])
 
 POLICY = "alter table d enable row level security; create policy odd on d using (id % 2 = 1)"
@@ -72,6 +74,20 @@ def test_writers_that_cannot_close_it_leave_marks(db, url, backup, reader, apart
         db.execute("call ix.maintain()")
     assert value(db, "select count(*) from sqlir_store_ix.marks") == 0
     assert "red" not in stored_text(backup)
+
+
+def test_the_token_of_an_open_store_opens_no_marked_row(db, url, backup):
+    db.execute(POLICY)
+    call = '{"function": "count", "scope": "true", "arguments": {"query": "red"}}'
+    backup.execute(f"select set_config('{RUNTIME}.call', %s, false)", [call])
+    token = value(backup, "select token from sqlir_store_ix.access_token")
+    count = "select (ix._search_as_owner(%s, true, null, null)).counts"
+    assert value(backup, count, [token]) == [2]
+    with store_in_use(url):
+        db.execute("insert into d values (6, 'red zebra')")
+    assert value(backup, count, [token]) is None
+    db.execute("call ix.maintain()")
+    assert value(backup, count, [token]) is None
 
 
 def test_marked_rows_are_found_where_the_owner_is_restricted_too(db, url, reader):

@@ -23,14 +23,18 @@ create type {{ ix }}._answer as (hits {{ ix }}.hit[], keys {{ ix }}.key[], label
 create function {{ ix }}._is_restricted() returns boolean
 language sql stable return row_security_active({{ a.source }});
 
--- An owner under FORCE ROW LEVEL SECURITY sees the rows of its own policies, and so can search for nobody else.
 create function {{ store }}.verify_token(given uuid) returns boolean
 language plpgsql stable as {% filter body %}
 begin
   -- Hashes are compared, so that the time taken tells nothing.
   return exists (
     select from {{ store }}.access_token t, {{ store }}.source_table s
-    where sha256(uuid_send(t.token)) = sha256(uuid_send(given)) and not row_security_active(s.source));
+    where sha256(uuid_send(t.token)) = sha256(uuid_send(given))
+      -- An owner under FORCE ROW LEVEL SECURITY sees the rows of its own policies, and so can search for nobody else.
+      and not row_security_active(s.source)
+      -- Until the store is concealed, pg_read_all_data can read the token. It must then open nothing but the store.
+      and ((select c.relrowsecurity from pg_class c where c.oid = t.tableoid)
+        or not exists (select from {{ store }}.marks) and {{ store }}.stale_partitions() = '{}'));
 end
 {% endfilter %};
 
@@ -113,7 +117,8 @@ begin
   into answer using the_scope;
   perform set_config('sqlir.visible', '', true);
   return answer;
-exception when sqlstate 'SQ001' then
+-- The filter of many combinations can pass a limit. One that the caller's own query passes is met again without the owner.
+exception when sqlstate 'SQ001' or program_limit_exceeded then
   return null;
 end
 {% endfilter %};
