@@ -13,7 +13,7 @@ from bench.harness import Bench
 from sqlir.embedded.server import Server
 
 # These take many times as long as all others, and run only when named.
-_ON_REQUEST = ["growth"]
+_ON_REQUEST = ["growth", "upkeep"]
 
 
 def main() -> None:

@@ -116,8 +116,12 @@ class Workload:
         try:
             with contextlib.suppress(*self.tolerated), session(self.url) as db:
                 db.execute(f"set default_transaction_isolation = '{self.level}'")
+                # A fault in a writer's upkeep is only a warning.
+                notices = []
+                db.add_notice_handler(lambda notice: notices.append(notice.message_primary))
                 while not self._stop.is_set():
                     step(db, rng)
+                    assert not [notice for notice in notices if "put off its upkeep" in notice]
                     self.counts[kind] += 1
         except BaseException:
             self._stop.set()

@@ -1,6 +1,5 @@
 """The names and sizes that every template of an index shares."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -45,13 +44,15 @@ _COSTS = {
     # A flush takes each term through this many phases.
     "flush_weight": 2,
     # A step costs at least this much, and a large budget is spent in steps of at most this.
-    "step_cost": 2**14,
+    "step_cost": 20_000,
     "largest_step": 2**20,
     # Writers ask for upkeep about once in this cost, and do up to this many times the cost of what they wrote.
-    "request_cost": 2**10,
-    "upkeep_share": 8,
-    # A step cannot split the list of one term, so writers leave larger merges to `maintain`.
+    "request_cost": 2**11,
+    "upkeep_share": 14,
+    # A step cannot split the list of one term, so a writer leaves out merges that cost more than this, and more than
+    # so many times its budget.
     "writers_merge_cost": 2**23,
+    "writers_merge_share": 32,
     "maintain_budget": 2**18,
     "max_segment_cost": 2**25,
     # Work of more cost than this is shared with parallel workers.
@@ -113,8 +114,10 @@ TUNING = _COSTS | {
     "few_matches": 300,
     # A ranking that is checked afterwards, and falls short, is tried again this many times as deep.
     "deepening": 8,
-    # Written words are stored in blocks of this many. A merge lists them for typos in up to this many steps.
+    # Written words are stored in blocks of this many. A merge lists about this many for typos in one step, but
+    # takes no more steps than this.
     "block_words": 48,
+    "spelling_share": 8192,
     "most_spelling_parts": 16,
 }
 
@@ -157,7 +160,6 @@ def context(definition: Definition) -> dict[str, Any]:
         "carried": keys | filters,
         "fields": range(1, len(definition.fields) + 1),
         "scope": definition.scope or _ONE_SCOPE,
-        "has_passes": definition.scope is not None and _equal_means_same(definition.scope),
         "key_block": key_block,
         "key_names": dict(zip(keys, map(ident, definition.key_names()), strict=True)),
         "scope_name": definition.scope and ident(_scope_name(definition.scope.name)),
@@ -174,12 +176,6 @@ def context(definition: Definition) -> dict[str, Any]:
         "segment_tables": segment_tables,
         "trigger_prefix": f"sqlir_{short_name(definition.name)}_",
     }
-
-
-def _equal_means_same(column: Column) -> bool:
-    """Not so for citext or numeric, whose equal values a policy could tell apart."""
-    kinds = r"smallint|integer|bigint|uuid|text|(character varying|varchar)(\(\d+\))?"
-    return re.fullmatch(kinds, column.declaration.lower()) is not None
 
 
 def _key_block(keys: Sequence[Column]) -> int | None:

@@ -9,7 +9,7 @@ import psycopg
 import pytest
 from indexing import TABLE_D, call, create_index, problems
 
-from sqlir.compiler.layout import TUNING
+from sqlir.compiler.layout import CONSTANTS
 from sqlir.compiler.runtime import RUNTIME
 
 
@@ -52,9 +52,12 @@ def vocabulary(module_url):
         db.execute("create table d (id int primary key, body text)")
         insert(0, 400)
         # A vocabulary that is large by default would make the oracle slow. No other index has this stop word.
-        with mock.patch.dict(TUNING, large_vocabulary=2048):
+        with mock.patch.dict(CONSTANTS, large_vocabulary=2048):
             create_index(module_url, analyzer="simple", stop_words=["unused"])
         insert(1000, 300)
+        db.execute("""
+            select sqlir_store_ix.start_merge(array_agg(id), false), sqlir_store_ix.work('{}', 1e9::int, 'writer')
+            from sqlir_store_ix.segments where id % 2 = 1""")
         db.execute("delete from d where id % 2 = 0")
         db.execute("insert into d select 3000 + n, 'aaab bd' from generate_series(1, 300) n")
         insert(2000, 10)

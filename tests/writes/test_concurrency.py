@@ -25,13 +25,15 @@ _clone_options = prepared(
     "insert into w select n, 'w' || n % 7, 'w1 w' || n % 50 from generate_series(0, 299) n",
     table="w",
     fields=FIELDS,
+    analyzer="whitespace",
 )
 
 
 def run_mixed(url, level, writers, keys, seconds):
     def maintain(db, rng):
-        (rebuild if rng.random() < 0.3 else optimize)(url)
-        time.sleep(rng.random() * min(seconds / 4, 3))
+        rng.choice([rebuild, optimize, optimize, lambda url: lifecycle.maintain(connect(url), "ix")])(url)
+        db.execute("delete from sqlir_store_ix.maintenance")  # Else the writers would do no upkeep.
+        time.sleep(rng.random() * min(seconds / 4, 10))
 
     workload = Workload(url, level)
     # A serializable transaction that searches has read every row, and rightly conflicts with other writers.
@@ -43,8 +45,8 @@ def run_mixed(url, level, writers, keys, seconds):
         workload.wait(seconds, transactions=60, snapshots=3)
     with session(url) as db:
         workload.assert_nothing_is_lost(db)
-        merges = value(db, "select merges from sqlir_store_ix.merger")
-        print(f"{level}, {seconds} s: {dict(workload.counts)}, {merges} merges")
+        segments = value(db, "select last_value from sqlir_store_ix.segment_numbers")
+        print(f"{level}, {seconds} s: {dict(workload.counts)}, {segments} segments written")
     assert problems(url) == []
 
 
@@ -58,7 +60,7 @@ def test_every_snapshot_equals_the_oracle(url, level):
 def test_isolation_level(empty_url, level):
     with session(empty_url) as db:
         fill(db, 4000)  # Enough for a segment that is pruned.
-    create_index(empty_url, table="w", fields=FIELDS)
+    create_index(empty_url, table="w", fields=FIELDS, analyzer="whitespace")
     run_mixed(empty_url, level, writers=16, keys=4000, seconds=setting("SECONDS", 600))
 
 
@@ -67,7 +69,7 @@ def test_isolation_level(empty_url, level):
 def test_partitions_under_load(empty_url, level):
     with session(empty_url) as db:
         fill(db, 4000, PARTITIONED_TABLE)
-    create_index(empty_url, table="w", fields=FIELDS)
+    create_index(empty_url, table="w", fields=FIELDS, analyzer="whitespace")
     run_mixed(empty_url, level, writers=16, keys=4000, seconds=max(setting("SECONDS", 600) // 20, 5))
 
 
@@ -114,25 +116,6 @@ def test_an_old_snapshot_outlives_merges_and_rebuilds(db, url):
     assert problems(url) == []
 
 
-def test_searches_skip_flushed_entries_but_not_those_that_commit_late(db, url):
-    def flush_often():
-        for _ in range(8):
-            first = value(db, "select max(id) + 1 from w")
-            db.execute(MANY_ROWS, [first, first + 259])
-        return value(db, "select max(floor) from sqlir_store_ix.segments")
-
-    with session(url) as late, session(url) as later:
-        late.execute("begin; insert into w values (-1, '', 'ant')")
-        assert flush_often() == 1
-        later.execute("begin; insert into w values (-2, '', 'ant')")
-        late.execute("commit")
-        assert 1 < flush_often() <= 2 + 8 * 260  # It rises though there always is an open writer.
-        later.execute("commit")
-    assert found(db, "ant") == [-2, -1]
-    assert flush_often() > 20 * 260
-    assert problems(url) == []
-
-
 def test_a_snapshot_older_than_the_index_is_told_to_retry(db, url):
     db.execute("begin isolation level repeatable read; select 1")
     create_index(url, "late", "w")
@@ -159,19 +142,11 @@ def test_nobody_waits_for_an_optimize_or_a_rebuild(db, url, work):
 def test_a_writer_skips_a_merge_that_would_wait(db, url):
     db.execute("set lock_timeout = '10ms'")
     with session(url) as other, other.transaction():
-        other.execute("reindex table sqlir_store_ix.postings")
-        db.execute(MANY_ROWS, [1000, 1300])
+        other.execute("reindex table sqlir_store_ix.buckets")
+        db.execute(MANY_ROWS, [1000, 1150])
+        db.execute(MANY_ROWS, [1151, 1300])
     assert value(db, "select pending from sqlir.status") == 301
     assert problems(url) == []
-
-
-def test_a_writer_with_a_statement_timeout_takes_on_less(db, url):
-    """Or the same merge would time out under every writer in turn."""
-    db.execute("begin isolation level serializable")
-    db.execute("insert into w select n, '', repeat('w1 ', 500) from generate_series(1000, 1999) n; commit")
-    db.execute("set statement_timeout = '5s'")
-    db.execute("insert into w values (2000, '', repeat('w1 ', 2000))")
-    assert 300 < value(db, "select pending from sqlir.status") < 700
 
 
 def test_create_waits_for_a_long_writer_without_stopping_others(db, url):

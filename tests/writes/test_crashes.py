@@ -52,7 +52,7 @@ def crash_often(kills):
     with own_server() as server:
         with session(url := server.url()) as db:
             fill(db, ROWS)
-        create_index(url, table="w", fields=FIELDS)
+        create_index(url, table="w", fields=FIELDS, analyzer="whitespace")
         for round in range(kills):
             command, victim = COMMANDS[round % 4], ["server", "client"][(round + round // 4) % 2]
             if command == ["install"]:

@@ -61,13 +61,13 @@ def test_updates_leave_no_growing_trail(db, url):
     fill(db, 200)
     create_index(url, "busy", "w", FIELDS, analyzer="whitespace")
     sizes = """
-        select (select sum(size) from sqlir_store_busy.segments), (select count(*) from sqlir_store_busy.postings),
-          (select count(*) from sqlir_store_busy.segments), (select count(*) from sqlir_store_busy.pending)
+        select sum(size), sum(merge_cost), count(*), (select count(*) from sqlir_store_busy.pending)
+        from sqlir_store_busy.segments
     """
-    documents, postings, segments, pending = map(
-        max, *(db.execute(sizes).fetchone() for _ in update_often(db, 200, 2400, batch=50))
-    )
-    assert documents < 3 * 200 and postings < 6 * 200 * 14 and segments < 20 and pending < 400
+    rounds = [db.execute(sizes).fetchone() for _ in update_often(db, 200, 5000, batch=50)]
+    documents, cost, segments, pending = map(max, *rounds)
+    # Up to a level of flushes waits to be merged. Without merges there would be 5,000 documents, at a cost of 300,000.
+    assert documents < 2000 and cost < 130_000 and segments < 20 and pending < 400
 
 
 @pytest.mark.stress

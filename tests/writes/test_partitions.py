@@ -163,7 +163,7 @@ def test_writers_index_an_attached_partition_in_steps_and_no_other(db, url):
     cursors = set()
     while not is_sound(db) or value(db, "select count(*) from sqlir_store_ix.marks"):
         # Rows on both sides of the cursor change, move across it, and go.
-        db.execute("update d set body = repeat('owl ', 1100) where id = %s", [rng.randrange(100, 3100)])
+        db.execute("update d set body = repeat('owl ', 2100) where id = %s", [rng.randrange(100, 3100)])
         db.execute("update d set id = id + 5000 where id = %s", [rng.randrange(100, 3100)])
         db.execute("delete from d where id = %s", [rng.randrange(100, 3100)])
         cursors.add(value(db, "select max(key_1) from sqlir_store_ix.marks"))

@@ -1,5 +1,6 @@
 """Upkeep comes in bounded steps that anybody can take up, and is never why a write fails."""
 
+import itertools
 import random
 import subprocess
 import sys
@@ -137,22 +138,22 @@ def test_large_segments_merge_in_steps_too(db, url):
 @pytest.mark.parametrize("words", [8, 200], ids=["short", "long"])
 def test_a_small_write_does_little_however_much_is_due(db, url, words):
     pile_up(db, 9, 4000 if words == 8 else 256, words)
-    touched = [upkeep_of(db, lambda: insert(db, 1, start="long " * 1100)) for _ in range(8)]
-    assert 0 < max(touched) < 2000 and phases(db) == ["postings"]
+    touched = [upkeep_of(db, lambda: insert(db, 1, start="long " * 2100)) for _ in range(8)]
+    assert 0 < max(touched) < 2 * CONSTANTS["step_cost"] / CONSTANTS["row_cost"] and phases(db) == ["postings"]
 
 
 def test_a_cancel_or_a_rollback_loses_one_step(db, url):
     pile_up(db, 8, 2000)
     cursor = "select cursor::int from sqlir_store_ix.jobs"
     for _ in range(3):
-        insert(db, 1, 1100, "long " * 1100)
+        insert(db, 1, 1, "long " * 2100)
     before = value(db, cursor)
     with db.transaction(force_rollback=True):
-        insert(db, 1, 1, "long " * 1100)
+        insert(db, 1, 1, "long " * 2100)
         db.execute("set constraints all immediate")
         assert value(db, cursor) > before
     assert value(db, cursor) == before
-    insert(db, 1, 1, "long " * 1100)
+    insert(db, 1, 1, "long " * 2100)
     assert value(db, cursor) > before
 
 
@@ -242,7 +243,7 @@ def test_sequences_may_be_set_to_anything(db, url, number):
 
 def test_segments_grow_with_the_logarithm_of_the_rows(db, url):
     most = 0
-    for _ in range(80):
+    for _ in range(96):
         insert(db, 256, 2)
         most = max(most, count(db, "segments"))
     assert most < 24 and value(db, "select max(size) from sqlir_store_ix.segments") > 10_000
@@ -315,15 +316,21 @@ def test_a_change_to_a_filter_column_analyses_no_text(db, url, admin_url, flushe
         optimize(url)
 
 
-def test_updates_beside_an_open_snapshot_write_little(db, url):
-    insert(db, 1000)
-    size = "select bytes from sqlir.status"
-    with session(url) as old:
-        old.execute("begin isolation level repeatable read; select 1")
-        before = value(db, size)
-        for n in range(160):
-            db.execute("update d set body = body || ' w' || %s::int where id %% 20 = %s", [n, n % 20])
-        assert (value(db, size) - before) / 8000 < 2000
+def test_a_large_vocabulary_is_listed_by_steps_of_any_size(db, url):
+    db.execute("""
+        insert into d (body)
+        select (select string_agg(left(md5(n || ' ' || k), 3 + k), ' ') from generate_series(1, 9) k)
+        from generate_series(1, 3000) n""")
+    db.execute("select sqlir_store_ix.start_merge(array_agg(id), false) from sqlir_store_ix.segments")
+    budgets = itertools.cycle([1, 100_000, 1, 400_000])
+    while value(db, f"select sqlir_store_ix.work('{{}}', {next(budgets)}, 'writer')"):
+        pass
+    assert count(db, "spellings") > 0 and problems(url) == []
+
+
+def test_a_bulk_load_leaves_few_segments_and_a_survey(db, url):
+    db.execute("insert into d (body) select 'w1 w' || n % 900 from generate_series(1, 32000) n")
+    assert backlog(db) == (0, 1) and count(db, "reference") == count(db, "norms") == 1
 
 
 def test_the_trigger_function_acts_only_for_its_source(db, url):

@@ -72,16 +72,21 @@ end;
  group by t.term)
 {%- endmacro %}
 
-{# Stores the hits in the caller's block, which also have their term's `hash`, in the buckets of the small segment `seg`. #}
-{% macro write_buckets() -%}
+{# Stores the hits in the caller's block, which also have their term's `hash`, in the buckets of the small segment `seg`.
+   None is above `high`. Buckets end at multiples of powers of two, so that a merge step seldom cuts through one. #}
+{% macro write_buckets(high) -%}
+{% set width %}(select (1 << 30 - least(ln(seg.merge_cost / {{ 4 * bucket_cost }} + 1) / ln(2::float8), 20)::int) - 1){% endset %}
 insert into {{ store }}.buckets
-select seg.id, max(h.hash), string_agg(h.term, ' '), array_agg(h.doc),
+select seg.id, least(h.last, {{ high }}), string_agg(h.term, ' '), array_agg(h.doc),
   {{ m.each(fields, "array_agg(nullif(h.tf_@, " ~ lists.usual_tf ~ "))") }},
   {{ m.each(fields, "case when count(h.joined_@) > 0 then array_agg(h.joined_@) end") }}
 from (
-  {{ caller() | trim | indent(2) }}
+  select h.*, h.hash | {{ width }} as last
+  from (
+    {{ caller() | trim | indent(4) }}
+  ) h
 ) h
-group by h.hash >> (select 31 - least(ln(seg.merge_cost / {{ bucket_cost }} + 1) / ln(2::float8), 20)::int)
+group by h.last
 {%- endmacro %}
 
 {# The lists of the large segment `seg`, without their summaries, from the hits in the caller's block. Those come in the
@@ -182,9 +187,12 @@ returning p.id, p.scope, {{ m.cost("p") }} as cost,
     or p.partition <> 0 and not exists (select from {{ store }}.guard k where p.partition = any (k.relations)) as is_urgent
 {%- endmacro %}
 
-{# Whether an appended entry asks for upkeep: the costlier, the likelier. Hashing breaks up patterns. #}
+{# Whether an appended entry asks for upkeep: the costlier, the likelier. The entries of a round draw each lot once, and
+   far apart, which leaves no long gaps. The hash keeps a pattern in the writes from always missing one scope. #}
 {% macro volunteers(written) -%}
-({{ written }}.is_urgent or hashint8({{ written }}.id) & {{ request_cost - 1 }} < {{ written }}.cost)
+{% set round = request_cost // document_cost %}
+{% set number = "(" ~ written ~ ".id & " ~ (2 ** 31 - 1) ~ ")" %}
+({{ written }}.is_urgent or (({{ number }} * {{ (round * 0.618) | int // 2 * 2 + 1 }} + hashint8({{ number }} / {{ round }})) & {{ round - 1 }}) * {{ document_cost }} < {{ written }}.cost)
 {%- endmacro %}
 
 {# Why a role that may not read the source could read the store: 'owner', 'policy', or null. #}

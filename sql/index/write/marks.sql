@@ -125,9 +125,7 @@ create function {{ store }}.catch_up_marks(budget bigint) returns bigint
 language plpgsql as {% filter body %}
 begin
   -- Two transactions must not correct one key, so they take turns, and each must see what the last has done.
-  if current_setting('transaction_isolation') <> 'read committed'
-    or not exists (select from {{ store }}.marks) and {{ store }}.is_settled()
-  then
+  if current_setting('transaction_isolation') <> 'read committed' then
     return 0;
   end if;
   begin

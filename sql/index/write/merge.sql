@@ -64,8 +64,11 @@ begin
     doc := doc + 1;
   end loop;
 
+  -- Only in a large segment do deletions cancel what they delete, which pays once they outweigh the whole scope.
   seg.id := {{ store }}.next_segment(
-    may_be_small and {{ m.is_small("merged[1]") }} and seg.size <= {{ small_segment }} and job.cost <= {{ small_segment_cost }});
+    may_be_small and {{ m.is_small("merged[1]") }} and seg.size <= {{ small_segment }} and job.cost <= {{ small_segment_cost }}
+    and job.cost <= 2 * (
+      select sum({{ document_cost }} * s.documents + {{ m.each(fields, "s.tokens_@", " + ") }}) from {{ store }}.segments s where {{ m.in_scope("s", "seg.scope") }}));
   seg.main_field := {{ w.main_field() }};
   seg.merge_cost := job.cost;
   insert into {{ store }}.jobs values (seg.id, job.cost, job.inputs, 'postings', null, seg, job.shifts, new_docs, places);
@@ -114,7 +117,7 @@ begin
   end if;
   if not {{ m.is_small("seg.id") }} then
     seg.merge_cost := {{ document_cost }} * seg.documents::bigint + {{ m.each(fields, "seg.tokens_@", " + ") }}
-      + (select count(*) from {{ store }}.postings p where p.segment = seg.id);
+      + (select count(*) from (select from {{ store }}.postings p where p.segment = seg.id limit {{ step_cost }}) p);
   end if;
   -- Without documents, it may still hold the negative counts of deletions.
   if seg.merge_cost > 0 or exists (select from {{ store }}.words b where b.segment = seg.id) then
@@ -144,15 +147,15 @@ begin
   case job.phase
   when 'postings' then
     next := case when {{ m.is_small("job.inputs[1]") }} then {{ store }}.merge_buckets(job, seg, budget) else {{ store }}.merge_lists(job, seg, budget) end;
-    spent := least(budget, job.cost);
+    spent := least(budget, 2 * job.cost);
   when 'words' then
     next := {{ store }}.merge_words(job, seg, budget);
     spent := least(budget, job.cost);
   when 'word lists' then
     part := coalesce(job.cursor::int, 0);
     if not {{ m.is_small("seg.id") }} then
-      next := case when not {{ store }}.write_word_lists(seg.id, part, (budget / {{ word_cost }})::int) then part + 1 end;
-      spent := least(budget, job.cost);
+      next := case when not {{ store }}.write_word_lists(seg.id, part, {{ spelling_share }}) then part + 1 end;
+      spent := least({{ 2 * step_cost }}, job.cost);
     end if;
   when 'row ids' then
     {% filter indent(4) %}{% call permute("row_ids", row_id_block) %}

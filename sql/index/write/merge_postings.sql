@@ -46,10 +46,10 @@ language plpgsql set enable_sort = off set enable_hashagg = on as {% filter body
 declare
   new_docs constant int[] := job.new_docs || '{}'::int[];
   low constant int := coalesce(job.cursor::int, -2147483648);
-  high constant int := coalesce({{ step_end("buckets", "last", "pg_column_size(b.docs) / 4") | indent(2) }}, 2147483647);
+  high constant int := coalesce({{ step_end("buckets", "last", "octet_length(b.terms) / case when " ~ m.is_small("seg.id") ~ " then 4 else 2 end") | indent(2) }}, 2147483647);
 begin
   if {{ m.is_small("seg.id") }} then
-    {% filter indent(4) %}{% call w.write_buckets() %}{{ bucket_hits }}{% endcall %}{% endfilter %};
+    {% filter indent(4) %}{% call w.write_buckets("high") %}{{ bucket_hits }}{% endcall %}{% endfilter %};
   else
     insert into {{ store }}.postings
     {% filter indent(4) %}{% call w.with_summaries() %}{% call w.large_lists(lists.counts("h.term")) %}{{ bucket_hits }}order by h.doc{% endcall %}{% endcall %}{% endfilter %};

@@ -1,5 +1,7 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/write/macros.sql" as w with context %}
+{# A merge of it alone pays. A small segment is soon merged anyway. #}
+{% set is_hollow %}(s.documents < s.size / 2 and s.size > {{ large_segment }} and not {{ m.is_small("s.id") }}){% endset %}
 {% set all_scopes %}
 array(select p.scope from {{ store }}.pending p union select s.scope from {{ store }}.segments s)
 {%- endset %}
@@ -42,7 +44,7 @@ declare
 begin
   with leveled as (
     select s.id, s.partition, s.merge_cost, s.documents, {{ m.is_small("s.id") }} as is_small,
-      s.documents < s.size / 2 and not {{ m.is_small("s.id") }} as is_hollow,
+      {{ is_hollow }} as is_hollow,
       floor(ln(greatest(s.merge_cost / {{ document_cost }}::float8, 1)) / ln({{ merge_fan_in }}::float8)) as level
     from {{ store }}.segments s
     where {{ m.in_scope("s", "the_scope") }} and s.job is null
@@ -70,11 +72,13 @@ language plpgsql
 {{ w.bulk_settings() }}
 as {% filter body %}
 declare
-  largest constant bigint := case worker when 'writer' then {{ writers_merge_cost }} else {{ max_segment_cost }} end;
+  largest constant bigint := least(
+    case worker when 'writer' then greatest({{ writers_merge_cost }}, {{ writers_merge_share }} * least(budget, {{ max_segment_cost }})) end, {{ max_segment_cost }});
   the_scope {{ store }}.pending.scope%type;
   is_forced boolean;
   job {{ store }}.jobs;
   waiting int[] := '{}';
+  has_swapped boolean := false;
   cost bigint;
   spent bigint := 0;
 begin
@@ -108,9 +112,17 @@ begin
     if cost = 0 then
       waiting := waiting || job.id;
     elsif job.phase = 'swap' then
+      has_swapped := has_swapped or not {{ m.is_small("job.id") }};
       spent := spent + {{ store }}.plan_merge((job.output).scope, largest);
     end if;
   end loop;
+
+  -- A survey does not come in steps, so a writer makes one only if it can afford all of it.
+  if has_swapped and worker = 'writer' then
+    for the_scope in select u.scope from {{ store }}.unsurveyed_scopes(scopes, {{ unsurveyed_share }}) u where u.cost <= budget - spent loop
+      spent := spent + {{ store }}.survey(the_scope);
+    end loop;
+  end if;
   return spent;
 end
 {% endfilter %};
@@ -146,7 +158,7 @@ begin
       select count(*) from (select from {{ store }}.segments s where {{ m.in_scope("s", "scopes[1]") }} and s.job is not null limit {{ 4 * crowded_segments }}) s
     ) / {{ crowded_segments }};
     -- Under SET CONSTRAINTS IMMEDIATE this runs in mid-statement, when the source has rows whose triggers have yet to fire.
-    if pg_trigger_depth() = 1 then
+    if pg_trigger_depth() = 1 and (exists (select from {{ store }}.marks) or not {{ store }}.is_settled()) then
       perform {{ store }}.settle_if_due();
       perform {{ store }}.catch_up_marks(written * {{ upkeep_share }});
     end if;
@@ -157,7 +169,7 @@ begin
     end if;
     perform {{ store }}.work(scopes, written * {{ upkeep_share }} * (1 + crowding), 'writer');
   exception
-    when serialization_failure or lock_not_available or deadlock_detected or unique_violation then
+    when serialization_failure or lock_not_available or deadlock_detected then
       null;
     when others then
       raise warning 'the index "%" put off its upkeep: %', {{ index.name | literal }}, sqlerrm;
@@ -210,17 +222,12 @@ begin
     having min(p.sign) < 0 or count(*) >= {{ flush_entries }} or sum({{ m.cost("p") }}) >= {{ flush_cost }}
     union
     select s.scope from {{ store }}.segments s where s.job is null group by s.scope
-    having count(*) >= {{ merge_fan_in }} or bool_or(s.documents < s.size / 2)), {{ maintain_budget }}, 'maintain') > 0
+    having count(*) >= {{ merge_fan_in }} or bool_or({{ is_hollow }})), {{ maintain_budget }}, 'maintain') > 0
   then
     return true;
   end if;
-  select u.scope into the_scope from {{ store }}.unsurveyed_scopes({{ unsurveyed_share }}) u limit 1;
-  if not found then
-    return false;
-  end if;
-  lock table {{ store }}.surveys in share update exclusive mode;
-  perform {{ store }}.survey(the_scope);
-  return true;
+  select u.scope into the_scope from {{ store }}.unsurveyed_scopes(array(select distinct s.scope from {{ store }}.segments s), {{ unsurveyed_share }}) u limit 1;
+  return found and {{ store }}.survey(the_scope) > 0;
 end
 {% endfilter %};
 
@@ -269,7 +276,7 @@ begin
       exit when not found or not {{ store }}.start_merge(merged, false);
     end loop;
   end loop;
-  perform {{ store }}.survey(u.scope) from {{ store }}.unsurveyed_scopes(0) u;
+  perform {{ store }}.survey(u.scope) from {{ store }}.unsurveyed_scopes(array(select distinct s.scope from {{ store }}.segments s), 0) u;
 end
 {% endfilter %};
 {{ m.describe("function", "optimize", "merges pending writes and segments, beside writers and searches") }}

@@ -23,9 +23,11 @@ language sql stable as {% filter body %}
   with spellings as materialized (
     select length(w.folded) as letters, array_agg(w.folded) as words
     from (
-      select distinct unnest({{ v.folded("b") }}) as folded from {{ store }}.words b where b.segment = the_segment
+      select distinct w.folded
+      from (select unnest({{ v.folded("b") }}) as folded from {{ store }}.words b where b.segment = the_segment) w
+      where length(w.folded) % parts = part
     ) w
-    where length(w.folded) % parts = part and sqlir.has_spelling(w.folded, {{ analyzer }})
+    where sqlir.has_spelling(w.folded, {{ analyzer }})
     group by 1
   )
   select the_segment, t.letters::smallint, t.third::smallint, b.last, b.folded
@@ -61,7 +63,8 @@ begin
 end
 {% endfilter %};
 
--- Writes one part of a large vocabulary's lists, each of about `share` words, and tells whether it was the last.
+-- Writes one part of a large vocabulary's lists, and tells whether it was the last. All parts must be given the same `share`:
+-- the number of words that a part should have.
 create function {{ store }}.write_word_lists(new_segment int, part int, share int) returns boolean
 language plpgsql as {% filter body %}
 declare
