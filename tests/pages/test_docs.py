@@ -6,6 +6,7 @@ import json
 import os
 import re
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -186,6 +187,59 @@ def clients(reader, make_role, db):
     yield
     with psycopg.connect(web.url) as connection:
         assert connection.execute("select news.count('solar')").fetchone() == (3,)
+
+
+@set_up("docs/upgrading.md")
+def upgrading(news):
+    pass
+
+
+SUPABASE = """
+    create schema auth;
+    create function auth.uid() returns uuid stable
+      return (nullif(current_setting('request.jwt.claims', true), '')::jsonb ->> 'sub')::uuid;
+    grant usage on schema auth, public to {0};
+    alter default privileges in schema public grant all on tables to {0};
+    alter default privileges in schema public grant all on functions to {0};
+    alter default privileges in schema public grant all on sequences to {0};
+"""
+NODE = """
+    const connectionString = process.env.SQLIR_URL;
+    (async () => {
+      const knex = require('knex')({ client: 'pg', connection: { connectionString } });
+      await knex.transaction((transaction) => require('./migration.cjs').up(transaction));
+      await knex.destroy();
+      const pool = new (require('pg').Pool)({ connectionString });
+      console.log(JSON.stringify(await require('./search.cjs').search(pool, 'sol*\\0', { year: 2021 })));
+      await pool.end();
+    })();
+"""
+
+
+@set_up("docs/recipes.md")
+def recipes(reader, db, url, admin_url, make_role):
+    anon, authenticated = make_role(), make_role()
+    reader.renamed |= {"anon": anon.name, "authenticated": authenticated.name}
+    db.execute(SUPABASE.format(f"{anon.name}, {authenticated.name}") + ARTICLES)
+    with psycopg.connect(admin_url, autocommit=True) as admin:
+        if admin.execute("select from pg_available_extensions where name = 'vector'").fetchall():
+            admin.execute("create extension vector")
+        else:
+            reader.lacking |= dict.fromkeys(["vector", "chunk_search", "Error E1047"], "a server with pgvector")
+    yield
+
+    with psycopg.connect(authenticated.url) as user, psycopg.connect(anon.url) as visitor:
+        for number, title in ((1, "solar storm"), (2, "solar power")):
+            user.execute("select set_config('request.jwt.claims', %s, true)", [json.dumps({"sub": f"{number:032}"})])
+            user.execute("insert into notes (title) values (%s)", [title])
+            assert user.execute("select title from search_notes('solar')").fetchall() == [(title,)]
+        assert user.execute("select * from note_search.bm25('solar', scope => %s)", [f"{1:032}"]).fetchall() == []
+        with pytest.raises(psycopg.errors.InsufficientPrivilege):
+            visitor.execute("select * from search_notes('solar')")
+
+    if not shutil.which("node") or subprocess.run(["node", "-e", "require('pg'), require('knex')"]).returncode:
+        pytest.skip("needs Node, with the packages pg and knex in NODE_PATH")
+    assert sorted(row["id"] for row in json.loads(subprocess.check_output(["node", "-e", NODE]))) == [1, 17]
 
 
 @set_up("docs/filters.md")
