@@ -47,10 +47,11 @@ _TABLES = """
     grant usage, create on schema elsewhere to other;
     grant select on d, notes to reader, other;
 """
+# Those that are searched before their upgrade have no stemmer, which a newer PostgreSQL may have changed.
 _INDEXES = [
     "create ix --table d --field body --analyzer simple",
     "create scoped --table notes --field title:2 --field tags --filter year --scope tenant --stop-word plain",
-    "create parted --table events --field what --field doubled=twice(place)",
+    "create parted --table events --field what --field doubled=twice(place) --analyzer simple",
     "grant ix reader",
     "grant ix other",
     "grant scoped reader",
@@ -183,7 +184,7 @@ def fill(server: Server, database: str, revisions: Path) -> None:
         cli("app", line)
     as_role("app", _WRITES)
     as_role("other", _THEIR_TABLE)
-    cli("other", "create theirs --table elsewhere.t --field body")
+    cli("other", "create theirs --table elsewhere.t --field body --analyzer simple")
     for role, script in _FIXED.items():
         as_role(role, script)
 

@@ -1,4 +1,5 @@
--- The functions of the runtime that users may call. `create or replace` keeps their views on them.
+-- Functions of the runtime that users may call, and that indexes of format 1 call too: sqlir.retire makes these once the
+-- last such index is gone. Any other belongs in sql/public/. `create or replace` keeps users' views on them.
 
 create or replace function sqlir.query_terms(query text, analyzer text, stop_words text[] default null) returns text[]
 language sql stable parallel safe as $$
@@ -26,11 +27,6 @@ language sql stable parallel safe as $$
   select {{ runtime }}.analyzer_fingerprint(analyzer)
 $$;
 
-create or replace function sqlir.visible_text(html text) returns text
-language sql immutable parallel safe as $$
-  select {{ runtime }}.visible_text(html)
-$$;
-
 create or replace function sqlir.parse(
   query text, syntax text, operator text, analyzer text, stop_words text[], fields text[], synonyms jsonb default null
 ) returns sqlir.clause[]
@@ -47,5 +43,5 @@ language sql immutable strict parallel safe rows 20 as $$
 $$;
 
 grant execute on function
-  sqlir.query_terms, sqlir.analyze, sqlir.fold, sqlir.is_cjk, sqlir.analyzer_fingerprint, sqlir.visible_text, sqlir.parse, sqlir.sentences
+  sqlir.query_terms, sqlir.analyze, sqlir.fold, sqlir.is_cjk, sqlir.analyzer_fingerprint, sqlir.parse, sqlir.sentences
 to public;

@@ -24,7 +24,8 @@ begin
     where c.relname = '_state' and c.relkind = 'r' and obj_description(c.relnamespace, 'pg_namespace') = 'sqlir: a full-text index')
   then
     execute {% filter body %}{% include "install/wrappers.sql" %}{% endfilter %};
-    perform {{ runtime }}.drop_twins('{query_terms,parse,sentences}');
+    perform {{ runtime }}.drop_twins(array(
+      select proname::text from pg_proc where pronamespace = 'sqlir'::regnamespace and strpos(prosrc, '{{ runtime }}.') > 0));
     for statement in
       select format('drop %s %s', o.type, o.identity)
       from pg_description d, pg_identify_object(d.classoid, d.objoid, 0) o

@@ -15,8 +15,8 @@ from sqlir.quoting import ident
 
 
 def current_source(cursor: psycopg.RawCursor[Any], index: Definition) -> str:
-    """The index's table as SQL, under the name that it has now."""
-    [(source,)] = cursor.execute(f"select source::text from {ident(index.name)}._state")
+    """The index's table as SQL, with no more quotes or schema than it needs."""
+    [(source,)] = cursor.execute("select $1::text::regclass::text", [index.source])
     return str(source)
 
 

@@ -26,8 +26,8 @@ def create(engine: sa.Engine, request: catalog.Request, progress: Progress | Non
         with transaction(connection):
             install(connection)
             run(connection, compiler.schema_script(definition))
-            run(connection, f"select {store}.build()")
-            run(connection, compiler.call("lock_patiently", name, [f"select {store}.watch()"]))
+            ask_as_owner(connection, name, f"select {store}.build()")
+            run(connection, compiler.call("restore_triggers", name))
             ours = _schema_id(connection, name)
         try:
             with transaction(connection):
@@ -35,7 +35,7 @@ def create(engine: sa.Engine, request: catalog.Request, progress: Progress | Non
                 if _schema_id(connection, name) != ours:
                     raise SqlirError(f"another session replaced the index {name} meanwhile: see `sqlir list`")
                 if _is_unfinished(connection, name):  # Else a rebuild came first.
-                    run(connection, f"select {store}.catch_up(); select {store}.finish()")
+                    ask_as_owner(connection, name, f"select {store}.catch_up(); select {store}.finish()")
         except BaseException:
             connection.invalidate()
             with contextlib.suppress(sa.exc.DBAPIError, SqlirError), engine.begin() as another:

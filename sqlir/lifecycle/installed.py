@@ -35,6 +35,7 @@ class Installed:
     store_id: int | None
     is_owned: bool  # by the caller
     is_source_owned: bool
+    was_interrupted: bool  # while it was being replaced
     has_lost_its_name: bool  # to another table
 
     @property
@@ -55,11 +56,18 @@ class Installed:
     def is_of_this_release(self) -> bool:
         return bool(self.version == json.loads(compiler.version(self.recorded)))
 
+    @property
+    def is_up_to_date(self) -> bool:
+        """Whether making it again would change nothing."""
+        return self.definition == self.recorded and not self.was_interrupted and self.is_of_this_release
+
 
 def read(connection: sa.Connection, name: str) -> Installed:
     lookup.require_index(connection, name)
     with catalog.plain_settings(connection):
         row = execute(connection, render("client/catalog/index.sql", name=name)).one()
+    if row.version is None:
+        raise SqlirError(f"the index {name} has lost its view _version, or its comment: run `sqlir drop {name}`")
     version = json.loads(row.version)
     if version["format"] > FORMAT:
         raise lookup.too_new(name, version["format"])
@@ -83,6 +91,7 @@ def read(connection: sa.Connection, name: str) -> Installed:
         store_id=row.store_id,
         is_owned=row.is_owned,
         is_source_owned=row.is_source_owned is not False,
+        was_interrupted=row.was_interrupted,
         has_lost_its_name=names_holder is not None and (source is None or names_holder != row.source_id),
     )
 

@@ -56,7 +56,7 @@ def check(engine: sa.Engine, name: str) -> list[str]:
 
 def drop(connection: sa.Connection, name: str, keeps_synonyms: bool = False) -> None:
     """With `keeps_synonyms`, an index that has any is refused."""
-    installed.read_own(connection, name)
+    lookup.require_index(connection, name)
     install(connection)
     run(connection, compiler.drop_script(name, keeps_synonyms))
 

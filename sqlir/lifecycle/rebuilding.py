@@ -6,7 +6,6 @@ import sqlalchemy as sa
 
 from sqlir import compiler
 from sqlir.callbacks import Progress
-from sqlir.compiler import replacing
 from sqlir.database import lookup
 from sqlir.errors import SqlirError
 from sqlir.install import install
@@ -53,9 +52,7 @@ def _steps_before(connection: sa.Connection, index: Installed) -> list[str]:
         return upgrading.steps_for(replace(index, definition=moved))
     if problem := lookup.orphaned(connection, index.name):
         raise SqlirError(problem)
-    if index.is_of_this_release and index.definition == index.recorded:
-        return [replacing.last_step(index.definition)]
-    return upgrading.steps_for(index)
+    return upgrading.needed_steps(index)
 
 
 def _rebuild_steps(name: str) -> list[str]:

@@ -22,7 +22,7 @@ _RETIRE = "select sqlir.retire();\n"
 
 @dataclass
 class Plan:
-    steps: dict[str, list[str]] = field(default_factory=dict)  # by index
+    indexes: list[Installed] = field(default_factory=list)
     groups: list[str] = field(default_factory=list)  # a statement for each, to run after those
     left: dict[str, str] = field(default_factory=dict)  # the indexes that need something else, and what
 
@@ -33,9 +33,8 @@ class Plan:
     @property
     def script(self) -> str:
         """For psql and the like. Its statements are best run in a transaction each, but work in one too."""
-        return "\n".join(
-            [install_script(), *(step for steps in self.steps.values() for step in steps), *self.last_steps]
-        )
+        steps = [step for index in self.indexes for step in steps_for(index)]
+        return "\n".join([install_script(), *steps, *self.last_steps])
 
 
 def plan(connection: sa.Connection) -> Plan:
@@ -50,7 +49,11 @@ def plan(connection: sa.Connection) -> Plan:
         elif index.has_lost_its_name and index.version["format"] > 1:
             found.left[name] = "another table has taken its table's name: see `sqlir list`"
         else:
-            found.steps[name] = steps_for(index)
+            _check_models(index)
+            found.indexes.append(index)
+    # An index that was renamed gives up its store's name, which the index that now has its old name needs.
+    former_names = {index.recorded.name for index in found.indexes if index.recorded.name != index.name}
+    found.indexes.sort(key=lambda index: index.name in former_names)
     found.groups, left = groups.upgrades(connection)
     found.left |= left
     return found
@@ -66,13 +69,13 @@ def upgrade(bind: Bind, progress: Progress | None = None) -> dict[str, str]:
             found = plan(connection)
             install(connection)
         failures = []
-        for name, steps in found.steps.items():
+        for index in found.indexes:
             try:
-                replace(connection, name, steps)
+                replace(connection, index.name, needed_steps(index))
             except SqlirError as error:
                 if not connection.connection.autocommit:
                     raise
-                failures.append(f"the index {name} stays as it was, because {error}")
+                failures.append(f"the index {index.name} stays as it was, because {error}")
         run_steps(connection, found.last_steps)
     if failures:
         raise SqlirError("; ".join(failures))
@@ -81,21 +84,32 @@ def upgrade(bind: Bind, progress: Progress | None = None) -> dict[str, str]:
 
 def steps_for(index: Installed) -> list[str]:
     """The statements that upgrade one index."""
-    try:
-        return replacing.steps(index.definition, index.models, index.present)
-    except SqlirError as error:
-        raise SqlirError(
-            f"an own model of the index {index.name} clashes with this release, and nothing was changed: {error}. "
-            f"`sqlir model drop {index.name} MODEL` removes one"
-        ) from None
+    _check_models(index)
+    return replacing.steps(index.definition, index.models, index.present)
+
+
+def needed_steps(index: Installed) -> list[str]:
+    """Without those that would find nothing to do."""
+    return [replacing.last_step(index.definition)] if index.is_up_to_date else steps_for(index)
+
+
+def _check_models(index: Installed) -> None:
+    for model in index.models:
+        try:
+            compiler.model_script(index.definition, model)
+        except SqlirError as error:
+            raise SqlirError(
+                f"an own model of the index {index.name} clashes with this release, so nothing was changed. {error}. "
+                f"First run `sqlir model drop {index.name} {model.name}`"
+            ) from None
 
 
 def replace(connection: sa.Connection, name: str, steps: Iterable[str]) -> None:
-    """Runs the steps. If one is refused, the replacement goes, which every write would otherwise keep up."""
+    """Runs the steps. If one is refused, what the earlier ones made goes again."""
     try:
         run_steps(connection, steps)
     except SqlirError:
         if connection.connection.autocommit:
             with contextlib.suppress(SqlirError), transaction(connection):
-                run(connection, compiler.call("hold_index", name) + compiler.call("drop_replacement", name))
+                run(connection, compiler.call("abandon", name))
         raise

@@ -23,18 +23,36 @@ _FINDINGS = """
 """
 
 # These build statements from their own words, and from names that PostgreSQL or format('%I') has quoted.
+# run_script and redefine run what their caller gives them, with the caller's own rights.
 _REVIEWED = {
+    "add_turnstiles",
+    "answer",
+    "build_replacement",
+    "check_index",
+    "close_group",
+    "drop_former_signatures",
     "drop_index",
-    "drop_parts",
-    "drop_private_functions",
+    "drop_private_parts",
+    "drop_replacement",
     "find_model",
+    "forget_models",
     "hand_over",
+    "make_turnstiles",
+    "redefine",
+    "remove_turnstiles",
     "retire",
     "revoke_from_all",
+    "run_script",
+    "seize",
+    "set_aside",
+    "set_declared",
     "set_own_model",
     "set_privileges",
     "set_triggers",
-    "suspend_index",
+    "settle_signatures",
+    "shield_store",
+    "stub_public_parts",
+    "swap",
 }
 
 

@@ -45,6 +45,7 @@ COMMANDS = [
     ["rebuild", "ix"],
     ["install"],
     ["optimize", "ix"],
+    ["create", "second", "--table", "d", "--field", "spied=spy(body)"],
     ["alter", "ix", "--analyzer", "simple"],
 ]
 

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 from checkout import ROOT
-from indexing import R, found, problems, search
+from indexing import R, create_index, found, problems, search
 from operating import health, prepared, session, upgrade, value, wait_until
 
 _clone_options = prepared()
@@ -128,6 +128,25 @@ def test_an_open_transaction_delays_the_swap_but_not_other_searches(cli, db, url
         assert "being altered" in health(db)
     assert altering.result().exit_code == 0
     assert search(db, "red") != R
+
+
+def test_a_swap_that_gets_no_lock_leaves_the_functions_as_they_were(cli, db, url):
+    functions = (
+        "select array_agg(pg_get_functiondef(oid) order by oid) from pg_proc where pronamespace = 'ix'::regnamespace"
+    )
+    before = value(db, functions)
+    with psycopg.connect(url) as idle:
+        assert search(idle, "red") == R
+        impatient = psycopg.conninfo.make_conninfo(url, options="-c lock_timeout=200")
+        assert "keeps the table of ix locked" in cli("alter", "ix", "--field", "body:2", "--url", impatient).stderr
+    assert (value(db, functions), health(db), value(db, SCHEMAS)) == (before, "ok", 0)
+
+
+def test_an_index_takes_the_name_of_another(db, url):
+    create_index(url, "next", fields=["note"])
+    db.execute("alter schema ix rename to old; alter schema next rename to ix; update d set note = 'yak' where id = 3")
+    assert upgrade(url) == []
+    assert (found(db, "red yak"), found(db, "red yak", "old")) == ([3], [1, 2])
 
 
 def test_rebuilding(do, db, url):

@@ -64,3 +64,12 @@ def test_a_schema_that_another_role_made_under_the_runtimes_name_is_refused(cli,
     with session(cluster.url(psycopg.conninfo.conninfo_to_dict(empty_url)["dbname"])) as admin:
         admin.execute(f"create schema {RUNTIME}")
     assert f'the schema "{RUNTIME}" belongs to' in cli("install", "--url", empty_url).stderr
+
+
+def test_an_index_that_lost_its_runtime_can_be_dropped(cli, db, url):
+    db.execute(TABLE_D)
+    create_index(url)
+    db.execute(f"drop schema {RUNTIME} cascade")
+    assert "run `sqlir drop ix`" in cli("check", "ix").stderr
+    assert cli("drop", "ix").exit_code == 0
+    assert value(db, "select count(*) from pg_namespace where nspname in ('ix', 'sqlir_store_ix')") == 0

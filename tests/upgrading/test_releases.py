@@ -23,7 +23,7 @@ from sqlir.compiler.runtime import RUNTIME
 from sqlir.database import connect
 from sqlir.errors import SqlirError
 from sqlir.install import install
-from sqlir.lifecycle import upgrading
+from sqlir.lifecycle import installed, upgrading
 from tools.upgrade_dump import DUMPS, ROLES, alembic_config, declared, dump, fill, url_of
 
 RELEASES = sorted(path.name.removesuffix(".sql.gz") for path in DUMPS.glob("*.sql.gz"))
@@ -130,12 +130,12 @@ def test_each_owner_upgrades_its_own_and_the_old_functions_go_with_the_last(old,
     assert_all_survived(old)
     with session(old.other) as other:
         other.execute("insert into elsewhere.t select n, 'red bee' from generate_series(2, 400) n")
-        assert len(found(other, "reds", "theirs")) == 400
+        assert len(found(other, "red", "theirs")) == 400
         assert "an older sqlir made it" in health(other, "theirs")
         assert problems(old.other, "theirs") == []
         assert run(["search", "theirs", "ant", "--url", old.other]) == 0
         assert upgrade(old.other) == APPS_INDEXES
-        assert (len(found(other, "reds", "theirs")), health(other, "theirs")) == (400, "ok")
+        assert (len(found(other, "red", "theirs")), health(other, "theirs")) == (400, "ok")
     assert_is_fresh(old, fresh_schema)
 
 
@@ -176,10 +176,10 @@ def test_the_old_functions_go_when_the_last_old_index_is_dropped(old):
 @pytest.mark.parametrize("steps_done", [1, 2, 3])
 def test_an_interrupted_upgrade_keeps_working_and_can_be_run_again(old, fresh_schema, steps_done):
     with connect(old.admin).begin() as connection:
-        plan = upgrading.plan(connection)
+        index = installed.read(connection, "ix")
         install(connection)
     with session(old.app) as db:
-        for step in plan.steps["ix"][:steps_done]:
+        for step in upgrading.steps_for(index)[:steps_done]:
             db.execute(step)
         db.execute("insert into d select n, 'ant' from generate_series(10, 400) n; delete from d where id > 10")
         assert found(db, "ant") == [10]
@@ -227,6 +227,14 @@ def test_no_write_or_search_fails_meanwhile(old):
     with session(old.app) as db:
         assert [len(found(db, "ant", name)) for name in ("ix", "parted")] == [each.result() for each in writers]
     assert problems(old.app) == problems(old.app, "parted") == []
+
+
+def test_a_transaction_that_is_older_than_the_new_index_is_told_to_retry(old):
+    with psycopg.connect(old.other) as earlier:
+        earlier.execute("set transaction isolation level repeatable read; select 1")
+        upgrade(old.app)
+        with pytest.raises(psycopg.errors.SerializationFailure):
+            search(earlier, "red")
 
 
 @pytest.mark.parametrize(

@@ -48,3 +48,8 @@ array(
     regexp_matches(pg_catalog.pg_get_function_sqlbody(p.oid), '[(](?:_?read[.])?written[)][.]("(?:[^"]|"")+"|[a-z0-9_]+)', 'g') found
   where (p.pronamespace, p.proname) in (({{ store }}, 'read'), ({{ schema }}, '_read')))
 {%- endmacro %}
+
+{# The name of a schema that an index has only while it is being replaced. #}
+{% macro derived_name(prefix, name) -%}
+'{{ prefix }}' || left(encode(sha256(convert_to({{ name }}, 'UTF8')), 'hex'), 16)
+{%- endmacro %}

@@ -1,6 +1,6 @@
 -- Reading an index's whole source again, into the tables that it has. Searches use the old contents until the commit.
 
--- Puts missing triggers back. Only if it changes any do writers wait, until the transaction ends.
+-- Adds the triggers that are missing. Only if it changes any do writers wait, until the transaction ends.
 create or replace function sqlir.restore_triggers(name text) returns void
 language plpgsql set search_path = pg_catalog, pg_temp as $$
 begin

@@ -1,9 +1,10 @@
+{% import "runtime/lifecycle/macros.sql" as catalog %}
 -- An index whose tables must be filled anew gets a replacement: a whole index under a name of its own, with its own
 -- triggers, which is built while the first goes on working. Its schema's comment says how far it has come.
 
 create or replace function sqlir.replacement_of(name text) returns text
 language sql immutable set search_path = pg_catalog, pg_temp as $$
-  select 'sqlir_next_' || left(encode(sha256(convert_to(name, 'UTF8')), 'hex'), 16)
+  select {{ catalog.derived_name("sqlir_next_", "name") }}
 $$;
 
 create or replace function sqlir.set_stage(target sqlir.target, stage text) returns void

@@ -26,6 +26,7 @@ create or replace function sqlir.begin_step(target sqlir.target) returns void
 language plpgsql set search_path = pg_catalog, pg_temp as $$
 begin
   perform sqlir.check_owner(target.name);
+  perform sqlir.check_may_act_as(sqlir.owner_of(target.name));
   perform sqlir.hold_index(target.name);
   if sqlir.version_of(target.name) -> 'format' > target.version -> 'format' then
     raise exception 'a newer sqlir made the index "%": upgrade the sqlir-pg package', target.name
@@ -172,5 +173,16 @@ begin
   perform sqlir.hand_over(name);
   perform sqlir.run_as_owner(name, script);
   perform sqlir.retire();
+end
+$$;
+
+-- Takes steps 1 and 2 back.
+create or replace function sqlir.abandon(name text) returns void
+language plpgsql set search_path = pg_catalog, pg_temp as $$
+begin
+  perform sqlir.check_owner(name);
+  perform sqlir.hold_index(name);
+  perform sqlir.run_as_owner(name, format('select sqlir.remove_turnstiles(%L)', name));
+  perform sqlir.drop_replacement(name);
 end
 $$;
