@@ -7,7 +7,7 @@ from operator import mul
 from sqlir.compiler.monotonicity import check_monotone
 from sqlir.compiler.runtime import RUNTIME
 from sqlir.errors import SqlirError
-from sqlir.models import MODELS, FeedbackModel, FieldWeights, Formula, Model, SmoothedModel, Statistics
+from sqlir.models import BM25, MODELS, FeedbackModel, FieldWeights, Formula, Model, SmoothedModel, Statistics
 from sqlir.models.formula import as_formula, variable
 from sqlir.models.model import VectorModel
 
@@ -44,6 +44,7 @@ class Scoring:
         formula = model.formula()
         self.model = model
         self.is_smoothed = issubclass(model, SmoothedModel)
+        self.is_bm25 = repr(formula) == repr(BM25.formula()) and not self.is_smoothed
         self.has_feedback = issubclass(model, FeedbackModel)
         self.weights = next((name for name, p in model.parameters().items() if isinstance(p, FieldWeights)), None)
         if self.weights and f":{self.weights}" in formula.variables:

@@ -66,6 +66,11 @@ def assert_every_top_is_a_prefix(db, model, query, **arguments):
     return {key for key, _ in ranking}
 
 
+@pytest.mark.parametrize("model", MODELS)
+def test_every_model(module_db, rows, model):
+    assert_every_top_is_a_prefix(module_db, model, "w30 w70 w2000")
+
+
 @pytest.mark.parametrize("words", [1, 2, 3, 6, 12, 30])
 @pytest.mark.parametrize("model", ["bm25", "lm_dirichlet"])
 def test_bare_words(module_db, rows, model, words):

@@ -26,7 +26,8 @@ language sql stable as {% filter body %}
 {{ postings_of("_large_postings_of", postings.large_list_of("the_segment", "the_term", readable)) }}
 
 -- How many live documents of these segments hold a term, and how often. The segments must be all of a scope.
-create function {{ ix }}._counts_of(segments int[], the_term text) returns table (df float8, cf float8, counted_df float8)
+-- If `has_small` is a constant false, the planner drops half of this, which is then not set up for each search.
+create function {{ ix }}._counts_of(segments int[], the_term text, has_small boolean default true) returns table (df float8, cf float8, counted_df float8)
 language sql stable as {% filter body %}
   select coalesce(sum(p.df), 0)::float8, coalesce(sum(p.cf), 0)::float8, coalesce(sum(p.counted_df), 0)::float8
   from (
@@ -35,6 +36,7 @@ language sql stable as {% filter body %}
     select {{ postings.sign(postings.tf("h")) }}, {{ postings.tf("h") }},
       case when not sqlir.is_hidden(the_term) then {{ postings.sign(postings.counted_tf("h")) }} end
     from (select unnest(segments) as id) s, lateral {{ postings.hits_of("s.id", "the_term", readable) | indent(4) }} h
+    where has_small
   ) p
   having sqlir.is_unmasked()
 {% endfilter %};

@@ -10,6 +10,9 @@ into stats.documents, stats.bytes, stats.tokens, q.buffered, has_deletions
 from {{ ix }}.{{ view }} l
 where {{ m.in_scope("l", "q.scope") }}
 {%- endmacro %}
+{% macro count_terms(has_small) -%}
+select array_agg(c.df), array_agg(c.cf) into df, cf from (select unnest(asked.terms) as term) t, {{ ix }}._counts_of(q.segments, t.term, {{ has_small }}) c;
+{%- endmacro %}
 -- The statistics for a query. It also fills a search that has just started, with the segments and with the buffered
 -- documents that bear on the query. Matching alone needs no df and cf, and gets zeros unless it `counts_terms`.
 create function {{ ix }}._collect_statistics(
@@ -18,8 +21,9 @@ create function {{ ix }}._collect_statistics(
 language plpgsql stable as {% filter body %}
 declare
   patterns text[];
-  df float8[] := array_fill(0::float8, array[cardinality(asked.qtf)]);
-  cf float8[] := df;
+  df float8[];
+  cf float8[];
+  has_small boolean;
   counted record;
   has_deletions boolean;
   is_masked constant boolean := sqlir.is_masked();
@@ -27,8 +31,8 @@ begin
   -- Under row-level security there are no segments to see. The largest gives the others the highest threshold.
   select coalesce(sum(s.documents::float8), 0), coalesce(sum(s.bytes::float8), 0),
     array[{{ m.each(fields, "coalesce(sum(s.tokens_@::float8), 0)") }}],
-    coalesce(array_agg(s.id), '{}'), coalesce(array_agg(s.size), '{}'), coalesce(array_agg(s.live), '{}'), '{}'
-  into stats.documents, stats.bytes, stats.tokens, q.segments, q.sizes, q.masks, q.buffered
+    coalesce(array_agg(s.id), '{}'), coalesce(array_agg(s.size), '{}'), coalesce(array_agg(s.live), '{}'), '{}', bool_or({{ m.is_small("s.id") }})
+  into stats.documents, stats.bytes, stats.tokens, q.segments, q.sizes, q.masks, q.buffered, has_small
   from (select * from {{ ix }}._segments s where {{ m.in_scope("s", "q.scope") }} order by s.size desc) s;
   if q.sees_all then
     perform from {{ ix }}._pending_of(q.scope) limit 1;
@@ -40,13 +44,15 @@ begin
   end if;
 
   if counts_terms and not is_masked then
-    for counted in
-      select t.clause, c.df, c.cf
-      from (select unnest(asked.terms) as term, unnest(asked.term_clauses) as clause) t, {{ ix }}._counts_of(q.segments, t.term) c
-    loop
-      df[counted.clause] := df[counted.clause] + counted.df;
-      cf[counted.clause] := cf[counted.clause] + counted.cf;
-    end loop;
+    if has_small then
+      {{ count_terms("true") }}
+    else
+      {{ count_terms("false") }}
+    end if;
+    if cardinality(asked.terms) <> cardinality(asked.qtf) or asked.has_multi_term then
+      df := sqlir.sum_by_clause(asked, df);
+      cf := sqlir.sum_by_clause(asked, cf);
+    end if;
     -- A document that holds several terms of one clause counts once.
     if asked.has_multi_term then
       perform sqlir.check_postings(sqlir.total(df), sqlir.total(stats.tokens));
@@ -70,8 +76,8 @@ begin
       end loop;
     end if;
   end if;
-  stats.df := df;
-  stats.cf := cf;
+  stats.df := coalesce(df, array_fill(0::float8, array[cardinality(asked.qtf)]));
+  stats.cf := coalesce(cf, stats.df);
   if has_deletions then
     q := {{ ix }}._apply_deletions(q);
   end if;

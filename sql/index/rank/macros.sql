@@ -9,7 +9,7 @@ end if;
 
 {# The weighted length of the document `doc`, where `seg` is a row of _lengths. #}
 {% macro length(doc) -%}
-{{ m.each(fields, "weight_@ * (seg).lengths_@[width_bucket(" ~ doc ~ ", (seg).starts)]", " + ") }}
+{{ m.each(fields, "weight_@ * seg.lengths_@[width_bucket(" ~ doc ~ ", seg.starts)]", " + ") }}
 {%- endmacro %}
 
 {# The weighted tf of a hit, in any field if `field` is 0. `tf` has an @ for the field's number. #}

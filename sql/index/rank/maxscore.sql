@@ -66,7 +66,7 @@ declare
   {{ r.declare_weights("scorer.weights") }}
   mask varbit := q.masks[place];
   is_shallow constant boolean := top <= {{ few_champions * 3 // 2 }};
-  is_unrolled constant boolean := (scorer.model).name in ('bm25', 'bm25_rm3') and not scorer.has_multi_term
+  is_unrolled constant boolean := scorer.bm25 is not null and not scorer.has_multi_term
     and cardinality(asked.terms) <= {{ max_probes }}{{ " and 0 = all (asked.fields)" if fields | length > 1 else "" }} and 0 < all (scorer.weights);
   seg {{ ix }}._lengths;
   norms bytea[];

@@ -1,6 +1,6 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/rank/macros.sql" as r with context %}
-{% set widths = (1, 2, 3, 4, 6, 9, 12, max_probes) %}
+{% set widths = (1, 2, 3, 5, 9, max_probes) %}
 {% set probes = range(1, max_probes + 1) %}
 {% set weights = m.each(fields, "weight_@") %}
 -- A quicker way to score candidates under BM25, which nearly all searches use, where each clause is a plain term.
@@ -19,7 +19,7 @@ language sql immutable as {% filter body %}
 -- The best of `candidates` and of `best`. It is inlined, and the planner then drops the probes beyond `width`.
 create function {{ ix }}._bm25_best(
   width int, seg {{ ix }}._lengths, probes {{ ix }}._probe[], bits varbit[], mask varbit, candidates int[], best sqlir.scored, top bigint,
-  numbers float8[], constants float8[], factors float8[], unit float8, once_tf float8, {{ m.each(fields, "weight_@ float8") }}
+  bm25 float8[], factors float8[], unit float8, once_tf float8, {{ m.each(fields, "weight_@ float8") }}
 ) returns table (ids bigint[], scores float8[])
 language sql stable as {% filter body %}
   select array_agg(b.id), array_agg(b.score)
@@ -45,9 +45,11 @@ language sql stable as {% filter body %}
 {% endfor %}
             as score
           from (
-            select c.doc, sqlir.bm25_row_part(coalesce(nullif({{ r.length("c.doc") }}, 0), 1), numbers, constants) as row_part
-            from (select unnest(candidates) as doc) c
-            where mask is null or get_bit(mask, c.doc) = 1
+            select c.doc, sqlir.bm25_row_part(coalesce(nullif({{ m.each(fields, "weight_@ * (seg).lengths_@[c.run]", " + ") }}, 0), 1), bm25) as row_part
+            from (
+              select c.doc, width_bucket(c.doc, (seg).starts) as run from (select unnest(candidates) as doc) c
+              where mask is null or get_bit(mask, c.doc) = 1{{ " offset 0" if fields | length > 1 else "" }}
+            ) c
             offset 0
           ) c
           offset 0
@@ -66,8 +68,7 @@ create function {{ ix }}._score_unrolled(
 ) returns sqlir.scored
 language plpgsql stable as {% filter body %}
 declare
-  numbers constant float8[] := (scorer.model).numbers;
-  constants constant float8[] := scorer.constants;
+  bm25 constant float8[] := scorer.bm25;
   factors constant float8[] := scorer.factors;
   {{ r.declare_weights("scorer.weights") }}
   unit constant float8 := scorer.rounding_unit;
@@ -76,7 +77,7 @@ begin
   case width_bucket(cardinality(probes) - 1, '{ {{- widths | join(",") -}} }')
 {% for width in widths %}
   when {{ loop.index0 }} then
-    select * into best.ids, best.scores from {{ ix }}._bm25_best({{ width }}, seg, probes, bits, mask, candidates, best, top, numbers, constants, factors, unit, once_tf, {{ weights }});
+    select * into best.ids, best.scores from {{ ix }}._bm25_best({{ width }}, seg, probes, bits, mask, candidates, best, top, bm25, factors, unit, once_tf, {{ weights }});
 {% endfor %}
   end case;
   best.threshold := best.scores[top];

@@ -24,8 +24,8 @@ begin
     || array_to_string(phrase.terms, ' ')
     || case when sqlir.is_lone_character(terms[size]) and phrase.endings is null then '' else ' ' end;
   foreach term in array phrase.terms loop
-    phrase.joined_forms := phrase.joined_forms
-      || array['%' || sqlir.joined_token(term, 1) || ' %', '%' || term || ' ' || sqlir.joined_token('%', 1)];
+    phrase.joined_forms := phrase.joined_forms || ('%' || sqlir.joined_token(term, 1) || ' %');
+    phrase.before_joined := phrase.before_joined || ('%' || term || ' ' || sqlir.joined_token('%', 1));
   end loop;
   return phrase;
 end
@@ -144,8 +144,11 @@ language sql immutable parallel safe as $$
     when strpos(stored, phrase.written_out) > 0 then phrase.endings is null
       or phrase.endings ? split_part(split_part(stored, phrase.written_out, 2), ' ', 1)
       or sqlir.walk_for_phrase(stored, phrase)
-    when phrase.slop > 0 or strpos(stored, sqlir.joined_token('', 1)) > 0 and stored like any (phrase.joined_forms)
-      then sqlir.walk_for_phrase(stored, phrase)
+    when phrase.slop > 0 then sqlir.walk_for_phrase(stored, phrase)
+    when strpos(stored, sqlir.joined_token('', 1)) = 0 then false
+    when stored like any (phrase.joined_forms) then sqlir.walk_for_phrase(stored, phrase)
+    when stored like any (phrase.before_joined) then strpos(sqlir.without_joined(stored), phrase.written_out) > 0
+      and (phrase.endings is null or sqlir.walk_for_phrase(stored, phrase))
     else false
   end
 $$;

@@ -7,5 +7,7 @@ create type sqlir.phrase as (
   endings jsonb,  -- an object with the terms of which one must follow `terms`; null if none need
   slop int,
   written_out text collate "C",  -- `terms` as a document nearly always stores them
-  joined_forms text[] collate "C"  -- LIKE patterns, one of which a document matches if it stores them otherwise
+  -- LIKE patterns for the documents that may store them otherwise: with a term as a joined form, or with one between two.
+  joined_forms text[] collate "C",
+  before_joined text[] collate "C"
 );

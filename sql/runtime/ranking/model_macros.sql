@@ -130,6 +130,9 @@ begin
   scorer.factors := factors;
   scorer.clauses := clauses;
   scorer.rounding_unit := sqlir.rounding_unit(likely_score);
+{% if scoring.is_bm25 %}
+  scorer.bm25 := array[param_k1, param_b, stat_avgdl];
+{% endif %}
 {% if scoring.model.monotone %}
   scorer.can_prune := scorer.required is null and not asked.matches_termless;
 {% endif %}

@@ -92,13 +92,10 @@ $$;
 {% endfor %}
 
 {% set bm25 = scorings.bm25 %}
-{% set names = {"dl": "dl"} %}
-{% for name in bm25.model.parameters() %}{{ names.update({":" ~ name: "numbers[" ~ loop.index ~ "]"}) or "" }}{% endfor %}
-{% for name in bm25.constants() %}{{ names.update({name | replace("stat_", ""): "constants[" ~ loop.index ~ "]"}) or "" }}{% endfor %}
 -- BM25's summand in two parts, for index/rank/unrolled.sql. The first depends on the row alone. Both are inlined.
-create or replace function sqlir.bm25_row_part(dl float8, numbers float8[], constants float8[]) returns float8
+create or replace function sqlir.bm25_row_part(dl float8, bm25 float8[]) returns float8
 language sql immutable parallel safe as $$
-  select {{ bm25.row_parts(names) | first }}
+  select {{ bm25.row_parts({"dl": "dl", ":k1": "bm25[1]", ":b": "bm25[2]", "avgdl": "bm25[3]"}) | first }}
 $$;
 
 create or replace function sqlir.bm25_summand(tf float8, factor float8, row_part float8, rounding_unit float8) returns float8

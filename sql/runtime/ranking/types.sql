@@ -42,6 +42,7 @@ create type sqlir.scorer as (
   can_prune boolean,
   needs_bytes boolean,
   needs_max_tf boolean,
+  bm25 float8[],  -- k1, b and avgdl, if the formula is BM25's
   boosts sqlir.boost[],  -- null for none
   collapse int,  -- the filter column of whose values each keeps only its best row
   -- The rest is for cosines, and null otherwise.

@@ -12,3 +12,17 @@ begin
   end if;
 end
 $$;
+
+-- From a count for each of a query's terms to one for each clause.
+create or replace function sqlir.sum_by_clause(asked sqlir.parsed_query, counts float8[]) returns float8[]
+language plpgsql immutable parallel safe as $$
+declare
+  clauses constant int[] := asked.term_clauses;
+  sums float8[] := array_fill(0::float8, array[cardinality(asked.qtf)]);
+begin
+  for place in 1..cardinality(clauses) loop
+    sums[clauses[place]] := sums[clauses[place]] + counts[place];
+  end loop;
+  return sums;
+end
+$$;
