@@ -168,7 +168,10 @@ def test_filter_and_where_may_name_one_column_and_an_alias(connection):
     assert "among" not in str(counted) and connection.scalar(counted) == expected > 0
 
 
-@pytest.mark.parametrize("order", [[c.day.desc()], [arch.desc(), c.colour], [c.price.asc().nulls_last()]], ids=str)
+@pytest.mark.parametrize(
+    "order",
+    [[c.day.desc()], [arch.desc(), c.colour], [c.price.asc().nulls_last()]],
+)
 def test_match_keeps_the_first_rows_in_an_order(connection, order):
     is_nulls_last = "NULLS LAST" in str(order[0])
     rows = sa.select(c.id).order_by(*(each if is_nulls_last else each.nulls_last() for each in order), c.id)
