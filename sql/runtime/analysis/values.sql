@@ -11,9 +11,14 @@ $$;
 create or replace function sqlir.fold_value(content text, analyzer text) returns text
 language plpgsql stable strict parallel safe as $$
 declare
-  value constant text := sqlir.fold(replace(sqlir.split_compounds(content, analyzer) collate "C", ' ', ''), analyzer);
+  piece text;
+  value text;
 begin
-  return case when length(value) between 1 and {{ max_letters }} and not sqlir.is_overlong(sqlir.value_word(value)) then value end;
+  -- Most words lose a ++, but libgeos++ and libgeos are two names.
+  foreach piece in array string_to_array(content collate "C", '++') loop
+    value := concat(value || '++', sqlir.fold(replace(sqlir.split_compounds(piece, analyzer) collate "C", ' ', ''), analyzer));
+  end loop;
+  return case when btrim(value, '+') <> '' and length(value) <= {{ max_letters }} and not sqlir.is_overlong(sqlir.value_word(value)) then value end;
 end
 $$;
 
