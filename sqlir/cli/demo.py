@@ -25,9 +25,9 @@ _OUR_MARK = "Made by sqlir demo"
 _NEEDLESS_QUOTES = re.compile(r'"(\w+)"(?=[.(]| =>)')
 
 _SEARCHES: list[tuple[str, str, str, dict[str, str]]] = [
-    ("Rank by BM25", "parse command line arguments", "bm25", {}),
-    ("A phrase, without a word", '"temporary file" -directory', "bm25", {}),
-    ("A prefix, with a filter before the top", "compress* stream", "bm25", {"filter": '{"kind": "class"}'}),
+    ("The best rows first", "parse command line arguments", "search", {}),
+    ("A phrase, without a word", '"temporary file" -directory', "search", {}),
+    ("A prefix, with a filter before the top", "compress* stream", "search", {"filter": '{"kind": "class"}'}),
     ("Another model, on the same index", "thread safe queue", "lm_dirichlet", {"mu": "300"}),
 ]
 

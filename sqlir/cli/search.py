@@ -42,7 +42,7 @@ _EXCERPT, _SHARES = "excerpt", "explanation"
 def search(
     index: IndexArgument,
     query: Annotated[str, typer.Argument(help='Words, "phrases", +required, -excluded, pre*, AND, OR, NOT.')],
-    model: Annotated[str, typer.Option(help="search, bm25, okapi, tfidf, lm_dirichlet and so on.")] = "bm25",
+    model: Annotated[str, typer.Option(help="search, bm25, okapi, tfidf, lm_dirichlet and so on.")] = "search",
     set_: Annotated[
         list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A parameter, such as k1=0.9.")
     ] = None,

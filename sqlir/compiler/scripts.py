@@ -80,6 +80,7 @@ _FUNCTIONS = [
     "rank/documents",
     "rank/cosine",
     "rank/feedback",
+    "rank/search",
     "rank/explain",
     "features/similar",
     "features/fuse",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY
@@ -17,7 +17,7 @@ from sqlir.orm import members, operands
 from sqlir.orm.elements import call
 from sqlir.orm.members import Member
 from sqlir.orm.parameters import constant
-from sqlir.orm.queries import Matching, Queries, Query, Top, bound, top_value
+from sqlir.orm.queries import Matching, Queries, Query, Rows, Top, bound, top_value
 
 _TEXT, _INTEGER, _BIGINT, _FLOAT = sa.Text(), sa.Integer(), sa.BigInteger(), sa.Double[float]()
 
@@ -51,14 +51,18 @@ class Functions(Queries):
         return self._select("highlights", columns, {"key": self._given_key(key)} | self._reading(query, scope, more))
 
     def explain(
-        self, key: Any, query: Query, *, model: Model | None = None, scope: Any = None, **more: Any
+        self, key: Any, query: Query, *, model: Model | None = None, **more: Any
     ) -> sa.Select[*tuple[Any, ...]]:
-        """Each term's `share` of one row's score, beside the numbers that it comes from."""
+        """Each term's `share` of one row's score, beside the numbers that it comes from. The default model is BM25.
+
+        Under `Search`, a score depends on which rows count, so pass the search's `where`, `filter` and `among`.
+        """
         columns: dict[str, TypeEngine[Any]] = {"term": _TEXT, "field": _TEXT, "qtf": _FLOAT, "tf": _FLOAT}
         columns |= {"df": _BIGINT, "length": _FLOAT, "share": _FLOAT}
         ranking = {"model": model.name, "parameters": model.arguments} if model else {}
-        arguments = {"key": self._given_key(key)} | ranking | self._reading(query, scope, more)
-        return self._select("explain", columns, arguments)
+        rows = cast(Rows, {name: more.pop(name) for name in Rows.__annotations__ if name in more})
+        arguments = {"key": self._given_key(key)} | ranking | self._reading(query, rows.get("scope"), more)
+        return self._select("explain", columns, arguments | self._restrictions(rows))
 
     def suggest(self, prefix: Query, *, top: Top = None, scope: Any = None) -> sa.Select[*tuple[Any, ...]]:
         """`suggestion` and `count`: completions of what has been typed."""

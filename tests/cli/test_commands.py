@@ -63,9 +63,11 @@ def test_the_script_changes_nothing_until_it_is_run(cli, empty_url):
 
 def test_search_prints_rank_score_key_and_excerpt(cli, d):
     cli(*CREATE)
-    lines = [line.split() for line in cli("search", "ix", "red").stdout.splitlines()]
+    lines = [line.split() for line in cli("search", "ix", "red", "--model", "bm25").stdout.splitlines()]
     assert lines[0] == ["rank", "score", "id", "excerpt"]
     assert lines[2:] == [["1", "0.6463", "2", "red", "red", "hen"], ["2", "0.5442", "1", "red", "fox"]]
+    best = [{"id": key, "score": score} for key, score in d.execute("select * from ix.search('red')")]
+    assert json.loads(cli("search", "ix", "red", "--json").stdout) == best
     assert cli("search", "ix", "wolf").stdout == "No row matches.\n"
     assert cli("search", "ix", "wolf", "--json").stdout == "[]\n"
 
@@ -134,7 +136,7 @@ def test_a_bad_create_names_its_cause_and_changes_nothing(cli, d, arguments, cau
         (("search", "other", "red"), "there is no index other: use one of ix"),
         (("search", "ix", "red", "--set", "b=2"), "b is 2: it must be a number from 0 to 1"),
         (("search", "ix", "red", "--set", "k1=high"), "k1 is high"),
-        (("search", "ix", "red", "--set", "k9=1"), "bm25 has no parameter k9"),
+        (("search", "ix", "red", "--set", "k9=1"), "search has no parameter k9"),
         (("search", "ix", "red", "--set", "k1"), "sets nothing"),
         (("search", "ix", "red", "--model", "bm26"), "has no model bm26"),
         (("search", "ix", "red", "--top", "-1"), "top is -1"),
@@ -193,7 +195,7 @@ def test_an_interrupted_build_shows_progress_and_leaves_nothing(d, url, interrup
 def test_the_demo_finds_what_it_shows(cli, db):
     outcome = cli("demo")
     assert outcome.exit_code == 0
-    assert "select * from pydoc.bm25('parse command line arguments', top => 3);" in outcome.stdout
+    assert "select * from pydoc.search('parse command line arguments', top => 3);" in outcome.stdout
     assert outcome.stdout.count("\n   3 ") == 4
     assert search(db, "zip archive", index="pydoc", top=1)[0][0].startswith(("zip", "shutil"))
 

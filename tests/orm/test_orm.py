@@ -377,6 +377,16 @@ def test_snippets_and_highlights(session):
     assert [(row.field, row.length) for row in session.execute(news.highlights(3, "sing"))] == [("body", 5)]
 
 
+def test_explain_takes_the_conditions_of_a_search(session):
+    where = (Article.year >= 2020) & Article.body.like("r%")
+    best, score = session.execute(news.search("red", where=where)).one()
+    shares = [
+        session.execute(news.explain(best.id, "red", model=sqlir.Search(), **more)) for more in ({"where": where}, {})
+    ]
+    with_where, without = (sum(row.share for row in rows) for rows in shares)
+    assert with_where == pytest.approx(score) != without
+
+
 def test_explain_adds_up_to_the_score(session):
     model = sqlir.BM25(k1=2)
     best = session.execute(books.search("red fox", model=model, scope=7)).first()

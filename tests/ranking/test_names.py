@@ -5,7 +5,18 @@ from indexing import call, create_index
 
 from sqlir.stdlib import docstrings
 
-NAMES = ["git", "vim", "nginx", "python3", "network-manager", "thunderbird", "libreoffice", "libssl-dev", "vera", "vera++"]
+NAMES = [
+    "git",
+    "vim",
+    "nginx",
+    "python3",
+    "network-manager",
+    "thunderbird",
+    "libreoffice",
+    "libssl-dev",
+    "vera",
+    "vera++",
+]
 TITLES = ["Gone with the Wind", "Here We Are", "The Who", "university", "universe"]
 PROSE = "It comes with a manual, several examples and the tools that its users most often ask for. "
 

@@ -57,5 +57,3 @@ begin
   return {{ ix }}._weigh(q, asked, model);
 end
 {% endfilter %};
-
-{% include "index/rank/search.sql" %}
