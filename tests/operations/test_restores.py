@@ -7,6 +7,8 @@ import pytest
 from indexing import TABLE_D, R, create_index, found, problems, search
 from operating import assert_refused, health, is_sound, own_server, rebuild, run_program, session
 
+from sqlir.cli import run
+
 # pg_dump orders data by schema, so the stores come after `public` and before `zoo`.
 INDEXES = {"ix": "d", "parts": "zoo.p", "late": "zoo.d"}
 TABLES = f"""
@@ -137,6 +139,27 @@ def test_one_schema_is_restored_over_newer_data(server, dump, schema):
             run_program(server, "pg_restore", "--clean", f"--schema={schema}", f"--dbname={url}", dump)
         assert_refused(db, url, "missed writes")
         db.execute("insert into d values (5, 'red')")
+
+
+def test_a_table_and_its_index_are_restored_over_newer_data(server, dump):
+    with session(url := new_database(server, "origin")) as db:
+        db.execute("delete from d; insert into d values (4, 'red ant')")
+    schemas = [f"--schema={name}" for name in ("public", "ix", "sqlir_store_ix")]
+    restore(server, url, dump, "--clean", "--if-exists", "--single-transaction", *schemas)
+    assert_right(url)
+
+
+def test_a_session_with_a_restores_settings_can_make_and_maintain_an_index(server, capsys):
+    """A script that began as a dump keeps these settings, under which the store ignores rows from outside."""
+    url = new_database(server, "origin")
+    assert run(["create", "made", "--table=d", "--field=body", "--sql", "--url", url]) == 0
+    preamble = "select set_config('search_path', '', false); set session_replication_role = replica;\n"
+    upkeep = """
+        insert into public.d select n, 'ant' from generate_series(10, 309) n; delete from public.d where id >= 10;
+        call made.maintain(); select made.optimize(); select made.rebuild();"""
+    run_script(server, url, (preamble + capsys.readouterr().out + upkeep).encode())
+    with session(url) as db:
+        assert (search(db, "red", index="made"), problems(url, "made"), is_sound(db, "made")) == (R, [], True)
 
 
 def test_an_index_that_was_stale_when_it_was_dumped(server):
