@@ -55,6 +55,8 @@ class Search(BM25):
 
     DEPTH = 20
     """How many rows are read."""
+    MAX_TOKENS = 2000
+    """How much of each field is read. It bounds the time that long rows take."""
     MAX_GAP = 8
     """Terms that are further apart make no pair."""
     FEEDBACK_TOKENS = 300

@@ -118,3 +118,16 @@ def test_values_are_no_words(packages, module_db):
 )
 def test_an_entry_of_the_standard_library_comes_first(stdlib, query, name):
     assert stdlib(query)[0] == name
+
+
+def test_a_word_past_the_part_that_is_read_still_matches_and_scores(db, url):
+    db.execute("""
+        create table d (id int primary key, body text);
+        insert into d values
+          (1, repeat('calm ', 3000) || 'solar storm'), (2, repeat('calm ', 1000) || 'solar storm')""")
+    create_index(url)
+    assert [key for key, _ in call(db, "search", "solar storm")] == [2, 1]
+    parts = "select array_agg(term) from ix.explain(%s::int, 'solar storm', 'search') where share > 0"
+    near, far = (db.execute(parts, [key]).fetchone()[0] for key in (2, 1))
+    assert "(proximity)" in near
+    assert far == ["solar", "storm", "(feedback)"]

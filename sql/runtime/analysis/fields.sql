@@ -10,16 +10,16 @@ language sql immutable parallel safe as $$
   from (select generate_series(1, cardinality(documents)) as n, string_to_array(unnest(documents) collate "C", E'\t') as fields offset 0) d
 $$;
 
--- The terms of one field as they are indexed, each at its place.
-create or replace function sqlir.placed_terms(terms text) returns text[]
-language sql immutable parallel safe as $$
-  select string_to_array(replace(ltrim(sqlir.as_indexed(terms)), E'\n', '{{ " " * value_gap }}'), ' ')
-$$;
-
 -- The first `most` tokens of one field, of which only those that pass sqlir.is_counted are terms.
 create or replace function sqlir.first_tokens(terms text, most int) returns text[]
 language sql immutable parallel safe as $$
   select (string_to_array(substr(terms collate "C", 2, most * {{ token_length }}), ' '))[:most]
+$$;
+
+-- The same as they are indexed, each at its place.
+create or replace function sqlir.placed_terms(terms text, most int) returns text[]
+language sql immutable parallel safe as $$
+  select sqlir.first_tokens(replace(sqlir.as_indexed(terms), E'\n', '{{ " " * value_gap }}'), most)
 $$;
 
 create or replace function sqlir.is_counted(token text) returns boolean

@@ -61,7 +61,7 @@ begin
       from (
         select f.n, f.field, unnest(f.terms) as term, generate_series(0, cardinality(f.terms) - 1) as place
         from (
-          select f.n, f.field, sqlir.placed_terms(f.terms) as terms from sqlir.fields_of(texts.terms) f
+          select f.n, f.field, sqlir.placed_terms(f.terms, {{ search.MAX_TOKENS }}) as terms from sqlir.fields_of(texts.terms) f
           where weights[f.field] > 0
           offset 0
         ) f
