@@ -167,6 +167,19 @@ def test_upkeep_is_outside_the_statement_and_its_timeout(db):
         insert(db, 10)
 
 
+@pytest.mark.parametrize(
+    "sequel", ["drop table d cascade", "alter table d drop body cascade", "truncate d", "set transaction read only"]
+)
+def test_a_transaction_that_owes_upkeep_commits_after(db, sequel):
+    warnings = []
+    db.add_notice_handler(lambda notice: warnings.append(notice.severity == "WARNING"))
+    with db.transaction():
+        for _ in range(3):
+            insert(db, 200)
+        db.execute(sequel)
+    assert not any(warnings)
+
+
 def test_a_fault_in_upkeep_fails_no_write(db):
     warnings = []
     db.add_notice_handler(lambda notice: warnings.append(notice.message_primary))

@@ -141,12 +141,14 @@ declare
 begin
   -- The transaction's first request answers them all.
   perform from {{ store }}.requests r where r.writer = new.writer and r.id = new.id;
-  if not found then
+  if not found or current_setting('transaction_read_only')::boolean then
     return null;
   end if;
   with answered as (delete from {{ store }}.requests r where r.writer = new.writer returning r.*)
   select array(select distinct unnest(r.scopes) from answered r), sum(r.cost) into scopes, written from answered r;
-  if {{ store }}.exposure() is not null then
+  if to_regclass({{ (store ~ ".source_versions") | literal }}) is null then
+    return null;  -- The transaction went on to drop the source.
+  elsif {{ store }}.exposure() is not null then
     perform {{ store }}.withhold_text(scopes);
   end if;
   begin
