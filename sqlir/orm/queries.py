@@ -43,6 +43,13 @@ class Matching(Rows, calls.Reading, total=False):
     """What every search takes. An option that `Rows` does not name goes to the SQL function as it is."""
 
 
+class Ranking(Matching, total=False):
+    """What every ranking takes. A filter column is given as itself, or by its name."""
+
+    boost: Mapping[Any, Mapping[str, Any]] | None
+    collapse: Member | None
+
+
 class Queries:
     """Nothing here touches a database: it needs only the names in the definition, and SQLAlchemy's columns."""
 
@@ -63,13 +70,13 @@ class Queries:
         self._key_types = {name: key.type for name, key in zip(definition.key_names(), keys, strict=True)}
 
     def search(
-        self, query: Query, *, model: Model | None = None, top: Top = None, **options: Unpack[Matching]
+        self, query: Query, *, model: Model | None = None, top: Top = None, **options: Unpack[Ranking]
     ) -> sa.Select[*tuple[Any, ...]]:
         """The rows that match, each with its score, best first."""
         return self._source(options).ranked_by(self._ranking(query, model, top, options))
 
     def hits(
-        self, query: Query, *, model: Model | None = None, top: Top = None, **options: Unpack[Matching]
+        self, query: Query, *, model: Model | None = None, top: Top = None, **options: Unpack[Ranking]
     ) -> sa.TableValuedAlias:
         """A FROM clause with the key columns and `score`."""
         return as_table(self._ranking(query, model, top, options), self._key_types | {"score": _SCORE})
@@ -107,9 +114,18 @@ class Queries:
         entity = options.get("entity")
         return self.source if entity is None else Source(entity, self.table, self._keys, self.filters)
 
-    def _ranking(self, query: Query, model: Model | None, top: Top, options: Matching) -> Call:
+    def _ranking(self, query: Query, model: Model | None, top: Top, options: Ranking) -> Call:
+        calls.refuse_unknown(options, Ranking)
         function, arguments = calls.ranking(model)
+        arguments = arguments | self._by_columns(options.pop("boost", None), options.pop("collapse", None))
         return call(self.name, function, self._matching(query, options) | arguments | {"top": top_value(top)})
+
+    def _by_columns(self, boost: Mapping[Any, Any] | None, collapse: Member | None) -> dict[str, Any]:
+        """The arguments `boost` and `collapse`."""
+        boosts = {self._column_name(column): each for column, each in (constant(boost, "boost") or {}).items()}
+        if collapse is not None and not is_lambda_variable(collapse):
+            collapse = self._column_name(collapse)
+        return {"boost": boosts or None, "collapse": collapse}
 
     def _matching(self, query: Query, options: Matching) -> dict[str, Any]:
         calls.refuse_unknown(options, Matching)
