@@ -48,6 +48,10 @@ def search(
     ] = None,
     top: TopOption = 10,
     filter: FilterOption = None,
+    boost: Annotated[
+        str | None, typer.Option(metavar="JSON", help='Such as {"stars": {"weight": 2, "pivot": 100}}.')
+    ] = None,
+    collapse: Annotated[str | None, typer.Option(metavar="COL", help="Keep the best row for each value.")] = None,
     scope: ScopeOption = None,
     explain: Annotated[bool, typer.Option("--explain", help="Show each term's share of each score.")] = False,
     as_json: JsonOption = False,
@@ -59,7 +63,8 @@ def search(
     # One snapshot, so that excerpts and shares are those of the rows that were ranked.
     with open_index(url, index, "isolation level repeatable read", or_group=True) as (connection, definition):
         settings = _settings(connection, index, model, set_ or [])
-        settings |= {name: value for name, value in (("filter", filter), ("scope", scope)) if value is not None}
+        options = {"filter": filter, "boost": boost, "collapse": collapse, "scope": scope}
+        settings |= {name: value for name, value in options.items() if value is not None}
         hits = ranked(connection, definition, query, model, top, settings, excerpts=not as_json, shares=explain)
 
     if as_json:
@@ -95,8 +100,8 @@ def ranked(
         shown = {"length": 120, **marks, **searched}
         extras[_EXCERPT] = _member_snippets(members, shown) if members else call(index, "snippet", key=key, **shown)
     if shares:
-        passing = {name: settings[name] for name in settings.keys() & {"filter", "among"}}
-        parameters = {name: settings[name] for name in settings.keys() - {*searched, *passing}}
+        passing = {name: settings[name] for name in settings.keys() & {"filter", "among", "boost"}}
+        parameters = {name: settings[name] for name in settings.keys() - {*searched, *passing, "collapse"}}
         explanation = call(
             index, "explain", key=key, model=model, parameters=_as_json(parameters), **passing, **searched
         )

@@ -40,7 +40,7 @@ _CLAUSE_SQL = {
 class Scoring:
     """A formula, without the parts that need computing only once: its constants, and its factors for each clause."""
 
-    def __init__(self, model: type[Model], _schema: str = "") -> None:
+    def __init__(self, model: type[Model]) -> None:
         formula = model.formula()
         self.model = model
         self.is_smoothed = issubclass(model, SmoothedModel)

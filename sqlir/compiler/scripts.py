@@ -8,11 +8,11 @@ from collections.abc import Sequence
 
 from sqlir.compiler.layout import context
 from sqlir.compiler.runtime import RUNTIME
-from sqlir.compiler.scoring import Scoring
+from sqlir.compiler.scoring import Scoring, built_in_scorings
 from sqlir.compiler.templates import render
 from sqlir.definition import Definition
 from sqlir.errors import SqlirError
-from sqlir.models import BM25, BM25RM3, MODELS, FeedbackModel, Model, stored
+from sqlir.models import BM25, MODELS, Model, stored
 from sqlir.models.model import VectorModel
 from sqlir.quoting import dollar_quoted, ident, literal
 from sqlir.version import FORMAT
@@ -73,8 +73,10 @@ _FUNCTIONS = [
     "features/suggest",
     "features/facets",
     "check/filters",
+    "rank/columns",
     "rank/best",
     "rank/hits",
+    "rank/unrolled",
     "rank/maxscore",
     "rank/prepare",
     "rank/documents",
@@ -231,6 +233,6 @@ def _heading(title: str) -> str:
 
 
 def _model(definition: Definition, model: type[Model]) -> str:
-    scoring = Scoring(BM25 if model is BM25RM3 else model, ident(definition.name))
-    traits = {"has_feedback": issubclass(model, FeedbackModel), "is_own": model not in MODELS.values()}
-    return render("index/rank/model.sql", **context(definition), **traits, model=model, scoring=scoring)
+    is_own = model not in MODELS.values()
+    scoring = Scoring(model) if is_own else built_in_scorings()[model.name]
+    return render("index/rank/model.sql", **context(definition), is_own=is_own, model=model, scoring=scoring)

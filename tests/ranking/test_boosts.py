@@ -1,6 +1,7 @@
 """`boost` and `collapse` against the plain SQL that they replace, through random writes."""
 
 import itertools
+import json
 import random
 
 import psycopg
@@ -9,6 +10,7 @@ from indexing import call, create_index, zipf_words
 from psycopg.types.json import Jsonb
 from work import meter
 
+from sqlir.cli import run
 from sqlir.models import MODELS
 
 FILTERS = ["stars", "price", "ratio", "published", "day", "brand", "kind", "tags"]
@@ -158,3 +160,13 @@ def test_odd_values_add_their_limits(url):
 def test_a_mistake_is_named_even_where_nothing_matches(db, arguments, message):
     with pytest.raises(psycopg.errors.InvalidParameterValue, match=message):
         call(db, "bm25", "nothing", **arguments)
+
+
+def test_the_command_line(db, module_url, capsys):
+    boost, _ = BOOSTS[0]
+    options = ["--model", "bm25", "--boost", json.dumps(boost), "--collapse", "brand", "--explain", "--json"]
+    assert run(["search", "ix", "w2 w9", *options, "--url", module_url]) == 0
+    hits = json.loads(capsys.readouterr().out)
+    expected = call(db, "bm25", "w2 w9", top=10, boost=boost, collapse="brand")
+    assert [(hit["id"], hit["score"]) for hit in hits] == expected
+    assert {hit["explanation"][-1]["field"] for hit in hits} == {"stars"}

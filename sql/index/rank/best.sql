@@ -12,7 +12,6 @@
 {% set narrowed_deepening = 3 %}
 {# Beyond this many hits, keys are found a segment at a time. #}
 {% set many_hits = 300 %}
-{% include "index/rank/columns.sql" %}
 -- The best rows of a ranking.
 
 -- The documents that score best among those that `q` allows: `top` of them and all that tie with the last, best first.

@@ -18,8 +18,6 @@ else
 end if;
 candidates := null;
 {%- endset %}
-{% include "index/rank/unrolled.sql" %}
-
 -- MaxScore (Turtle and Flood, 1995) in one large segment.
 --
 -- The query's terms are loaded as probes: bitmaps in which any document can be looked up. If there are too many, only
