@@ -54,9 +54,19 @@
 row({{ each(carried, row ~ ".@") }}, {{ row }}.bytes, {{ row }}.terms)::text collate "C"
 {%- endmacro %}
 
-{# A hash of the fields of `row`, before analysis. With it, a table is compared with its index without analysing it. #}
+{# The columns that decide a row's terms, each after `prefix`. #}
+{% macro analysed(prefix="") -%}
+{{ prefix ~ "language, " if index.language_column }}{{ each(fields, prefix ~ "field_@") }}
+{%- endmacro %}
+
+{% macro analyzer_fingerprint() -%}
+sqlir.{% if index.language_column %}languages{% else %}analyzer{% endif %}_fingerprint({{ analyzer }})
+{%- endmacro %}
+
+{# A hash of the fields and the language of `row`, before analysis. With it, a table is compared with its index without analysing it. #}
 {% macro text_hash(row) -%}
-({% for field in fields %}hashtextextended(coalesce({{ row }}.field_{{ field }}, ''), {% endfor %}0{{ ")" * fields | length }} >> 32)::int
+{% set names = analysed(row ~ ".").split(", ") %}
+({% for name in names %}hashtextextended(coalesce({{ name }}, ''), {% endfor %}0{{ ")" * names | length }} >> 32)::int
 {%- endmacro %}
 
 {% macro first_id(segment) -%}
@@ -182,7 +192,22 @@ rows 10
 {# The parameters that every function with a query takes, after its own. #}
 {% macro search_parameters() -%}
 syntax text default 'web', operator text default 'or', filter jsonb default null,
-  among {{ key_type }}[] default null{{ scope_parameter() }}
+  among {{ key_type }}[] default null{{ scope_parameter() }}{{ ", language text default null" if index.language_column }}
+{%- endmacro %}
+
+{# Of those, the ones that keep to some rows, for a function that has the others elsewhere. #}
+{% macro row_parameters() -%}
+filter jsonb default null, among {{ key_type }}[] default null{{ ", language text default null" if index.language_column }}
+{%- endmacro %}
+
+{# How many of those rows a query finds. #}
+{% macro count_rows(query, operator) -%}
+{{ ix }}.count({{ query }}, 'web', {{ operator }}, filter, among{{ ", scope" if index.scope }})
+{%- endmacro %}
+
+{# The first statement of a function with those parameters. From there on the language is a part of the filter. #}
+{% macro take_language() -%}
+{% if index.language_column %}filter := sqlir.with_language(filter, language);{% endif %}
 {%- endmacro %}
 
 {% macro scope_parameter() -%}

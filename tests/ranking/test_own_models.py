@@ -74,7 +74,7 @@ def test_the_examples_equal_their_formulas_pruned_or_not(db, url, cli):
     rows = {key: (zipf_words(rng, rng.choice([0, 3, 6, 20])),) for key in range(2200)}
     db.execute("create table d (id int primary key, body text)")
     db.execute("insert into d select * from unnest(%s::int[], %s::text[])", [list(rows), [b for (b,) in rows.values()]])
-    create_index(url, analyzer="simple")
+    create_index(url, analyzer="whitespace")
     oracle = WithExamples(rows)
     for model, setting in (("bm25_plus", {"delta": 0.5, "b": 1}), ("pl2", {"c": 7})):
         assert cli("model", "add", "ix", EXAMPLES / f"{model}.py") == (0, f"Added the model {model} to ix.\n", "")

@@ -63,7 +63,7 @@ def written_rows(module_db, module_url):
 
     module_db.execute("create table d (id serial primary key, month int, title text, body text, bucket int)")
     insert(1500)
-    create_index(module_url, fields=["title:2", "body"])
+    create_index(module_url, fields=["title:2", "body"], analyzer="whitespace")
     module_db.execute("delete from d where id % 9 = 0")
     insert(200)
     insert(10)

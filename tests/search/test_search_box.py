@@ -68,7 +68,7 @@ def test_commands(db, url, cli):
     assert cli("snippet", "ix", 3, "sing", "--length", 10, "--markers", "<", ">").stdout == "…<sings>…\n"
     assert cli("highlights", "ix", 3, "sing", "--csv").stdout == "field,start,length\nbody,10,5\n"
     assert cli("did-you-mean", "ix", "red fox").stdout == "red fox\n"
-    assert json.loads(cli("suggest", "ix", "blue r", "--json").stdout) == [{"suggestion": "blue red", "count": 3}]
+    assert json.loads(cli("suggest", "ix", "blue o", "--json").stdout) == [{"suggestion": "blue owl", "count": 1}]
 
     cli("synonyms", "ix", "--add", "o'vixen", "fox")
     cli("synonyms", "ix", "--add", "bird", "hen")

@@ -128,10 +128,11 @@ def test_own_stop_words_are_left_out_everywhere(db, url):
     create_index(url, stop_words=["RED", "Ówl"])
     db.execute("insert into d values (4, 'the red owl flies'), (5, 'owls')")
     db.execute("insert into ix.synonyms values ('red vixen', 'fox')")
-    assert found(db, "red owl") == found(db, "re*") == call(db, "suggest", "re") == []
+    assert found(db, "red owl hen") == [2]
+    assert found(db, "re*") == call(db, "suggest", "re") == []
     assert found(db, "+red +vixen") == [1]
     assert found(db, "owls") == [5]
-    assert found(db, '"blue red sings"') == [3]
+    assert (found(db, '"blue owl sings"'), found(db, '"blue red sings"')) == ([3], [])
     assert db.execute("select length from ix.documents where id = 4").fetchone() == (1,)
     assert db.execute("select ix.snippet(1, 'red fox')").fetchone() == ("red <mark>fox</mark>",)
     with pytest.raises(psycopg.errors.InvalidParameterValue, match="'red' cannot be a synonym"):

@@ -296,9 +296,10 @@ def test_null_is_an_empty_program(parse, syntax):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"syntax": "lucene"}, "syntax is 'lucene': use 'web', 'strict' or 'plain'"),
+        ({"syntax": "lucene"}, "syntax is 'lucene': use 'web', 'strict', 'plain', 'forgiving' or 'typing'"),
         ({"syntax": None}, "syntax is NULL"),
-        ({"operator": "AND"}, "operator is 'AND': use 'or' or 'and'"),
+        ({"operator": "AND"}, "operator is 'AND': use 'or', 'and', or a share"),
+        ({"operator": "101%"}, "operator is '101%'"),
         ({"operator": None}, "operator is NULL"),
     ],
 )
@@ -411,7 +412,7 @@ def test_bare_query_is_its_terms_side_by_side(parse, module_db, syntax, analyzer
     rng = random.Random(syntax + analyzer)
     bare = 0
     for _ in range(500):
-        query = "".join(rng.choices([*FRAGMENTS, *["red", " Foxes", " ", " or", ", "] * 15], k=rng.randint(0, 6)))
+        query = "".join(rng.choices([*FRAGMENTS, *["red", " Foxes", " ", " or", ", "] * 30], k=rng.randint(0, 6)))
         is_bare, terms = module_db.execute(
             f"select {RUNTIME}.is_bare(%(q)s, %(s)s, %(a)s), sqlir.query_terms(%(q)s, %(a)s, null)",
             {"q": query, "s": syntax, "a": analyzer},

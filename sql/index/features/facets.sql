@@ -194,6 +194,7 @@ declare
 {% endif %}
   source regclass;
 begin
+  {{ m.take_language() }}
   if top < 0 then
     perform sqlir.refuse_parameter('top', top::text, '0 or more, or null for all');
   end if;

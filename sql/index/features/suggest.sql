@@ -1,4 +1,6 @@
 {% import "index/macros.sql" as m with context %}
+{# Up to this many matches are read to find the words in them, at about 10 microseconds each. #}
+{% set matches_to_read = 3000 %}
 -- Completing a word.
 
 -- The `top` commonest words that begin with a folded prefix, judged from each segment's `depth` commonest. Rows that
@@ -55,21 +57,67 @@ language sql stable as {% filter body %}
   select c.word, c.count::bigint, c.is_exact from counted c where c.count > 0 order by c.count desc, c.word collate "C" limit top
 {% endfilter %};
 
-create or replace function {{ ix }}.suggest(prefix text, top bigint default 10{{ m.scope_parameter() }})
+-- The words that begin with a folded prefix, each with its terms, its occurrences, and a bound on how many of a search's
+-- matches hold it. The bound is exact unless `is_rough`: with many matches, counting for every word would cost too much.
+create function {{ ix }}._completions_among(q {{ ix }}._search, prefix text)
+returns table (word text, terms text[], occurrences bigint, matches bigint, is_rough boolean)
+language plpgsql stable set work_mem = '32MB' as {% filter body %}
+declare
+  total constant bigint := {{ ix }}._count_matches(q);
+  ids bigint[];
+begin
+  if total = 0 then
+    return;
+  elsif total <= {{ matches_to_read }} then
+    ids := array(
+      select {{ m.first_id("s.id") }} + unnest(sqlir.to_docs(s.mask)) from unnest(q.segments, q.masks) s (id, mask));
+  end if;
+  return query
+  with words as materialized (
+    select w.word collate "C", w.term collate "C", sum(w.count) as count
+    from {{ ix }}._words_between(q.scope, prefix, sqlir.past(prefix), prefix) w
+    where not sqlir.is_hidden(w.term) and sqlir.is_completion(w.word, prefix, {{ analyzer }})
+    group by 1, 2
+    having sum(w.count) > 0
+  ),
+  read as (
+    select t.term, count(distinct t.id) as matches
+    from (
+      select d.id, unnest(sqlir.indexed_terms(d.terms)) as term from {{ ix }}._documents_of(ids) d
+      union all
+      select -l.ordinality, unnest(sqlir.indexed_terms(l.terms)) from unnest(q.buffered) with ordinality l
+    ) t
+    where ids is not null and (t.term in (select w.term from words w)) is true
+    group by t.term
+  )
+  select w.word, array_agg(w.term), sum(w.count)::bigint,
+    case when ids is null then least(sum(w.of_term), total) else sum(r.matches) end::bigint, ids is null
+  -- A full join can only hash or merge.
+  from (select w.*, sum(w.count) over (partition by w.term) as of_term from words w) w full join read r on r.term = w.term
+  group by w.word
+  having ids is null or sum(r.matches) > 0;
+end
+{% endfilter %};
+
+create or replace function {{ ix }}.suggest(prefix text, top bigint default 10{{ m.scope_parameter() }}, {{ m.row_parameters() }})
 returns table (suggestion text, count bigint)
 language plpgsql stable
 {{ m.steady_plans() }}
 as {% filter body %}
 declare
-  the_scope constant {{ scope.type }} := ({{ ix }}._start({{ m.scope_argument() }})).scope;
+  q {{ ix }}._search := {{ ix }}._start({{ m.scope_argument() }});
   words text[];
   head text := '';
   beginning text collate "C";
-  past text collate "C";
   depth bigint := 2 * least(top, {{ 2 ** 29 }});
   counts bigint[];
   is_exact boolean;
+  context text;
+  candidate record;
+  matches bigint;
+  best sqlir.tally := sqlir.empty_tally(top);
 begin
+  {{ m.take_language() }}
   if top < 0 then
     perform sqlir.refuse_parameter('top', top::text, '0 or more, or null for all');
   elsif octet_length(prefix) > 1000 then
@@ -82,19 +130,37 @@ begin
     head := left(prefix, (sqlir.typed_words(prefix, {{ analyzer }})).starts[cardinality(words)] - 1);
   end if;
   beginning := sqlir.fold(words[cardinality(words)], {{ analyzer }});
-  past := sqlir.past(beginning);
 
+  if head = '' and filter is null and among is null then
+    loop
+      select array_agg(c.word), array_agg(c.count), bool_and(c.is_exact) into words, counts, is_exact
+      from {{ ix }}._completions(q.scope, beginning, sqlir.past(beginning), top, depth) c;
+      exit when is_exact is not false;
+      depth := least(depth * 4, {{ 2 ** 30 }});
+    end loop;
+    return query select unnest(words), unnest(counts);
+    return;
+  end if;
+
+  -- The words before tell which completions are worth trying. A search for each of those has the last word.
+  context := sqlir.context_of(head, {{ analyzer }}, {{ stop_words }});
+  q := {{ ix }}._matches(context, 'web', 'and', filter, among, {{ m.scope_argument() }});
+  for candidate in
+    select c.*, case when head = '' then c.occurrences else c.matches end as bound
+    from {{ ix }}._completions_among(q, beginning) c
+    order by bound desc, c.word collate "C"
   loop
-    select array_agg(c.word), array_agg(c.count), bool_and(c.is_exact) into words, counts, is_exact
-    from {{ ix }}._completions(the_scope, beginning, past, top, depth) c;
-    exit when is_exact is not false;
-    depth := least(depth * 4, {{ 2 ** 30 }});
+    exit when not sqlir.would_enter(best, head || candidate.word, candidate.bound);
+    if candidate.is_rough and head <> '' then
+      continue when not sqlir.would_enter(best, head || candidate.word, {{ ix }}._count_documents(q, candidate.terms) + cardinality(q.buffered));
+    end if;
+    matches := {{ m.count_rows("head || candidate.word", "'and'") }};
+    continue when matches = 0;
+    best := sqlir.with_entry(best, head || candidate.word, case when head = '' then candidate.occurrences else matches end);
   end loop;
-  for i in 1..coalesce(cardinality(words), 0) loop
-    suggestion := head || words[i];
-    count := counts[i];
-    return next;
-  end loop;
+  return query select unnest(best.entries), unnest(best.counts);
 end
 {% endfilter %};
-{{ m.describe("function", "suggest", "completions of the last word that was typed, commonest first") }}
+{{ m.describe("function", "suggest", "completions of the last word that was typed, which find the most rows") }}
+
+{% include "index/features/corrections.sql" %}

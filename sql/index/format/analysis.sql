@@ -1,15 +1,25 @@
 {% import "index/macros.sql" as m with context %}
 {# From a row of the source to what the index stores of it. #}
 
+{# The rows (n, terms, words, length) for an array of a field's `texts`. `languages` has those of their rows. #}
+{% macro of_field(number, texts, languages) -%}
+{% set has_values = index.fields[number - 1].kind != "text" %}
+{% if index.language_column %}
+sqlir.encode_in_languages({{ texts }}, {{ languages }}, {{ analyzer }}, {{ stop_words }}, {{ has_values | lower }}, {{ (number == 1) | lower }})
+{%- else %}
+sqlir.{% if has_values %}analyze_values{% else %}encode{% endif %}({{ texts }}, {{ analyzer }}, {{ stop_words }})
+{%- endif %}
+{%- endmacro %}
+
 {# One short `row` with each field's terms_N, words_N and length_N, as a relation. It needs `stemmer` and `stop_list`. #}
 {% macro of_row(row) -%}
 (select {{ row }}.*, {{ m.each(fields, "f@.terms as terms_@, f@.words as words_@, f@.length as length_@") }}
  from
 {% for field in index.fields %}
-{% if field.kind == "text" %}
+{% if field.kind == "text" and not index.language_column %}
    sqlir.analyze_text({{ row }}.field_{{ loop.index }}, {{ analyzer }}, stemmer, stop_list) f{{ loop.index }}{{ "," if not loop.last else ")" }}
 {% else %}
-   sqlir.analyze_values(array[{{ row }}.field_{{ loop.index }}], {{ analyzer }}, {{ stop_words }}) f{{ loop.index }}{{ "," if not loop.last else ")" }}
+   {{ of_field(loop.index, "array[%s.field_%d]" % (row, loop.index), "array[%s.language]" % row) }} f{{ loop.index }}{{ "," if not loop.last else ")" }}
 {% endif %}
 {% endfor %}
 {%- endmacro %}

@@ -52,6 +52,7 @@ declare
   matches record;
   docs int[];
 begin
+  {{ m.take_language() }}
   {{ tokens.try_on_behalf("match", passed ~ ", order_by, top", "keys") | indent(2) }}
   if order_by is not null or top is not null then
     return query select * from {{ ix }}._in_order({{ ix }}._matches({{ arguments }}), order_by, top);
@@ -83,6 +84,7 @@ declare
   matches record;
   total bigint;
 begin
+  {{ m.take_language() }}
   {{ tokens.try_on_behalf("count", passed, "count") | indent(2) }}
   admitted := {{ ix }}._boolean_search({{ arguments }});
   q := admitted.q;

@@ -13,18 +13,26 @@ create function {{ ix }}._parse(
 language plpgsql stable as {% filter body %}
 declare
   patterns sqlir.clause[];
+{% if index.language_column %}
+  tag constant text := sqlir.language_tag(analyzer, {{ analyzer }});
+{% endif %}
 begin
 {% if index.language_column %}
   synonyms := sqlir.synonyms_in(synonyms, query, analyzer, {{ analyzer }}, {{ stop_words }});
 {% endif %}
-  program := sqlir.parse(query, syntax, operator, {{ reader }}, {{ stop_words }}, {{ v.field_names() }}, synonyms);
-  patterns := sqlir.patterns(program);
-  if patterns is not null then
-    expansions := {{ ix }}._expand(q.scope, patterns);
+  -- A forgiving query first asks what the rows hold, in a few rounds.
+  expansions := sqlir.first_expansions(syntax);
+  loop
+    program := sqlir.parse(query, syntax, operator, {{ reader }}, {{ stop_words }}, {{ v.field_names() }}, synonyms, expansions);
+    patterns := sqlir.patterns(program, expansions);
+    exit when patterns is null;
 {% if index.language_column %}
-    expansions := sqlir.expansions_in(expansions, sqlir.language_tag(analyzer, {{ analyzer }}));
+    expansions := coalesce(expansions, '{}') || sqlir.expansions_in({{ ix }}._expand(q.scope, patterns, tag), tag);
+{% else %}
+    expansions := coalesce(expansions, '{}') || {{ ix }}._expand(q.scope, patterns);
 {% endif %}
-  end if;
+    exit when not sqlir.is_question(program[1]);
+  end loop;
 end
 {% endfilter %};
 

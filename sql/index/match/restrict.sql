@@ -6,6 +6,12 @@ language plpgsql stable as {% filter body %}
 declare
   passes varbit;
 begin
+{% if index.language_column %}
+  if filter ? '$language' then
+    q := {{ ix }}._restrict({{ ix }}._admit(q, sqlir.language_program(filter), null), sqlir.language_program(filter));
+    filter := nullif(filter -> 'filter', 'null');
+  end if;
+{% endif %}
   if filter is not null then
     q := {{ ix }}._apply_filter(q, filter);
   end if;

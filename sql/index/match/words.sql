@@ -1,7 +1,7 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/format/word_macros.sql" as v with context %}
 -- From words as they were written to terms. A word may have a row in each segment and buffered document, and their
--- signed counts add up. All but the last of these functions are inlined.
+-- signed counts add up. The functions in SQL are inlined.
 
 -- A segment's words whose folded form is at least `low`, below `high`, and contains `holding`.
 create function {{ ix }}._stored_words(the_segment int, low text, high text, holding text default '')
@@ -88,8 +88,14 @@ language sql stable as {% filter body %}
   select * from {{ ix }}._visible_words(the_scope, low, high, holding) where sqlir.is_masked()
 {% endfilter %};
 
--- The expansions of some patterns: see sql/runtime/query/patterns.sql.
-create function {{ ix }}._expand(the_scope {{ scope.type }}, patterns sqlir.clause[]) returns jsonb
+-- The number of a search's matches.
+create function {{ ix }}._count_matches(q {{ ix }}._search) returns bigint
+language sql stable as {% filter body %}
+  select cardinality(q.buffered) + (select coalesce(sum(bit_count(mask)), 0) from unnest(q.masks) mask)::bigint
+{% endfilter %};
+
+-- The expansions of some patterns: see patterns.sql and forgiving.sql in sql/runtime/query. `tag` is a language's.
+create function {{ ix }}._expand(the_scope {{ scope.type }}, patterns sqlir.clause[], tag text default '') returns jsonb
 language plpgsql stable as {% filter body %}
 declare
   pattern sqlir.clause;
@@ -102,11 +108,29 @@ declare
   total bigint := 0;
   keys text[];
   expansions jsonb[];
+  held constant text[] := sqlir.with_tags(sqlir.terms_in_question(patterns), tag);
+  df float8[];
 begin
+  if held <> '{}' then
+    df := (({{ ix }}._collect_statistics({{ ix }}._start(the_scope), sqlir.resolve_terms(held))).stats).df;
+  end if;
   foreach pattern in array patterns loop
+    keys := keys || sqlir.pattern_key(pattern);
     kind := pattern.kind;
     letters := pattern.terms[1];
-    if kind = 'fuzzy' then
+    if kind = 'held' then
+      pattern.terms := sqlir.with_tags(pattern.terms, tag);
+      size := case
+        when cardinality(pattern.terms) = 1 then df[array_position(held, pattern.terms[1])]
+        else {{ ix }}._count_matches({{ ix }}._matches(
+          sqlir.resolve(array[sqlir.phrase_leaf(pattern, pattern.terms, 0)], null, false)::text, 'resolved', 'or', null, null, the_scope))
+      end;
+      expansion := case when size > 0 then jsonb_build_object(pattern.terms[1], size) end;
+      size := 0;
+    elsif kind = 'commonest' then
+      select jsonb_object_agg(s.suggestion, s.count), count(*) into expansion, size
+      from {{ ix }}.suggest(letters, sqlir.commonest_completions(){{ ", the_scope" if index.scope }}) s;
+    elsif kind = 'fuzzy' then
       select jsonb_object_agg(n.term, n.count), count(*) into expansion, size
       from (select n.term collate "C", sum(n.count) as count from {{ ix }}._near_words(the_scope, letters, pattern.distance) n group by 1) n;
     else
@@ -127,7 +151,6 @@ begin
       ) w;
     end if;
     total := sqlir.count_expansion(pattern, size, total);
-    keys := keys || sqlir.pattern_key(pattern);
     expansions := expansions || coalesce(expansion, '{}');
   end loop;
   return (select jsonb_object_agg(e.key, e.expansion) from unnest(keys, expansions) e (key, expansion));

@@ -49,7 +49,7 @@ create or replace function {{ ix }}.explain(
 {% for name, p in built_in_parameters.items() %}
   {{ name | ident }} {{ p.sql_type }} default null,
 {% endfor %}
-  syntax text default 'web', operator text default 'or'{{ m.scope_parameter() }}, filter jsonb default null, among {{ key_type }}[] default null,
+  syntax text default 'web', operator text default 'or'{{ m.scope_parameter() }}, {{ m.row_parameters() }},
   boost jsonb default null
 ) returns table ({{ columns }})
 language sql stable as {% filter body %}
@@ -58,6 +58,6 @@ language sql stable as {% filter body %}
     key, query, model,
     sqlir.merge_parameters(parameters, jsonb_build_object(
       {% for name in built_in_parameters %}{{ name | literal }}, {{ name | ident }}{{ ", " if not loop.last else "" }}{% endfor %})),
-    syntax, operator, {{ m.scope_argument() }}, filter, among, boost)
+    syntax, operator, {{ m.scope_argument() }}, {{ "sqlir.with_language(filter, language)" if index.language_column else "filter" }}, among, boost)
 {% endfilter %};
 {{ m.describe("function", "explain", "the share that each query term, boost and signal has in a row's score") }}

@@ -19,6 +19,7 @@ language plpgsql stable
 {{ m.steady_plans() }} set work_mem = '32MB'
 as {% filter body %}
 begin
+  {{ m.take_language() }}
   {{ tokens.try_on_behalf(model.name, passed | join(", "), "hits", scoring.variables) | indent(2) }}
   return query select * from {{ ix }}._best_hits(
     {{ ix }}._prepare({% if is_own %}{{ ix }}._own_model_{% else %}sqlir.model_{% endif %}{{ model.name }}({{ parameters | map("ident") | join(", ") }}), query, syntax, operator, {{ m.scope_argument() }}),

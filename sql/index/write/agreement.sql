@@ -116,7 +116,7 @@ end
 -- Whether this server would not make the terms that the index holds.
 create function {{ store }}.stems_differently() returns boolean
 language sql stable as {% filter body %}
-  select exists (select from {{ store }}.state s where s.analyzer_fingerprint <> sqlir.analyzer_fingerprint({{ analyzer }}))
+  select exists (select from {{ store }}.state s where s.analyzer_fingerprint <> {{ m.analyzer_fingerprint() }})
 {% endfilter %};
 
 -- Whether the catalog is as it was when `guard` found that all relations agree.
@@ -164,7 +164,7 @@ begin
   -- A dump of the schema alone has neither of these rows, and its index is filled by this server.
   insert into {{ store }}.access_token select where not exists (select from {{ store }}.access_token) on conflict do nothing;
   insert into {{ store }}.state (is_ready, analyzer_fingerprint)
-  select true, sqlir.analyzer_fingerprint({{ analyzer }}) where not exists (select from {{ store }}.state)
+  select true, {{ m.analyzer_fingerprint() }} where not exists (select from {{ store }}.state)
   on conflict do nothing;
 end
 {% endfilter %};

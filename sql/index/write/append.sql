@@ -1,7 +1,7 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/write/macros.sql" as w with context %}
 {% import "index/format/analysis.sql" as analyzed with context %}
-{% set given = "sign, version, partition, scope, " ~ m.each(carried, "@") ~ ", " ~ m.each(fields, "field_@") %}
+{% set given = "sign, version, partition, scope, " ~ m.each(carried, "@") ~ ", " ~ m.analysed() %}
 {% macro append_all() -%}
 with written as (
   {{ w.append(caller=caller) | indent(2) }}
@@ -30,7 +30,7 @@ language sql stable parallel safe as {% filter body %}
   from rows from (
     unnest(batch),
 {% for field in index.fields %}
-    sqlir.{{ "encode" if field.kind == "text" else "analyze_values" }}(array(select b.field_{{ loop.index }} from unnest(batch) b), {{ analyzer }}, {{ stop_words }}){{ "," if not loop.last else "" }}
+    {{ analyzed.of_field(loop.index, "array(select b.field_%d from unnest(batch) b)" % loop.index, "array(select b.language from unnest(batch) b)") }}{{ "," if not loop.last else "" }}
 {% endfor %}
   ) a ({{ given }}, {{ m.each(fields, "n_@, terms_@, words_@, length_@") }})
 {% endcall %}

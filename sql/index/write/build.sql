@@ -140,11 +140,11 @@ create function {{ store }}.finish() returns void
 language plpgsql set search_path = pg_catalog, pg_temp as {% filter body %}
 begin
   truncate {{ store }}.staged;
-  if (select s.analyzer_fingerprint <> sqlir.analyzer_fingerprint({{ analyzer }}) from {{ store }}.state s) then
+  if (select s.analyzer_fingerprint <> {{ m.analyzer_fingerprint() }} from {{ store }}.state s) then
     reindex table {{ ix }}.synonyms;
   end if;
   update {{ store }}.state
-  set is_ready = true, analyzer_fingerprint = sqlir.analyzer_fingerprint({{ analyzer }})
+  set is_ready = true, analyzer_fingerprint = {{ m.analyzer_fingerprint() }}
   where true;
   perform {{ store }}.settle_relations(null);
   perform {{ store }}.work(array(select distinct p.scope from {{ store }}.pending p), {{ max_segment_cost }}, 'writer');

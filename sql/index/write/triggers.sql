@@ -5,17 +5,17 @@
 {% macro changed() -%}
 select c.sign,
 {% if filters %}
-  case when sum(c.sign) over (partition by {{ m.each(keys, "c.@") }}, c.scope, {{ m.each(fields, "c.field_@") }}) = 0
+  case when sum(c.sign) over (partition by {{ m.each(keys, "c.@") }}, c.scope, {{ m.analysed("c.") }}) = 0
     and current_setting('transaction_isolation') <> 'serializable' and not (select {{ store }}.exposure() is not null or exists (select from {{ store }}.marks))
     and exists {{ m.known_terms("c") | indent(4) }}
   then '1'::xid end,
 {% else %}
   c.version,
 {% endif %}
-  c.partition, c.scope, {{ m.each(carried, "c.@") }}, {{ m.each(fields, "c.field_@") }}
+  c.partition, c.scope, {{ m.each(carried, "c.@") }}, {{ m.analysed("c.") }}
 from (
   select e.*, sum(e.sign) over (
-    partition by row({{ m.each(carried, "e.@") }}, e.scope)::text collate "C", {{ m.each(fields, "e.field_@") }}
+    partition by row({{ m.each(carried, "e.@") }}, e.scope)::text collate "C", {{ m.analysed("e.") }}
   ) as net
   from (
     {{ caller() | trim | indent(4) }}

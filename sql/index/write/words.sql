@@ -54,7 +54,7 @@ begin
     -- Words that fold alike have one rank, and so share a block.
     select f.*, rank() over (order by f.folded) / {{ block_words }} as block
     from (
-      select sqlir.fold(u.word, {{ analyzer }}) collate "C" as folded, u.*
+      select {{ v.fold("u") }} collate "C" as folded, u.*
       from (select unnest(spellings) as word, unnest(stems) as term, unnest(totals) as total) u
     ) f
   ) w

@@ -9,6 +9,26 @@ language sql immutable parallel safe as $$
   select (kind, 0, terms, field, 0, boost, true, true)::sqlir.clause
 $$;
 
+-- Gives each `(` the index of its `)` again, after tokens were added.
+create or replace function sqlir.pair_parentheses(tokens sqlir.clause[]) returns sqlir.clause[]
+language plpgsql immutable strict parallel safe as $$
+declare
+  open_groups int[];
+  depth int := 0;
+begin
+  for i in 1..cardinality(tokens) loop
+    if tokens[i].kind = '(' then
+      depth := depth + 1;
+      open_groups[depth] := i;
+    elsif tokens[i].kind = ')' then
+      tokens[open_groups[depth]].distance := i;
+      depth := depth - 1;
+    end if;
+  end loop;
+  return tokens;
+end
+$$;
+
 create or replace function sqlir.stands_free(previous sqlir.clause, next sqlir.clause) returns boolean
 language sql immutable parallel safe as $$
   select (previous.kind in ('NOT', '+', 'AND', 'OR') or next.kind in ('AND', 'OR')) is not true
@@ -99,8 +119,6 @@ declare
   last int;
   token sqlir.clause;
   widened sqlir.clause[];
-  open_groups int[];
-  depth int := 0;
 begin
   tokens := sqlir.separate_words(tokens, analyzer);
   for i in 1..coalesce(cardinality(tokens), 0) loop
@@ -128,16 +146,9 @@ begin
       else sqlir.with_alternatives(tokens[first:last], found_key, synonyms -> found_key, analyzer, stop_words)
     end loop
       widened := widened || token;
-      if token.kind = '(' then
-        depth := depth + 1;
-        open_groups[depth] := cardinality(widened);
-      elsif token.kind = ')' then
-        widened[open_groups[depth]].distance := cardinality(widened);
-        depth := depth - 1;
-      end if;
     end loop;
     first := last + 1;
   end loop;
-  return widened;
+  return sqlir.pair_parentheses(widened);
 end
 $$;

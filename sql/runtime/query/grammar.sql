@@ -24,10 +24,24 @@ language sql immutable parallel safe as $$
   select (token.kind in ('AND', 'OR', 'NOT') and token.terms is null) is true
 $$;
 
--- The programs of `arity` operands as one. A single operand needs no operator.
-create or replace function sqlir.joined(operands sqlir.clause[], kind text, arity int) returns sqlir.clause[]
+-- The step that wants a share, such as '75%', of `arity` sets: rounded down, and at least one.
+create or replace function sqlir.share_step(share text, arity int) returns sqlir.clause
+language plpgsql immutable parallel safe as $$
+declare
+  needed constant int := arity * rtrim(share, '%')::int / 100;
+  step sqlir.clause := sqlir.operator_step(case when needed <= 1 then 'or' when needed = arity then 'and' else 'at_least' end, arity);
+begin
+  step.distance := case step.kind when 'at_least' then needed else 0 end;
+  return step;
+end
+$$;
+
+-- The programs of `arity` operands as one, under 'and', 'or' or a share. A single operand needs no operator.
+create or replace function sqlir.joined(operands sqlir.clause[], operator text, arity int) returns sqlir.clause[]
 language sql immutable parallel safe as $$
-  select operands || case when arity > 1 then array[sqlir.operator_step(kind, arity)] end
+  select operands || case
+    when arity > 1 then array[case when operator in ('and', 'or') then sqlir.operator_step(operator, arity) else sqlir.share_step(operator, arity) end]
+  end
 $$;
 
 -- The program of the group that opens with tokens[i], or of the whole query for i = 0. `context` has the field,
@@ -152,22 +166,24 @@ begin
     has_plus := false;
   end loop;
 
-  return sqlir.side_by_side(required, required_count, optional, optional_count, optional_only_scores);
+  return sqlir.side_by_side(required, required_count, optional, optional_count, optional_only_scores, operator);
 end
 $$;
 
--- Clauses side by side: a row passes every required one, and an optional one unless those only score.
+-- Clauses side by side: a row passes every required one, and one or a share of the optional ones. Under 'or' those
+-- may only score.
 create or replace function sqlir.side_by_side(
-  required sqlir.clause[], required_count int, optional sqlir.clause[], optional_count int, optional_only_scores boolean
+  required sqlir.clause[], required_count int, optional sqlir.clause[], optional_count int, optional_only_scores boolean,
+  operator text
 ) returns sqlir.clause[]
 language plpgsql immutable parallel safe as $$
 begin
   if optional is null then
     return sqlir.joined(required, 'and', required_count);
-  elsif optional_only_scores then
+  elsif optional_only_scores and operator = 'or' then
     return sqlir.joined(required || sqlir.scoring_leaves(optional), 'and', required_count);
   end if;
-  return sqlir.joined(sqlir.joined(optional, 'or', optional_count) || required, 'and', required_count + 1);
+  return sqlir.joined(sqlir.joined(optional, operator, optional_count) || required, 'and', required_count + 1);
 end
 $$;
 
@@ -205,7 +221,7 @@ begin
     pending := pending - 1;
     continue when step.arity = 0;
     parent := parents[pending + 1];
-    if step.arity > 1 and step.kind = program[parent].kind then
+    if step.kind in ('and', 'or') and step.kind = program[parent].kind then
       program[parent].arity := program[parent].arity + step.arity - 1;
       program[i] := null;
     else

@@ -6,10 +6,11 @@ create or replace function sqlir.expansions_in(expansions jsonb, tag text) retur
 language plpgsql stable strict parallel safe as $$
 begin
   return (
-    select jsonb_object_agg(p.key, (
+    -- The commonest completions are words, which have no tags.
+    select jsonb_object_agg(p.key, case when starts_with(p.key, 'commonest') then p.value else (
       select coalesce(jsonb_object_agg(split_part(t.key, '/', 1), t.value), '{}')
       from jsonb_each(p.value) t
-      where t.key = sqlir.with_tag(split_part(t.key, '/', 1), tag)))
+      where t.key = sqlir.with_tag(split_part(t.key, '/', 1), tag)) end)
     from jsonb_each(expansions) p);
 end
 $$;
@@ -112,4 +113,22 @@ $$;
 create or replace function sqlir.language_step(language text) returns sqlir.clause
 language sql immutable parallel safe as $$
   select ('term', 0, array[sqlir.language_term(language)], 0, 0, 1, false, true)::sqlir.clause
+$$;
+
+-- A filter that also keeps only the rows of one language. A blank name is no language, as NULL is.
+create or replace function sqlir.with_language(filter jsonb, language text) returns jsonb
+language plpgsql stable parallel safe as $$
+begin
+  if coalesce(btrim(language), '') = '' then
+    return filter;
+  elsif sqlir.language_of(language) is null then
+    perform sqlir.refuse_parameter('language', language, 'a code or a name, such as de, de-AT or german');
+  end if;
+  return jsonb_build_object('$language', sqlir.language_of(language), 'filter', filter);
+end
+$$;
+
+create or replace function sqlir.language_program(filter jsonb) returns sqlir.clause[]
+language sql immutable parallel safe as $$
+  select array[sqlir.language_step(filter ->> '$language')]
 $$;

@@ -209,7 +209,8 @@ begin
       end if;
     end if;
     foreach step in array sqlir.parse_readings(
-      token, compound, case when token.kind = 'plain' or compound <> compounds then operator end, analyzer, stemmer, stop_list)
+      token, compound, case when token.kind = 'plain' or compound <> compounds then case operator when 'or' then 'or' else 'and' end end,
+      analyzer, stemmer, stop_list)
     loop
       program := program || step;
     end loop;

@@ -5,6 +5,7 @@
 -- with a FROM would cost as much as all of them.
 {% set max_characters = 100000 %}
 {% set max_words = 10000 %}
+{% set syntaxes = "'web', 'strict', 'plain', 'forgiving', 'typing'" %}
 {% set word = "(?:[A-Z]?[a-z]+|[0-9]+)" %}
 
 -- A query as a postfix program over sets of rows. It is empty (no rows), or leaves one set on the stack.
@@ -18,20 +19,26 @@
 --   character      a lone one of a script that is cut into pairs
 --   all            none: it gives every row
 --   and, or        take `arity` sets, two or more
+--   at_least       takes `arity` sets                          how many of them a row must be in
 --   not            takes one set and gives all other rows
 --
 -- The others are leaves, of arity 0. `field` is a position in `fields`, or 0 for any. A leaf that is excluded has
 -- `scores` false. One that only scores, like b in `+a b`, has `matches` false and stays off the stack.
+--
+-- Under 'forgiving' and 'typing' it may give questions instead, which are not yet in `expansions`: see forgiving.sql.
+-- With NULL for those, it forgives nothing.
 create or replace function sqlir.parse(
-  query text, syntax text, operator text, analyzer text, stop_words text[], fields text[], synonyms jsonb default null
+  query text, syntax text, operator text, analyzer text, stop_words text[], fields text[], synonyms jsonb default null,
+  expansions jsonb default null
 ) returns sqlir.clause[]
 language plpgsql stable parallel safe as $$
 declare
   tokens sqlir.clause[];
   program sqlir.clause[];
   keeps_stop_words boolean;
+  is_forgiving constant boolean := syntax in ('forgiving', 'typing');
 begin
-  if (syntax collate "C" in ('web', 'strict', 'plain') and operator collate "C" in ('or', 'and')
+  if (syntax collate "C" in ({{ syntaxes }}) and operator collate "C" in ('or', 'and')
       and octet_length(query) < {{ max_words // 2 }}) is not true then
     perform sqlir.check_query(query collate "C", syntax, operator, analyzer);
   end if;
@@ -55,8 +62,19 @@ begin
     when syntax = 'plain' then array[('plain', 1, array[query], 0, 0, 1, true, true)::sqlir.clause]
     else sqlir.lex(query collate "C", syntax = 'strict', fields)
   end;
+  if is_forgiving then
+    tokens := sqlir.exclusions_as_text(tokens);
+  end if;
   if synonyms is not null and tokens is not null then
     tokens := sqlir.add_synonyms(tokens, synonyms, analyzer, stop_words);
+  end if;
+  if is_forgiving and tokens is not null and expansions is not null then
+    tokens := sqlir.forgive(
+      tokens, syntax = 'typing' and query collate "C" !~ ('[[:space:])"' || sqlir.unicode_spaces() || ']$'), operator collate "C", analyzer,
+      sqlir.stemmer(analyzer), sqlir.stop_list(stop_words, analyzer), expansions);
+    if sqlir.is_question(tokens[1]) then
+      return tokens;
+    end if;
   end if;
   foreach keeps_stop_words in array array[false, true] loop
     program := sqlir.parse_group(
@@ -74,10 +92,10 @@ language plpgsql immutable parallel safe as $$
 declare
   words int;
 begin
-  if (syntax in ('web', 'strict', 'plain')) is not true then
-    raise exception 'syntax is %: use ''web'', ''strict'' or ''plain''', quote_nullable(syntax) using errcode = '22023';
-  elsif (operator in ('or', 'and')) is not true then
-    raise exception 'operator is %: use ''or'' or ''and''', quote_nullable(operator) using errcode = '22023';
+  if (syntax in ({{ syntaxes }})) is not true then
+    raise exception 'syntax is %: use ''web'', ''strict'', ''plain'', ''forgiving'' or ''typing''', quote_nullable(syntax) using errcode = '22023';
+  elsif (operator collate "C" ~ '^(?:or|and|100%|[0-9]{1,2}%)$') is not true then
+    raise exception 'operator is %: use ''or'', ''and'', or a share of the words such as ''75%%''', quote_nullable(operator) using errcode = '22023';
   elsif length(query) > {{ max_characters }} then
     raise exception 'the query has % characters, and the limit is {{ max_characters }}: shorten it', length(query)
       using errcode = '54000';

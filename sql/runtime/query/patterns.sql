@@ -7,7 +7,7 @@
 
 create or replace function sqlir.pattern_key(pattern sqlir.clause) returns text
 language sql stable parallel safe as $$
-  select concat(pattern.kind, pattern.distance, ':', pattern.terms[1])
+  select concat(pattern.kind, pattern.distance, ':', case pattern.kind when 'held' then array_to_string(pattern.terms, ' ') else pattern.terms[1] end)
 $$;
 
 create or replace function sqlir.pattern(kind text, letters text, edits int default 0) returns sqlir.clause
@@ -15,8 +15,9 @@ language sql immutable parallel safe as $$
   select (kind, 0, array[letters], 0, edits, 1, true, true)::sqlir.clause
 $$;
 
--- The distinct prefixes, suffixes, infixes, fuzzy words and lone characters of a program; NULL if it has none.
-create or replace function sqlir.patterns(program sqlir.clause[]) returns sqlir.clause[]
+-- The distinct prefixes, suffixes, infixes, fuzzy words and lone characters of a program, or its questions, that are
+-- not yet in `expansions`; NULL if there are none.
+create or replace function sqlir.patterns(program sqlir.clause[], expansions jsonb default null) returns sqlir.clause[]
 language plpgsql stable parallel safe as $$
 declare
   step sqlir.clause;
@@ -27,7 +28,9 @@ declare
   scans int := 0;
 begin
   foreach step in array program loop
-    if step.kind in ('prefix', 'suffix', 'infix', 'fuzzy', 'character') then
+    if sqlir.is_question(step) then
+      patterns := patterns || step;
+    elsif step.kind in ('prefix', 'suffix', 'infix', 'fuzzy', 'character') then
       patterns := patterns || sqlir.pattern(step.kind, step.terms[1], step.distance);
     elsif step.kind in ('phrase', 'phrase_prefix') then
       if step.kind = 'phrase_prefix' then
@@ -39,8 +42,8 @@ begin
       end loop;
     end if;
   end loop;
-  if cardinality(patterns) > 1 then
-    patterns := array(select distinct p from unnest(patterns) p order by p);
+  if cardinality(patterns) > 1 or patterns is not null and expansions <> '{}' then
+    patterns := array(select distinct p from unnest(patterns) p where (expansions ? sqlir.pattern_key(p)) is not true order by p);
     foreach pattern in array patterns loop
       if pattern.kind = 'fuzzy' then
         lookups := sqlir.count_typo_lookup(lookups);
@@ -51,7 +54,7 @@ begin
       raise exception 'the query has more words that begin with * than the limit of {{ max_scans }}: shorten it' using errcode = '54000';
     end if;
   end if;
-  return patterns;
+  return nullif(patterns, '{}');
 end
 $$;
 

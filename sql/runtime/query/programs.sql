@@ -1,11 +1,41 @@
 -- Running a parsed query. sqlir.parse describes the program.
 
+-- The members of at least `needed` of some sets. Each member has a binary counter, whose digits are bitmaps. It starts
+-- so high that it overflows at `needed`.
+create or replace function sqlir.in_at_least(sets varbit[], needed int) returns varbit
+language plpgsql immutable parallel safe as $$
+declare
+  nothing constant varbit := sets[1] # sets[1];
+  size constant int := ceil(log(2, needed));
+  digits varbit[];
+  carry varbit;
+  before varbit;
+  overflows varbit := nothing;
+begin
+  for digit in 1..size loop
+    digits[digit] := case ((1 << size) - needed) >> (digit - 1) & 1 when 1 then ~nothing else nothing end;
+  end loop;
+  foreach carry in array sets loop
+    for digit in 1..size loop
+      before := digits[digit];
+      digits[digit] := before # carry;
+      carry := before & carry;
+    end loop;
+    overflows := overflows | carry;
+  end loop;
+  return overflows;
+end
+$$;
+
 -- Applies an operator to the top `step.arity` of the first `depth` sets. Its result takes the place of the lowest.
 create or replace function sqlir.combine(step sqlir.clause, stack varbit[], depth int) returns varbit
 language plpgsql immutable parallel safe as $$
 declare
   bits varbit := stack[depth];
 begin
+  if step.kind = 'at_least' then
+    return sqlir.in_at_least(stack[depth - step.arity + 1:depth], step.distance);
+  end if;
   for i in depth - step.arity + 1..depth - 1 loop
     bits := case step.kind when 'and' then bits & stack[i] else bits | stack[i] end;
   end loop;
@@ -25,6 +55,7 @@ begin
     stack[depth - step.arity + 1] := case step.kind
       when 'and' then true = all (stack[depth - step.arity + 1:depth])
       when 'or' then true = any (stack[depth - step.arity + 1:depth])
+      when 'at_least' then cardinality(array_positions(stack[depth - step.arity + 1:depth], true)) >= step.distance
       when 'not' then not stack[depth]
       else step.kind = 'all'
     end;

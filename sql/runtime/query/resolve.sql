@@ -2,6 +2,13 @@
 {# In a program of no more steps, without wildcards, finding repeats would cost more than running them. #}
 {% set short_program = 64 %}
 
+create or replace function sqlir.pool_label(terms text[]) returns text
+language plpgsql immutable parallel safe as $$
+begin
+  return (select string_agg(sqlir.shown(t.term), '|') from unnest(terms) t (term));
+end
+$$;
+
 -- The clauses that a leaf scores as, each with its label as the kind, its share as the boost, and `matches` true if
 -- every row that the leaf matches has one of its terms. Last, with no boost, the term or phrase that matches.
 create or replace function sqlir.resolve_leaf(step sqlir.clause, expansions jsonb) returns sqlir.clause[]
@@ -16,7 +23,7 @@ begin
   step.matches := true;
   if step.kind = 'term' then
     clauses := array[sqlir.leaf(
-      step, case cardinality(step.terms) when 1 then sqlir.shown(step.terms[1]) else array_to_string(step.terms, '|') end, step.terms, 0)];
+      step, case cardinality(step.terms) when 1 then sqlir.shown(step.terms[1]) else sqlir.pool_label(step.terms) end, step.terms, 0)];
   elsif step.kind not in ('phrase', 'phrase_prefix') then
     clauses := case step.kind
       when 'fuzzy' then sqlir.fuzzy_clauses(step, expansions -> sqlir.pattern_key(step))
@@ -66,7 +73,7 @@ begin
     lowest := depth - step.arity + 1;
     distinct_keys := '{}';
     for operand in lowest..depth loop
-      if array_position(distinct_keys, keys[operand]) is null then
+      if step.kind = 'at_least' or array_position(distinct_keys, keys[operand]) is null then
         distinct_keys := distinct_keys || keys[operand];
         continue;
       end if;
@@ -129,9 +136,10 @@ $$;
 -- The clauses that score, from those of each distinct leaf, whose number they have as `distance`. A leaf is typed
 -- `counts` times, with `boosts` as the sum of its boosts.
 --
--- Stop words score only where nothing else does. Otherwise a leaf with nothing else keeps one of them at no weight,
--- since a ranking looks only at rows that have some clause's term.
-create or replace function sqlir.scoring_clauses(clauses sqlir.clause[], counts int[], boosts float8[]) returns sqlir.clause[]
+-- Stop words score only where nothing else does. But a ranking looks only at rows that have some clause's term. So if
+-- stop words `suffice` to match, each leaf with nothing else keeps one of them at no weight.
+create or replace function sqlir.scoring_clauses(clauses sqlir.clause[], counts int[], boosts float8[], suffice boolean)
+returns sqlir.clause[]
 language plpgsql stable parallel safe as $$
 declare
   clause sqlir.clause;
@@ -144,7 +152,7 @@ begin
     continue when counts[clause.distance] is null;
     clause.arity := counts[clause.distance];
     clause.boost := clause.boost * boosts[clause.distance];
-    if sqlir.is_hidden(clause.terms[1]) and cardinality(clause.terms) = 1 then
+    if sqlir.is_hidden(clause.terms[1]) then
       hidden := hidden || clause;
     else
       counted := counted || clause;
@@ -154,6 +162,8 @@ begin
   end loop;
   if not has_counted_term then
     return hidden || counted;
+  elsif not suffice then
+    return counted;
   end if;
   foreach clause in array hidden loop
     continue when is_covered[clause.distance];
@@ -174,6 +184,7 @@ declare
   steps sqlir.clause[] := '{}';
   is_union boolean := true;
   may_lack_terms boolean;
+  stop_steps int[];  -- the places of the leaves that stop words alone may match
   -- Each distinct leaf is resolved once.
   key text collate "C";
   keys text[] collate "C" := '{}';
@@ -216,6 +227,9 @@ begin
       -- A leaf that only scores leaves a union whole only if it repeats one that matches.
       is_union := is_union and is_matched[number] is true;
       continue when not step.matches;
+      if step.scores and sqlir.is_hidden(step.terms[1]) then
+        stop_steps := stop_steps || cardinality(steps) + 1;
+      end if;
       step := leaves[number];
       if all_rows and step.scores then
         step.kind := 'all';
@@ -230,7 +244,11 @@ begin
     asked.program := steps;
     asked.matches_termless := case when may_lack_terms then sqlir.matches_termless(steps) else false end;
   end if;
-  return sqlir.with_clauses(asked, sqlir.scoring_clauses(clauses, counts, boosts));
+  foreach number in array coalesce(stop_steps, '{}') loop
+    steps[number].kind := 'all';
+  end loop;
+  return sqlir.with_clauses(
+    asked, sqlir.scoring_clauses(clauses, counts, boosts, case when stop_steps is null then false else sqlir.matches_termless(steps) end));
 end
 $$;
 

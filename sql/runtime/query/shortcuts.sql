@@ -21,7 +21,7 @@ begin
       'term', 0, array[sqlir.term(word, analyzer, stemmer, stop_list)], 0, 0, 1, not starts_with(piece, '-'), true
     )::sqlir.clause;
     continue when word = piece and sqlir.is_hidden(leaf.terms[1]);
-    if word = piece and operator = 'or' then
+    if word = piece and operator <> 'and' then
       optional := optional || leaf;
     else
       required := required || leaf;
@@ -33,7 +33,7 @@ begin
       end if;
     end if;
   end loop;
-  return sqlir.side_by_side(required, required_count, optional, cardinality(optional), has_plus);
+  return sqlir.side_by_side(required, required_count, optional, cardinality(optional), has_plus, operator);
 end
 $$;
 

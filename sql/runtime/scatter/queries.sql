@@ -43,6 +43,7 @@ declare
   terms text[];
   program sqlir.clause[];
   patterns sqlir.clause[];
+  expansions jsonb;
 begin
   if operator = 'or' and not all_rows and pool.synonyms is null and sqlir.is_bare(query, syntax, analyzer) then
     terms := sqlir.query_terms(query, analyzer, stop_words);
@@ -50,9 +51,15 @@ begin
       return sqlir.resolve_terms(terms);
     end if;
   end if;
-  program := sqlir.parse(query, syntax, operator, analyzer, stop_words, pool.fields, pool.synonyms);
-  patterns := sqlir.patterns(program);
-  return sqlir.resolve(program, case when patterns is not null then sqlir.pooled_expansions(pool, patterns) end, all_rows);
+  expansions := sqlir.first_expansions(syntax);
+  loop
+    program := sqlir.parse(query, syntax, operator, analyzer, stop_words, pool.fields, pool.synonyms, expansions);
+    patterns := sqlir.patterns(program, expansions);
+    exit when patterns is null;
+    expansions := coalesce(expansions, '{}') || sqlir.pooled_expansions(pool, patterns);
+    exit when not sqlir.is_question(program[1]);
+  end loop;
+  return sqlir.resolve(program, expansions, all_rows);
 end
 $$;
 
