@@ -64,6 +64,7 @@ _FUNCTIONS = [
     "match/restrict",
     "rank/types",
     "match/statistics",
+    "match/visible",
     "match/narrow",
     "match/filter",
     "match/among",

@@ -4,9 +4,9 @@
 {# These hold counts over whole segments, which a mask of the visible documents cannot correct. #}
 {% set counted_tables = ["words", "frequent_words", "spellings", "norms"] %}
 -- The access views. Searches run as their caller and read only these. Each raises an error unless the caller may read
--- the source's indexed columns, and those of the index's contents are empty unless it sees every row. Their conditions name no
--- column, so they are decided before any row is read. They therefore need no security barrier, which would keep some
--- key types from using their index.
+-- the source's indexed columns, and those of the index's contents are empty unless the caller sees every row. Their
+-- conditions name no column, so they are decided before any row is read. They therefore need no security barrier, which
+-- would keep some key types from using their index.
 --
 -- A view of a plain table could be written through, with its owner's rights, by any role that was granted too much.
 -- A view of a subquery cannot, and gets the same plan.

@@ -143,5 +143,3 @@ begin
     where {{ m.in_scope("v", "the_scope") }});
 end
 {% endfilter %};
-
-{% include "index/match/visible.sql" %}

@@ -29,9 +29,10 @@ language plpgsql security definer set search_path = pg_catalog, pg_temp as {% fi
 declare
   shielded regclass;
 begin
-  for shielded in select t.tgrelid from pg_trigger t where t.tgfoid = {{ (store ~ ".on_truncate") | literal }}::regproc loop
-    continue when (select c.relnamespace from pg_class c where c.oid = tg_relid) <> {{ store | literal }}::regnamespace
-      or (select c.relnamespace from pg_class c where c.oid = shielded) <> {{ store | literal }}::regnamespace;
+  for shielded in
+    select c.oid from pg_trigger t join pg_class c on c.oid = t.tgrelid
+    where t.tgname = 'on_truncate' and c.relnamespace = {{ store | literal }}::regnamespace and tg_table_schema = {{ store_name | literal }}
+  loop
     execute format('delete from %s where true', shielded);
   end loop;
   return null;

@@ -1,4 +1,4 @@
--- For a search that an index's owner runs on behalf of a caller who sees only some rows: see index/access/on_behalf.sql.
+-- For a search that an index's owner runs on behalf of a caller who sees only some rows: see index/access/tokens.sql.
 -- The setting sqlir.visible then says which.
 
 create or replace function sqlir.decline() returns boolean
