@@ -11,6 +11,7 @@ declare
     callers_checks constant text := pg_catalog.current_setting('check_function_bodies');
     schema_owner name;
     runtime_owner name;
+    grantee text;
     revision text;
     installed_version text;
     installed_checksum text;
@@ -94,6 +95,13 @@ begin
     if schema_owner <> current_user then
         perform set_config('role', schema_owner, true);
     end if;
+    -- Default privileges may have let other roles add functions to it, which every index would then run.
+    for grantee in
+        select case a.grantee when 0 then 'public' else a.grantee::regrole::text end from pg_namespace n, aclexplode(n.nspacl) a
+        where n.nspname = '{{ runtime }}' and a.grantee <> n.nspowner and a.privilege_type = 'CREATE'
+    loop
+        execute format('revoke create on schema {{ runtime }} from %s cascade', grantee);
+    end loop;
     comment on schema {{ runtime }} is 'sqlir: a runtime, the functions that the indexes of one release share';
 
     -- Unchecked bodies let functions call each other whatever the order of their files.

@@ -155,6 +155,13 @@ def test_everyone_may_execute_despite_default_privileges(db, url, make_role, nex
     assert value(make_role().url, "select sqlir.more()") == 1
 
 
+def test_default_privileges_let_nobody_add_to_the_runtime(empty_url):
+    with psycopg.connect(empty_url) as connection:
+        connection.execute("alter default privileges grant all on schemas to public")
+    install_at(empty_url)
+    assert not value(empty_url, f"select has_schema_privilege('public', '{RUNTIME}', 'create')")
+
+
 @pytest.mark.parametrize(
     ("change", "named"),
     [
