@@ -107,7 +107,8 @@ begin
   ids := array(select {{ m.first_id("the_segment") }} + unnest(docs));
   docs := array(
     select {{ m.doc_of("l.id") }}
-    from {{ ix }}._documents_of(ids) l
+    -- Concatenating decompresses a long text once, where each test would do so again.
+    from (select d.id, d.terms || '' as terms from {{ ix }}._documents_of(ids) d offset 0) l
     where sqlir.has_phrase({{ searched }}, phrase));
 end
 {% endfilter %};

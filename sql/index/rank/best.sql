@@ -4,6 +4,8 @@
 {# Costs that decide between ways to the same result, as measured on short passages. #}
 {# Pruning costs as much as scoring this many postings, and so many more for each clause. #}
 {% set pruning_cost, probe_cost = 130, 60 %}
+{# A segment with this many postings is scored by itself, which bounds the hits that are in memory at once. #}
+{% set many_postings = 20000 %}
 {# Ranking once more costs as much as reading this many stored terms for a phrase, and finding a document so many. #}
 {% set ranking_cost, document_cost = 60000, 100 %}
 {# A place in a ranking costs as much as looking up this many keys, or as reading so many documents for a phrase. #}
@@ -22,35 +24,37 @@ language plpgsql stable as {% filter body %}
 declare
   -- The df of a multi-term clause leaves out the postings that share a document, so there its cf is the safer guess.
   postings_per_document constant float8 := sqlir.total(case when asked.has_multi_term then stats.cf else stats.df end) / greatest(stats.documents, 1);
+  postings float8;
   better sqlir.scored;
   unpruned int[] := '{}';
   best sqlir.scored;
-  rest sqlir.scored;
+  stored {{ ix }}._search;
 begin
   for place in 1..cardinality(q.segments) loop
     continue when q.sizes[place] = 0 or bit_count(q.masks[place]) = 0 or q.lists[place].docs = '{}';
+    postings := postings_per_document * q.sizes[place];
     if scorer.can_prune and top is not null and coalesce(cardinality(q.lists[place].docs) > {{ few_matches }}, true)
       and q.sizes[place] > {{ large_segment }} and not {{ m.is_small("q.segments[place]") }}
-      and postings_per_document * q.sizes[place] >= {{ pruning_cost }} + {{ probe_cost }} * cardinality(scorer.clauses)
+      and postings >= {{ pruning_cost }} + {{ probe_cost }} * cardinality(scorer.clauses)
     then
-      better := {{ ix }}._maxscore(q, asked, scorer, place, postings_per_document * q.sizes[place], best, top);
+      better := {{ ix }}._maxscore(q, asked, scorer, place, postings, best, top);
       if better.ids is not null then
         best := better;
         continue;
       end if;
     end if;
-    unpruned := array_append(unpruned, place);
+    if postings < {{ many_postings }} then
+      unpruned := array_append(unpruned, place);
+    else
+      stored := q;
+      stored.buffered := '{}';
+      best := sqlir.merge_scored(scorer, best, {{ ix }}._score_all(stored, asked, scorer, array[place], coalesce(best.threshold, '-infinity')), top);
+    end if;
   end loop;
   if unpruned = '{}' and cardinality(q.buffered) = 0 then
     return best;
   end if;
-  rest := {{ ix }}._score_all(q, asked, scorer, unpruned, coalesce(best.threshold, '-infinity'));
-  return case
-    when rest.ids is null then best
-    -- Cosines without stored bounds have loose ones, which would push better documents out.
-    when top is null or scorer.query_norm is not null or best.ids is null and cardinality(rest.ids) < top then sqlir.add_scored(best, rest)
-    else sqlir.keep_best(best, rest, top)
-  end;
+  return sqlir.merge_scored(scorer, best, {{ ix }}._score_all(q, asked, scorer, unpruned, coalesce(best.threshold, '-infinity')), top);
 end
 {% endfilter %};
 
@@ -66,7 +70,7 @@ create function {{ ix }}._best_matches(
 )
 language plpgsql stable as {% filter body %}
 declare
-  admitted {{ ix }}._search := ranking.q;
+  admitted {{ ix }}._search := ranking.q;  -- what passes all but the program
   q {{ ix }}._search;
   asked constant sqlir.parsed_query := ranking.asked;
   stats constant sqlir.statistics := ranking.stats;
@@ -87,7 +91,11 @@ begin
     return;
   end if;
   top := case when top < stats.documents then top end;
-  if is_cosine and top is not null then
+  if among is null and asked.program is null and not is_cosine and not uses_columns then
+    best := {{ ix }}._best_documents(admitted, asked, stats, scorer, top);
+    buffered := admitted.buffered;
+    return;
+  elsif is_cosine and top is not null then
     scorer.norm_scale := scorer.query_norm * (1 - 1e-9::float8)
       * case when scorer.has_idf then {{ ix }}._norm_ratio(admitted.scope, stats.documents) else 1 end;
   end if;

@@ -13,6 +13,7 @@ declare
   size constant int := coalesce(array_position(terms, '') - 1, cardinality(terms));
   phrase sqlir.phrase;
   term text;
+  start text := '';
 begin
   phrase.terms := terms[:size];
   phrase.slop := slop;
@@ -25,8 +26,14 @@ begin
     || case when sqlir.is_lone_character(terms[size]) and phrase.endings is null then '' else ' ' end;
   foreach term in array phrase.terms loop
     phrase.joined_forms := phrase.joined_forms || ('%' || sqlir.joined_token(term, 1) || ' %');
-    phrase.before_joined := phrase.before_joined || ('%' || term || ' ' || sqlir.joined_token('%', 1));
+    if start <> '' then
+      phrase.before_joined := phrase.before_joined || ('%' || start || sqlir.joined_token('%', 1));
+    end if;
+    start := start || term || ' ';
   end loop;
+  if phrase.endings is not null then
+    phrase.before_joined := phrase.before_joined || ('%' || start || sqlir.joined_token('%', 1));
+  end if;
   return phrase;
 end
 $$;

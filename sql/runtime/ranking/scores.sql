@@ -37,6 +37,19 @@ begin
 end
 $$;
 
+-- Adds documents that were scored in full to the best ones so far. It sorts them only where that leaves some out.
+create or replace function sqlir.merge_scored(scorer sqlir.scorer, best sqlir.scored, more sqlir.scored, top bigint) returns sqlir.scored
+language plpgsql stable as $$
+begin
+  return case
+    when more.ids is null then best
+    -- Cosines without stored bounds have loose ones, which would push better documents out.
+    when top is null or scorer.query_norm is not null or best.ids is null and cardinality(more.ids) < top then sqlir.add_scored(best, more)
+    else sqlir.keep_best(best, more, top)
+  end;
+end
+$$;
+
 create or replace function sqlir.at_least(scored sqlir.scored, least_score float8) returns sqlir.scored
 language plpgsql stable as $$
 begin
