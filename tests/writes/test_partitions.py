@@ -265,6 +265,17 @@ def test_a_bulk_load_seals_its_new_partition_as_it_commits(db, url):
     assert is_sound(db)
 
 
+def test_a_copy_is_flushed_in_large_segments_of_one_partition_each(db, url):
+    db.execute(f"{NEW}; create table d_low partition of d for values from (-5000) to (0)")
+    with db.cursor().copy("copy d (id, body) from stdin") as copy:
+        for n in range(100, 2148):
+            copy.write_row((n, "ant"))
+            copy.write_row((-n, "ant"))
+    segments = "select partition::text, size from sqlir_store_ix.segments where size > 1 order by 1"
+    assert db.execute(segments).fetchall() == [("d_low", 2048), ("d_new", 2048)]
+    assert problems(url) == []
+
+
 def test_a_source_that_is_a_partition(db, url):
     create_index(url, "leaf", "d_3")
     db.execute("insert into d values (4, 'red'), (10, 'red')")

@@ -346,6 +346,18 @@ def test_a_bulk_load_leaves_few_segments_and_a_survey(db, url):
     assert backlog(db) == (0, 1) and count(db, "reference") == count(db, "norms") == 1
 
 
+def test_updates_beside_an_open_snapshot_leave_garbage_in_proportion(db, url):
+    insert(db, 1000)
+    sizes = [value(db, "select bytes from sqlir.status")]
+    with session(url) as old:
+        old.execute("begin isolation level repeatable read; select 1")
+        for _ in range(2):
+            for n in range(80):
+                db.execute("update d set title = md5(title) where id %% 20 = %s", [n % 20])
+            sizes.append(value(db, "select bytes from sqlir.status"))
+    assert (sizes[2] - sizes[0]) / 8000 < 4000 and sizes[2] - sizes[1] < 2 * (sizes[1] - sizes[0])
+
+
 def test_the_trigger_function_acts_only_for_its_source(db, url):
     insert(db, 5, start="ant ")
     db.execute("""

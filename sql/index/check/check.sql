@@ -6,8 +6,9 @@
 {% macro hit_hash(term, segment) -%}
 hashtextextended({{ term }}, hash_array_extended(array[{{ segment }}, h.doc, {{ m.each(fields, "h.tf_@, h.joined_@") }}], 0))
 {%- endmacro %}
-{% macro report(problem, count) -%}
-return query select {{ problem | literal }}, found.count from ({{ count }}) found (count) where found.count > 0
+{# Reports the problem if the query in the caller's block counts any. #}
+{% macro report(problem) -%}
+return query select {{ problem | literal }}, found.count from ({{ caller() }}) found (count) where found.count > 0
 {%- endmacro %}
 -- Compares the index with its source, and its parts with each other, in one snapshot. No rows: all is well.
 -- Large sets are compared through sums of hashes, which takes little memory.
@@ -62,7 +63,7 @@ from {{ store }}.analyze(batch) a;
   ) w
   where not sqlir.is_hashed(w.word)
   having coalesce(sum({{ digest("w.word || ' ' || w.term") }}::numeric * w.count), 0) <> word_sum;
-  {{ report("segments have wrong lists for suggestions or typos", "select " ~ store ~ ".count_wrong_word_lists()") }};
+  {% call report("segments have wrong lists for suggestions or typos") %}select {{ store }}.count_wrong_word_lists(){% endcall %};
 
   return query
   select 'searches skip pending entries', count(*) - (select count(*) from {{ ix }}._pending_of(p.scope))
@@ -102,7 +103,7 @@ from {{ store }}.analyze(batch) a;
     or (s.documents, s.bytes, s.live, {{ m.each(fields, "s.tokens_@") }}) <> (d.documents, d.bytes, d.live, {{ m.each(fields, "d.tokens_@") }})
   having count(*) > 0;
 
-  -- Both sides of the next two come as hits and counts: +1 from the lists, and -1 from the documents.
+  -- For each term, the counts and a hash of the hits: added from the lists, and subtracted from the documents.
   return query
   with sides as (
     select s.scope, s.partition, l.term, l.df, l.cf, l.counted_df, l.counted_cf, (
@@ -158,11 +159,12 @@ from {{ store }}.analyze(batch) a;
       is distinct from {{ store }}.summarize(s, p.once, p.repeated, {{ m.each(fields, "p.tf_@") }})
   having count(*) > 0;
 
-  {{ report("rows have a wrong bound on their norm", "select " ~ store ~ ".count_wrong_floors()") }};
+  {% call report("rows have a wrong bound on their norm") %}select {{ store }}.count_wrong_norm_bounds(){% endcall %};
 
 {% if filters %}
-  {{ report("filter columns disagree with the documents",
-    "select sum(" ~ store ~ ".filter_faults(s.id, s.size, s.live))::bigint from " ~ store ~ ".segments s") }};
+  {% call report("filter columns disagree with the documents") -%}
+    select sum({{ store }}.filter_faults(s.id, s.size, s.live))::bigint from {{ store }}.segments s
+  {%- endcall %};
 
 {% endif %}
   return query

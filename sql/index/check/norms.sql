@@ -1,7 +1,10 @@
 {% import "index/macros.sql" as m with context %}
-{% set floor = "(1 - 1e-9::float8) * 2 ^ ((f.max_tf + f.%s) / " ~ norm_levels ~ "::float8 - 2)" %}
--- The documents for which a floor of write/norms.sql is too high, so that `tfidf` could skip them wrongly.
-create function {{ store }}.count_wrong_floors() returns bigint
+{# The lower bound that the byte in `column` of `f` stands for. #}
+{% macro bound(column) -%}
+(1 - 1e-9::float8) * 2 ^ ((f.max_tf + f.{{ column }}) / {{ norm_levels }}::float8 - 2)
+{%- endmacro %}
+-- The documents for which a lower bound of write/norms.sql is too high, so that `tfidf` could skip them wrongly.
+create function {{ store }}.count_wrong_norm_bounds() returns bigint
 language sql stable set enable_nestloop = off as {% filter body %}
   with idfs as (
     select s.scope, p.term, ln(greatest(max(b.most_documents), 1) / greatest(sum(p.counted_df), 1)) as idf
@@ -30,15 +33,15 @@ language sql stable set enable_nestloop = off as {% filter body %}
     left join {{ store }}.reference b on {{ m.in_scope("b", "s.scope") }}
     offset 0
   ),
-  floors as materialized (
+  bounds as materialized (
     select {{ m.first_id("s.id") }} + doc as id, s.ratio, s.is_whole,
       {{ m.each(["max_tf", "tf", "tfidf"], "case when s.is_whole then get_byte(s.@, doc) end as @", ",\n      ") }}
     from stored s, generate_series(0, s.size - 1) doc
   )
   select count(*)
-  from floors f join norms n on n.id = f.id
+  from bounds f join norms n on n.id = f.id
   where not f.is_whole
     or f.max_tf < 255 and n.max_tf > (1 + 1e-9::float8) * 2 ^ (f.max_tf / {{ norm_levels }}::float8)
-    or f.tf > 0 and n.tf < {{ floor | replace("%s", "tf") }}
-    or f.tfidf > 0 and n.tfidf < f.ratio * {{ floor | replace("%s", "tfidf") }}
+    or f.tf > 0 and n.tf < {{ bound("tf") }}
+    or f.tfidf > 0 and n.tfidf < f.ratio * {{ bound("tfidf") }}
 {% endfilter %};

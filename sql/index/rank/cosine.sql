@@ -17,6 +17,9 @@ declare
   reference record;
 begin
   select * into reference from {{ ix }}._reference b where {{ m.in_scope("b", "the_scope") }};
+  if not found then
+    return 0;
+  end if;
   -- The ratio caps a term's stored df. What is left of its idf is concave in that idf, so for all the terms that few
   -- entries hold, the least and the greatest idf are the worst cases.
   return (

@@ -1,13 +1,21 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/write/macros.sql" as w with context %}
-{% set level = norm_levels ~ " / ln(2::float8) * ln(%s)" %}
-{% macro floor_level(squares) -%}
-case when d.max_tf_level <= 255 then
-      least(greatest(floor({{ level | replace("%s", "greatest(" ~ squares ~ ", 1e-9::float8)") }} / 2 - 1e-6::float8)::int - d.max_tf_level + {{ 2 * norm_levels }}, 0), 255) else 0 end
+{% macro level(value) -%}
+{{ norm_levels }} / ln(2::float8) * ln({{ value }})
 {%- endmacro %}
--- Floors of cosine norms. A norm moves with N and with the df of each of its terms, so none can be stored. But if
--- every idf is still at least some ratio of what it was, so is every norm. All floors of a scope therefore use the
--- idfs within one segment, its reference, and a search works out that ratio. Floors only decide which norms a search computes.
+{# The byte for a norm whose square is `squares`, rounded down. #}
+{% macro bound_byte(squares) -%}
+{% set positive %}greatest({{ squares }}, 1e-9::float8){% endset %}
+case when d.max_tf_level <= 255 then
+      least(greatest(floor({{ level(positive) }} / 2 - 1e-6::float8)::int - d.max_tf_level + {{ 2 * norm_levels }}, 0), 255) else 0 end
+{%- endmacro %}
+{% set reference_df %}
+case when seg.id = reference.segment then p.counted_df
+  else (select o.counted_df from {{ store }}.postings o where o.segment = reference.segment and o.term = p.term) end
+{%- endset %}
+-- Lower bounds of cosine norms. A norm moves with N and with the df of each of its terms, so none can be stored. But if
+-- every idf is still at least some ratio of what it was, so is every norm. All bounds of a scope therefore use the
+-- idfs within one segment, its reference, and a search works out that ratio. They only decide which norms it computes.
 
 {% set sums = "table (share int, squares float8[], excess float8[])" %}
 -- For each document, over one of `parts` shares of the terms: the sum of its squared weights, and that of tf squared
@@ -26,7 +34,7 @@ begin
   squares := array_fill(0::float8, array[seg.size], array[0]);
   excess := squares;
   for list in
-    select {{ m.reference_idf(stored, "p.term", "case when seg.id = reference.segment then p.counted_df\n    else (select o.counted_df from " ~ store ~ ".postings o where o.segment = reference.segment and o.term = p.term) end") | indent(4) }} as idf,
+    select {{ m.reference_idf(stored, "p.term", reference_df) | indent(4) }} as idf,
       p.once, p.repeated, {{ m.each(fields, "p.tf_@, p.joined_@") }}
     from {{ store }}.postings p
     where p.segment = seg.id and not sqlir.is_hidden(p.term) and octet_length(p.term) % parts = part
@@ -66,11 +74,11 @@ begin
   with sums as materialized (select * from {{ store }}.sum_squares(seg, reference, seg.merge_cost > {{ parallel_cost }}))
   insert into {{ store }}.norms
   select seg.id, string_agg(set_byte(E'\\x00', 0, least(d.max_tf_level, 255)), ''),
-    string_agg(set_byte(E'\\x00', 0, {{ floor_level("d.length + d.excess") }}), ''),
-    string_agg(set_byte(E'\\x00', 0, {{ floor_level("d.squares") }}), '')
+    string_agg(set_byte(E'\\x00', 0, {{ bound_byte("d.length + d.excess") }}), ''),
+    string_agg(set_byte(E'\\x00', 0, {{ bound_byte("d.squares") }}), '')
   from (
     select d.squares_0 + coalesce(d.squares_1, 0) as squares, d.excess_0 + coalesce(d.excess_1, 0) as excess, d.length,
-      ceil({{ level | replace("%s", "greatest(d.max_tf, 1)::float8") }})::int as max_tf_level
+      ceil({{ level("greatest(d.max_tf, 1)::float8") }})::int as max_tf_level
     from (
       select
 {% for share in range(2) %}
