@@ -1,6 +1,7 @@
 """Under row-level security every answer is that of an index of just the visible rows, and comes from the segments."""
 
 import random
+import re
 
 import pytest
 from indexing import R, call, create_index, found, search, zipf_row, zipf_words
@@ -131,6 +132,7 @@ MASKED_CALLS = [
     ("bm25", {"filter": FILTER}),
     ("bm25", {"top": 3, "collapse": "kind", "boost": {"year": {"weight": 1, "pivot": 2000}}}),
     ("search", {"top": 5}),
+    ("search", {"top": 5, "syntax": "typing"}),
     ("lm_dirichlet", {"top": 9}),
     ("okapi", {"top": 5, "length": "bytes"}),
     ("by_share", {"top": 5}),
@@ -241,15 +243,34 @@ def test_more_combinations_than_a_filter_may_have(db, url, reader):
         assert call(theirs, "count", "ant", "wide") == [(value(theirs, "select count(*) from d"),)]
 
 
-def test_a_prefix_stands_only_for_words_of_visible_rows(db, reader):
+def test_a_prefix_or_typo_stands_only_for_words_of_visible_rows(db, reader):
     """The hidden word has the same stem as a visible one."""
     db.execute("insert into d values (4, 'runs', 'a', 'x'), (9, 'running', 'b', 'z'); select ix.optimize()")
     db.execute("insert into d values (5, 'jumps', 'a', 'x'), (10, 'jumping', 'b', 'z')")
     db.execute("create policy p on d using (kind = 'x')")
     with session(reader.url) as theirs:
         assert [found(theirs, query) for query in ("runn*", "run*", "jumpi*", "jum*")] == [[], [4], [], [5]]
+        assert [found(theirs, query) for query in ("runnimg~1", "rums~1", "jumpimg~1", "jimps~1")] == [[], [4], [], [5]]
+        assert [found(theirs, query, syntax="typing") for query in ("runnimg ", "jumsp ", "runni")] == [[], [5], []]
         answer = "select (ix._ask_owner('count', 'true', '{}', %s)).counts"
         assert value(theirs, answer, [Jsonb({"query": "run* *ump*"})]) == [2]
+        assert value(theirs, answer, [Jsonb({"query": "rums jum", "syntax": "typing"})]) == [2]
+
+
+def test_the_owner_gets_every_argument(db, url):
+    """One that was left out would silently take its default."""
+    db.execute("alter table d add language text")
+    create_index(url, "full", filters=["kind"], scope="tenant", language_column="language")
+    functions = """
+        select proname, proargnames[:pronargs], prosrc from pg_proc
+        where pronamespace = '"full"'::regnamespace and proname !~ '^_' and strpos(prosrc, '_ask_owner') > 0
+    """
+    asking = db.execute(functions).fetchall()
+    assert {"search", "bm25", "match", "count", "facets"} <= {name for name, _, _ in asking}
+    for name, parameters, body in asking:
+        before, asked = body.split("_ask_owner")
+        handed = re.findall(r"'(\w+)', ", asked.split(";")[0]) + re.findall(r"filter := .*\b(language)\b", before)
+        assert set(parameters) - {"scope"} <= set(handed), name
 
 
 def test_the_owner_answers_only_what_the_caller_may_ask(db, reader):

@@ -295,11 +295,17 @@ def test_postgresql_refuses_to_drop_or_retype_what_is_indexed(db, script):
     assert search(db, "red") == R
 
 
-@pytest.mark.parametrize("script", ["drop table d cascade", "alter table d drop body cascade"])
-def test_after_a_cascade_writers_go_on_and_the_index_can_be_dropped(db, cli, script):
+@pytest.mark.parametrize(
+    ("script", "error"),
+    [
+        ("drop table d cascade", psycopg.errors.UndefinedFunction),
+        ("alter table d drop body cascade", psycopg.errors.UndefinedTable),
+    ],
+)
+def test_after_a_cascade_writers_go_on_and_the_index_can_be_dropped(db, cli, script, error):
     db.execute(script)
     db.execute("create table if not exists d (id int); insert into d values (9); delete from d; truncate d")
-    with pytest.raises(psycopg.errors.UndefinedTable):
+    with pytest.raises(error):
         search(db, "red")
     assert "run `sqlir drop ix`" in json.loads(cli("list", "--json").stdout)[0]["health"]
     for command in ("check", "rebuild", "optimize"):

@@ -16,8 +16,23 @@ declare
   patterns constant text[] := array(
     select distinct case when t.third > 0 then '%' else '' end || translate(t.part, E'%\\', '__') || case when t.third < 2 then '%' else '' end
     from sqlir.intact_thirds(typed, most) t);
+  visible text;
+  unmasked record;
 begin
   if sqlir.is_overlong(typed) then
+    return;
+  elsif sqlir.is_masked() then
+    -- The near words of all rows, counted again in the visible ones.
+    visible := current_setting('sqlir.visible');
+    perform set_config('sqlir.visible', '', true);
+    select array_agg(distinct n.term) as terms, jsonb_object_agg(n.word || ' ' || n.term, n.edits) as edits
+    into unmasked from {{ ix }}._near_words(the_scope, typed, most) n;
+    perform set_config('sqlir.visible', visible, true);
+    return query
+    select w.word, w.term, (unmasked.edits -> (w.word || ' ' || w.term))::int, count(*)
+    from {{ ix }}._visible_words(the_scope, '', sqlir.past(''), '', coalesce(unmasked.terms, '{}')) w
+    where unmasked.edits -> (w.word || ' ' || w.term) is not null
+    group by w.word, w.term;
     return;
   end if;
   return query

@@ -37,8 +37,9 @@ language sql stable as {% filter body %}
 {% endfilter %};
 
 -- The same as _words_between, under a mask of the visible documents: see match/visible.sql. The index cannot tell which
--- documents hold a word, only which hold its term. The rows of those are analysed again.
-create function {{ ix }}._visible_words(the_scope {{ scope.type }}, low text, high text, holding text)
+-- documents hold a word, only which hold its term. The rows of those are analysed again. A caller who wants only the words
+-- of some `terms` can say so.
+create function {{ ix }}._visible_words(the_scope {{ scope.type }}, low text, high text, holding text, terms text[] default null)
 returns table (folded text, word text, term text, count int)
 language plpgsql stable as {% filter body %}
 declare
@@ -49,7 +50,7 @@ declare
   ids bigint[];
 begin
   perform set_config('sqlir.visible', '', true);
-  asked.terms := array(select distinct w.term from {{ ix }}._words_between(the_scope, low, high, holding) w);
+  asked.terms := coalesce(terms, array(select distinct w.term from {{ ix }}._words_between(the_scope, low, high, holding) w));
   perform set_config('sqlir.visible', visible, true);
   if asked.terms = '{}' then
     return;
