@@ -20,7 +20,7 @@ SAMPLE_QUERIES = [
     "compress*",
     "folder",
     "sokcet timeout",
-    "pikle~1",
+    "ordered dict",
 ]
 
 pages = flask.Blueprint("pages", __name__)
@@ -60,7 +60,7 @@ def results() -> str:
 @pages.get("/suggest")
 def suggest() -> ResponseReturnValue:
     typed, chosen = _argument("q"), _chosen()
-    completions, previews = search.completions(g.session, typed), search.previews(g.session, typed, chosen)
+    completions, previews = search.completions(g.session, typed, chosen), search.previews(g.session, typed, chosen)
     words = [(text, "", flask.url_for(".results", q=text, **chosen)) for text in completions]
     rows = [(each.name, each.kind, flask.url_for(".entry", id=each.id)) for each in previews]
     return [{"text": text, "note": note, "url": url} for text, note, url in words + rows]

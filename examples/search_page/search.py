@@ -1,7 +1,6 @@
 """Everything that the pages ask of the index."""
 
 import math
-import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +11,7 @@ from sqlalchemy.orm import Session
 PAGE_SIZE = 10
 FACET_SIZE = 8
 FACETS = {"kind": Entry.kind, "module": Entry.module}
+READING: dict[str, Any] = {"syntax": "forgiving", "operator": "and"}
 
 
 @dataclass
@@ -21,12 +21,12 @@ class Results:
     pages: int
     hits: list[sa.Row[Any]]
     facets: dict[str, dict[str, int]]
-    correction: str | None
+    corrections: dict[str, str]
 
 
 def search(session: Session, query: str, chosen: dict[str, str], page: int) -> Results:
     """One page of the entries that match and have the `chosen` value of each facet."""
-    total = session.scalar(entries.count(query, operator="and", where=_having(chosen))) or 0
+    total = session.scalar(entries.count(query, where=_having(chosen), **READING)) or 0
     pages = max(1, math.ceil(total / PAGE_SIZE))
     page = min(max(page, 1), pages)
     return Results(
@@ -35,18 +35,17 @@ def search(session: Session, query: str, chosen: dict[str, str], page: int) -> R
         pages=pages,
         hits=_hits(session, query, chosen, page),
         facets={name: _facet(session, query, chosen, name) for name in FACETS},
-        correction=session.scalar(entries.did_you_mean(query)),
+        corrections=_corrections(session, query),
     )
 
 
-def completions(session: Session, typed: str) -> list[str]:
-    return list(session.scalars(entries.suggest(typed, top=5)))
+def completions(session: Session, typed: str, chosen: dict[str, str]) -> list[str]:
+    return list(session.scalars(entries.suggest(typed, top=5, where=_having(chosen))))
 
 
 def previews(session: Session, typed: str, chosen: dict[str, str]) -> list[Entry]:
     """The best entries for a query whose last word may be unfinished."""
-    query = re.sub(r"(?<=\w{3})$", "*", typed)
-    return list(session.scalars(entries.search(query, operator="and", top=4, where=_having(chosen))))
+    return list(session.scalars(entries.search(typed, syntax="typing", operator="and", top=4, where=_having(chosen))))
 
 
 def related(session: Session, entry: Entry) -> list[Entry]:
@@ -54,14 +53,14 @@ def related(session: Session, entry: Entry) -> list[Entry]:
 
 
 def _hits(session: Session, query: str, chosen: dict[str, str], page: int) -> list[sa.Row[Any]]:
-    ranking = entries.hits(query, operator="and", top=page * PAGE_SIZE, where=_having(chosen))
+    ranking = entries.hits(query, **READING, top=page * PAGE_SIZE, where=_having(chosen))
     # The page is cut first, so that no snippet is made for the rows that it skips.
     shown = sa.select(ranking).order_by(ranking.c.score.desc(), ranking.c.id).offset((page - 1) * PAGE_SIZE).subquery()
     statement = (
         sa.select(
             Entry,
-            entries.snippet(query, operator="and", field="name").label("title"),
-            entries.snippet(query, operator="and", field="body", length=240).label("excerpt"),
+            entries.snippet(query, **READING, field="name").label("title"),
+            entries.snippet(query, **READING, field="body", length=240).label("excerpt"),
         )
         .join(shown, shown.c.id == Entry.id)
         .order_by(shown.c.score.desc(), Entry.id)
@@ -69,10 +68,16 @@ def _hits(session: Session, query: str, chosen: dict[str, str], page: int) -> li
     return list(session.execute(statement))
 
 
+def _corrections(session: Session, query: str) -> dict[str, str]:
+    """For each word that no entry holds, the first thing that was searched for instead."""
+    rows = session.execute(entries.corrections(query)).all()
+    return {word: correction for word, _, correction in reversed(rows)}
+
+
 def _facet(session: Session, query: str, chosen: dict[str, str], name: str) -> dict[str, int]:
     """A facet ignores its own choice, so that each count is what a click on that value will find."""
     others = {other: value for other, value in chosen.items() if other != name}
-    statement = entries.facets(query, FACETS[name], operator="and", top=FACET_SIZE, where=_having(others))
+    statement = entries.facets(query, FACETS[name], **READING, top=FACET_SIZE, where=_having(others))
     return {value: count for value, count in session.execute(statement)}
 
 

@@ -22,8 +22,9 @@ app = typer.Typer()
 
 
 QueryArgument = Annotated[str, typer.Argument(help="As for search. * matches all rows.")]
-SyntaxOption = Annotated[str, typer.Option(help="web, strict or plain.")]
-OperatorOption = Annotated[str, typer.Option(help="What joins bare words: or, and.")]
+SyntaxOption = Annotated[str, typer.Option(help="web, forgiving, typing, strict or plain.")]
+OperatorOption = Annotated[str, typer.Option(help="How many bare words a row needs: or, and, or a share like 75%.")]
+LanguageOption = Annotated[str | None, typer.Option(metavar="CODE", help="Only the rows of this language.")]
 
 
 @app.command(context_settings=TAKES_QUERY)
@@ -36,13 +37,15 @@ def match(
     syntax: SyntaxOption = "web",
     operator: OperatorOption = "or",
     scope: ScopeOption = None,
+    language: LanguageOption = None,
     as_json: JsonOption = False,
     as_csv: CsvOption = False,
     url: UrlOption = None,
 ) -> None:
     """List the keys of the rows that match, in a column's order."""
     with open_index(url, index, or_group=True) as (connection, definition):
-        searched = reading(definition, query, {"syntax": syntax, "operator": operator, "scope": scope})
+        options = {"syntax": syntax, "operator": operator, "scope": scope, "language": language}
+        searched = reading(definition, query, options)
         keys = call(definition, "match", order_by=order_by, top=top, filter=filter, **searched)
         rows = fetch(connection, f"select * from {keys}")
     print_rows(definition.key_names(), rows, as_json=as_json, as_csv=as_csv)
@@ -61,13 +64,15 @@ def facets(
     syntax: SyntaxOption = "web",
     operator: OperatorOption = "or",
     scope: ScopeOption = None,
+    language: LanguageOption = None,
     as_json: JsonOption = False,
     as_csv: CsvOption = False,
     url: UrlOption = None,
 ) -> None:
     """Count the rows that match, for each value of a column."""
     with open_index(url, index, or_group=True) as (connection, definition):
-        searched = reading(definition, query, {"syntax": syntax, "operator": operator, "scope": scope})
+        options = {"syntax": syntax, "operator": operator, "scope": scope, "language": language}
+        searched = reading(definition, query, options)
         counts = call(definition, "facets", by=by, top=top, ranges=ranges, filter=filter, **searched)
         rows = fetch(connection, f"select * from {counts}")
     print_rows(["value", "count"], rows, as_json=as_json, as_csv=as_csv)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from sqlir.cli.connecting import open_index
+from sqlir.cli.facets import LanguageOption
 from sqlir.cli.options import (
     TAKES_QUERY,
     CsvOption,
@@ -53,6 +54,7 @@ def search(
     ] = None,
     collapse: Annotated[str | None, typer.Option(metavar="COL", help="Keep the best row for each value.")] = None,
     scope: ScopeOption = None,
+    language: LanguageOption = None,
     explain: Annotated[bool, typer.Option("--explain", help="Show each term's share of each score.")] = False,
     as_json: JsonOption = False,
     as_csv: CsvOption = False,
@@ -63,7 +65,7 @@ def search(
     # One snapshot, so that excerpts and shares are those of the rows that were ranked.
     with open_index(url, index, "isolation level repeatable read", or_group=True) as (connection, definition):
         settings = _settings(connection, index, model, set_ or [])
-        options = {"filter": filter, "boost": boost, "collapse": collapse, "scope": scope}
+        options = {"filter": filter, "boost": boost, "collapse": collapse, "scope": scope, "language": language}
         settings |= {name: value for name, value in options.items() if value is not None}
         hits = ranked(connection, definition, query, model, top, settings, excerpts=not as_json, shares=explain)
 

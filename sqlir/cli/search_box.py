@@ -8,6 +8,7 @@ import typer
 from sqlir.cli.connecting import open_index
 from sqlir.cli.options import (
     CsvOption,
+    FilterOption,
     IndexArgument,
     JsonOption,
     KeyArgument,
@@ -64,13 +65,14 @@ def suggest(
     index: IndexArgument,
     prefix: Annotated[str, typer.Argument(help="What has been typed so far.")],
     top: Annotated[int, typer.Option(help="How many completions.")] = 10,
+    filter: FilterOption = None,
     scope: ScopeOption = None,
     as_json: JsonOption = False,
     as_csv: CsvOption = False,
     url: UrlOption = None,
 ) -> None:
     """Complete a word, commonest first."""
-    rows = _call(url, index, "suggest", prefix=prefix, top=top, scope=scope)
+    rows = _call(url, index, "suggest", prefix=prefix, top=top, filter=filter, scope=scope)
     print_rows(["suggestion", "count"], rows, as_json=as_json, as_csv=as_csv)
 
 
@@ -79,11 +81,12 @@ def did_you_mean(
     index: IndexArgument,
     query: str,
     min_count: Annotated[int, typer.Option(help="Words that occur less often count as misspelt.")] = 1,
+    filter: FilterOption = None,
     scope: ScopeOption = None,
     url: UrlOption = None,
 ) -> None:
     """Print a query with its unknown words corrected, or as it is if there is nothing to correct."""
-    [(corrected,)] = _call(url, index, "did_you_mean", query=query, min_count=min_count, scope=scope)
+    [(corrected,)] = _call(url, index, "did_you_mean", query=query, min_count=min_count, filter=filter, scope=scope)
     print(printable(corrected or query))
 
 

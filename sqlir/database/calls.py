@@ -19,9 +19,10 @@ from sqlir.segmenters import query_for
 class Reading(TypedDict, total=False):
     """Parameters of every function that takes a query. One that is added here reaches SQL from every client."""
 
-    syntax: Literal["web", "strict", "plain"]
-    operator: Literal["or", "and"]
+    syntax: Literal["web", "strict", "plain", "forgiving", "typing"]
+    operator: str  # "or", "and", or a share of the words such as "75%"
     scope: Any
+    language: str | None  # for an index with a language column
 
 
 class Sql(str):
@@ -42,6 +43,8 @@ FUSED = ("first", "second", "third", "fourth")
 def reading(index: Definition, query: Any, options: Mapping[str, Any]) -> dict[str, Any]:
     """`options`, with the query as this index must get it."""
     check_scope(index, options.get("scope"))
+    if options.get("language") is not None and not index.language_column:
+        raise SqlirError(f"the index {index.name} has no language column: leave language out")
     if query is None or isinstance(query, str):
         query = query_for(index, typed_text(query), options.get("syntax") or "web")
     elif index.segmenter:

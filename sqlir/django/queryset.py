@@ -78,13 +78,23 @@ class SearchQuerySet(models.QuerySet[Row]):
     ) -> list[tuple[str, int]]:
         """Completions of what has been typed, each with its count."""
         rows = _Rows(self, index, options)
-        return rows.fetch("*", "suggest", rows.whole_index() | {"prefix": calls.typed_text(prefix), "top": top})
+        return rows.fetch(
+            "*", "suggest", rows.options | rows.restrictions() | {"prefix": calls.typed_text(prefix), "top": top}
+        )
 
     def did_you_mean(self, query: str | None, *, index: str | None = None, **options: Any) -> str | None:
         """The query with its misspelt words corrected, or None."""
         rows = _Rows(self, index, options)
-        found = rows.fetch("*", "did_you_mean", rows.whole_index() | {"query": calls.typed_text(query)})
+        found = rows.fetch("*", "did_you_mean", rows.options | rows.restrictions() | {"query": calls.typed_text(query)})
         return found[0][0] if found else None
+
+    def corrections(self, query: str | None, *, index: str | None = None, **options: Any) -> list[tuple[str, str, str]]:
+        """(word, kind, correction): what a forgiving search reads in place of each word that no row holds."""
+        rows = _Rows(self, index, options)
+        return rows.fetch("*", "corrections", rows.reading(query))
+
+    async def acorrections(self, *arguments: Any, **options: Any) -> list[tuple[str, str, str]]:
+        return await sync_to_async(self.corrections)(*arguments, **options)
 
     async def afacets(self, *arguments: Any, **options: Any) -> list[tuple[Any, int]]:
         return await sync_to_async(self.facets)(*arguments, **options)
@@ -172,12 +182,6 @@ class _Rows:
             among = self.queryset.order_by().values(*(key.attname for key in self.index.keys)).query
             among.select_for_update = False
         return {"filter": self.conditions.filter, "among": among}
-
-    def whole_index(self) -> dict[str, Any]:
-        """The options of a function that cannot leave rows out. It would show the words of rows that are hidden."""
-        if (self.conditions.filter or self.conditions.has_rest) and not self.queryset.query.is_empty():
-            raise SqlirError("suggestions come from all rows of a scope: ask a queryset with no other condition")
-        return self.options
 
     def key(self, key: Any) -> Any:
         keys = self.index.keys

@@ -64,14 +64,21 @@ class Functions(Queries):
         arguments = {"key": self._given_key(key)} | ranking | self._reading(query, rows.get("scope"), more)
         return self._select("explain", columns, arguments | self._restrictions(rows))
 
-    def suggest(self, prefix: Query, *, top: Top = None, scope: Any = None) -> sa.Select[*tuple[Any, ...]]:
-        """`suggestion` and `count`: completions of what has been typed."""
-        arguments = {"prefix": typed_text(prefix), "top": top_value(top), "scope": self.scope_value(scope)}
+    def suggest(self, prefix: Query, *, top: Top = None, **more: Any) -> sa.Select[*tuple[Any, ...]]:
+        """`suggestion` and `count`: completions of what has been typed that find some of the rows."""
+        rows = self._restrictions(self._take_rows(more))
+        arguments = {"prefix": typed_text(prefix), "top": top_value(top)} | rows | more
         return self._select("suggest", {"suggestion": _TEXT, "count": _BIGINT}, arguments)
 
-    def did_you_mean(self, query: Query, *, scope: Any = None, **more: Any) -> FunctionElement[str | None]:
-        """The query with its misspelt words corrected, or None."""
-        return self.value("did_you_mean", sa.Text, query=typed_text(query), scope=self.scope_value(scope), **more)
+    def did_you_mean(self, query: Query, **more: Any) -> FunctionElement[str | None]:
+        """The query with its misspelt words corrected, if that finds some of the rows. Else None."""
+        rows = self._restrictions(self._take_rows(more))
+        return self.value("did_you_mean", sa.Text, query=typed_text(query), **rows, **more)
+
+    def corrections(self, query: Query, *, scope: Any = None, **more: Any) -> sa.Select[*tuple[Any, ...]]:
+        """`word`, `kind` and `correction`: what a forgiving search reads in place of each word that no row holds."""
+        columns: dict[str, TypeEngine[Any]] = {"word": _TEXT, "kind": _TEXT, "correction": _TEXT}
+        return self._select("corrections", columns, self._reading(query, scope, more))
 
     @property
     def synonyms(self) -> sa.TableClause:

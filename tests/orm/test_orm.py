@@ -398,6 +398,9 @@ def test_explain_adds_up_to_the_score(session):
 def test_suggestions_and_corrections(session):
     assert session.execute(news.suggest("re")).all() == [("red", 3)]
     assert session.scalar(news.did_you_mean("red loudlx")) == "red loudly"
+    assert session.execute(news.corrections("red loudlx")).all() == [("loudlx", "typo", "loudly")]
+    assert session.execute(news.suggest("re", among=[3])).all() == []
+    assert session.scalar(news.did_you_mean("loudlx", among=[1])) is None
 
 
 def test_synonyms(session):

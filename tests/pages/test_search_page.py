@@ -91,8 +91,6 @@ def test_every_sample_query_leads_to_results(page):
     assert samples
     for sample in samples:
         search(page, sample)
-        if page.locator(".correction").count():
-            page.locator(".correction a").click()
         expect(page.locator("article mark").first).to_be_visible()
 
 
@@ -206,8 +204,9 @@ def test_markup_in_rows_and_queries_stays_text(page):
     page.get_by_role("link", name="zoo.twin").click()
     expect_text(page.locator("article").first, f"numbat {MARKUP} A numbat says {MARKUP}")
     search(page, f"</title>{MARKUP} nubmat")
-    expect_text(page.locator(".correction"), "</title>\"'><")
     expect(page.get_by_role("combobox")).to_have_value(f"</title>{MARKUP} nubmat")
+    search(page, "<i>nubmat</i>")
+    expect_text(page.locator(".correction").first, "<i>nubmat</i>")
 
 
 @pytest.mark.parametrize(

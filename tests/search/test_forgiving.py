@@ -24,6 +24,7 @@ ROWS = {
     14: "math sort",
     15: "storm warning 2024",
     16: "strum a guitar, strum, strum",
+    17: "postgresql-common",
 }
 
 
@@ -58,7 +59,7 @@ def keys(ix, query, **options):
     ("query", "expected"),
     [
         ("thunderbrid", [1]),
-        ("postgress", [2]),
+        ("postgress", [2, 17]),
         ("ngin", [3]),
         ("thunder", [1]),
         ("webserver", [3]),

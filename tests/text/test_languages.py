@@ -1,5 +1,6 @@
 """An index whose rows name their own languages."""
 
+import json
 import random
 
 import psycopg
@@ -118,3 +119,13 @@ def test_refusals(db, url):
         create_index(url, language_column="id")
     with pytest.raises(SqlirError, match="whitespace knows no languages"):
         create_index(url, language_column="lang", analyzer="whitespace")
+
+
+def test_the_command_line(cli, db):
+    db.execute("create table d (id int primary key, lang text, body text)")
+    db.execute("insert into d values (1, 'de', '<p>Häuser</p> 42'), (2, 'en', '42')")
+    assert cli("create", "ix", "--table=d", "--field=body", "--html=body", "--language-column=lang").exit_code == 0
+    for command in ("search", "match"):
+        assert [hit["id"] for hit in json.loads(cli(command, "ix", "42", "--language=en", "--json").stdout)] == [2]
+    assert "Häuser 42" in cli("search", "ix", "Haus", "--language=de").stdout
+    assert cli("search", "ix", "Hauss", "--set=syntax=forgiving", "--explain").exit_code == 0

@@ -6,7 +6,8 @@
 {# With a language column, the row's analyzer follows its fields. #}
 {% set reader = "texts[" ~ (fields | length + 1) ~ "]" if index.language_column else analyzer %}
 {% set reader_argument = ", coalesce(" ~ reader ~ ", " ~ analyzer ~ ")" if index.language_column else "" %}
-{% set options = "syntax text default 'web', operator text default 'or'" ~ m.scope_parameter() %}
+{# `language` is taken so that a search's options can be passed on. The row is read in its own. #}
+{% set options = "syntax text default 'web', operator text default 'or'" ~ m.scope_parameter() ~ (", language text default null" if index.language_column else "") %}
 -- Showing what a query matched in a row. The text comes from the source, as the caller sees it.
 
 -- The row's fields, with NULL for all but `field` if that is given. NULL if there is no such row.

@@ -8,6 +8,8 @@
 --   commonest  some letters; its expansion has their commonest completions, as words
 {# Shorter words are near too many others. #}
 {% set letters_to_correct = 3 %}
+{# Few words are within two edits of one so long, and the nearest need not be the one that was meant. #}
+{% set letters_for_two_edits = 8 %}
 {# A query of no more letters stands only for its commonest completions. #}
 {% set few_letters = 2 %}
 {% set letters_to_split = 2 %}
@@ -100,6 +102,7 @@ declare
   most_edits constant int := case when length(word) >= {{ letters_to_correct }} then sqlir.usual_edits(word) else 0 end;
   completions constant sqlir.clause := sqlir.question('prefix', array[folded]);
   questions sqlir.clause[] := array[completions];
+  near sqlir.clause;
   halves sqlir.clause[];
   guess sqlir.clause;
   guesses sqlir.clause[] := '{}';
@@ -114,10 +117,11 @@ begin
     halves := halves || sqlir.question('held', array[sqlir.term(left(word, letters), analyzer, stemmer, stop_list)])
       || sqlir.question('held', array[sqlir.term(substr(word, letters + 1), analyzer, stemmer, stop_list)]);
   end loop;
-  for edits in 1..most_edits loop
-    questions := questions || sqlir.question('fuzzy', array[folded], edits);
-    exit when not expansions ? sqlir.pattern_key(questions[edits + 1]);
-    if sqlir.answer(questions[edits + 1], expansions) is not null then
+  for edits in case when length(word) >= {{ letters_for_two_edits }} then most_edits else 1 end..most_edits loop
+    near := sqlir.question('fuzzy', array[folded], edits);
+    questions := questions || near;
+    exit when not expansions ? sqlir.pattern_key(near);
+    if sqlir.answer(near, expansions) is not null then
       guess := sqlir.token('fuzzy', array[word]);
       guess.distance := edits;
       guesses := array[guess];

@@ -185,9 +185,9 @@ class Searching(TestCase):
     def test_suggestions_never_show_words_of_rows_that_the_queryset_hides(self):
         self.assertEqual(articles.suggest("sol"), [("solar", 4)])
         self.assertEqual((articles.did_you_mean("sollar"), articles.did_you_mean("solar")), ("solar", None))
-        for rows in (articles.filter(lang="xx"), articles.filter(views=1)):
-            with self.assertRaisesMessage(sqlir.SqlirError, "no other condition"):
-                rows.suggest("sol")
+        self.assertEqual(articles.corrections("sollar"), [("sollar", "typo", "solar")])
+        for rows in (articles.filter(lang="xx"), articles.filter(views=-1)):
+            self.assertEqual((rows.suggest("sol"), rows.did_you_mean("sollar")), ([], None))
 
     def test_similar_rows(self):
         expected = [pk for pk, _ in in_sql("""similar_to(105, top => 3, filter => '{"language": "de"}')""")]
