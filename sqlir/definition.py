@@ -4,16 +4,15 @@ import hashlib
 import json
 from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from sqlir.errors import SqlirError
+from sqlir.paths import FieldKind, Link, Path, links_of
 from sqlir.quoting import ident
 
 MAX_FIELDS = 32
 MAX_FILTERS = 32
 MAX_WEIGHT = 1_000_000
-
-FieldKind = Literal["text", "array", "json"]
 
 
 def short_name(index: str) -> str:
@@ -66,7 +65,7 @@ class ComputedColumn(Column):
 
 @dataclass(frozen=True)
 class Field:
-    """A column that holds text, or a named expression over `columns`."""
+    """A column that holds text, a named expression over `columns`, or the values at the end of a `path`."""
 
     name: str
     weight: float = 1.0
@@ -74,6 +73,19 @@ class Field:
     expression: str | None = None
     columns: tuple[str, ...] = ()
     html: bool = False  # only its visible text counts
+    path: Path | None = None  # to a column of a related table
+
+    @property
+    def source_columns(self) -> tuple[str, ...]:
+        """Those of the index's table that it reads."""
+        if self.path:
+            return self.path.joins[0].previous
+        return self.columns if self.expression else (self.name,)
+
+    @classmethod
+    def related(cls, name: str, path: Path, weight: float = 1.0) -> Self:
+        """Each related row is one value, as an element of an array is."""
+        return cls(name, weight, "array", path=path)
 
 
 def with_html(fields: Iterable[Field], names: Collection[str]) -> tuple[Field, ...]:
@@ -143,9 +155,18 @@ class Definition:
         for column in filter(None, (*self.keys, *self.filters, self.scope)):
             names += column.columns if isinstance(column, ComputedColumn) else [column.name]
         for field in self.fields:
-            names += field.columns if field.expression else [field.name]
+            names += field.source_columns
         names += filter(None, [self.language_column])
         return list(dict.fromkeys(names))
+
+    @property
+    def links(self) -> list[Link]:
+        return links_of(field.path for field in self.fields if field.path)
+
+    @property
+    def related_tables(self) -> list[str]:
+        """As SQL."""
+        return list(dict.fromkeys(link.join.source for link in self.links))
 
     def key_names(self, *outputs: str) -> list[str]:
         """The key columns as a function returns them: with `_key` added where the name is that of an output."""
@@ -167,7 +188,7 @@ class Definition:
         stored = json.loads(text)
         parts: dict[str, Any] = {
             "keys": tuple(Column(**key) for key in stored["keys"]),
-            "fields": tuple(Field(**field | {"columns": tuple(field["columns"])}) for field in stored["fields"]),
+            "fields": tuple(map(_stored_field, stored["fields"])),
             "filters": tuple(
                 ComputedColumn(**each | {"columns": tuple(each["columns"])}) if "expression" in each else Column(**each)
                 for each in stored["filters"]
@@ -176,3 +197,8 @@ class Definition:
             "stop_words": tuple(stored["stop_words"]),
         }
         return cls(**stored | parts)
+
+
+def _stored_field(stored: dict[str, Any]) -> Field:
+    path = stored.get("path") and Path.from_stored(stored["path"])
+    return replace(Field(**stored), columns=tuple(stored["columns"]), path=path)

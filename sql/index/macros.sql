@@ -265,7 +265,7 @@ where e.place <= abs(e.net)
 
 {# The opposite of what the index holds for the key of `row`, in those columns. #}
 {% macro undone(row, documents, segments, pending) -%}
-(select s.partition, d.text_hash, -1 as sign, s.scope, {{ content("d") }}, null::text collate "C" as words
+(select s.partition, d.text_hash, -1 as sign, s.scope, {{ content("d") }}, {{ "d.words" if index.links else 'null::text collate "C" as words' }}
  from {{ documents }} d, lateral (select * from {{ segments }} s where s.id = {{ segment_of("d.id") }} offset 0) s
  where {{ same_key("d", row) }}
  union all

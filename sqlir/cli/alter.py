@@ -7,8 +7,8 @@ from typing import Annotated, TypeVar
 
 import typer
 
-from sqlir.cli.indexes import parse_field
-from sqlir.cli.options import HtmlOption, IndexArgument, LanguageColumnOption, SqlOption, UrlOption
+from sqlir.cli.indexes import parse_field, parse_related
+from sqlir.cli.options import HtmlOption, IndexArgument, LanguageColumnOption, RelatedOption, SqlOption, UrlOption
 from sqlir.cli.output import printable
 from sqlir.cli.status import progress_bar
 from sqlir.definition import Column, Field, with_html
@@ -34,7 +34,10 @@ def alter(
     stop_word: Annotated[_Names, typer.Option(metavar="WORD", help="Add a stop word.")] = None,
     html: HtmlOption = None,
     language_column: LanguageColumnOption = None,
-    drop_field: Annotated[_Names, typer.Option(metavar="NAME", help="Remove a field.")] = None,
+    related: RelatedOption = None,
+    drop_field: Annotated[
+        _Names, typer.Option("--drop-field", "--drop-related", metavar="NAME", help="Remove a field.")
+    ] = None,
     drop_filter: Annotated[_Names, typer.Option(metavar="NAME", help="Remove a filter.")] = None,
     drop_stop_word: Annotated[_Names, typer.Option(metavar="WORD", help="Remove a stop word of your own.")] = None,
     drop_html: Annotated[_Names, typer.Option(metavar="FIELD", help="Index a field as plain text again.")] = None,
@@ -66,7 +69,8 @@ def alter(
         _check_known("stop word", drop_stop_word, present.stop_words)
         stop_words = dict.fromkeys([*present.stop_words, *(stop_word or ())])
         _check_known("field of HTML", drop_html, [each.name for each in present.fields if each.html])
-        fields = _merged("field", present.fields, map(parse_field, field or ()), drop_field)
+        given = [*map(parse_field, field or ()), *map(parse_related, related or ())]
+        fields = _merged("field", present.fields, given, drop_field)
         fields = [replace(each, html=False) if each.name in (drop_html or ()) else each for each in fields]
         request = declarations.request(present)
         request = replace(
@@ -103,7 +107,10 @@ def _merged(kind: str, present: Sequence[_Member], given: Iterable[_Member], dro
     for member in given:
         old = kept.get(member.name)
         if isinstance(member, Field) and isinstance(old, Field):
-            kept[member.name] = replace(old, weight=member.weight, expression=member.expression or old.expression)
+            says_what_it_reads = member.expression or member.path
+            kept[member.name] = (
+                replace(member, html=old.html) if says_what_it_reads else replace(old, weight=member.weight)
+            )
         else:
             kept[member.name] = member
     return list(kept.values())

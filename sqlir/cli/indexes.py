@@ -7,11 +7,12 @@ from typing import Annotated
 
 import typer
 
-from sqlir.cli.options import HtmlOption, IndexArgument, LanguageColumnOption, SqlOption, UrlOption
+from sqlir.cli.options import HtmlOption, IndexArgument, LanguageColumnOption, RelatedOption, SqlOption, UrlOption
 from sqlir.cli.output import printable
 from sqlir.cli.status import note, progress_bar
 from sqlir.definition import Field, with_html
 from sqlir.errors import SqlirError
+from sqlir.paths import Path
 
 app = typer.Typer()
 
@@ -27,6 +28,14 @@ def parse_field(text: str) -> Field:
         return Field(parts["name"], float(parts["weight"] or 1), expression=parts["expression"])
     except ValueError:
         raise typer.BadParameter(f"the weight in {text} is no number: write it like title:2") from None
+
+
+def parse_related(text: str) -> Field:
+    """NAME=PATH or NAME:WEIGHT=PATH."""
+    field = parse_field(text)
+    if not (field.name and field.expression) or "(" in field.name:
+        raise typer.BadParameter(f"{text} needs a name and a path: write it like author=authors.name")
+    return Field.related(field.name, Path.parse(field.expression), field.weight)
 
 
 @app.command()
@@ -45,6 +54,7 @@ def create(
     stop_word: Annotated[list[str] | None, typer.Option(metavar="WORD", help="A further word to leave out.")] = None,
     html: HtmlOption = None,
     language_column: LanguageColumnOption = None,
+    related: RelatedOption = None,
     sql: SqlOption = False,
     url: UrlOption = None,
 ) -> None:
@@ -53,7 +63,7 @@ def create(
     from sqlir.database import catalog, connect
     from sqlir.install import install_script
 
-    fields = with_html(map(parse_field, field), html or ())
+    fields = with_html([*map(parse_field, field), *map(parse_related, related or ())], html or ())
     request = catalog.Request(
         index, table, fields, key or (), filter or (), scope, analyzer, stop_word or (), language_column=language_column
     )

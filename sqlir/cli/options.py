@@ -21,6 +21,12 @@ FilterOption = Annotated[str | None, typer.Option(metavar="JSON", help='Such as 
 HtmlOption = Annotated[
     list[str] | None, typer.Option("--html", metavar="FIELD", help="A field of HTML: only its visible text counts.")
 ]
+RelatedOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME[:WEIGHT]=PATH", help="A field from a related table: authors.name, or book_genres/genres.label."
+    ),
+]
 LanguageColumnOption = Annotated[
     str | None, typer.Option(metavar="COL", help="A column with each row's language, such as de or german.")
 ]

@@ -1,7 +1,7 @@
 """Reads the database's catalog: what a source's columns are, and what state its indexes are in."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,9 +10,11 @@ import sqlalchemy as sa
 
 from sqlir.compiler.templates import render
 from sqlir.database.connections import error_message, run_script, sqlstate
+from sqlir.database.foreign_keys import by_foreign_key
 from sqlir.database.lookup import index_names, stored_definition
 from sqlir.definition import Column, ComputedColumn, Definition, Field
 from sqlir.errors import SqlirError
+from sqlir.paths import Join, Path
 from sqlir.quoting import MAX_NAME_BYTES, ident
 
 
@@ -38,10 +40,7 @@ def resolve(connection: sa.Connection, request: Request) -> Definition:
     columns = columns_of(connection, oid)
 
     def find(name: str) -> sa.Row[Any]:
-        for spelling in (name, name[1:-1].replace('""', '"') if name.startswith('"') else name.lower()):
-            if spelling in columns:
-                return columns[spelling]
-        raise SqlirError(f"the table {table} has no column {name}: use one of {', '.join(columns)}")
+        return find_column(table, columns, name)
 
     def column(name: str) -> Column:
         return as_column(find(name))
@@ -52,6 +51,8 @@ def resolve(connection: sa.Connection, request: Request) -> Definition:
         return as_computed(connection, asked, source) if isinstance(asked, ComputedColumn) else column(asked.name)
 
     def field(asked: Field) -> Field:
+        if asked.path:
+            return replace(asked, path=resolve_path(connection, asked.name, asked.path, source))
         if asked.expression is None:
             found = find(asked.name)
             asked = replace(asked, name=found.name)
@@ -85,6 +86,28 @@ def resolve(connection: sa.Connection, request: Request) -> Definition:
         segmenter=request.segmenter,
         language_column=request.language_column and language_column(request.language_column),
     )
+
+
+def resolve_path(connection: sa.Connection, field: str, path: Path, source: str) -> Path:
+    """With every table's schema, the columns that join it, and the kind of the column at the end."""
+    oid, _, table = find_table(connection, source)
+    columns = columns_of(connection, oid)
+    joins = []
+    for join in path.joins:
+        previous_id, previous_table, previous_columns = oid, table, columns
+        oid, schema, table = find_table(connection, ".".join(filter(None, [join.schema, join.table])))
+        columns = columns_of(connection, oid)
+        if not join.previous:
+            join = by_foreign_key(connection, field, join, previous_table, previous_id, oid)
+        before = [find_column(previous_table, previous_columns, name) for name in join.previous]
+        own = [find_column(table, columns, name) for name in join.columns]
+        # A type's own operator takes only that type.
+        equals = tuple(a.equals if a.equals and a.equals == b.equals else "=" for a, b in zip(before, own, strict=True))
+        joins.append(Join(table, schema, tuple(c.name for c in before), tuple(c.name for c in own), equals))
+    found = find_column(table, columns, path.column)
+    if found.kind is None:
+        raise SqlirError(f"the field {field} is {found.type}, which holds no text: use a text, text[] or jsonb column")
+    return Path(tuple(joins), found.name, found.kind)
 
 
 def parse_filter(text: str) -> Column:
@@ -143,6 +166,14 @@ def find_table(connection: sa.Connection, name: str) -> tuple[int, str, str]:
         if found := connection.execute(query, {"name": spelling}).first():
             return found.oid, found.nspname, found.relname
     raise SqlirError(f"there is no table {name}: check its name, and give its schema if that is not in the search_path")
+
+
+def find_column(table: str, columns: Mapping[str, sa.Row[Any]], name: str) -> sa.Row[Any]:
+    """One of the table's `columns_of`, by its name as written or as SQL would read that."""
+    for spelling in (name, name[1:-1].replace('""', '"') if name.startswith('"') else name.lower()):
+        if spelling in columns:
+            return columns[spelling]
+    raise SqlirError(f"the table {table} has no column {name}: use one of {', '.join(columns)}")
 
 
 def find_relation(connection: sa.Connection, schema: str | None, name: str) -> int | None:

@@ -18,6 +18,7 @@ from sqlir.database import catalog, execute, lookup
 from sqlir.definition import Column, ComputedColumn, Definition, Field
 from sqlir.errors import SqlirError
 from sqlir.models import Model, stored
+from sqlir.paths import Path
 from sqlir.version import FORMAT
 
 # A string, the name of a type or function, or else (captured) a name that may be a column's.
@@ -76,7 +77,7 @@ def read(connection: sa.Connection, name: str) -> Installed:
     names_holder = catalog.find_relation(connection, recorded.schema or row.source_schema, recorded.table)
     source = (row.source_schema, row.source_table) if row.source_id and row.columns else None
     if source:
-        definition = catalog.with_present_types(connection, definition)
+        definition = _with_present_paths(connection, catalog.with_present_types(connection, definition), row.store_id)
         if catalog.find_relation(connection, recorded.schema, recorded.table) != row.source_id:
             definition = replace(definition, schema=source[0], table=source[1])
     elif names_holder and not set(recorded.columns) <= set(catalog.columns_of(connection, names_holder)):
@@ -125,6 +126,10 @@ def with_columns(definition: Definition, names: Mapping[str, str]) -> Definition
         return replace(old, name=names[old.name])
 
     def field(old: Field) -> Field:
+        if old.path:
+            first, *rest = old.path.joins
+            first = replace(first, previous=tuple(names[name] for name in first.previous))
+            return replace(old, path=replace(old.path, joins=(first, *rest)))
         if old.expression is None:
             return replace(old, name=names[old.name])
         return replace(old, **computed(old.expression, old.columns))
@@ -137,6 +142,30 @@ def with_columns(definition: Definition, names: Mapping[str, str]) -> Definition
         scope=definition.scope and column(definition.scope),
         language_column=definition.language_column and names[definition.language_column],
     )
+
+
+def _with_present_paths(connection: sa.Connection, definition: Definition, store_id: int) -> Definition:
+    """With today's names for related tables and their columns."""
+    if not definition.links:
+        return definition
+    with catalog.plain_settings(connection):
+        rows = execute(connection, render("client/catalog/links.sql", store_id=store_id)).all()
+    if len(rows) != len(definition.links):  # One was dropped with CASCADE.
+        return definition
+    found = {link.joins: (link, row) for link, row in zip(definition.links, rows, strict=True)}
+
+    def present(path: Path) -> Path:
+        joins, names = [], {name: name for name in path.joins[0].previous}
+        for length, join in enumerate(path.joins, 1):
+            link, row = found[path.joins[:length]]
+            previous = tuple(names[name] for name in join.previous)
+            names = dict(zip(link.read_columns, row.columns[len(join.columns) :], strict=True))
+            columns = tuple(names[name] for name in join.columns)
+            joins.append(replace(join, schema=row.schema, table=row.table_name, previous=previous, columns=columns))
+        return replace(path, joins=tuple(joins), column=names[path.column])
+
+    fields = (replace(field, path=present(field.path)) if field.path else field for field in definition.fields)
+    return replace(definition, fields=tuple(fields))
 
 
 def _with_names(expression: str, renamed: Mapping[str, str]) -> str:

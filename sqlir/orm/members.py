@@ -9,8 +9,9 @@ from sqlalchemy.sql import visitors
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.types import TypeEngine
 
-from sqlir.definition import Column, ComputedColumn, Field, FieldKind, with_html
+from sqlir.definition import Column, ComputedColumn, Field, with_html
 from sqlir.errors import SqlirError
+from sqlir.paths import FieldKind
 
 Member = sa.SQLColumnExpression[Any] | str
 """An attribute of a mapped class, a column of a table, or the name of a column."""

@@ -10,7 +10,7 @@ from checkout import ROOT
 
 # A part of the package may import only those before it.
 LAYERS = """
-    errors version callbacks quoting definition segmenters stdlib
+    errors version callbacks quoting paths definition segmenters stdlib
     models
     compiler
     embedded database

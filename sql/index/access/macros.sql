@@ -1,3 +1,4 @@
+{% import "index/related/macros.sql" as r with context %}
 {# Conditions for the access views. #}
 {% set source = index.source | literal ~ "::regclass" %}
 
@@ -14,7 +15,7 @@ sqlir.deciding_columns(sqlir.planned_policies({{ arguments }}), {{ arguments }})
   select {{ deciding_columns() }} = '{}' and exists (select from {{ ix }}._source)))
 {%- endmacro %}
 
-{# True, or an error if the caller may not read the source's indexed columns. #}
+{# True, or an error if the caller may not read the source's indexed columns, or all that related tables add. #}
 {% macro may_read() -%}
-not exists (select from {{ ix }}._source where false)
+not exists (select from {{ ix }}._source where false){{ r.none_hidden() }}
 {%- endmacro %}

@@ -20,6 +20,9 @@ begin
   then
     backlog := 'many segments that wait to be merged';
   elsif exists (select from {{ store }}.marks k where k.partition is null offset {{ flush_entries }})
+{% if index.links %}
+    or exists (select from {{ store }}.reached_keys offset {{ flush_entries }})
+{% endif %}
     or exists (
       select from (select k.partition from {{ store }}.marks k union select unnest({{ store }}.stale_partitions())) p
       where pg_relation_size(p.partition) > {{ flush_bytes }} and p.partition in (select t.relid from pg_partition_tree(source) t))

@@ -193,7 +193,7 @@ from {{ store }}.access_token t,
   lateral (select case when not c.columns <@ '{scope}' and 'other' <> all (c.columns) then {{ ix }}._witnesses(t.token, c.scope, c.columns) end offset 0) w (witnesses)
 {%- endif %}
 
-where t.id and c.scope is not null;
+where t.id and c.scope is not null{{ " and " ~ a.may_read() if index.links }};
 
 -- A view takes no arguments, so they travel in a setting.
 create function {{ ix }}._ask_owner(name text, the_scope text, needs text[], arguments jsonb) returns {{ ix }}._answer

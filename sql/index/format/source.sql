@@ -1,11 +1,21 @@
-{% macro value(field) -%}
-{% set given = "(" ~ field.expression ~ "\n)" if field.expression else field.name | ident %}
-{% if field.kind == "array" %}
+{% import "index/related/macros.sql" as r with context %}
+{% macro as_text(given, kind) -%}
+{% if kind == "array" %}
 array_to_string({{ given }}, sqlir.value_separator())
-{%- elif field.kind == "json" %}
+{%- elif kind == "json" %}
 sqlir.json_strings({{ given }}::jsonb)
 {%- else %}
 {{ given }}::text
+{%- endif %}
+{%- endmacro %}
+{# A related field's values are sorted, so that the same ones always make the same text. #}
+{% macro value(field) -%}
+{% if field.path %}
+{% set text = as_text("sqlir_" ~ field.path.joins | length ~ "." ~ field.path.column | ident, field.path.kind) ~ ' collate "C"' %}
+(select string_agg({{ text }}, sqlir.value_separator() order by {{ text }})
+ {{ r.from_joins(field.path.joins, index.table | ident) | indent(1) }})
+{%- else %}
+{{ as_text("(" ~ field.expression ~ "\n)" if field.expression else field.name | ident, field.kind) }}
 {%- endif %}
 {%- endmacro %}
 {% set read_columns %}
@@ -52,12 +62,16 @@ begin atomic
     null::xid,
     $3,
     {{ read_columns | trim | indent(4) }}
-  from (select {% for name in index.columns %}($2).{{ name | ident }}{{ ", " if not loop.last else "" }}{% endfor %}) as source{{ "\n  where " ~ index.scope.name | ident ~ " is not null" if index.scope else "" }};
+  from (select {% for name in index.columns %}($2).{{ name | ident }}{{ ", " if not loop.last else "" }}{% endfor %}) as {{ index.table | ident if index.links else "source" }}{{ "\n  where " ~ index.scope.name | ident ~ " is not null" if index.scope else "" }};
 end;
 
 create function {{ store }}.source() returns regclass language sql immutable return {{ index.source | literal }}::regclass;
 create view {{ store }}.source_table as select {{ index.source | literal }}::regclass as source;
 create view {{ store }}.source_key with (security_invoker) as select {{ index.keys | map(attribute="name") | map("ident") | join(", ") }} from {{ index.source }};
+{% if index.links %}
+
+{% include "index/related/source.sql" %}
+{% endif %}
 {% if index.computed_filters or index.fields | selectattr("expression") | list %}
 
 -- PostgreSQL refuses an index on an expression that is not immutable, and so must we: it would go stale.

@@ -234,4 +234,8 @@ create index on {{ store }}.surveys (scope);
 -- Terms that are far commoner in the scope than in its reference, and the idf that floors use instead.
 create table {{ store }}.idf_overrides (segment int, term text collate "C", idf float8 not null, primary key (segment, term));
 
+{% if index.links %}
+{% include "index/related/tables.sql" %}
+
+{% endif %}
 select sqlir.tune_tables({{ store | literal }});

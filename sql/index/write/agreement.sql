@@ -72,6 +72,9 @@ begin
     relation := r.relation;
     fingerprint := r.fingerprint;
     fault := r.fault;
+{% if index.links %}
+    fault := coalesce(fault, sqlir.link_fault({{ store }}.linked_tables(), to_regproc({{ (store ~ ".on_related_write") | literal }})));
+{% endif %}
     agrees := fault is null;
     bytes_read := 0;
     if r.is_gone then
@@ -79,7 +82,7 @@ begin
     elsif agrees and not is_current and r.holds_rows and (trusts_known and r.is_known) is not true
       and not exists (select from {{ store }}.marks k where k.partition = r.relation and k.fingerprint = r.fingerprint)
     then
-      bytes_read := pg_relation_size(relation);
+      bytes_read := {{ "(select sum(pg_relation_size(t)) from unnest(" ~ store ~ ".linked_tables()) t)" if index.links else "pg_relation_size(relation)" }};
       if is_partitioned and (bytes_read = 0 or not r.is_indexed) and not row_security_active(relation) then
         -- One side is empty, as after a partition was attached or truncated.
         execute format('select not exists (select from only %s)', relation) into agrees;
@@ -91,6 +94,17 @@ begin
       else
         budget := budget - least(bytes_read, budget);  -- Null stays null.
         in_table := {{ store }}.hash_of_relation(relation);
+{% if index.links %}
+        -- Marked rows may differ, so they count as the index has them.
+        in_table := in_table - (
+          select coalesce(sum(h.hash), 0)
+          from (select distinct * from {{ store }}.marked_keys()) k,
+          lateral (
+            select {{ row_hash("s", m.text_hash("s")) }} from {{ store }}.source_versions s where {{ m.same_key("s", "k") }}
+            union all
+            select {{ row_hash("u", "u.text_hash") }} from {{ m.undone("k", store ~ ".documents", store ~ ".segments", store ~ ".pending") | indent(12) }} u
+          ) h (hash));
+{% endif %}
         if is_partitioned then
           in_index := (select coalesce(sum({{ row_hash("i", "i.text_hash") }}), 0) from {{ store }}.indexed_rows i where i.partition = r.relation);
         else

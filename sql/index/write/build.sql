@@ -80,7 +80,7 @@ begin
   loop
     new_segment := {{ store }}.next_segment(false);
     insert into {{ store }}.forward
-    select {{ m.first_id("new_segment") }} - 1 + row_number() over (order by {{ w.shortest_first("r") }}), r.text_hash, {{ m.content("r") }}
+    select {{ m.first_id("new_segment") }} - 1 + row_number() over (order by {{ w.shortest_first("r") }}), r.text_hash, {{ m.content("r") }}{{ ", r.words" if index.links }}
     from {{ store }}.staged r
     where r.ctid = any (part.places);
     seg := {{ store }}.describe_segment(new_segment, part.scope, part.partition);
@@ -115,6 +115,9 @@ begin
     select r.ctid as old_place, {{ m.each(keys, "s.@") }}, s.version
     from {{ store }}.staged r
     full join {{ store }}.source_versions s on {{ m.same_key("r", "s") }} and r.version = s.version and r.partition = s.partition
+{% if index.links %}
+      and r.text_hash = {{ m.text_hash("s") }}
+{% endif %}
     where r.version is null or s.version is null
   ),
   batches as (

@@ -25,7 +25,7 @@ select w.word, w.term, e.sign as count from unnest(entries) e, sqlir.written_wor
   end if;
 
   insert into {{ store }}.forward
-  select {{ m.first_id("new_segment") }} + d.ordinality - 1, d.text_hash, {{ m.content("d") }} from unnest(entries) with ordinality d where d.sign > 0;
+  select {{ m.first_id("new_segment") }} + d.ordinality - 1, d.text_hash, {{ m.content("d") }}{{ ", d.words" if index.links }} from unnest(entries) with ordinality d where d.sign > 0;
   seg := {{ store }}.describe_segment(new_segment, seg.scope, seg.partition);
   seg.merge_cost := (select coalesce(sum({{ m.cost("e") }}), 0) from unnest(entries) e);
   {% filter indent(2) %}{% call w.write_buckets(2 ** 31 - 1) %}

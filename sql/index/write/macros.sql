@@ -197,7 +197,8 @@ returning p.id, p.scope, {{ m.cost("p") }} as cost,
 
 {# Why a role that may not read the source could read the store: 'owner', 'policy', or null. #}
 {% macro exposure() -%}
-(select case when t.relowner <> s.relowner then 'owner' when t.relrowsecurity and not s.relrowsecurity then 'policy' end
+{% set cause = "case when t.relowner <> s.relowner then 'owner' when t.relrowsecurity and not s.relrowsecurity then 'policy' end" %}
+(select {{ "min(" ~ cause ~ ")" if index.links else cause }}
  from pg_class t, pg_class s
- where t.oid = {{ store }}.source() and s.oid = {{ (store ~ ".pending") | literal }}::regclass)
+ where t.oid = {{ "any (" ~ store ~ ".linked_tables())" if index.links else store ~ ".source()" }} and s.oid = {{ (store ~ ".pending") | literal }}::regclass)
 {%- endmacro %}

@@ -1,4 +1,5 @@
 {% import "index/macros.sql" as m with context %}
+{% import "index/related/macros.sql" as r with context %}
 {% import "index/write/macros.sql" as w with context %}
 {% set key_table %}table ({% for name, key in keys.items() %}{{ name }} {{ key.type }}{{ ", " if not loop.last }}{% endfor %}){% endset %}
 {% set key_list = m.each(keys, "@") %}
@@ -44,11 +45,14 @@ declare
   stale constant regclass[] := {{ store }}.stale_partitions();
   mark {{ store }}.marks;
 begin
-  return query select {{ m.each(keys, "k.@") }} from {{ store }}.marks k where k.partition is null;
+  return query select {{ m.each(keys, "k.@") }} from {{ store }}.marks k where k.partition is null{{ " and k.link is null" if index.links }};
+{% if index.links %}
+  return query select {{ m.each(keys, "k.@") }} from {{ store }}.reached_keys k;
+{% endif %}
   for mark in
     select * from {{ store }}.marks k where k.partition is not null and k.partition <> all (stale)
     union all
-    select null, a.relid, null, {{ m.each(keys, "null") }} from pg_partition_tree({{ store }}.source()) a where a.relid = any (stale)
+    select null, a.relid, null, {{ m.each(keys, "null") }}{{ r.no_links() }} from pg_partition_tree({{ store }}.source()) a where a.relid = any (stale)
   loop
     return query select * from {{ store }}.keys_after(mark, null) union all select * from {{ store }}.deleted_keys(mark.partition);
   end loop;
@@ -66,13 +70,16 @@ declare
   cost bigint;
   scopes {{ store }}.requests.scopes%type;
 begin
-  wanted := array(select k from {{ store }}.marks k where k.partition is null limit most);
+{% if index.links %}
+  perform {{ store }}.expand_marks();
+{% endif %}
+  wanted := array(select k from {{ store }}.marks k where k.partition is null{{ " and k.link is null" if index.links }} limit most);
   if wanted = '{}' then
     select * into mark from {{ store }}.marks k where k.partition is not null limit 1;
     if not found then
       return 0;
     end if;
-    wanted := array(select row(null, null, null, k.*)::{{ store }}.marks from {{ store }}.keys_after(mark, most) k);
+    wanted := array(select row(null, null, null, k.*{{ r.no_links() }})::{{ store }}.marks from {{ store }}.keys_after(mark, most) k);
   end if;
   -- A byte of text costs about half as much as a term of a merge.
   select count(*), coalesce(max(k.total), 0) into taken, cost
@@ -170,3 +177,7 @@ begin
   insert into {{ store }}.marks (id, {{ key_list }}) select min(p.id), {{ m.each(keys, "p.@") }} from withheld p group by {{ m.each(keys, "p.@") }};
 end
 {% endfilter %};
+{% if index.links %}
+
+{% include "index/related/marks.sql" %}
+{% endif %}

@@ -33,6 +33,9 @@ where {{ w.text_bytes("e") }} <= {{ little_bytes }}
 
 into written;
 {%- endmacro %}
+{% if index.links %}
+{% include "index/related/triggers.sql" %}
+{% else %}
 -- A writer only appends, and so never waits for another.
 
 create or replace function {{ store }}.on_write() returns trigger
@@ -104,3 +107,4 @@ select e.* from new_rows r, {{ store }}.read(1, r.*) e
   return null;
 end
 {% endfilter %};
+{% endif %}

@@ -162,7 +162,11 @@ begin
     -- Under SET CONSTRAINTS IMMEDIATE this runs in mid-statement, when the source has rows whose triggers have yet to fire.
     if pg_trigger_depth() = 1 and (exists (select from {{ store }}.marks) or not {{ store }}.is_settled()) then
       perform {{ store }}.settle_if_due();
+{% if index.links %}
+      perform {{ store }}.index_written();
+{% else %}
       perform {{ store }}.catch_up_marks(written * {{ upkeep_share }});
+{% endif %}
     end if;
     if crowding = 0 and is_maintained
       and not exists (select from {{ m.pending_of("scopes[1]", stored) | indent(6) }} p offset {{ 2 * most_buffered }})

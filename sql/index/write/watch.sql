@@ -10,12 +10,15 @@ begin
     perform sqlir.check_visible(source);
   end if;
   perform sqlir.set_triggers({{ index.name | literal }}, {{ trigger_prefix | literal }});
+{% if index.links %}
+  perform sqlir.set_link_triggers({{ store | literal }}, {{ trigger_prefix | literal }}, {{ store }}.linked_tables());
+{% endif %}
   perform sqlir.shield_store({{ store | literal }});
   if not exists (select from pg_class c where c.oid = to_regclass({{ (store ~ ".after_restore") | literal }}) and c.relispopulated) then
     drop materialized view if exists {{ store }}.after_restore;
     create materialized view {{ store }}.after_restore as select {{ store }}.settle_after_restore();
   end if;
-  perform sqlir.conceal_store({{ store | literal }}, (select c.relrowsecurity from pg_class c where c.oid = source));
+  perform sqlir.conceal_store({{ store | literal }}, (select bool_or(c.relrowsecurity) from pg_class c where c.oid = {{ "any (" ~ store ~ ".linked_tables())" if index.links else "source" }}));
   if is_current then
     perform {{ store }}.settle_relations(0, true);
   end if;

@@ -4,7 +4,8 @@
    transaction only the ctid tells those apart. #}
 {% set trigger_version = "t.oid, t.xmin, t.ctid" %}
 
--- The user's functions and generated columns that decide what the view `reader` gives. Null if there are none.
+-- The user's functions and generated columns that decide what the view `reader` gives, and the triggers on the related
+-- tables that it reads. Null if there are none.
 create or replace function sqlir.derivation(reader regclass) returns oid[]
 language plpgsql stable set search_path = pg_catalog, pg_temp set plan_cache_mode = force_generic_plan as $$
 begin
@@ -32,7 +33,15 @@ begin
           where caller.tableoid = u.catalog and caller.oid = u.id and called.proname in (word[1]::name, lower(word[1])::name)))
       ) next
     )
-    select array_agg(u.id) from used u where u.catalog <> 'pg_rewrite'::regclass);
+    select array_agg(part.id)
+    from (
+      select u.id from used u where u.catalog <> 'pg_rewrite'::regclass
+      union all
+      select t.oid
+      from pg_depend d join pg_trigger t on t.oid = d.objid join pg_proc f on f.oid = t.tgfoid
+      where d.refclassid = 'pg_class'::regclass and d.refobjid = reader and d.classid = 'pg_trigger'::regclass
+        and f.proname = 'on_related_write'
+    ) part);
 end
 $$;
 
@@ -45,6 +54,12 @@ begin
       select f.oid, concat(f.prosrc, f.prosqlbody) from pg_proc f where f.oid = any (derivation)
       union all
       select e.oid, e.adbin::text from pg_attrdef e where e.oid = any (derivation)
+      union all
+      -- With all that unfit_to_link reads of its table.
+      select t.oid, concat(t.xmin, t.ctid, c.relowner, c.relpersistence, c.relrowsecurity, c.relforcerowsecurity,
+        coalesce(nullif(c.reltoastrelid, 0), c.relfilenode), case when c.relhassubclass then exists (select from pg_inherits i where i.inhparent = c.oid) end)
+      from pg_trigger t join pg_class c on c.oid = t.tgrelid
+      where t.oid = any (derivation)
     ) part (id, definition));
 end
 $$;

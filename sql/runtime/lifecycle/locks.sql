@@ -55,7 +55,7 @@ begin
 end
 $$;
 
--- Locks these indexes, their sources and the caller's views on them. Nobody else reads or writes any from here on.
+-- Locks these indexes, their tables and the caller's views on them. Nobody else reads or writes any from here on.
 create or replace function sqlir.seize(variadic names text[]) returns void
 language plpgsql set search_path = pg_catalog, pg_temp as $$
 declare
@@ -67,6 +67,9 @@ begin
     select 1, d.id from unnest(names) name, sqlir.dependents(name) d where d.catalog = 'pg_class'::regclass and d.description ^@ 'view '
     union
     select 3, sqlir.source_of(name)::oid from unnest(names) name
+    union
+    select 3, t.tgrelid from unnest(names) name, pg_proc f join pg_trigger t on t.tgfoid = f.oid
+    where f.pronamespace = sqlir.store_of(name) and f.proname = 'on_related_write'
     union
     select case when o.kind = 'view' and not o.is_private then 2 else 4 end, o.id
     from unnest(names) name, sqlir.index_objects(name) o where o.is_ours and o.kind in ('view', 'table')
