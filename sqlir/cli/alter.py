@@ -53,9 +53,9 @@ def alter(
 ) -> None:
     """Change an index. What is not given stays, as do synonyms, grants, own models and your views."""
     from sqlir import lifecycle
-    from sqlir.database import catalog, connect
+    from sqlir.database import catalog, connect, lookup
     from sqlir.install import install_script
-    from sqlir.lifecycle import altering, declarations
+    from sqlir.lifecycle import altering, declarations, shards
 
     for option, is_given_twice in (
         ("scope", scope and drop_scope),
@@ -65,7 +65,8 @@ def alter(
             raise typer.BadParameter(f"--{option} and --drop-{option} contradict each other: give one")
     retyped = dict(map(_column_and_type, retype or ()))
     with connect(url).connect() as connection:
-        present = declarations.current_definition(connection, index)
+        is_sharded = index in lookup.sharded_names(connection) and not (sql or retyped)
+        present = (lookup.stored_definition if is_sharded else declarations.current_definition)(connection, index)
         _check_known("stop word", drop_stop_word, present.stop_words)
         stop_words = dict.fromkeys([*present.stop_words, *(stop_word or ())])
         _check_known("field of HTML", drop_html, [each.name for each in present.fields if each.html])
@@ -89,7 +90,10 @@ def alter(
             return
     with progress_bar() as progress:
         progress("preparing", 0, None)
-        lifecycle.alter(connect(url), request, retyped, progress)
+        if is_sharded:
+            shards.alter(connect(url), request)
+        else:
+            lifecycle.alter(connect(url), request, retyped, progress)
     print(printable(f"Altered the index {index}."))
 
 

@@ -62,6 +62,7 @@ def create(
     from sqlir import compiler, lifecycle
     from sqlir.database import catalog, connect
     from sqlir.install import install_script
+    from sqlir.lifecycle import shards
 
     fields = with_html([*map(parse_field, field), *map(parse_related, related or ())], html or ())
     request = catalog.Request(
@@ -74,7 +75,11 @@ def create(
         return
     with progress_bar() as progress:
         progress("preparing", 0, None)
-        definition = lifecycle.create(connect(url), request, progress)
+        engine = connect(url)
+        if shards.has_foreign_partitions(engine, table):
+            definition = shards.create(engine, request)
+        else:
+            definition = lifecycle.create(engine, request, progress)
     print(printable(f"Created the index {index} on {definition.table}."))
 
 
@@ -83,8 +88,10 @@ def check(index: IndexArgument, url: UrlOption = None) -> None:
     """Compare an index with its table. Exits with 1 if they differ."""
     from sqlir import lifecycle
     from sqlir.database import connect
+    from sqlir.lifecycle import shards
 
-    if problems := lifecycle.check(connect(url), index):
+    engine = connect(url)
+    if problems := (shards.check if shards.is_sharded(engine, index) else lifecycle.check)(engine, index):
         print(printable(f"The index {index} is damaged: {'; '.join(problems)}. Run `sqlir rebuild {index}`."))
         raise typer.Exit(1)
     print(printable(f"The index {index} equals its table."))
@@ -101,13 +108,14 @@ def maintain(
     """Do the upkeep that is due, in short transactions."""
     from sqlir import lifecycle
     from sqlir.database import connect
+    from sqlir.lifecycle import shards
 
     engine = connect(url)
     problems: dict[str, str] = {}
     while True:
-        for name in [index] if index else lifecycle.own_indexes(engine):
+        for name in [index] if index else [*lifecycle.own_indexes(engine), *shards.own_names(engine)]:
             try:
-                steps = lifecycle.maintain(engine, name)
+                steps = (shards.maintain if shards.is_sharded(engine, name) else lifecycle.maintain)(engine, name)
             except SqlirError as error:
                 if index and not watch:
                     raise
@@ -129,8 +137,10 @@ def optimize(index: IndexArgument, url: UrlOption = None) -> None:
     """Merge an index into as few segments as possible, beside writers and searches."""
     from sqlir import lifecycle
     from sqlir.database import connect
+    from sqlir.lifecycle import shards
 
-    lifecycle.optimize(connect(url), index)
+    engine = connect(url)
+    (shards.optimize if shards.is_sharded(engine, index) else lifecycle.optimize)(engine, index)
     print(printable(f"Optimized the index {index}."))
 
 
@@ -140,6 +150,7 @@ def rebuild(index: IndexArgument, sql: SqlOption = False, url: UrlOption = None)
     from sqlir import lifecycle
     from sqlir.database import connect
     from sqlir.install import install_script
+    from sqlir.lifecycle import shards
     from sqlir.lifecycle.rebuilding import rebuild_steps
 
     if sql:
@@ -148,7 +159,11 @@ def rebuild(index: IndexArgument, sql: SqlOption = False, url: UrlOption = None)
         return
     with progress_bar() as progress:
         progress("preparing", 0, None)
-        lifecycle.rebuild(connect(url), index, progress)
+        engine = connect(url)
+        if shards.is_sharded(engine, index):
+            shards.rebuild(engine, index)
+        else:
+            lifecycle.rebuild(engine, index, progress)
     print(printable(f"Rebuilt the index {index}."))
 
 
@@ -158,10 +173,13 @@ def grant(index: IndexArgument, role: str, url: UrlOption = None) -> None:
     from sqlir import lifecycle
     from sqlir.database import connect
     from sqlir.database.groups import stored_groups
-    from sqlir.lifecycle import groups
+    from sqlir.database.lookup import sharded_names
+    from sqlir.lifecycle import groups, shards
 
     with connect(url).begin() as connection:
-        if index not in stored_groups(connection):
+        if index in sharded_names(connection):
+            shards.grant(connection, index, role)
+        elif index not in stored_groups(connection):
             lifecycle.grant(connection, index, role)
         elif closed := groups.grant(connection, index, role):
             note(f"other roles own the members {', '.join(closed)}, and must run `sqlir grant` for them")
@@ -179,8 +197,9 @@ def drop(
     from sqlir import compiler, lifecycle
     from sqlir.database import connect
     from sqlir.database.groups import stored_groups
+    from sqlir.database.lookup import sharded_names
     from sqlir.install import install_script
-    from sqlir.lifecycle import groups
+    from sqlir.lifecycle import groups, shards
 
     if sql:
         sys.stdout.write(f"{install_script()}\n{compiler.drop_script(index, keeps_synonyms=not force)}")
@@ -188,6 +207,8 @@ def drop(
     with connect(url).begin() as connection:
         if index in stored_groups(connection):
             groups.drop(connection, index)
+        elif index in sharded_names(connection):
+            shards.drop(connection, index, keeps_synonyms=not force)
         else:
             lifecycle.drop(connection, index, keeps_synonyms=not force)
     print(printable(f"Dropped the index {index}."))

@@ -16,11 +16,11 @@ def list_indexes(as_json: JsonOption = False, url: UrlOption = None) -> None:
     from rich.filesize import decimal
 
     from sqlir.database import catalog, connect
-    from sqlir.lifecycle import groups
+    from sqlir.lifecycle import groups, shards
 
     with connect(url).connect() as connection:
         indexes = catalog.status(connection)
-        indexes += groups.status(connection, indexes)
+        indexes += shards.status(connection) + groups.status(connection, indexes)
     if as_json:
         print_rows(_COLUMNS, [[index[column] for column in _COLUMNS] for index in indexes], as_json=True)
     elif indexes:

@@ -27,7 +27,7 @@ def install(
     """Create or upgrade the sqlir schema, and make every index what a fresh one would be."""
     from sqlir.database import connect
     from sqlir.install import install_script
-    from sqlir.lifecycle import upgrading
+    from sqlir.lifecycle import shards, upgrading
 
     if sql and indexes:
         with connect(url).connect() as connection:
@@ -39,7 +39,7 @@ def install(
         sys.stdout.write(install_script())
         return
     with progress_bar() as progress:
-        left = upgrading.upgrade(connect(url), progress)
+        left = upgrading.upgrade(connect(url), progress) | shards.upgrade(connect(url))
     print(f"sqlir {VERSION} is installed.")
     _tell_of(left, sys.stdout)
 

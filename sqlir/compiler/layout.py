@@ -1,6 +1,8 @@
 """The names and sizes that every template of an index shares."""
 
+import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from sqlir.definition import Column, Definition, short_name, store_name
@@ -149,6 +151,7 @@ def context(definition: Definition) -> dict[str, Any]:
     return CONSTANTS | {
         "format": FORMAT,
         "index": definition,
+        "shape": _shape(definition),
         "ix": ix,
         "store": store,
         "store_name": store_name(definition.name),
@@ -176,6 +179,12 @@ def context(definition: Definition) -> dict[str, Any]:
         "segment_tables": segment_tables,
         "trigger_prefix": f"sqlir_{short_name(definition.name)}_",
     }
+
+
+def _shape(definition: Definition) -> str:
+    """The same for the indexes of all shards of a table."""
+    unnamed = replace(definition, name="shard", schema=None, table="")
+    return hashlib.sha256(unnamed.to_json().encode()).hexdigest()[:16]
 
 
 def _key_block(keys: Sequence[Column]) -> int | None:

@@ -17,15 +17,26 @@ if TYPE_CHECKING:
 
 
 def index_names(connection: AnyConnection) -> list[str]:
-    query = """
+    return _schemas_marked(connection, "sqlir: a full-text index")
+
+
+def sharded_names(connection: AnyConnection) -> list[str]:
+    """Indexes over shards, which are not among `index_names`."""
+    return _schemas_marked(connection, "sqlir: an index over shards")
+
+
+def _schemas_marked(connection: AnyConnection, mark: str) -> list[str]:
+    query = f"""
         select nspname from pg_catalog.pg_namespace
-        where pg_catalog.obj_description(oid, 'pg_namespace') = 'sqlir: a full-text index' order by nspname collate "C"
+        where pg_catalog.obj_description(oid, 'pg_namespace') = '{mark}' order by nspname collate "C"
     """
     return [name for (name,) in fetch(connection, query)]
 
 
 def require_index(connection: AnyConnection, name: str) -> None:
     if name not in (names := index_names(connection)):
+        if name in sharded_names(connection):
+            raise SqlirError(f"{name} is an index over shards, which cannot do that")
         known = f"use one of {', '.join(names)}" if names else "make one with `sqlir create`"
         raise SqlirError(f"there is no index {name}: {known}")
 
@@ -50,7 +61,8 @@ def too_new(name: str, format: int) -> SqlirError:
 
 def stored_definition(connection: AnyConnection, name: str) -> Definition:
     """With today's names for the index and its table. To compile it, use `catalog.read_definition`."""
-    require_index(connection, name)
+    if name not in sharded_names(connection):
+        require_index(connection, name)
     [(allowed, role)] = fetch(connection, f"select has_schema_privilege({literal(name)}, 'usage'), current_user")
     if not allowed:
         raise SqlirError(f"role {role} may not use the index {name}: ask its owner to run `sqlir grant {name} {role}`")

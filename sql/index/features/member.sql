@@ -1,6 +1,5 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/format/filter_macros.sql" as f with context %}
-{% import "index/format/word_macros.sql" as v with context %}
 {% macro key_json(row) -%}
 to_jsonb(row({{ m.each(keys, row ~ ".@") }})::{{ ix }}.key)
 {%- endmacro %}
@@ -8,22 +7,7 @@ to_jsonb(row({{ m.each(keys, row ~ ".@") }})::{{ ix }}.key)
 {% set scope_value = "request.scope::" ~ scope.argument_type if index.scope else "true" %}
 -- The index as one of several that are searched together: see sql/runtime/scatter.
 
-create function {{ ix }}._member() returns sqlir.member
-language plpgsql immutable as {% filter body %}
-declare
-  member sqlir.member;
-begin
-  member.index := {{ index.name | literal }};
-  member.analyzer := {{ "null" if index.language_column else analyzer }};
-  member.stop_words := coalesce({{ stop_words }}, '{}');
-  member.segmenter := {{ index.segmenter | literal if index.segmenter else "null" }};
-  member.fields := {{ v.field_names() }};
-  member.filters := {{ f.names() }};
-  member.filter_kinds := {{ f.kinds() }};
-  member.has_scope := {{ "true" if index.scope else "false" }};
-  return member;
-end
-{% endfilter %};
+{% include "index/features/description.sql" %}
 
 create function {{ ix }}._reply(request sqlir.request) returns sqlir.reply
 language plpgsql stable as {% filter body %}
@@ -114,7 +98,7 @@ end
 
 -- What the owner runs for a caller under row-level security, who may have written any request: see access/tokens.sql.
 create function {{ ix }}._reply_to(message text{{ m.scope_parameter() }}) returns text
-language plpgsql stable as {% filter body %}
+language plpgsql stable set array_nulls = on as {% filter body %}
 declare
   request sqlir.request := cast(message as sqlir.request);
 begin

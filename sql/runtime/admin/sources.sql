@@ -10,6 +10,18 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
   where r.ev_class = (select v.oid from pg_class v where v.relnamespace = sqlir.store_of(name) and v.relname = 'source_key')
 $$;
 
+create or replace function sqlir.is_distributed(source regclass) returns boolean
+language plpgsql stable set search_path = pg_catalog, pg_temp as $$
+declare
+  is_listed boolean := false;
+begin
+  if exists (select from pg_extension where extname = 'citus') then
+    execute 'select exists (select from pg_catalog.pg_dist_partition where logicalrelid = $1)' into is_listed using source;
+  end if;
+  return is_listed;
+end
+$$;
+
 create or replace function sqlir.check_source(source regclass, key_columns text[]) returns void
 language plpgsql stable set search_path = pg_catalog, pg_temp as $$
 declare
@@ -23,6 +35,10 @@ begin
   elsif not pg_has_role(relation.relowner, 'usage') then
     raise exception 'role "%" does not own %, and so may not add triggers to it: connect as its owner "%"',
       current_user, source, pg_get_userbyid(relation.relowner) using errcode = 'insufficient_privilege';
+  elsif exists (select from pg_partition_tree(source) t join pg_class c on c.oid = t.relid and c.relkind = 'f') then
+    raise exception '% has foreign partitions: index it with the command `sqlir create`, without --sql', source using errcode = 'wrong_object_type';
+  elsif sqlir.is_distributed(source) then
+    raise exception '% is a table of Citus, whose rows are in shards that sqlir cannot index', source using errcode = 'feature_not_supported';
   elsif relation.relkind = 'r' and exists (select from pg_inherits where inhparent = source) then
     raise exception '% has inheritance children, whose writes fire none of its triggers: index each child', source
       using errcode = 'wrong_object_type';

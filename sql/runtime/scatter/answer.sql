@@ -39,6 +39,7 @@ language sql stable as $$
   select pg_catalog.format('%I.%I(%s)', member.index, name, pg_catalog.concat_ws(', ',
     case when not request.asked is null then
       pg_catalog.format('($1).asked::text, syntax => ''resolved'', filter => ($1).filter, among => case when ($1).among is not null then %I._typed_keys(($1).among) end', member.index)
+      when request.among is not null then pg_catalog.format('key => (%I._typed_keys(($1).among))[1]', member.index)
     end,
     case when member.has_scope then pg_catalog.format('scope => %L', request.scope) end,
     (select pg_catalog.string_agg(pg_catalog.format('%I => %L', o.key, o.value), ', ') from pg_catalog.jsonb_each_text(request.options) o)))
@@ -56,6 +57,8 @@ $$;
 --   count        asked, filter                        one count
 --   facets       asked, filter                        labels, counts
 --   suggest                                           labels, counts
+--   snippet      one key in among                     one label
+--   highlights   the same                             labels, places, counts: each mark's field, start and length
 --
 -- Any step that gives keys also gives cells and types, for `columns`. The first six need the index's insides: see index/features/member.sql.
 create or replace function sqlir.answer(member sqlir.member, request sqlir.request) returns sqlir.reply
@@ -75,6 +78,11 @@ begin
     execute format('select array_agg(to_jsonb(k.*)) from %s k', sqlir.member_call(member, 'match', request)) into reply.keys using request;
   when 'count' then
     execute format('select array[%s]', sqlir.member_call(member, 'count', request)) into reply.counts using request;
+  when 'snippet' then
+    execute format('select array[%s]', sqlir.member_call(member, 'snippet', request)) into reply.labels using request;
+  when 'highlights' then
+    execute format('select array_agg(h.field), array_agg(h.start), array_agg(h.length) from %s h', sqlir.member_call(member, 'highlights', request))
+    into reply.labels, reply.places, reply.counts using request;
   when 'facets', 'suggest' then
     if request.step = 'facets' then
       types := array[sqlir.type_of_values(member, request.options ->> 'by')];
@@ -82,7 +90,7 @@ begin
         request.step := 'count';
         request.options := null;
         reply := sqlir.answer(member, request);
-        reply.labels := '{null}';
+        reply.labels := array[null];
         return reply;
       end if;
     end if;

@@ -8,7 +8,7 @@ create or replace function sqlir.pooled_cosines(pool sqlir.pool, ranking sqlir.p
 language plpgsql stable as $$
 declare
   requests sqlir.request[] := ranking.requests;
-  matches constant bigint := sqlir.count_pooled(pool, requests);
+  matches constant bigint := sqlir.count_pooled(pool, requests, false);
   hits sqlir.pooled_hits;
   cosines sqlir.scored;
   replies sqlir.reply[];

@@ -31,18 +31,18 @@ begin
       requests[place].options := requests[place].options || '{"top": {{ 2 ** 62 }}}';
     end if;
   end loop;
-  return sqlir.merge_rows(pool, sqlir.ask(pool, requests), top, descending => sort.descending);
+  return sqlir.merge_rows(pool, sqlir.ask(pool, requests, true), top, descending => sort.descending);
 end
 $$;
 
-create or replace function sqlir.count_pooled(pool sqlir.pool, requests sqlir.request[]) returns bigint
+create or replace function sqlir.count_pooled(pool sqlir.pool, requests sqlir.request[], is_last boolean) returns bigint
 language plpgsql stable as $$
 begin
   for place in 1..cardinality(requests) loop
     requests[place].step := 'count';
     requests[place].top := null;
   end loop;
-  return (select sum(l.count) from sqlir.labels_in(sqlir.ask(pool, requests)) l);
+  return (select sum(l.count) from sqlir.labels_in(sqlir.ask(pool, requests, is_last)) l);
 end
 $$;
 
@@ -61,7 +61,7 @@ begin
   for place in 1..cardinality(requests) loop
     requests[place].options := jsonb_build_object('by', name, 'ranges', ranges::text);
   end loop;
-  replies := sqlir.ask(pool, requests);
+  replies := sqlir.ask(pool, requests, true);
   types := array(select r.types[1] from unnest(replies) r where r.types[1] is not null);
 
   if types = '{}' and name = 'member' and ranges is null then

@@ -15,8 +15,20 @@ language sql immutable parallel safe as $$
   end
 $$;
 
+-- Whether rows of two members have the same score, of at least `least_score`. Rows without scores all do.
+create or replace function sqlir.members_tie(replies sqlir.reply[], least_score float8) returns boolean
+language plpgsql immutable parallel safe as $$
+begin
+  return least_score is null or exists (
+    select from (select r.ordinality as member, unnest(r.scores) as score from unnest(replies) with ordinality r) h
+    where h.score >= least_score
+    group by h.score
+    having min(h.member) < max(h.member));
+end
+$$;
+
 -- The first `top` rows: by score, then by their cells if there is a `descending` for each column, then by member, and then
--- as that member has them. If `is_collapsed`, only the first row with each value of the one column counts.
+-- as that member has them. The rows of shards tie by key. If `is_collapsed`, only the first row with each value of the one column counts.
 create or replace function sqlir.merge_rows(
   pool sqlir.pool, replies sqlir.reply[], top bigint, descending boolean[] default null, is_collapsed boolean default false
 ) returns sqlir.pooled_hits
@@ -26,6 +38,7 @@ declare
   columns int;
   cells text[];
   sort text;
+  ties constant text := coalesce('jsonb_populate_record(null::' || pool.key_type || ', key)', 'member, place');
 begin
   if descending is null and not is_collapsed then
     select array_agg(h.member), array_agg(h.place), array_agg(h.key), array_agg(h.score) into hits.members, hits.own_places, hits.keys, hits.scores
@@ -34,7 +47,10 @@ begin
       order by score desc, member, place
       limit top
     ) h;
-    return hits;
+    -- Most rankings have no ties between shards, and need no statement that must be planned.
+    if pool.key_type is null or top > 0 and not sqlir.members_tie(replies, hits.scores[cardinality(hits.scores)]) then
+      return hits;
+    end if;
   end if;
 
   columns := case when is_collapsed then 1 else coalesce(cardinality(descending), 0) end;
@@ -42,7 +58,7 @@ begin
     cells[place] := format('c.cells[%s]::%s', place, sqlir.common_type(array(select r.types[place] from unnest(replies) r where r.types[place] is not null)));
     sort := concat(sort, cells[place], case when descending[place] then ' desc' end, ' nulls last, ');
   end loop;
-  sort := concat('score desc, ', case when not is_collapsed then sort end, 'member, place');
+  sort := concat('score desc, ', case when not is_collapsed then sort end, ties);
   execute format(
     $query$
       select array_agg(member), array_agg(place), array_agg(key), array_agg(score)

@@ -4,7 +4,7 @@
 create or replace function sqlir.pool_of(name text, members sqlir.member[]) returns sqlir.pool
 language plpgsql immutable as $$
 declare
-  pool sqlir.pool := row(name, members, '{}', '{}', '{}', null, null);
+  pool sqlir.pool := row(name, members, '{}', '{}', '{}', null, null, null, null);
   first constant sqlir.member := members[1];
   member sqlir.member;
   difference text;
@@ -34,25 +34,28 @@ begin
 end
 $$;
 
--- One round: each member's reply to its request. A member whose request has no step is not asked.
-create or replace function sqlir.ask(pool sqlir.pool, requests sqlir.request[]) returns sqlir.reply[]
+-- One round: each member's reply to its request. No other round of the search follows one that `is_last`.
+create or replace function sqlir.ask(pool sqlir.pool, requests sqlir.request[], is_last boolean default false) returns sqlir.reply[]
 language plpgsql stable as $$
 declare
   replies sqlir.reply[];
 begin
+  if pool.key_type is not null then
+    return sqlir.ask_shards(pool, requests, is_last);
+  end if;
   for place in 1..cardinality(requests) loop
-    replies[place] := case when requests[place].step is not null then sqlir.answer(pool.members[place], requests[place]) end;
+    replies[place] := sqlir.answer(pool.members[place], requests[place]);
   end loop;
   return replies;
 end
 $$;
 
 -- A round in which all get the same request.
-create or replace function sqlir.ask_all(pool sqlir.pool, request sqlir.request) returns sqlir.reply[]
+create or replace function sqlir.ask_all(pool sqlir.pool, request sqlir.request, is_last boolean default false) returns sqlir.reply[]
 language plpgsql stable as $$
 begin
   request.scope := pool.scope;
-  return sqlir.ask(pool, array_fill(request, array[cardinality(pool.members)]));
+  return sqlir.ask(pool, array_fill(request, array[cardinality(pool.members)]), is_last);
 end
 $$;
 

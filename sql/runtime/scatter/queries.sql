@@ -33,24 +33,14 @@ begin
 end
 $$;
 
--- What an index's _read_query gives. Fields have their numbers in the pool.
-create or replace function sqlir.read_pooled(pool sqlir.pool, query text, syntax text, operator text, all_rows boolean)
-returns sqlir.parsed_query
+-- What an index's _parse gives. Fields have their numbers in the pool.
+create or replace function sqlir.parse_pooled(pool sqlir.pool, query text, syntax text, operator text, out program sqlir.clause[], out expansions jsonb)
 language plpgsql stable as $$
 declare
   analyzer constant text := pool.members[1].analyzer;
   stop_words constant text[] := nullif(pool.members[1].stop_words, '{}');
-  terms text[];
-  program sqlir.clause[];
   patterns sqlir.clause[];
-  expansions jsonb;
 begin
-  if operator = 'or' and not all_rows and pool.synonyms is null and sqlir.is_bare(query, syntax, analyzer) then
-    terms := sqlir.query_terms(query, analyzer, stop_words);
-    if terms <> '{}' then
-      return sqlir.resolve_terms(terms);
-    end if;
-  end if;
   expansions := sqlir.first_expansions(syntax);
   loop
     program := sqlir.parse(query, syntax, operator, analyzer, stop_words, pool.fields, pool.synonyms, expansions);
@@ -59,7 +49,27 @@ begin
     expansions := coalesce(expansions, '{}') || sqlir.pooled_expansions(pool, patterns);
     exit when not sqlir.is_question(program[1]);
   end loop;
-  return sqlir.resolve(program, expansions, all_rows);
+end
+$$;
+
+-- What an index's _read_query gives.
+create or replace function sqlir.read_pooled(pool sqlir.pool, query text, syntax text, operator text, all_rows boolean)
+returns sqlir.parsed_query
+language plpgsql stable as $$
+declare
+  analyzer constant text := pool.members[1].analyzer;
+  stop_words constant text[] := nullif(pool.members[1].stop_words, '{}');
+  terms text[];
+  parsed record;
+begin
+  if operator = 'or' and not all_rows and pool.synonyms is null and sqlir.is_bare(query, syntax, analyzer) then
+    terms := sqlir.query_terms(query, analyzer, stop_words);
+    if terms <> '{}' then
+      return sqlir.resolve_terms(terms);
+    end if;
+  end if;
+  parsed := sqlir.parse_pooled(pool, query, syntax, operator);
+  return sqlir.resolve(parsed.program, parsed.expansions, all_rows);
 end
 $$;
 
@@ -124,7 +134,7 @@ end
 $$;
 
 -- `requests`, narrowed to the rows that pass. `among` has objects {member, key}, where a null key stands for all
--- rows of the member.
+-- rows of the member. A key without a member goes to every shard.
 create or replace function sqlir.narrow_requests(pool sqlir.pool, requests sqlir.request[], filter jsonb, among jsonb) returns sqlir.request[]
 language plpgsql stable as $$
 declare
@@ -147,7 +157,7 @@ begin
       request.filter := sqlir.in_own_columns(filter, member.filters);
     end if;
     if among is not null then
-      request.among := array(select k.key from jsonb_to_recordset(among) k (member text, key jsonb) where k.member = member.index);
+      request.among := array(select k.key from jsonb_to_recordset(among) k (member text, key jsonb) where k.member = member.index or k.member is null and pool.key_type is not null);
     end if;
     if array_position(request.among, null) is not null then
       request.among := null;

@@ -129,7 +129,7 @@ begin
     requests[place].step := step;
     requests[place].top := top;
   end loop;
-  return sqlir.ask(pool, requests);
+  return sqlir.ask(pool, requests, is_last => step <> 'vectors');
 end
 $$;
 

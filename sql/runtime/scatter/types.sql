@@ -4,7 +4,7 @@
 -- result is that of one index of all the rows. A member keeps nothing between rounds, and requests and replies hold only
 -- built-in types. Their text is therefore all that must travel to another server.
 
--- What an index says of itself, and where it is.
+-- What an index says of itself.
 create type sqlir.member as (
   index text,
   analyzer text,  -- null if each row names its own
@@ -13,8 +13,12 @@ create type sqlir.member as (
   fields text[],
   filters text[],
   filter_kinds sqlir.filter_kind[],
-  has_scope boolean
+  has_scope boolean,
+  shape text  -- a checksum of its definition, but for its name and table
 );
+
+-- A partition of a sharded table. `schema`, `relation` and `index` are names on its server, which is null if it is local.
+create type sqlir.shard as (partition text, schema text, relation text, index text, server text, link text);
 
 -- Members, as one search sees them.
 create type sqlir.pool as (
@@ -24,7 +28,10 @@ create type sqlir.pool as (
   filters text[],
   filter_kinds sqlir.filter_kind[],
   scope text,
-  synonyms jsonb
+  synonyms jsonb,
+  -- These two are null in a group.
+  shards sqlir.shard[],  -- for each member
+  key_type text  -- by whose order hits tie
 );
 
 -- See sqlir.answer for the steps, and for the parts that each of them uses.

@@ -1,0 +1,154 @@
+{# dblink cannot wait for a reply and for a cancel at once, so it is polled: without a pause for this long, since a sleep
+   takes at least a millisecond. Later pauses are this share of the time so far, up to a limit in seconds. #}
+{% set spinning = "500 microseconds" %}
+{% set pause_share, longest_pause = 0.05, 0.1 %}
+-- Connections to shards. postgres_fdw ships no function calls, so these are dblink's, on the same foreign servers and user
+-- mappings. A session keeps one link for each shard and role.
+--
+-- Functions here find dblink through the search_path, which their SET clause restores. Every argument has its exact type,
+-- so no other function in dblink's schema can stand in.
+
+create or replace function sqlir.dblink_path() returns text
+language plpgsql stable set search_path = pg_catalog, pg_temp as $$
+declare
+  schema constant regnamespace := (select e.extnamespace from pg_extension e where e.extname = 'dblink');
+begin
+  if schema is null then
+    raise exception 'a table with foreign partitions needs dblink: ask a superuser to run: create extension dblink'
+      using errcode = 'object_not_in_prerequisite_state';
+  end if;
+  return format('pg_catalog, %s, pg_temp', schema);
+end
+$$;
+
+-- A shard notices the end of its link within a moment, and cancels what it is doing. Unlike a cancel request, this never
+-- waits for a server that hangs.
+create or replace function sqlir.close_links(shards sqlir.shard[]) returns void
+language plpgsql set search_path = pg_catalog, pg_temp as $$
+declare
+  shard sqlir.shard;
+begin
+  perform set_config('search_path', sqlir.dblink_path(), true);
+  foreach shard in array coalesce(shards, '{}') loop
+    if shard.link = any (dblink_get_connections()) then
+      perform dblink_disconnect(shard.link);
+    end if;
+  end loop;
+end
+$$;
+
+-- Sends each remote shard its statements, and does not wait. `may_connect` is false while a snapshot must be kept.
+create or replace function sqlir.send(name text, shards sqlir.shard[], statements text[], may_connect boolean) returns void
+language plpgsql set search_path = pg_catalog, pg_temp set client_min_messages = error as $$
+declare
+  shard sqlir.shard;
+  is_open boolean;
+  detail text;
+begin
+  perform set_config('search_path', sqlir.dblink_path(), true);
+  for place in 1..cardinality(shards) loop
+    shard := shards[place];
+    continue when shard.link is null or statements[place] is null;
+    is_open := (shard.link = any (dblink_get_connections())) is true;
+    -- A server that has gone since the last search has left its farewell and then the end of the stream to read.
+    if may_connect and is_open then
+      is_open := dblink_is_busy(shard.link) + dblink_is_busy(shard.link) = 0 and dblink_error_message(shard.link) = 'OK';
+      if not is_open then
+        perform dblink_disconnect(shard.link);
+      end if;
+    end if;
+    if may_connect and not is_open then
+      perform dblink_connect(shard.link, shard.server);
+      perform dblink_exec(shard.link, 'set client_connection_check_interval = 100'::text, false);
+    end if;
+    if dblink_send_query(shard.link, statements[place]) = 0 then
+      raise connection_failure using message = dblink_error_message(shard.link);
+    end if;
+  end loop;
+exception when others then
+  get stacked diagnostics detail = pg_exception_detail;
+  perform sqlir.blame(name, shard, sqlstate, concat_ws(': ', sqlerrm, nullif(detail, '')));
+end
+$$;
+
+-- What each remote shard's last query gave, which is one value that is no word in capitals. Null `patience` has no end.
+create or replace function sqlir.receive(name text, shards sqlir.shard[], statements text[], patience interval) returns text[]
+language plpgsql set search_path = pg_catalog, pg_temp set client_min_messages = error as $$
+declare
+  started constant timestamptz := clock_timestamp();
+  waited interval;
+  shard sqlir.shard;
+  result text;
+  results text[];
+begin
+  perform set_config('search_path', sqlir.dblink_path(), true);
+  for place in 1..cardinality(shards) loop
+    shard := shards[place];
+    continue when shard.link is null or statements[place] is null;
+    loop
+      while dblink_is_busy(shard.link) = 1 loop
+        waited := clock_timestamp() - started;
+        if waited > patience then
+          raise query_canceled using message = format('no answer within sqlir.shard_timeout, which is %s', patience);
+        elsif waited > '{{ spinning }}' then
+          perform pg_sleep(least(date_part('epoch', waited) * {{ pause_share }}::float8, {{ longest_pause }}::float8));
+        end if;
+      end loop;
+      select r.result into result from dblink_get_result(shard.link) r (result text);
+      exit when not found;
+      -- A statement that is no query gives its command tag.
+      if result collate "C" !~ '^[A-Z]+$' then
+        results[place] := result;
+      end if;
+    end loop;
+  end loop;
+  return results;
+exception when others or query_canceled then
+  perform sqlir.blame(name, shard, sqlstate, sqlerrm);
+end
+$$;
+
+-- Raises a shard's error under the shard's name.
+create or replace function sqlir.blame(name text, shard sqlir.shard, code text, message text) returns void
+language plpgsql stable as $$
+begin
+  if code = '3F000' or code = '42883' and message ~ 'sqlir_' then
+    code := '55000';
+    message := format('it has no index of this release: run `sqlir maintain %s`', name);
+  end if;
+  -- The shard knows its index by another name, and the coordinator's commands reach it.
+  raise exception 'the shard % of the index "%": %', concat(shard.partition, ' on the server "' || shard.server || '"'), name,
+    replace(message, shard.index, name) using errcode = code;
+end
+$$;
+
+-- Runs a script on each shard that has one, all at the same time. Each is one transaction, and ends with a query for one
+-- value. `scripts` and the result are objects, by partition.
+create or replace function sqlir.on_shards(name text, scripts jsonb, patience interval default null) returns jsonb
+language plpgsql set search_path = pg_catalog, pg_temp as $$
+declare
+  shards constant sqlir.shard[] := sqlir.shards_of(name, sqlir.source_of(name));
+  statements constant text[] := array(select scripts ->> s.partition from unnest(shards) s);
+  results text[];
+  remote text[];
+  shard sqlir.shard;
+begin
+  perform sqlir.close_links(shards);
+  perform sqlir.send(name, shards, array(select 'set statement_timeout = 0; ' || unnest(statements)), true);
+  for place in 1..cardinality(shards) loop
+    shard := shards[place];
+    continue when shard.link is not null or statements[place] is null;
+    begin
+      results[place] := sqlir.run_script(statements[place], 'pg_catalog, pg_temp');
+    exception when others then
+      perform sqlir.blame(name, shard, sqlstate, sqlerrm);
+    end;
+  end loop;
+  remote := sqlir.receive(name, shards, statements, patience);
+  perform sqlir.close_links(shards);
+  return (select jsonb_object_agg(s.partition, coalesce(results[s.ordinality], remote[s.ordinality])) from unnest(shards) with ordinality s);
+exception when others or query_canceled then
+  perform sqlir.close_links(shards);
+  raise;
+end
+$$;

@@ -1,0 +1,170 @@
+{% import "index/macros.sql" as m %}
+{% set default_timeout = "30 s" %}
+-- A search's rounds with its shards. From its first round to its last, each shard keeps one read-only transaction open.
+
+-- Whether this session may keep the role's links. Inside a SECURITY DEFINER function it may not: the caller could go on
+-- using them, or could have made them.
+create or replace function sqlir.keeps_links() returns boolean
+language sql stable as $$
+  select pg_catalog.pg_has_role(session_user, current_user, 'member')
+$$;
+
+-- `description` is what each shard's index must say of itself, but for its name.
+create or replace function sqlir.pool_of_shards(description sqlir.member, source regclass, key_type text) returns sqlir.pool
+language plpgsql stable set search_path = pg_catalog, pg_temp as $$
+declare
+  name constant text := description.index;
+  pool sqlir.pool;
+  shard sqlir.shard;
+  written text;
+begin
+  if row_security_active(source) then
+    raise exception 'the index "%" cannot be searched, because its shards do not know the policies of %: put those on the shards'' tables', name, source
+      using errcode = 'insufficient_privilege';
+  end if;
+  pool.name := name;
+  pool.fields := description.fields;
+  pool.filters := description.filters;
+  pool.filter_kinds := description.filter_kinds;
+  pool.key_type := key_type;
+  pool.shards := sqlir.shards_of(name, source);
+  if cardinality(pool.shards) = 0 then
+    raise exception 'the index "%" cannot be searched, because % has no partitions', name, source using errcode = 'object_not_in_prerequisite_state';
+  end if;
+  foreach shard in array pool.shards loop
+    description.index := shard.index;
+    pool.members := pool.members || description;
+  end loop;
+
+  -- postgres_fdw writes through a connection of its own. All that shows of it here is the lock on the foreign table.
+  select l.relation::regclass into written from pg_lock_status() l
+  where l.pid = pg_backend_pid() and l.mode in ('RowExclusiveLock', 'AccessExclusiveLock')
+    and l.relation::regclass::text in (select s.partition from unnest(pool.shards) s where s.link is not null);
+  if found then
+    raise exception 'this transaction has written to the shard %, and a search of the index "%" would not see that: commit first', written, name
+      using errcode = 'active_sql_transaction';
+  end if;
+  if not sqlir.keeps_links() then
+    perform sqlir.close_links(pool.shards);
+  end if;
+  perform set_config('sqlir.reading_shards', 'off', true);
+  return pool;
+end
+$$;
+
+-- sqlir.answer, once the index is known to be the one that the coordinator means.
+create or replace function sqlir.answer_as_shard(member sqlir.member, request sqlir.request, is_first boolean) returns sqlir.reply
+language plpgsql stable as $$
+declare
+  shape text;
+begin
+  if is_first then
+    execute format('select (%I._member()).shape', member.index) into shape;
+    if shape <> member.shape then
+      raise exception 'its index has another definition: run `sqlir maintain %`', member.index using errcode = 'object_not_in_prerequisite_state';
+    end if;
+  end if;
+  return sqlir.answer(member, request);
+end
+$$;
+
+-- The shard's end of a link. Dates and times are read and written as the coordinator's session would.
+create or replace function sqlir.serve(member text, request text, is_first boolean, time_zone text, date_style text, interval_style text)
+returns text
+language plpgsql stable
+{{ m.steady_plans() }} set work_mem = '32MB' set array_nulls = on set search_path = pg_catalog, pg_temp
+as $$
+begin
+  perform set_config('timezone', time_zone, true), set_config('datestyle', date_style, true), set_config('intervalstyle', interval_style, true);
+  return sqlir.answer_as_shard(cast(member as sqlir.member), cast(request as sqlir.request), is_first)::text;
+end
+$$;
+
+-- One round. The remote shards work while the local ones do.
+create or replace function sqlir.ask_shards(pool sqlir.pool, requests sqlir.request[], is_last boolean) returns sqlir.reply[]
+language plpgsql stable set array_nulls = on set extra_float_digits = 1 as $$
+declare
+  is_first constant boolean := current_setting('sqlir.reading_shards') = 'off';
+  statements text[];
+  results text[];
+  coordinator sqlir.member := pool.members[1];
+  replies sqlir.reply[] := array_fill(null::sqlir.reply, array[cardinality(requests)]);
+begin
+  for place in 1..cardinality(requests) loop
+    statements[place] := concat(
+      case when is_first and not is_last then 'begin isolation level repeatable read read only; ' end,
+      format('select sqlir.serve(%L, %L, %L, %L, %L, %L)', pool.members[place], requests[place], is_first,
+        current_setting('timezone'), current_setting('datestyle'), current_setting('intervalstyle')),
+      case when is_last and not is_first then '; commit' end);
+  end loop;
+  perform sqlir.send(pool.name, pool.shards, statements, is_first), set_config('sqlir.reading_shards', case when is_last then 'off' else 'on' end, true);
+  for place in 1..cardinality(requests) loop
+    continue when pool.shards[place].link is not null;
+    begin
+      replies[place] := sqlir.answer_as_shard(pool.members[place], requests[place], is_first);
+    exception when others then
+      perform sqlir.blame(pool.name, pool.shards[place], sqlstate, sqlerrm);
+    end;
+  end loop;
+  results := sqlir.receive(pool.name, pool.shards, statements, sqlir.shard_timeout());
+  for place in 1..cardinality(requests) loop
+    continue when pool.shards[place].link is null;
+    replies[place] := cast(results[place] as sqlir.reply);
+    -- Types go into statements, and must be those of this server.
+    if replies[place].types is not null then
+      coordinator.index := pool.name;
+      replies[place].types := array(
+        select sqlir.type_of_values(coordinator, c) from unnest(coalesce(requests[place].columns, array[requests[place].options ->> 'by'])) c);
+    end if;
+  end loop;
+  return replies;
+end
+$$;
+
+-- How long a round may take. 0 is no limit.
+create or replace function sqlir.shard_timeout() returns interval
+language sql stable as $$
+  select nullif(coalesce(nullif(pg_catalog.current_setting('sqlir.shard_timeout', true), ''), '{{ default_timeout }}')::interval, '0')
+$$;
+
+-- Ends a search that has gone well. One that has not closes its links instead.
+create or replace function sqlir.leave_shards(pool sqlir.pool) returns void
+language plpgsql stable as $$
+declare
+  statements text[];
+begin
+  if not sqlir.keeps_links() then
+    perform sqlir.close_links(pool.shards);
+  elsif current_setting('sqlir.reading_shards') = 'on' then
+    statements := array_fill('commit'::text, array[cardinality(pool.shards)]);
+    perform sqlir.send(pool.name, pool.shards, statements, false);
+    perform sqlir.receive(pool.name, pool.shards, statements, sqlir.shard_timeout());
+  end if;
+end
+$$;
+
+-- A shard reads a column as the remote user, so the coordinator must ask whether its own caller may.
+create or replace function sqlir.check_facet_column(pool sqlir.pool, source regclass, name text) returns void
+language plpgsql stable as $$
+begin
+  if (name = any (pool.filters)) is not true then
+    perform sqlir.column_type(source, name, 'by');
+    execute format('select %I from %s where false', name, source);
+  end if;
+end
+$$;
+
+-- What the shard with the row `key` says of it: `step` is snippet or highlights. Prefixes and typos stand for the words of all.
+create or replace function sqlir.mark_pooled(pool sqlir.pool, step text, key jsonb, query text, syntax text, operator text, options jsonb)
+returns sqlir.reply
+language plpgsql stable as $$
+declare
+  parsed constant record := sqlir.parse_pooled(pool, query, syntax, operator);
+  request sqlir.request;
+begin
+  request.step := step;
+  request.among := array[key];
+  request.options := options || jsonb_build_object('query', sqlir.marked_leaves(parsed.program, parsed.expansions)::text, 'syntax', 'resolved');
+  return (select r from unnest(sqlir.ask_all(pool, request, true)) r where r.labels[1] is not null limit 1);
+end
+$$;

@@ -1,0 +1,288 @@
+"""An index over shards: its commands, its connections, and shards that are down, stale or slow."""
+
+import json
+import threading
+import time
+
+import psycopg
+import pytest
+from conftest import PASSWORD
+from indexing import call, create_index, found
+from sharding import Sharded, two_servers  # noqa: F401
+
+from sqlir.compiler.runtime import RUNTIME
+from sqlir.database import connect
+from sqlir.errors import SqlirError
+from sqlir.lifecycle import shards
+
+CREATE = ["create", "ix", "--table", "docs", "--key", "id", "--field", "body"]
+# By their hashes, 1 and 2 are in `even` and 3 is in `odd`.
+ROWS = [(1, None, "red fox", 1, "a"), (2, None, "red red hen", 1, "a"), (3, None, "blue owl sings red", 1, "a")]
+
+
+@pytest.fixture
+def table(admin_url, db, servers):
+    table = Sharded(admin_url, db, servers)
+    table.add_partition("even", 0, 2, 0)
+    table.add_partition("odd", 1, 2, 1)
+    table.insert(ROWS)
+    return table
+
+
+@pytest.fixture
+def sharded(table, cli):
+    assert cli(*CREATE) == (0, "Created the index ix on docs.\n", "")
+    return table
+
+
+def listed(cli):
+    return next(row for row in json.loads(cli("list", "--json").stdout) if row["index"] == "ix")
+
+
+def shard_indexes(remote):
+    return [name for (name,) in remote.execute("select nspname from pg_namespace where nspname ^@ 'sqlir_shard_'")]
+
+
+def links(remote, user="keeper"):
+    """The state and last statement of each session that has searched."""
+    query = """
+        select pid, state, query from pg_stat_activity
+        where datname = current_database() and usename = %s and (query ~ 'serve' or query = 'commit')
+    """
+    return remote.execute(query, [user]).fetchall()
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def test_the_commands_work_from_the_coordinator(sharded, db, cli):
+    assert "blue owl sings red" in cli("search", "ix", "owl").stdout
+    assert [listed(cli)[part] for part in ("source", "rows", "health")] == ["docs (2 shards)", 3, "ok"]
+    for command in ("check", "optimize", "rebuild", "maintain"):
+        assert cli(command, "ix").exit_code == 0, command
+    assert cli(*CREATE).exit_code == 0
+    assert "exists" in cli(*CREATE, "--field", "title").stderr
+    assert "an index over shards, which cannot do that" in cli("group", "site", "--member", "ix").stderr
+
+    db.execute("create view reds as select * from ix.bm25('red'); insert into ix.synonyms values ('vixen', 'fox')")
+    assert cli("alter", "ix", "--filter", "year").exit_code == 0
+    assert found(db, "vixen", filter={"year": 1}) == [1]
+
+    [(record,)] = db.execute("select obj_description('ix._version'::regclass)")
+    db.execute(f"comment on view ix._version is {psycopg.sql.quote(record.replace(RUNTIME, 'sqlir_00000000'))}")
+    assert "run `sqlir install`" in listed(cli)["health"]
+    assert cli("install").exit_code == 0
+    assert (listed(cli)["health"], db.execute("select count(*) from reds").fetchone()) == ("ok", (3,))
+
+    assert "view public.reds" in cli("drop", "ix", "--force").stderr
+    db.execute("drop view reds")
+    assert "--force" in cli("drop", "ix").stderr
+    assert cli("drop", "ix", "--force").exit_code == 0
+    for number in (0, 1):
+        with sharded.remote(number) as remote:
+            assert shard_indexes(remote) == []
+    assert cli("list", "--json").stdout.strip() == "[]"
+
+
+def test_tables_that_cannot_be_indexed_are_refused(table, url, db, cli, admin_url):
+    assert "give --key" in cli("create", "ix", "--table", "docs", "--field", "body").stderr
+    assert "partitioned by id, which the key (year) lacks" in cli(*CREATE[:4], "--key", "year", *CREATE[6:]).stderr
+    assert "has no language column" in cli(*CREATE, "--language-column", "kind").stderr
+    with pytest.raises(SqlirError, match="has foreign partitions: index it with the command"):
+        create_index(url, table="docs", keys=["id"])
+    db.execute("alter foreign table odd alter body options (column_name 'title')")
+    assert "body of public.odd has another name on its server" in cli(*CREATE).stderr
+    db.execute("alter foreign table odd alter body options (drop column_name)")
+    with psycopg.connect(admin_url, autocommit=True) as admin:
+        admin.execute("drop extension dblink")
+    assert "create extension dblink" in cli(*CREATE).stderr
+
+
+def test_a_create_that_failed_half_way_is_finished_by_running_it_again(table, db, cli):
+    with table.remote(1, "keeper") as remote:
+        remote.execute("alter table rows_of_odd drop constraint rows_of_odd_pkey")
+        assert 'the shard public.odd on the server "s1" of the index "ix": (id) is no key' in cli(*CREATE).stderr
+        with pytest.raises(psycopg.Error, match=r"the shard public\.\w+ on"):
+            found(db, "red")
+        remote.execute("alter table rows_of_odd add primary key (id)")
+    assert cli(*CREATE).exit_code == 0
+    assert found(db, "red") == [1, 2, 3]
+
+
+def test_a_search_keeps_its_links_and_leaves_no_transaction_open(sharded, db):
+    with sharded.remote(0) as remote:
+        found(db, "red")
+        [(pid, state, statement)] = links(remote)
+        # The second round brings the commit along.
+        assert (state, statement.endswith("; commit")) == ("idle", True)
+        for function in ("count", "suggest", "bm25_rm3", "tfidf", "search"):
+            call(db, function, "re*")
+            assert [link[:2] for link in links(remote)] == [(pid, "idle")]
+        with pytest.raises(psycopg.Error, match="no filter columns"):
+            call(db, "bm25", "red", filter={"colour": 1})
+        eventually(lambda: not links(remote))
+    assert found(db, "red") == [1, 2, 3]
+
+
+def test_a_search_reads_one_snapshot_of_each_shard(sharded, db):
+    before = call(db, "bm25", "red")
+    with sharded.remote(0) as first, sharded.remote(1) as second:
+        # The first shard has given its statistics, and the second keeps the search waiting.
+        second.execute("begin; lock table rows_of_odd")
+        results = []
+        searching = threading.Thread(target=lambda: results.append(call(db, "bm25", "red")))
+        searching.start()
+        eventually(lambda: [state for _, state, _ in links(first)] == ["idle in transaction"])
+        first.execute("update rows_of_even set body = 'green' where id = 2")
+        second.execute("commit")
+        searching.join()
+    assert results == [before]
+    assert found(db, "red") == [1, 3]
+
+
+def test_a_search_after_a_write_of_its_transaction_is_refused(sharded, db):
+    with pytest.raises(psycopg.Error, match=r"has written to the shard public\.odd"), db.transaction():
+        assert found(db, "red") == [1, 2, 3]
+        db.execute("delete from docs where id = 3")
+        found(db, "red")
+    assert found(db, "red") == [1, 2, 3]
+
+
+def test_a_slow_shard_is_named_and_its_work_is_cancelled(sharded, db):
+    with sharded.remote(1) as locker, sharded.remote(1) as watcher:
+        found(db, "red")
+        locker.execute("begin; lock table rows_of_odd")
+        db.execute("set sqlir.shard_timeout = '3 s'")
+        with pytest.raises(psycopg.errors.QueryCanceled, match=r"shard public\.odd .* no answer within"):
+            found(db, "red")
+        eventually(lambda: not links(watcher))
+
+        db.execute("reset sqlir.shard_timeout")
+
+        def cancel():
+            eventually(lambda: links(watcher))
+            db.cancel_safe()
+
+        canceller = threading.Thread(target=cancel)
+        canceller.start()
+        with pytest.raises(psycopg.errors.QueryCanceled):
+            found(db, "red")
+        canceller.join()
+        eventually(lambda: not links(watcher))
+    assert found(db, "red") == [1, 2, 3]
+
+
+def test_a_shard_that_is_down_is_named_and_used_again_when_it_is_back(sharded, db, cli):
+    server = sharded.servers[1].server
+    assert found(db, "red") == [1, 2, 3]
+    server.stop()
+    try:
+        with pytest.raises(psycopg.OperationalError, match=r'shard public\.odd on the server "s1"') as raised:
+            found(db, "red")
+        assert PASSWORD not in f"{raised.value} {raised.value.diag.context}"
+        assert "public.odd" in listed(cli)["health"]
+        assert "public.odd" in cli("drop", "ix").stderr
+    finally:
+        server.start()
+    assert found(db, "red") == [1, 2, 3]
+    server.stop()
+    server.start()
+    assert found(db, "red") == [1, 2, 3]
+
+
+def test_maintain_mends_only_the_shards_that_need_it(sharded, db, cli):
+    with sharded.remote(0) as sound, sharded.remote(1, "keeper") as stale:
+        [index] = shard_indexes(sound)
+        segments = sound.execute(f"select * from {index}._segments").fetchall()
+        stale.execute("alter table rows_of_odd disable trigger user; update rows_of_odd set body = 'green'")
+        with pytest.raises(psycopg.Error, match=r'shard public\.odd .* index "ix" cannot be searched'):
+            found(db, "red")
+        assert listed(cli)["health"].startswith("the shard public.odd: ")
+        assert "in the shard public.odd" in cli("check", "ix").stdout
+        assert cli("maintain", "ix").exit_code == 0
+        assert found(db, "red") == [1, 2]
+
+        # A shard moves to the other server.
+        db.execute("drop foreign table odd")
+        assert found(db, "*") == [1, 2]
+        sharded.add_partition("moved", 0, 2, 1)
+        sharded.insert(ROWS[2:])
+        with pytest.raises(psycopg.Error, match=r"shard public\.moved .* run `sqlir maintain ix`"):
+            found(db, "red")
+        assert cli("maintain").exit_code == 0
+        assert found(db, "red") == [1, 2, 3]
+        assert sound.execute(f"select * from {index}._segments").fetchall() == segments
+
+
+def test_each_role_searches_as_its_own_remote_user(sharded, db, cli, make_role, admin_url):
+    role, role_url = make_role()
+    assert cli("grant", "ix", role).exit_code == 0
+    with psycopg.connect(role_url, autocommit=True) as reader, psycopg.connect(admin_url, autocommit=True) as admin:
+
+        def refuses(message, function="bm25", **arguments):
+            with pytest.raises(psycopg.Error, match=message):
+                call(reader, function, "red", **arguments)
+
+        refuses("permission denied for table docs")
+        db.execute(f"grant select (id, body) on docs to {role}")
+        refuses("grant usage on foreign server s0")
+        db.execute(f"grant usage on foreign server s0, s1 to {role}")
+        refuses('no user mapping for the server "s0"')
+        for server in ("s0", "s1"):
+            db.execute(
+                f"create user mapping for {role} server {server} options (user 'visitor', password '{PASSWORD}')"
+            )
+        refuses(r"shard public\.even .* permission denied for table rows_of_even")
+        for number, name in enumerate(["rows_of_even", "rows_of_odd"]):
+            with sharded.remote(number) as remote:
+                remote.execute(f"grant select on {name} to visitor; alter table {name} enable row level security")
+                remote.execute(f"create policy few on {name} using (id <> 2)")
+        assert found(reader, "red") == [1, 3]
+        refuses("permission denied for table docs", "facets", by="kind")
+
+        # One session, two roles.
+        for name, keys in ((db.info.user, [1, 2, 3]), (role, [1, 3])):
+            admin.execute(f"set role {name}")
+            assert found(admin, "red") == keys
+
+        # The owner's link must not outlive the owner's function.
+        db.execute("create function reds() returns bigint language sql security definer return ix.count('red')")
+        held = reader.execute("select links.dblink_get_connections()").fetchone()
+        assert reader.execute("select reds()").fetchone() == (3,)
+        assert reader.execute("select links.dblink_get_connections()").fetchone() == held
+
+        db.execute("alter table docs enable row level security")
+        refuses("its shards do not know the policies")
+
+
+def test_shards_are_built_at_the_same_time(sharded, url, cli):
+    with sharded.remote(0) as first, sharded.remote(1) as second:
+        [index] = shard_indexes(second)
+        # The first shard cannot begin to rebuild, and yet the second must get to where it waits too.
+        first.execute(f"begin; lock table {shard_indexes(first)[0]}.synonyms in share update exclusive mode")
+        second.execute(f"begin; lock table {index}.synonyms in share update exclusive mode")
+        rebuilding = threading.Thread(target=shards.rebuild, args=(connect(url), "ix"))
+        rebuilding.start()
+        for remote in (first, second):
+            eventually(lambda remote=remote: remote.execute("select from pg_locks where not granted").rowcount)
+        first.execute("commit")
+        second.execute("commit")
+        rebuilding.join()
+
+
+def test_a_shard_sends_no_more_for_being_large(sharded, db):
+    """It is asked as the coordinator asks it, with the statement that its link ran last."""
+
+    def reply_size():
+        call(db, "bm25", "red", top=2)
+        with sharded.remote(0) as remote:
+            [(_, _, statement)] = links(remote)
+            return len(remote.execute(statement.removesuffix("; commit")).fetchone()[0])
+
+    small = reply_size()
+    sharded.insert((id, None, "red " * (id % 3 + 1), 1, "a") for id in range(10, 600))
+    assert reply_size() < small + 20
