@@ -13,8 +13,7 @@
 
 -- One row, also after a restore of the schema alone, when the store has none.
 create view {{ ix }}._state as
-select s.is_ready, coalesce(s.format, {{ format }}) as format, coalesce(s.definition, {{ index.to_json() | literal }}) as definition,
-  {{ index.source | literal }}::regclass as source, {{ a.sees_all() | indent(2) }} as sees_all
+select s.is_ready, {{ index.source | literal }}::regclass as source, {{ a.sees_all() | indent(2) }} as sees_all
 from (select) one left join {{ store }}.state s on true
 where {{ a.may_read() }};
 

@@ -2,18 +2,13 @@
 {% import "index/write/macros.sql" as w with context %}
 -- The index's tables. docs/architecture.md says how they work together.
 
--- One row. Its defaults survive a dump of the schema alone, from which `sqlir rebuild` can then make it again.
+-- One row, or none after a restore of the schema alone.
 create table {{ store }}.state (
-  format int primary key default {{ format }},
-  definition jsonb not null default {{ index.to_json() | literal }},
-  functions text,  -- a checksum, by which `sqlir install` finds those that are out of date
+  id boolean primary key default true,
   is_ready boolean not null default false,
   analyzer_fingerprint text
 );
 insert into {{ store }}.state default values;
-
--- It leads from the index to its store, whatever either is renamed to.
-create or replace view {{ ix }}._store as select {{ (store ~ ".declared") | literal }}::regclass as anchor;
 
 {% include "index/format/guard.sql" %}
 

@@ -5,6 +5,3 @@ comment on view {{ ix }}._version is {{ version | literal }};
 
 -- It leads from the index to its store, whatever either is renamed to.
 create or replace view {{ ix }}._store as select {{ (store ~ ".declared") | literal }}::regclass as anchor;
-
-alter table {{ store }}.state alter definition set default {{ index.to_json() | literal }};
-update {{ store }}.state set definition = default where true;
