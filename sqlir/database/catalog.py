@@ -138,7 +138,7 @@ def with_present_types(connection: sa.Connection, definition: Definition) -> Def
     def present(column: Column, own_name: str) -> Column:
         if "." not in column.declaration:
             return column
-        oid = find_relation(connection, definition.name, "_source")
+        oid = find_relation(connection, definition.name, "_source", "v")
         assert oid, "an index that is not orphaned has this view"
         found = columns_of(connection, oid)[own_name]
         return replace(as_scope(found), name=column.name) if own_name == "scope" else _with_type(column, found)
@@ -176,13 +176,14 @@ def find_column(table: str, columns: Mapping[str, sa.Row[Any]], name: str) -> sa
     raise SqlirError(f"the table {table} has no column {name}: use one of {', '.join(columns)}")
 
 
-def find_relation(connection: sa.Connection, schema: str | None, name: str) -> int | None:
-    """Its oid. With a schema this needs no privilege, and without one it follows the search_path."""
+def find_relation(connection: sa.Connection, schema: str | None, name: str, kinds: str = "rp") -> int | None:
+    """Its oid, if `kinds` has its relkind. It needs no privilege, and without a schema follows the search_path."""
     query = sa.text("""
         select c.oid from pg_catalog.pg_class c join pg_catalog.pg_namespace n on n.oid = c.relnamespace
         where c.relname = :name and coalesce(n.nspname = :schema, pg_catalog.pg_table_is_visible(c.oid))
+          and pg_catalog.strpos(:kinds, cast(c.relkind as text)) > 0
     """)
-    return connection.execute(query, {"name": name, "schema": schema}).scalar()
+    return connection.execute(query, {"name": name, "schema": schema, "kinds": kinds}).scalar()
 
 
 def has_table(connection: sa.Connection, name: str) -> bool:

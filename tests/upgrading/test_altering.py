@@ -6,7 +6,10 @@ import psycopg
 import pytest
 from checkout import ROOT
 from indexing import R, create_index, found, problems, search
-from operating import health, prepared, session, upgrade, value, wait_until
+from operating import health, is_sound, prepared, rebuild, session, upgrade, value, wait_until
+
+from sqlir import compiler
+from sqlir.definition import Column, Definition, Field
 
 _clone_options = prepared()
 
@@ -177,6 +180,22 @@ def test_a_rebuild_moves_to_the_table_that_took_the_name(do, db, url, reader, af
     db.execute("insert into d values (5, 'hen')")
     assert (found(reader, "chicken"), problems(url), health(db)) == ([2, 4, 5], [], "ok")
     assert value(db, "select count(*) from pg_trigger where tgrelid = to_regclass('old')") == 0
+
+
+def test_a_view_may_take_the_tables_name(db, url):
+    db.execute("alter table d rename to e; create view d as select * from e")
+    assert upgrade(url) == []
+    rebuild(url)
+    assert (search(db, "red"), health(db)) == (R, "ok")
+
+
+def test_an_index_from_a_script_that_names_no_schema_is_guarded_alike(db, url):
+    db.execute(compiler.create_script(Definition("offline", "d", (Column("id", "integer"),), (Field("body"),))))
+    assert is_sound(db, "offline")
+    db.execute(SWAP)
+    assert "another is now called d" in health(db, "offline").replace("public.", "")
+    rebuild(url, "offline")
+    assert found(db, "hen", "offline") == [2, 4]
 
 
 def test_a_move_to_other_columns_is_refused_and_alter_can_stay(cli, db):

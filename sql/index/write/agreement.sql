@@ -163,7 +163,7 @@ begin
     -- Two things can happen later without changing the fingerprint: a table takes a name that the source has given up,
     -- or the source gets a child while it is still marked as having had one.
     r.all_agree and stems_alike and (c.relkind = 'p' or not c.relhassubclass)
-      and parse_ident(c.oid::regclass::text) = parse_ident({{ index.source | literal }})
+      and c.relname = {{ index.table | literal }}{% if index.schema %} and c.relnamespace = to_regnamespace({{ index.schema | ident | literal }}){% endif +%}
   from pg_class c,
     (select {{ handler }}::oid as handler, sqlir.derivation({{ (store ~ ".source_versions") | literal }}) as derivation offset 0) k,
     (select array_agg(r.relation::oid) as relations, array_agg(case when r.agrees then r.fingerprint end) as fingerprints,

@@ -127,9 +127,12 @@ create or replace function sqlir.successor(source regclass, known_as text) retur
 language plpgsql stable set search_path = pg_catalog, pg_temp as $$
 declare
   parts constant name[] := parse_ident(known_as);
+  -- A script that was written without a connection names no schema.
+  schema constant oid := case cardinality(parts)
+    when 2 then to_regnamespace(quote_ident(parts[1]))::oid else (select c.relnamespace from pg_class c where c.oid = source) end;
 begin
   return (
     select c.oid from pg_class c
-    where c.relname = parts[2] and c.relnamespace = to_regnamespace(quote_ident(parts[1])) and c.relkind in ('r', 'p') and c.oid <> source);
+    where c.relname = parts[cardinality(parts)] and c.relnamespace = schema and c.relkind in ('r', 'p') and c.oid <> source);
 end
 $$;
