@@ -147,3 +147,17 @@ def test_among_takes_keys_and_whole_members(db):
 def test_bad_arguments_are_named(db, statement, message):
     with pytest.raises(psycopg.Error, match=message):
         db.execute(f"select * from site.{statement}")
+
+
+@pytest.mark.parametrize(
+    ("query", "options"),
+    [
+        ("sloar stormwind", {"syntax": "forgiving"}),
+        ("solar st", {"syntax": "typing", "operator": "and"}),
+        ("solar storm wind rain", {"operator": "75%"}),
+    ],
+)
+def test_a_search_box_reads_a_query_as_one_index_would(db, query, options):
+    wanted = call(db, "bm25", query, "whole", **options)[:10]
+    assert wanted
+    assert_same_ranking(ranking(db, "bm25", query, top=10, **options), wanted, query)

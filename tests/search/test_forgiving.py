@@ -189,3 +189,28 @@ def test_suggestions_are_those_with_the_most_rows(module_db, letters, head):
     expected = sorted(((f"{head} {last}", count) for last, count in counts.items()), key=lambda each: -each[1])
     assert call(module_db, "suggest", f"{head} b", top=None) == expected
     assert call(module_db, "suggest", f"{head} b", top=2) == expected[:2]
+
+
+@pytest.mark.parametrize("syntax", ["forgiving", "typing"])
+def test_any_text_finds_at_least_what_it_does_under_web(ix, syntax):
+    rng = random.Random(syntax)
+    pieces = [
+        *' ()"+*~:/.<東\u0301',
+        " ",
+        " OR ",
+        " AND ",
+        "body:",
+        "the",
+        "web",
+        "Serv",
+        "mial",
+        "json",
+        "9",
+        "x" * 120,
+    ]
+    for _ in range(40):
+        query, operator = "".join(rng.choices(pieces, k=rng.randint(1, 8))), rng.choice(["or", "and"])
+        exact = set(ix("match", query, operator=operator))
+        # A stop word that is still being typed is not dropped.
+        if syntax == "forgiving" or "the" not in query:
+            assert set(ix("match", query, syntax=syntax, operator=operator)) >= exact, query

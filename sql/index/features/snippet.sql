@@ -68,17 +68,6 @@ declare
   texts constant text[] collate "C" := {{ ix }}._field_texts(key, field, {{ m.scope_argument() }});
   terms text[];
   leaves sqlir.clause[];
-  found record;
-  best record;
-  -- The best field so far.
-  content text collate "C" := '';
-  has_values boolean;
-  parts int := 0;
-  starts int[];
-  ends int[];
-  low int;
-  high int;
-  passage int4range;
 begin
   if (length between 1 and {{ max_length }}) is not true then
     perform sqlir.refuse_parameter('length', length::text, 'from 1 to {{ max_length }}');
@@ -91,39 +80,8 @@ begin
   if coalesce(terms, '{}') = '{}' then
     leaves := {{ ix }}._marked_leaves(query, syntax, operator, {{ m.scope_argument() }}{{ reader_argument }});
   end if;
-  if texts is null then
-    return null;
-  end if;
-
-  for n in 1..{{ fields | length }} loop
-    continue when texts[n] is null;
-    if leaves is null then
-      found := sqlir.find_terms(texts[n], terms, {{ reader }}, {{ stop_words }}, false);
-      best := sqlir.best_marks(found.starts, found.ends, found.terms, length);
-    else
-      found := sqlir.find_marks(texts[n], ({{ kinds }})[n] <> 'text', n, leaves, {{ reader }}, {{ stop_words }});
-      best := sqlir.best_marks(found.starts, found.ends, found.labels, length);
-    end if;
-    -- Of fields that do equally well the longest wins, since a page shows a title anyway.
-    continue when best.parts < parts or best.parts = parts and octet_length(texts[n]) <= octet_length(content);
-    content := texts[n];
-    has_values := ({{ kinds }})[n] <> 'text';
-    parts := best.parts;
-    starts := found.starts;
-    ends := found.ends;
-    low := starts[best.first];
-    high := ends[best.last];
-  end loop;
-
-  passage := case
-    when length(content) > length then sqlir.passage(content, coalesce(low, 1), coalesce(high, 1), length)
-    else int4range(1, length(content) + 2)
-  end;
-  return case when lower(passage) > 1 then ellipsis else '' end
-    || replace(
-      sqlir.write_marks(substr(content, lower(passage), upper(passage) - lower(passage)), lower(passage), starts, ends, start_mark, end_mark, escape),
-      sqlir.value_separator(), case when has_values then E' \u00b7 ' else ' ' end)
-    || case when upper(passage) <= length(content) then ellipsis else '' end;
+  return sqlir.snippet(
+    texts collate "C", {{ kinds }}, terms, leaves, {{ reader }}, {{ stop_words }}, length, start_mark, end_mark, ellipsis, escape);
 end
 {% endfilter %};
 {{ m.describe("function", "snippet", "the best passage of a row, as HTML with the query's matches marked") }}

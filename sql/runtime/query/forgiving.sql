@@ -12,6 +12,7 @@
 {% set letters_for_two_edits = 8 %}
 {# A query of no more letters stands only for its commonest completions. #}
 {% set few_letters = 2 %}
+{% set letters_of_a_start = 4 %}
 {% set letters_to_split = 2 %}
 
 -- How many completions one or two letters stand for.
@@ -219,6 +220,23 @@ begin
 end
 $$;
 
+-- In place of sqlir.doubt for the word that is being typed: nothing while it is short and has completions, as most
+-- short words are near it. Or a question; or NULL if it is in doubt like any other.
+create or replace function sqlir.wait_for_more(compounds text, is_alone boolean, analyzer text, expansions jsonb)
+returns sqlir.clause[]
+language plpgsql stable parallel safe as $$
+declare
+  question constant sqlir.clause := sqlir.question('prefix', array[sqlir.fold(compounds, analyzer)]);
+begin
+  return case
+    when length(compounds) > {{ letters_of_a_start }} or strpos(compounds, ' ') > 0 or sqlir.has_joiner(compounds) then null
+    when is_alone and length(compounds) <= {{ few_letters }} then '{}'
+    when not expansions ? sqlir.pattern_key(question) then array[question]
+    when sqlir.answer(question, expansions) is not null then '{}'
+  end;
+end
+$$;
+
 -- What the word that is being typed may become. Or questions.
 create or replace function sqlir.continuations(compounds text, is_alone boolean, is_needed boolean, analyzer text, expansions jsonb)
 returns sqlir.clause[]
@@ -323,8 +341,9 @@ begin
   for i in 1..cardinality(tokens) loop
     alternatives := '{}';
     if words[i] is not null and (i = typed_last or sqlir.is_hidden(terms[i]) is not true) then
-      alternatives := array_remove(array[joined[i - 1], joined[i]], null)
-        || sqlir.doubt(words[i], analyzer, stemmer, stop_list, expansions);
+      alternatives := array_remove(array[joined[i - 1], joined[i]], null) || coalesce(
+        case when i = typed_last then sqlir.wait_for_more(words[i], cardinality(tokens) = 1, analyzer, expansions) end,
+        sqlir.doubt(words[i], analyzer, stemmer, stop_list, expansions));
       if i = typed_last then
         -- A compound that has completions is unfinished rather than unknown.
         if 'prefix' in (select a.kind from unnest(alternatives) a where not sqlir.is_question(a)) then
