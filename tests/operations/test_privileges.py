@@ -127,7 +127,8 @@ def test_default_privileges_nothing(db, url, reader):
           and (provolatile = 'v' or prosecdef)
     """  # noqa: E501
     names = [name for (name,) in db.execute(writable, {"role": reader.name})]
-    assert sorted(names) == ["_fault", "_search_as_owner"]
+    # Two tell nothing about any row, and two want the access token.
+    assert set(names) == {"_fault", "_stale_partitions", "_list_marked_keys", "_search_as_owner"}
     unpinned = "select proname from pg_proc where prosecdef and not 'search_path=pg_catalog, pg_temp' = any (proconfig)"
     assert db.execute(unpinned).fetchall() == []
 

@@ -10,7 +10,7 @@ create or replace function sqlir.common_type(types text[]) returns text
 language sql immutable parallel safe as $$
   select case
     when types[1] = all (types) then types[1]
-    when types <@ '{pg_catalog.int2,pg_catalog.int4,pg_catalog.int8,pg_catalog.float4,pg_catalog.float8,"pg_catalog.\"numeric\""}' then 'pg_catalog.numeric'
+    when types <@ E'{pg_catalog.int2,pg_catalog.int4,pg_catalog.int8,pg_catalog.float4,pg_catalog.float8,"pg_catalog.\\"numeric\\""}' then 'pg_catalog.numeric'
     else 'pg_catalog.text'
   end
 $$;
