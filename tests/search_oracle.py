@@ -36,7 +36,7 @@ class SearchOracle:
             return "".join(field) == name and len(name) <= 32
 
         importance = {word: count * idf(lambda field, word=word: word in field) for word, count in qtf.items()}
-        name_importance, order = 2 * idf(is_named), list(qtf)
+        name_importance, order = 2 * len(words) * idf(is_named), list(qtf)
 
         def bm25(row, tf_of, length_norm):
             named = name_importance * saturated(sum(w for w, f in zip(weights, row, strict=True) if is_named(f)))

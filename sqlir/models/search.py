@@ -10,7 +10,7 @@ rank (Troy and Zhang, 2007) and score regularisation (Diaz, 2005). The constants
 
 from sqlir.errors import SqlirError
 from sqlir.models.bm25 import BM25, idf, saturation
-from sqlir.models.formula import Formula, as_formula, exp, least, sqrt, variable
+from sqlir.models.formula import Formula, as_formula, choose, exp, least, sqrt, variable
 from sqlir.models.model import Statistics
 
 
@@ -19,6 +19,8 @@ class Evidence(Statistics):
 
     is_value = variable("is_value")  # 1 if the term stands for a whole value, else 0
     likeness = variable("likeness")  # of such a value: the share of its letters that were typed right
+    is_meant = variable("is_meant")  # 1 if it was typed right, or if some word is unfinished or unknown; else 0
+    query_size = variable("query_size")  # the query's terms, each times its boost
     importance = variable("importance")  # Search.importance of the term, times its boost
 
     # The term in one field of the row.
@@ -79,7 +81,8 @@ class Search(BM25):
         return s.qtf * idf(s)
 
     def value_boost(self, s: Evidence) -> Formula:
-        return 2 * s.likeness**2
+        """A value that is meant outweighs all of the query's terms. Any other that is like it counts as one more."""
+        return choose(s.is_meant == 1, 2 * s.query_size, 1) * s.likeness**2
 
     # Fields: BM25 once more, with each field judged by its own length. It takes the place of the first score.
 

@@ -6,16 +6,8 @@ from indexing import call, create_index
 from sqlir.stdlib import docstrings
 
 NAMES = [
-    "git",
-    "vim",
-    "nginx",
-    "python3",
-    "network-manager",
-    "thunderbird",
-    "libreoffice",
-    "libssl-dev",
-    "vera",
-    "vera++",
+    *["git", "vim", "nginx", "python3", "network-manager", "thunderbird", "libreoffice", "libssl-dev"],
+    *["postgresql", "vera", "vera++"],
 ]
 TITLES = ["Gone with the Wind", "Here We Are", "The Who", "university", "universe"]
 PROSE = "It comes with a manual, several examples and the tools that its users most often ask for. "
@@ -24,7 +16,7 @@ PROSE = "It comes with a manual, several examples and the tools that its users m
 @pytest.fixture(scope="module")
 def packages(module_db, module_url):
     """Each name has a long description that never repeats it, and 40 short add-ons that do, and that come before it."""
-    rows = []
+    rows = [("cl-postgres", "A client for Postgres")]
     for name in NAMES + TITLES:
         rows += [(f"{name} addon{n}", f"{name} for {name} users: {name} plugin") for n in range(40)]
         rows.append((name, PROSE * 30))
@@ -131,3 +123,38 @@ def test_a_word_past_the_part_that_is_read_still_matches_and_scores(db, url):
     near, far = (db.execute(parts, [key]).fetchone()[0] for key in (2, 1))
     assert "(proximity)" in near
     assert far == ["solar", "storm", "(feedback)"]
+
+
+@pytest.mark.parametrize("syntax", ["forgiving", "typing"])
+@pytest.mark.parametrize(
+    ("query", "name"),
+    [
+        ("git", "git"),
+        ("thunderbrid", "thunderbird"),
+        ("postgress", "postgresql"),
+        ("ngin", "nginx"),
+        ("libre office", "libreoffice"),
+        ("pyhton3", "python3"),
+        ("netwrok manager", "network-manager"),
+        ("gone with the wnid", "Gone with the Wind"),
+    ],
+)
+def test_a_name_may_be_mistyped(packages, query, name, syntax):
+    assert packages(query, syntax=syntax)[0] == name
+
+
+@pytest.mark.parametrize("name", ["Gone with the Wind", "libssl-dev", "network-manager"])
+@pytest.mark.parametrize("operator", ["or", "and"])
+def test_a_name_stays_in_the_top_five_while_it_is_typed(packages, name, operator):
+    typed = [name[:letters] for letters in range(8, len(name) + 1) if name[letters - 1] != " "]
+    assert [query for query in typed if name not in packages(query, syntax="typing", operator=operator)] == []
+
+
+def test_a_name_that_is_merely_like_known_words_does_not_come_first(db, url):
+    db.execute("""
+        create table d (id int primary key, title text, body text);
+        insert into d values (1, 'red cat', 'purrs'), (2, 'red carpet', 'wool'), (3, 'my old red car', 'for sale');
+        insert into d select n, 'lot ' || n, 'a red thing' from generate_series(4, 40) n""")
+    create_index(url, fields=["title:2", "body"])
+    assert call(db, "search", "red car", syntax="forgiving")[0][0] == 3
+    assert call(db, "search", "red carp", syntax="typing")[0][0] == 2

@@ -33,8 +33,13 @@ language plpgsql stable as $$
 declare
   values_ text[] := array[typed.value];
   likenesses float8[] := '{1}';
-  boost constant float8 := (select max(unnested) from unnest(asked.boosts) unnested);
+  -- A clause for a prefix or a typo has its sign in its label.
+  is_in_doubt constant boolean := array_to_string(asked.labels, ' ') collate "C" ~ '[*~]';
+  query_size float8 := 0;
 begin
+  for clause in 1..cardinality(asked.qtf) loop
+    query_size := query_size + asked.qtf[clause] * asked.boosts[clause];
+  end loop;
   if others <> '{}' then
     select values_ || array_agg(o.value), likenesses || array_agg(o.likeness) into values_, likenesses
     from (
@@ -51,7 +56,8 @@ begin
     asked.term_clauses := asked.term_clauses || cardinality(asked.labels);
     asked.fields := asked.fields || typed.field;
     asked.qtf := asked.qtf || 1::float8;
-    asked.boosts := asked.boosts || boost * {{ search.sql("value_boost", likeness="likenesses[i]") }};
+    asked.boosts := asked.boosts || {{ search.sql(
+      "value_boost", likeness="likenesses[i]", is_meant="(i = 1 or is_in_doubt)::int", query_size="query_size") }};
   end loop;
   return asked;
 end
