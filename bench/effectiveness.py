@@ -25,6 +25,8 @@ from sqlir.loading import load
 
 MEASURES = ("nDCG@10", "MAP")
 TOLERANCE = 0.01
+MOST_LOSS = 0.005
+"""The share of bm25's nDCG@10 by which search may fall behind on any collection."""
 
 
 class Reference(NamedTuple):
@@ -128,6 +130,10 @@ def report(engine: sa.Engine, folders: Sequence[Path], only_models: Sequence[str
         ],
         ([f"`{model}`", *(_cell(scores, model) for scores in results.values())] for model in models),
     )
+    if "search" in models:
+        gains = [scores["search"]["nDCG@10"].mean / scores["bm25"]["nDCG@10"].mean - 1 for scores in results.values()]
+        _print_table("nDCG@10 of search over bm25's", list(results), [[f"{gain:+.1%}" for gain in gains]])
+        is_reached &= min(gains) >= -MOST_LOSS
     _print_table("References", ["collection", "model", "measure", "sqlir", "reference", "difference", "by"], references)
     _print_table("Segmenters, with bm25", ["collection", "terms", "vocabulary", *MEASURES], segmenters)
     return is_reached
@@ -197,7 +203,7 @@ def main() -> None:
         if not report(
             engine, [arguments.folder / name for name in arguments.collection or COLLECTIONS], arguments.model
         ):
-            sys.exit(f"A figure is more than {TOLERANCE} below its reference.")
+            sys.exit(f"A figure is more than {TOLERANCE} below its reference, or search is behind bm25.")
 
 
 if __name__ == "__main__":
