@@ -52,8 +52,9 @@ _COSTS = {
     "request_cost": 2**11,
     "upkeep_share": 14,
     # A step cannot split the list of one term, so a writer leaves out merges that cost more than this, and more than
-    # so many times its budget.
+    # so many times its budget. Nor can it split a filter column, which has a value for every document.
     "writers_merge_cost": 2**23,
+    "writers_merge_cost_with_filters": 3 * 2**20,
     "writers_merge_share": 32,
     "maintain_budget": 2**18,
     "max_segment_cost": 2**25,
@@ -66,8 +67,8 @@ TUNING = _COSTS | {
     # A partition's entries become a segment once they are this many, or this large. A large write takes up to
     # `largest_flush` times as many at once.
     "flush_entries": 256,
-    "flush_cost": 2**15,
-    "flush_bytes": 2**18,
+    "flush_cost": 2**14,
+    "flush_bytes": 2**17,
     "largest_flush": 8,
     # They do so earlier if their scope has this many, or once this many entries have been written since.
     "most_buffered": 1024,

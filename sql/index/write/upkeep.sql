@@ -73,7 +73,7 @@ language plpgsql
 as {% filter body %}
 declare
   largest constant bigint := least(
-    case worker when 'writer' then greatest({{ writers_merge_cost }}, {{ writers_merge_share }} * least(budget, {{ max_segment_cost }})) end, {{ max_segment_cost }});
+    case worker when 'writer' then greatest({{ writers_merge_cost_with_filters if filters else writers_merge_cost }}, {{ writers_merge_share }} * least(budget, {{ max_segment_cost }})) end, {{ max_segment_cost }});
   the_scope {{ store }}.pending.scope%type;
   is_forced boolean;
   job {{ store }}.jobs;
