@@ -34,7 +34,7 @@ class Bench:
         self.server = server
         self.rows = rows  # None: the whole corpus
         self.systems = list(SYSTEMS) if peers else [SQLIR, GIN]
-        self._stack, self._query_count, self._seed = stack, queries, seed
+        self._stack, self.query_count, self.seed = stack, queries, seed
         self._admin = stack.enter_context(psycopg.connect(server.url(), autocommit=True))
         self._names = (f"bench_{n}" for n in itertools.count())
         self._indexed: dict[str, Database] = {}
@@ -42,7 +42,7 @@ class Bench:
     @cached_property
     def queries(self) -> dict[str, list[str]]:
         """The sets web, short and long."""
-        return inputs.ranked_queries(self._query_count, self._seed)
+        return inputs.ranked_queries(self.query_count, self.seed)
 
     def fewer_queries(self, divisor: int) -> dict[str, list[str]]:
         """The start of each set, for comparisons that are slow or many."""
