@@ -105,6 +105,10 @@ def test_only_the_last_word_is_unfinished(ix):
     assert keys(ix, "join", syntax="typing") == keys(ix, "joi", syntax="typing") == [11]
 
 
+def test_feedback_adds_no_rows_to_a_forgiving_query(ix):
+    assert [key for key, _ in ix("bm25_rm3", "-Wall", syntax="forgiving")] == [9]
+
+
 def test_corrections(ix):
     assert ix("corrections", "Thunderbrid mail ngin webserver manager-network -wbe 2025") == [
         ("Thunderbrid", "typo", "thunderbird"),

@@ -5,8 +5,10 @@ import random
 
 import psycopg
 import pytest
+import sqlalchemy as sa
 from indexing import call, create_index, found, problems, search
 
+import sqlir
 from sqlir import lifecycle
 from sqlir.database import connect
 from sqlir.errors import SqlirError
@@ -129,3 +131,15 @@ def test_the_command_line(cli, db):
         assert [hit["id"] for hit in json.loads(cli(command, "ix", "42", "--language=en", "--json").stdout)] == [2]
     assert "Häuser 42" in cli("search", "ix", "Haus", "--language=de").stdout
     assert cli("search", "ix", "Hauss", "--set=syntax=forgiving", "--explain").exit_code == 0
+
+
+def test_sqlalchemy(engine):
+    metadata = sa.MetaData()
+    columns = sa.Column("id", sa.Integer, primary_key=True), sa.Column("lang", sa.Text), sa.Column("body", sa.Text)
+    posts = sa.Table("d", metadata, *columns)
+    index = sqlir.Index("ix", posts.c.body, html=posts.c.body, language_column=posts.c.lang)
+    metadata.create_all(engine)
+    with engine.begin() as connection:
+        connection.execute(posts.insert().values([(1, "de", "<em>Häuser</em> 42"), (2, "en", "42 em")]))
+        for query, language, keys in [("Haus", None, [1]), ("42", "en", [2]), ("em", None, [2])]:
+            assert [row.id for row in connection.execute(index.search(query, language=language))] == keys

@@ -56,6 +56,12 @@ begin
 end
 $$;
 
+-- Whether a further bare word only adds matches. Under a forgiving syntax it would change how the others are read.
+create or replace function sqlir.takes_stand_in(syntax text, operator text) returns boolean
+language sql immutable parallel safe as $$
+  select operator = 'or' and syntax not in ('forgiving', 'typing')
+$$;
+
 -- The query with a further bare word, whose place in the program shows where added terms belong.
 create or replace function sqlir.with_stand_in(query text, syntax text) returns text
 language sql immutable parallel safe as $$
@@ -67,7 +73,7 @@ language sql immutable parallel safe as $$
 $$;
 
 -- RM3's query. The added terms match as a further bare word would, so that + and - stay in force: `beside` is the query
--- with the stand-in. Where all words are required it is null, and they only score.
+-- with the stand-in. Where it takes none that is null, and they only score.
 create or replace function sqlir.widen(model sqlir.model, asked sqlir.parsed_query, added text[], amounts float8[], beside sqlir.parsed_query)
 returns sqlir.parsed_query
 language plpgsql stable as $$

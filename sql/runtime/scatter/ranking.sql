@@ -174,7 +174,7 @@ declare
     model, ranking.asked, ranking.stats, sqlir.as_scored(hits), hits.places, hits.terms, hits.tfs, sqlir.pooled_dfs(pool, hits.terms));
 begin
   return sqlir.widen(model, ranking.asked, feedback.added, feedback.amounts,
-    case when operator = 'or' then sqlir.read_pooled(pool, sqlir.with_stand_in(query, syntax), syntax, operator, false) end);
+    case when sqlir.takes_stand_in(syntax, operator) then sqlir.read_pooled(pool, sqlir.with_stand_in(query, syntax), syntax, operator, false) end);
 end
 $$;
 
