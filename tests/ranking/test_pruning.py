@@ -187,6 +187,7 @@ def test_scores_far_above_the_usual_are_the_same_in_every_top(db, url):
     [
         *((model, "w1 w2 w30", {}) for model in MODELS if model != "bm25_rm3"),
         ("tfidf", "w1 w2 w30", {"similarity": "dot"}),
+        ("tfidf", "w150 w900", {}),
         ("okapi", "w5 w6", {"length": "bytes"}),
         ("bm25", "w1", {}),
         ("bm25", "w1 w2 -w3", {}),

@@ -43,7 +43,8 @@ begin
         continue;
       end if;
     end if;
-    if postings < {{ many_postings }} then
+    -- Stored bounds of norms, too, are used a segment at a time.
+    if postings < {{ many_postings }} and (scorer.norm_scale is null or {{ m.is_small("q.segments[place]") }}) then
       unpruned := array_append(unpruned, place);
     else
       stored := q;

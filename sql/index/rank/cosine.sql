@@ -46,18 +46,19 @@ declare
   terms record;
   best sqlir.scored;
   done bigint := 0;
+  has_small constant boolean := exists (select from unnest(q.segments) s (id) where {{ m.is_small("s.id") }});
 begin
   loop
     select array_agg(b.id), array_agg(b.product) into batch.ids, batch.scores
     from (
       select unnest(bounded.ids) as id, unnest(bounded.scores) as bound, unnest(bounded.products) as product
       order by 2 desc, 1
-      offset done limit case when top is not null then greatest(3 * done, 2 * top + 10) end
+      offset done limit case when top is not null then greatest(3 * done, top + 2) end
     ) b
     where b.bound >= greatest(best.threshold, bounded.threshold, '-infinity');
     exit when batch.ids is null;
     done := done + cardinality(batch.ids);
-    select array_agg(v.id) as ids, array_agg(v.tf) as tfs, array_agg(v.df) as dfs into terms from {{ ix }}._vectors(q, batch.ids) v;
+    select array_agg(v.id) as ids, array_agg(v.tf) as tfs, array_agg(v.df) as dfs into terms from {{ ix }}._vectors(q, batch.ids, has_small) v;
     batch := sqlir.cosines(scorer, batch, terms.ids, terms.tfs, terms.dfs);
     best := case when top is null then batch else sqlir.keep_best(best, batch, top) end;
     exit when done = cardinality(bounded.ids);

@@ -167,6 +167,7 @@ returns sqlir.scored
 language plpgsql stable as {% filter body %}
 declare
   hits sqlir.hits;
+  norms bytea[];
 begin
   if places <> '{}' then
     hits := {{ ix }}._listed_hits(q, asked, scorer, places, '{}');
@@ -184,6 +185,11 @@ begin
   end if;
   if scorer.query_norm is null then
     return sqlir.score(scorer, hits, threshold, '-infinity');
+  elsif scorer.norm_scale is not null and cardinality(places) = 1 and cardinality(q.buffered) = 0 then
+    norms := {{ ix }}._norms_of(q.segments[places[1]], scorer.has_idf);
+  end if;
+  if norms is not null then
+    return sqlir.bound_cosines(sqlir.score(scorer, hits, '-infinity', '-infinity'), norms[1], norms[2], scorer.norm_scale, threshold);
   end if;
   return sqlir.bound_cosines_by_shares(
     scorer, asked, sqlir.score(scorer, hits, '-infinity', '-infinity'), hits, {{ ix }}._ids_with_hidden_hits(q, asked.terms, places));

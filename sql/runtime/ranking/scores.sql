@@ -7,13 +7,16 @@ language sql immutable parallel safe as $$
   select 768 * power(2::float8, ceil(ln(likely_score) / ln(2::float8)))
 $$;
 
+{# The power of ten that moves a score's 15th digit to just before the point, from a table: log and power are slow. #}
+{% set shift %}('{ {%- for n in range(22, -1, -1) %}1e{{ n }}{{ "," if not loop.last }}{% endfor -%} }'::float8[])[width_bucket(abs(score), '{ {%- for n in range(-8, 15) %}1e{{ n }}{{ "," if not loop.last }}{% endfor -%} }'::float8[])]{% endset %}
 -- The nearest number of 15 digits. A client that gets no more digits can then pass a score back and find it equal.
 -- The first way is several times as quick, and exact while its power of ten is.
 create or replace function sqlir.printable(score float8) returns float8
 language sql immutable parallel safe as $$
   select case
     when abs(score) >= 1e-8::float8 and abs(score) < 1e15::float8
-    then round(score * power(10, 14 - floor(log(abs(score))))) / power(10, 14 - floor(log(abs(score))))
+    then round(score * {{ shift }})
+      / {{ shift }}
     else score::numeric::float8
   end
 $$;
