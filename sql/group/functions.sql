@@ -86,13 +86,13 @@ return query select * from sqlir.facets_pooled(_pool, {{ matching_requests("face
 
 {{ m.describe("function", "facets", "the number of rows that match a query, for each value of a column") }}
 
-create function {{ ix }}.suggest(prefix text, top bigint default 10{{ scope_parameter }})
+create function {{ ix }}.suggest(prefix text, top bigint default 10{{ scope_parameter }}, filter jsonb default null, among {{ among_type }} default null)
 returns table (suggestion text, count bigint)
-{% call searching("", query="'', 'plain', 'or'") %}
-return query select * from sqlir.suggest_pooled(_pool, prefix, top);
+{% call searching("", query="prefix, 'web', 'and'") %}
+return query select * from sqlir.suggest_pooled(_pool, prefix, top, filter, {{ among }});
 {% endcall %}
 
-{{ m.describe("function", "suggest", "completions of the last word that was typed, commonest first") }}
+{{ m.describe("function", "suggest", "completions of the last word that was typed, which find the most rows") }}
 {% if is_sharded %}
 
 create function {{ ix }}.snippet(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, Unpack
+from typing import Any, NamedTuple, TypedDict, Unpack
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import JSONB
@@ -26,11 +26,16 @@ _KEY: dict[str, TypeEngine[Any]] = {"member": _TEXT, "key": JSONB()}
 _HIT: dict[str, TypeEngine[Any]] = _KEY | {"score": sa.Double[float]()}
 
 
-class Matching(calls.Reading, total=False):
-    """What every search of a group takes. All of it applies before `top`."""
+class Rows(TypedDict, total=False):
+    """Which rows count. All of these apply before `top`."""
 
+    scope: Any
     filter: Mapping[str, Any] | None
     where: Mapping[Index, sa.SQLColumnExpression[bool]] | None  # a member that is not named keeps all its rows
+
+
+class Matching(Rows, calls.Reading, total=False):
+    """What every search of a group takes."""
 
 
 class Ranking(Matching, total=False):
@@ -120,9 +125,10 @@ class Group:
         arguments["ranges"] = None if ranges is None else calls.to_json(list(ranges))
         return sa.select(as_table(call(self.name, "facets", arguments), {"value": _TEXT, "count": _BIGINT}))
 
-    def suggest(self, prefix: Query, *, top: Top = None, scope: Any = None) -> sa.Select[*tuple[Any, ...]]:
-        """`suggestion` and `count`: completions of what has been typed."""
-        arguments = {"prefix": calls.typed_text(prefix), "top": top_value(top), "scope": self._scope_value(scope)}
+    def suggest(self, prefix: Query, *, top: Top = None, **options: Unpack[Rows]) -> sa.Select[*tuple[Any, ...]]:
+        """`suggestion` and `count`: completions of what has been typed that find some of the rows."""
+        arguments = self._matching(None, {**options}, Rows) | {"query": None}
+        arguments |= {"prefix": calls.typed_text(prefix), "top": top_value(top)}
         return sa.select(as_table(call(self.name, "suggest", arguments), {"suggestion": _TEXT, "count": _BIGINT}))
 
     def create(self, bind: Bind) -> None:

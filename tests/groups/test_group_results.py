@@ -109,10 +109,12 @@ def test_matches_in_order(db, order_by):
         assert matches(db, "rain", order_by=order_by, top=top) == wanted
 
 
-@pytest.mark.parametrize("prefix", ["s", "sto", "solar w", "pl", "brai", "zebra", ""])
+@pytest.mark.parametrize("prefix", ["s", "sto", "solar w", "brain rain p", "pl", "brai", "zebra", ""])
 def test_suggestions(db, prefix):
     for top in (0, 1, 3, None):
         assert call(db, "suggest", prefix, "site", top=top) == call(db, "suggest", prefix, "whole", top=top)
+    few = {"filter": {"year": 8, "kind": "faq"}}
+    assert call(db, "suggest", prefix, "site", **few) == call(db, "suggest", prefix, "whole", **few)
 
 
 def test_among_takes_keys_and_whole_members(db):

@@ -30,8 +30,18 @@ begin
     end if;
   end if;
   q := {{ ix }}._start({{ scope_value }});
+  if request.among is not null then
+    among := {{ ix }}._typed_keys(request.among);
+  end if;
   if request.step = 'expansions' then
     reply.expansions := {{ ix }}._expand(q.scope, request.patterns);
+    return reply;
+  elsif request.step = 'terms' then
+    q := {{ ix }}._matches(request.asked::text, 'resolved', 'or', request.filter, among, {{ scope_value }});
+    reply.labels := request.terms;
+    reply.counts := array(
+      select {{ ix }}._count_documents(q, array[t.term]) + (select count(*) from unnest(b.texts) l (terms) where strpos(l.terms, ' ' || t.term || ' ') > 0)
+      from (select array(select sqlir.as_indexed(l.terms) from unnest(q.buffered) l) as texts offset 0) b, unnest(request.terms) t (term));
     return reply;
   elsif request.step = 'values' then
     reply.labels := {{ ix }}._values_like(q.scope, jsonb_populate_record(null::sqlir.typed_value, request.options));
@@ -49,9 +59,6 @@ begin
 
   q := collected.q;
   ranking := row(q, request.asked, request.stats, request.scorer);
-  if request.among is not null then
-    among := {{ ix }}._typed_keys(request.among);
-  end if;
   if request.step = 'hits' then
     select array_agg({{ key_json("h") }}), array_agg(h.score) into reply.keys, reply.scores
     from {{ ix }}._best_hits(ranking, request.top, request.filter, among, request.boost, request.collapse) h ({{ m.each(keys, "@") }}, score);

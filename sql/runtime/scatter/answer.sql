@@ -52,6 +52,7 @@ $$;
 --   vectors      the same                             the same, and the rows' terms with their tfs; all rows come by key
 --   values       a typed value, as options            labels
 --   texts        as hits                              keys and scores, by key; for the best rows, their text and exact score
+--   terms        asked, filter, terms                 labels, counts: the matches that hold each term
 --   dfs          terms, or null for all               labels, counts
 --   match        asked, filter                        keys
 --   count        asked, filter                        one count
@@ -60,7 +61,7 @@ $$;
 --   snippet      one key in among                     one label
 --   highlights   the same                             labels, places, counts: each mark's field, start and length
 --
--- Any step that gives keys also gives cells and types, for `columns`. The first six need the index's insides: see index/features/member.sql.
+-- Any step that gives keys also gives cells and types, for `columns`. The first seven need the index's insides: see index/features/member.sql.
 create or replace function sqlir.answer(member sqlir.member, request sqlir.request) returns sqlir.reply
 language plpgsql stable as $$
 declare
@@ -68,7 +69,7 @@ declare
   types text[];
 begin
   case request.step
-  when 'expansions', 'statistics', 'hits', 'vectors', 'values', 'texts' then
+  when 'expansions', 'statistics', 'hits', 'vectors', 'values', 'texts', 'terms' then
     execute format('select * from %I._reply($1)', member.index) into reply using request;
   when 'dfs' then
     execute format('select array_agg(v.term), array_agg(v.df) from %I.vocabulary v %s and ($1 is null or v.term = any ($1))', member.index,

@@ -1,6 +1,4 @@
-{# Completions are asked for this many times as deep as `top`, and then again as much deeper, until the best are certain. #}
-{% set deepening = 8 %}
--- Matches, counts, facets and suggestions over several members. Each member's own public function does the work.
+-- Matches, counts and facets over several members. Each member's own public function does the work.
 
 -- For each member, a request about the rows that match.
 create or replace function sqlir.matching_requests(pool sqlir.pool, step text, query text, syntax text, operator text, filter jsonb, among jsonb)
@@ -83,43 +81,5 @@ begin
        group by v.value order by 2 desc, v.value limit $2', sqlir.common_type(types))
     using replies, top;
   end if;
-end
-$$;
-
--- A member that gave as many completions as it was asked for has no other that is commoner than its last. That bounds
--- what each word may still get. The best are certain once nothing can be added to them, and no other can reach them.
-create or replace function sqlir.suggest_pooled(pool sqlir.pool, prefix text, top bigint) returns table (suggestion text, count bigint)
-language plpgsql stable as $$
-declare
-  request sqlir.request;
-  depth bigint := case when top < {{ 2 ** 20 }} then {{ deepening }} * top end;
-  replies sqlir.reply[];
-  words text[];
-  counts bigint[];
-  is_certain boolean;
-begin
-  if top < 0 then
-    perform sqlir.refuse_parameter('top', top::text, '0 or more, or null for all');
-  end if;
-  request.step := 'suggest';
-  loop
-    request.options := jsonb_build_object('prefix', prefix, 'top', depth);
-    replies := sqlir.ask_all(pool, request);
-    with cut as materialized (
-      select coalesce(sum(r.counts[depth]), 0) as bound, max(r.labels[depth]) || ' ' as first_unseen from unnest(replies) r
-    ),
-    candidates as (
-      select l.label as word, sum(l.count) as count, sum(l.count) + min(cut.bound) - coalesce(sum(replies[l.member].counts[depth]), 0) as most
-      from sqlir.labels_in(replies) l, cut
-      group by l.label
-      union all
-      select cut.first_unseen, 0, cut.bound from cut where cut.bound > 0
-    )
-    select array_agg(c.word), array_agg(c.count), bool_and(c.count = c.most) into words, counts, is_certain
-    from (select * from candidates c order by c.most desc, c.word collate "C" limit top) c;
-    exit when is_certain is not false;
-    depth := case when depth < {{ 2 ** 20 }} then {{ deepening }} * depth end;
-  end loop;
-  return query select unnest(words), unnest(counts);
 end
 $$;
