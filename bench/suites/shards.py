@@ -19,16 +19,20 @@ from sqlir.lifecycle import shards
 
 _SERVERS = 2
 _SHARDS = 4
+_SETTINGS = {"shared_buffers": "1GB"}
 _COLUMNS = "id int not null, source text, body text"
 _TOP_10 = "select * from {}.bm25(%(q)s, top => 10)"
 
 
 def run(bench: Bench) -> None:
-    whole = bench.indexed(SQLIR)
+    queries = bench.queries
     with ExitStack() as stack:
         home = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         home.chmod(0o755)
-        servers = [stack.enter_context(Server(home / str(n), bench.server.settings)) for n in range(_SERVERS)]
+        # The build that has the peers' extensions lacks postgres_fdw and dblink, so all run on the installed one.
+        first, *servers = (stack.enter_context(Server(home / str(n), _SETTINGS)) for n in range(1 + _SERVERS))
+        bench = Bench(first, stack, bench.rows, queries=0, seed=0, peers=False)
+        whole = bench.indexed(SQLIR)
         remotes = [stack.enter_context(psycopg.connect(each.url(), autocommit=True)) for each in servers]
         coordinator = _distribute(bench, servers, remotes)
         request = Request("ix", "docs", [Field("body")], keys=["id"])
@@ -46,8 +50,7 @@ def run(bench: Bench) -> None:
             "one shard alone": alone[:1],
             "each shard alone, in turn": [lambda query: [action(query) for action in alone]],
         }
-        compare("Top 10 over shards", systems, bench.queries)
-        bench.drop(coordinator)
+        compare("Top 10 over shards", systems, queries)
 
 
 def _distribute(bench: Bench, servers: list[Server], remotes: list[psycopg.Connection[Any]]) -> Database:
