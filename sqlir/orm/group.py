@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, TypedDict, Unpack
+from typing import Any, NamedTuple, TypedDict, Unpack, cast
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import JSONB
@@ -127,7 +127,7 @@ class Group:
 
     def suggest(self, prefix: Query, *, top: Top = None, **options: Unpack[Rows]) -> sa.Select[*tuple[Any, ...]]:
         """`suggestion` and `count`: completions of what has been typed that find some of the rows."""
-        arguments = self._matching(None, {**options}, Rows) | {"query": None}
+        arguments = self._matching(None, cast(Matching, options), Rows) | {"query": None}
         arguments |= {"prefix": calls.typed_text(prefix), "top": top_value(top)}
         return sa.select(as_table(call(self.name, "suggest", arguments), {"suggestion": _TEXT, "count": _BIGINT}))
 

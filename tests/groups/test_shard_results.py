@@ -57,7 +57,9 @@ def test_matches_counts_facets_and_suggestions(db):
     ]
     cases += [("facets", "sto*", {"by": by, "top": 6}) for by in ("year", "kind", "title")]
     cases += [("facets", "*", {"by": "year", "ranges": "[10, 2010]"})]
-    cases += [("suggest", prefix, {"top": top}) for prefix in ("s", "solar pl", "solar runn", "zebra") for top in (1, 10)]
+    cases += [
+        ("suggest", prefix, {"top": top}) for prefix in ("s", "solar pl", "solar runn", "zebra") for top in (1, 10)
+    ]
     cases += [("count", query, {"syntax": "typing"}) for query in ("solar strom", "solarstorm ", "wint")]
     for function, query, arguments in cases:
         found, wanted = both(db, function, query, **arguments)
