@@ -37,7 +37,9 @@ _REVIEWED = {
     "find_model",
     "forget_models",
     "hand_over",
+    "is_distributed",
     "make_turnstiles",
+    "open_sharded",
     "redefine",
     "remove_turnstiles",
     "retire",
@@ -63,6 +65,10 @@ def test_every_function_passes_plpgsql_check():
     with own_server(modules[-1].parents[1] / "bin") as server, session(url := server.url()) as db:
         db.execute("""
             create extension plpgsql_check;
+            -- Functions find dblink by changing their search_path as they run, which the checker cannot follow.
+            set allow_system_table_mods = on;
+            create extension dblink schema pg_catalog;
+            reset allow_system_table_mods;
             create table d (id int primary key, body text);
             create table "T's" ("a b" uuid, score text, tenant text, year int, tags text[], title text, data jsonb,
               primary key ("a b", score))

@@ -13,10 +13,11 @@ $$;
 create or replace function sqlir.is_distributed(source regclass) returns boolean
 language plpgsql stable set search_path = pg_catalog, pg_temp as $$
 declare
+  citus_tables constant regclass := to_regclass('pg_catalog.pg_dist_partition');
   is_listed boolean := false;
 begin
-  if exists (select from pg_extension where extname = 'citus') then
-    execute 'select exists (select from pg_catalog.pg_dist_partition where logicalrelid = $1)' into is_listed using source;
+  if citus_tables is not null then
+    execute format('select exists (select from %s where logicalrelid = $1)', citus_tables) into is_listed using source;
   end if;
   return is_listed;
 end
