@@ -1,9 +1,6 @@
 {# Fragments that several templates of an index share. #}
-
-{# `pattern` once for each item, which takes the place of @. #}
-{% macro each(items, pattern, separator=", ") -%}
-{% for item in items %}{{ pattern | replace("@", item) }}{{ separator if not loop.last else "" }}{% endfor %}
-{%- endmacro %}
+{% import "runtime/macros.sql" as shared %}
+{% set each = shared.each %}
 
 {% macro declare(columns) -%}
 {% for name, column in columns.items() %}{{ name }} {{ column.declaration }}{{ ", " if not loop.last else "" }}{% endfor %}
@@ -200,11 +197,6 @@ syntax text default 'web', operator text default 'or', filter jsonb default null
 filter jsonb default null, among {{ key_type }}[] default null{{ ", language text default null" if index.language_column }}
 {%- endmacro %}
 
-{# How many of those rows a query finds. #}
-{% macro count_rows(query, operator) -%}
-{{ ix }}.count({{ query }}, 'web', {{ operator }}, filter, among{{ ", scope" if index.scope }})
-{%- endmacro %}
-
 {# The first statement of a function with those parameters. From there on the language is a part of the filter. #}
 {% macro take_language() -%}
 {% if index.language_column %}filter := sqlir.with_language(filter, language);{% endif %}
@@ -283,4 +275,8 @@ where e.place <= abs(e.net)
  ) k
  where {{ same_key("k", row) }} and k.text_hash = {{ text_hash(row) }}
  limit 1)
+{%- endmacro %}
+
+{% macro index_keys() -%}
+create index forward_by_key on {{ store }}.forward ({{ each(keys, "@") }})
 {%- endmacro %}

@@ -1,4 +1,5 @@
 {% import "index/macros.sql" as m with context %}
+{% import "index/features/macros.sql" as features with context %}
 {% import "index/format/word_macros.sql" as v with context %}
 {# Each near word that is tried costs a search, and in a query of more words than this the others are not considered. #}
 {% set near_words_to_try = 8 %}
@@ -49,7 +50,7 @@ begin
       -- Stems and synonyms count.
       is_unknown := min_count > all ((({{ ix }}._collect_statistics(q, {{ ix }}._read_query(q, word, 'plain', 'or'))).stats).cf);
       if not is_unknown and num_nonnulls(filter, among) > 0 then
-        is_unknown := {{ m.count_rows("word", "'or'") }} = 0;
+        is_unknown := {{ features.count_rows("word", "'or'") }} = 0;
       end if;
       verdicts := verdicts || jsonb_build_object(word, is_unknown);
       lookups := case when is_unknown then sqlir.count_typo_lookup(lookups) else lookups end;
@@ -66,9 +67,9 @@ begin
       <<edits>>
       for most in 1..sqlir.usual_edits(word) loop
         foreach near in array {{ ix }}._likeliest_words(q.scope, word, most, min_count) loop
-          continue when num_nonnulls(filter, among) > 0 and {{ m.count_rows("near", "'or'") }} = 0;
+          continue when num_nonnulls(filter, among) > 0 and {{ features.count_rows("near", "'or'") }} = 0;
           drafts[i] := near;
-          fits := cardinality(pieces) not between 4 and {{ 2 * longest_context + 1 }} or {{ m.count_rows("array_to_string(drafts, '')", "'and'") }} > 0;
+          fits := cardinality(pieces) not between 4 and {{ 2 * longest_context + 1 }} or {{ features.count_rows("array_to_string(drafts, '')", "'and'") }} > 0;
           correction := case when fits then near else coalesce(correction, near) end;
           exit edits when fits;
         end loop;
@@ -79,7 +80,7 @@ begin
     pieces[i] := coalesce(drafts[i], pieces[i]);
   end loop;
   correction := array_to_string(pieces, '');
-  return case when correction <> query collate "C" and {{ m.count_rows("correction", "operator") }} > 0 then correction end;
+  return case when correction <> query collate "C" and {{ features.count_rows("correction", "operator") }} > 0 then correction end;
 end
 {% endfilter %};
 {{ m.describe("function", "did_you_mean", "the query with its unknown words corrected, or null if that finds no rows or changes nothing") }}

@@ -92,7 +92,7 @@ declare
   part record;
 begin
   if cardinality(q.buffered) > 0 then
-    counted := ({{ ix }}._buffered_entries(sample, q, the_filter)).entries;
+    counted := ({{ ix }}._buffered_values(sample, q, the_filter)).entries;
     counts := array_fill(1, array[coalesce(cardinality(counted), 0)]);
   end if;
   for place in reverse cardinality(q.segments)..1 loop
@@ -144,7 +144,7 @@ declare
 begin
   if ({{ f.kinds() }})[the_filter] = 'scalar' and sqlir.is_in_stored_order(sample, true) then
     if cardinality(q.buffered) > 0 then
-      buffered := {{ ix }}._buffered_entries(sample, q, the_filter);
+      buffered := {{ ix }}._buffered_values(sample, q, the_filter);
       counts := sqlir.range_counts(bounds, buffered.docs, buffered.entries);
     end if;
     for place in 1..cardinality(q.segments) loop

@@ -1,4 +1,5 @@
 {% import "index/macros.sql" as m with context %}
+{% import "index/features/macros.sql" as features with context %}
 {# Up to this many matches are read to find the words in them, at about 10 microseconds each. #}
 {% set matches_to_read = 3000 %}
 -- Completing a word.
@@ -154,7 +155,7 @@ begin
     if candidate.is_rough and head <> '' then
       continue when not sqlir.would_enter(best, head || candidate.word, {{ ix }}._count_documents(q, candidate.terms) + cardinality(q.buffered));
     end if;
-    matches := {{ m.count_rows("head || candidate.word", "'and'") }};
+    matches := {{ features.count_rows("head || candidate.word", "'and'") }};
     continue when matches = 0;
     best := sqlir.with_entry(best, head || candidate.word, case when head = '' then candidate.occurrences else matches end);
   end loop;
@@ -162,5 +163,3 @@ begin
 end
 {% endfilter %};
 {{ m.describe("function", "suggest", "completions of the last word that was typed, which find the most rows") }}
-
-{% include "index/features/corrections.sql" %}

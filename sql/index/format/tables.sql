@@ -1,5 +1,4 @@
 {% import "index/macros.sql" as m with context %}
-{% import "index/write/macros.sql" as w with context %}
 -- The index's tables. docs/architecture.md says how they work together.
 
 -- One row, or none after a restore of the schema alone.
@@ -114,7 +113,7 @@ create table {{ store }}.forward (
   {{ m.declare_content() }},
   constraint "sqlir needs a key that is not null" check (num_nulls({{ m.each(keys, "@") }}) = 0)
 );
-{{ w.index_keys() }};
+{{ m.index_keys() }};
 
 -- The next two lead from the one id to the other. Only merged segments have rows in them.
 create table {{ store }}.row_ids (segment int, block int, row_ids bigint[], primary key (segment, block));

@@ -38,8 +38,6 @@ begin
 end
 {% endfilter %};
 
-{% include "index/match/order.sql" %}
-
 create or replace function {{ ix }}.match(
   {{ match_parameters }}
 ) returns setof {{ ix }}.key

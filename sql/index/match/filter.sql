@@ -1,12 +1,11 @@
 {% import "index/format/filter_macros.sql" as f with context %}
 {# The buffered documents of `q`, numbered from 0. #}
 {% set buffered %}unnest(q.buffered) with ordinality d{% endset %}
-{% include "index/format/filter_reads.sql" %}
 -- Narrows a search to the rows that pass the caller's filter.
 {% if filters %}
 
 -- The entries of the buffered documents, which are numbered from 0.
-create function {{ ix }}._buffered_entries(sample anyarray, q {{ ix }}._search, the_filter int, out docs int[], out entries anyarray)
+create function {{ ix }}._buffered_values(sample anyarray, q {{ ix }}._search, the_filter int, out docs int[], out entries anyarray)
 language plpgsql stable as {% filter body %}
 begin
   {% call(name) f.for_column("the_filter") %}
@@ -56,7 +55,7 @@ begin
     ordinals[place] := of_null + sqlir.to_multirange(passing);
   end loop;
   if cardinality(q.buffered) > 0 then
-    part := {{ ix }}._buffered_entries(sample, q, step.filter);
+    part := {{ ix }}._buffered_values(sample, q, step.filter);
     candidates := part.entries;
     docs := sqlir.passing_labels(candidates, part.docs, step.comparison, operands, c.operators);
   end if;

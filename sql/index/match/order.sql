@@ -105,7 +105,7 @@ declare
   buffered sample%type;
 begin
   if ids[1] < 0 then
-    buffered := ({{ ix }}._buffered_entries(sample, q, the_filter)).entries;
+    buffered := ({{ ix }}._buffered_values(sample, q, the_filter)).entries;
   end if;
   column_values := array(
     select d.value

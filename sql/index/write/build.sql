@@ -95,7 +95,7 @@ select c.word collate "C", c.term collate "C", c.count from {{ store }}.staged_w
     raise notice 'sqlir: stored % more rows', cardinality(part.places);
   end loop;
   if is_first then
-    {{ w.index_keys() }};
+    {{ m.index_keys() }};
   end if;
   perform {{ store }}.survey(s.scope) from (select distinct s.scope from {{ store }}.segments s) s;
 end

@@ -141,10 +141,6 @@ from (
 ) summed
 {%- endmacro %}
 
-{% macro index_keys() -%}
-create index forward_by_key on {{ store }}.forward ({{ m.each(keys, "@") }})
-{%- endmacro %}
-
 {# Merges sort and group whole segments. #}
 {% macro bulk_settings() -%}
 set search_path = pg_catalog, pg_temp set work_mem = '32MB'

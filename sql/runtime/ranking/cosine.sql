@@ -1,4 +1,4 @@
-{% from "index/macros.sql" import each %}
+{% from "runtime/macros.sql" import each %}
 {% import "runtime/ranking/model_macros.sql" as models %}
 {% set tfidf = scorings.tfidf %}
 {% set probes = range(1, max_probes + 1) %}

@@ -1,4 +1,4 @@
-{% from "index/macros.sql" import each %}
+{% from "runtime/macros.sql" import each %}
 {# The caller's statement for each value that `count` can have. #}
 {% macro branches(count) %}
     case {{ count }}
