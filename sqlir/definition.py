@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
@@ -167,6 +167,17 @@ class Definition:
     def related_tables(self) -> list[str]:
         """As SQL."""
         return list(dict.fromkeys(link.join.source for link in self.links))
+
+    def with_schemas(self, translate: Callable[[str | None], str | None]) -> Self:
+        """With another schema for its table, and for each related one."""
+
+        def field(old: Field) -> Field:
+            if old.path is None:
+                return old
+            joins = tuple(replace(join, schema=translate(join.schema)) for join in old.path.joins)
+            return replace(old, path=replace(old.path, joins=joins))
+
+        return replace(self, schema=translate(self.schema), fields=tuple(map(field, self.fields)))
 
     def key_names(self, *outputs: str) -> list[str]:
         """The key columns as a function returns them: with `_key` added where the name is that of an output."""

@@ -1,7 +1,7 @@
 """What Alembic's own operations are about to do to tables."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from alembic.operations.ops import AlterColumnOp, DropColumnOp, DropTableOp, ModifyTableOps, UpgradeOps
 
@@ -25,8 +25,13 @@ class TableChanges:
 
     def are_blocked_by(self, definition: Definition) -> bool:
         """PostgreSQL refuses to drop or retype what an index reads."""
-        table = definition.schema or self._default_schema, definition.table
-        return table in self.dropped or not (self.retyped[table] | self._removed[table]).isdisjoint(definition.columns)
+        return self._affects(definition.schema, definition.table, definition.columns) or any(
+            self._affects(link.join.schema, link.join.table, link.read_columns) for link in definition.links
+        )
+
+    def _affects(self, schema: str | None, name: str, columns: Iterable[str]) -> bool:
+        table = schema or self._default_schema, name
+        return table in self.dropped or not (self.retyped[table] | self._removed[table]).isdisjoint(columns)
 
     def keep(self, is_kept: Callable[[TableName], bool]) -> bool:
         """Takes back the dropping of tables, and of their indexes. Tells whether there was any."""

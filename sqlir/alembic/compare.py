@@ -3,7 +3,6 @@
 import json
 import logging
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
@@ -139,7 +138,7 @@ class _Comparison:
         return ops.Version(self._portable(definition), tuple(json.loads(stored.to_json(model)) for model in models))
 
     def _portable(self, definition: Definition) -> Definition:
-        return replace(definition, schema=None) if definition.schema == self.default_schema else definition
+        return definition.with_schemas(lambda schema: None if schema == self.default_schema else schema)
 
     def _name(self, table: sa.Table) -> TableName:
         return table.schema or self.default_schema, table.name
@@ -164,7 +163,7 @@ def _by_names(definition: Definition) -> tuple[Any, ...]:
     return (
         definition.source,
         [key.name for key in definition.keys],
-        [(field.name, field.weight, field.expression, field.html) for field in definition.fields],
+        [(field.name, field.weight, field.expression, field.html, str(field.path)) for field in definition.fields],
         {column.name for column in definition.filters},
         {(column.name, column.expression) for column in definition.computed_filters},
         definition.scope and definition.scope.name,

@@ -8,6 +8,7 @@ from alembic.autogenerate.api import AutogenContext
 
 from sqlir.alembic import operations as ops
 from sqlir.definition import Column, Field
+from sqlir.paths import Path
 
 
 @renderers.dispatch_for(ops.CreateSearchIndex)
@@ -56,6 +57,8 @@ def _with_definition(context: AutogenContext, operation: str, version: ops.Versi
     definition = version.definition
     if definition.computed_filters:
         context.imports.add("from sqlir.definition import ComputedColumn")
+    if definition.links:
+        context.imports.add("from sqlir.paths import Path")
     parts = {
         "schema": definition.schema,
         "key": definition.keys,
@@ -79,11 +82,17 @@ def _python(value: Any) -> str:
         return repr(value)
     arguments = [
         (f"{each.name}=" if each.kw_only or each.default is not dataclasses.MISSING else "")
-        + repr(getattr(value, each.name))
+        + _argument(getattr(value, each.name))
         for each in dataclasses.fields(value)
         if getattr(value, each.name) != each.default
     ]
     return f"{type(value).__name__}({', '.join(arguments)})"
+
+
+def _argument(value: Any) -> str:
+    if not isinstance(value, Path):
+        return repr(value)
+    return f"Path.parse({str(value)!r})" if value.kind == "text" else f"Path.parse({str(value)!r}, {value.kind!r})"
 
 
 def prefix(context: AutogenContext) -> str:

@@ -72,7 +72,7 @@ def typed(
         keys=tuple(map(column, definition.keys)),
         fields=tuple(
             replace(field, kind=existing[field.name].kind or field.kind)
-            if field.expression is None and field.name in existing
+            if not (field.expression or field.path) and field.name in existing
             else field
             for field in definition.fields
         ),

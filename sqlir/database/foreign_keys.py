@@ -1,4 +1,4 @@
-"""Finds the foreign key that a step of a related field's path means."""
+"""What the catalog says of related tables: the foreign keys that lead to one, and the indexes that read it."""
 
 from dataclasses import replace
 
@@ -32,3 +32,9 @@ def by_foreign_key(
         f"the field {field} needs a foreign key{over} between {both}, and there is none: add one, "
         f"go through a link table as in LINKS/{asked.table}, or name the columns as in {asked.table}(COLUMN=id)"
     )
+
+
+def related_readers(connection: sa.Connection, table: str, column: str | None = None) -> list[str]:
+    """The indexes with a related field that reads this table, which is given as SQL."""
+    query = sa.text(render("client/catalog/related_readers.sql"))
+    return list(connection.execute(query, {"table": table, "column": column}).scalars())

@@ -9,13 +9,13 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 
 from sqlir import compiler, lifecycle
 from sqlir.compiler import declared
-from sqlir.database import catalog, lookup, run_script
-from sqlir.definition import Definition
+from sqlir.database import catalog, foreign_keys, lookup, run_script
+from sqlir.definition import Definition, Field
 from sqlir.django.connections import borrowed, separate_engine
 from sqlir.django.index import BoundIndex
 from sqlir.errors import SqlirError
 from sqlir.install import install, install_script
-from sqlir.lifecycle import declarations
+from sqlir.lifecycle import altering, declarations
 from sqlir.lifecycle.declarations import Declaration
 from sqlir.models import stored
 from sqlir.quoting import ident
@@ -51,6 +51,18 @@ class Changes:
 
     def suspend(self, name: str) -> None:
         self._run(name, declared.suspend_script(name))
+
+    def related_readers(self, table: str, column: str | None = None) -> list[Definition]:
+        """The indexes that reach this table from another. A migration may not know their models."""
+        with borrowed(self.connection) as connection:
+            names = foreign_keys.related_readers(connection, self.connection.ops.quote_name(table), column)
+            return [declarations.current_definition(connection, name) for name in names]
+
+    def resume(self, definition: Definition) -> None:
+        """Builds a suspended index again as it was."""
+        with borrowed(self.connection) as connection:
+            steps = altering.alter_steps(connection, declarations.request(definition), None)
+        self._run(definition.name, "\n".join(steps))
 
     def drop(self, name: str) -> None:
         self._run(name, compiler.drop_script(name))
@@ -101,12 +113,20 @@ class Scripts(Changes):
             parameters = field.db_parameters(self.connection)
             collate = f" collate {ident(str(collation))}" if (collation := parameters.get("collation")) else ""
             columns.append(f"{ident(str(field.column))} {parameters['type']}{collate}")
-        stand_in = replace(index.definition, schema=_PLAN_SCHEMA)
+        # A related field needs no types. An empty text stands in for it.
+        fields = index.definition.fields
+        stand_in = replace(
+            index.definition,
+            schema=_PLAN_SCHEMA,
+            fields=tuple(Field(field.name, expression="''::text") if field.path else field for field in fields),
+        )
         with borrowed(self.connection) as connection, contextlib.closing(connection.begin_nested()):
             run_script(
                 connection, f"create schema {_PLAN_SCHEMA}; create table {stand_in.source} ({', '.join(columns)})"
             )
-            return replace(catalog.resolve(connection, declarations.request(stand_in)), schema=index.definition.schema)
+            typed = catalog.resolve(connection, declarations.request(stand_in))
+        fields = tuple(field if field.path else found for field, found in zip(fields, typed.fields, strict=True))
+        return replace(typed, schema=index.definition.schema, fields=fields)
 
 
 def _declaration(index: BoundIndex) -> Declaration:

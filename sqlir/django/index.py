@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+from django.apps import AppConfig, apps
+from django.core import checks
 from django.core.exceptions import ImproperlyConfigured
 from django.db import models as django_models
 from django.db.backends.utils import split_identifier
 from django.db.models.constants import LOOKUP_SEP
 
 from sqlir.definition import Column, Definition, Field
+from sqlir.django import lookups
 from sqlir.errors import SqlirError
 from sqlir.models import Model, stored
 from sqlir.quoting import MAX_NAME_BYTES, ident
@@ -57,12 +60,14 @@ class SearchIndex(django_models.Index):
         # A migration holds a model's formula, and so stays the same when the class changes.
         self.formulas = [model if isinstance(model, str) else stored.to_json(model) for model in models]
 
-        self.field_names = [*self.fields, *self.filters, *filter(None, [scope, language_column])]
+        self.related_names = [each for each in self.fields if LOOKUP_SEP in each]
+        own_fields = [each for each in self.fields if each not in self.related_names]
+        self.field_names = [*own_fields, *self.filters, *filter(None, [scope, language_column])]
         self.fields_orders = [(each, "") for each in self.field_names]  # Django's checks look these up.
         if related := [each for each in self.field_names if LOOKUP_SEP in each]:
             raise SqlirError(
-                f"the index {name} names {related[0]}, and can read only its model's own fields: "
-                "copy that text into one of them, or give the related model an index"
+                f"the index {name} names {related[0]}, but a filter, scope or language must be one of its "
+                "model's own fields: use the foreign key itself, or copy the value"
             )
         for option, names in {"weights": set(self.weights), "html": set(self.html)}.items():
             if unknown := names - set(self.fields):
@@ -124,12 +129,31 @@ class BoundIndex:
 
     @property
     def fields_read(self) -> list[ModelField]:
-        return [*self.keys, *(self.field(name) for name in self.index.field_names if self._has(name))]
+        """Of its own model."""
+        joined = [field for field in self.related_fields if field.model._meta.db_table == self.model._meta.db_table]
+        return [*self.keys, *(self.field(name) for name in self.index.field_names if self._has(name)), *joined]
 
     @property
     def is_complete(self) -> bool:
         """Within a migration, a model may for a while lack a field that its index names."""
-        return all(map(self._has, self.index.field_names))
+        return all(map(self._has, self.index.field_names)) and not self.wrong_lookups
+
+    @functools.cached_property
+    def related(self) -> dict[str, lookups.Lookup]:
+        return {name: lookups.follow(self.model, name) for name in self.index.related_names}
+
+    @property
+    def wrong_lookups(self) -> str | None:
+        try:
+            self.related  # noqa: B018
+        except SqlirError as error:
+            return str(error)
+        return None
+
+    @property
+    def related_fields(self) -> list[ModelField]:
+        """Those that its related fields read, in any table."""
+        return [] if self.wrong_lookups else [field for each in self.related.values() for field in each.fields]
 
     @functools.cached_property
     def definition(self) -> Definition:
@@ -159,13 +183,22 @@ class BoundIndex:
 
     def _text_field(self, name: str) -> Field:
         """Queries and weights know a field by its name in the model, whatever its column is called."""
+        weight, html = float(self.index.weights.get(name, 1)), name in self.index.html
+        if name in self.index.related_names:
+            return replace(Field.related(name, self.related[name].path, weight), html=html)
         column = _column(self.field(name)).name
-        weight, expression = float(self.index.weights.get(name, 1)), None if column == name else ident(column)
-        return Field(name, weight, expression=expression, html=name in self.index.html)
+        return Field(name, weight, expression=None if column == name else ident(column), html=html)
 
 
 def declared_by(model: Table) -> list[BoundIndex]:
     return [BoundIndex(index, model) for index in model._meta.indexes if isinstance(index, SearchIndex)]
+
+
+def check_lookups(app_configs: Iterable[AppConfig] | None = None, **_: Any) -> list[checks.Error]:
+    """A migration cannot tell a mistyped lookup from one whose model is yet to come, so this system check does."""
+    models = [model for app in app_configs or apps.get_app_configs() for model in app.get_models()]
+    indexes = [index for model in models for index in declared_by(model)]
+    return [checks.Error(each.wrong_lookups, obj=each.model, id="sqlir.E001") for each in indexes if each.wrong_lookups]
 
 
 @functools.lru_cache(maxsize=1000)  # Migrations make many short-lived models.

@@ -10,6 +10,7 @@ from django.db import transaction
 from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 from django.db.models import Index
 
+from sqlir.definition import Definition
 from sqlir.django.index import NOTHING_TO_DO, BoundIndex, ModelField, SearchIndex, Table, declared_by
 
 if TYPE_CHECKING:
@@ -21,6 +22,8 @@ class SearchSchemaEditor(BaseDatabaseSchemaEditor):
 
     Django changes an index by removing it and adding it again. So a removed index is dropped only when the migration
     ends, and one that comes back before then is altered in place, which keeps its synonyms and grants.
+
+    An index with related fields is built when the migration ends, once all its tables and their indexes are there.
     """
 
     manages_search_indexes = True
@@ -29,6 +32,11 @@ class SearchSchemaEditor(BaseDatabaseSchemaEditor):
         super().__init__(*arguments, **options)
         self._removed: dict[str, BoundIndex] = {}
         self._suspended: set[str] = set()
+        self._due: dict[str, tuple[BoundIndex, bool]] = {}  # with related fields; the flag is `concurrently`
+
+    def __exit__(self, *exception: Any) -> None:
+        self.deferred_sql += [_DeferredBuild(name) for name in self._due]
+        super().__exit__(*exception)
 
     @functools.cached_property
     def _changes(self) -> Changes:
@@ -38,8 +46,11 @@ class SearchSchemaEditor(BaseDatabaseSchemaEditor):
 
     def execute(self, sql: Any, params: Any = ()) -> None:
         if isinstance(sql, _DeferredDrop):
-            if self._removed.pop(sql.name, None):
+            if sql.name not in self._due and self._removed.pop(sql.name, None) is not None:
                 self._changes.drop(sql.name)
+            return
+        if isinstance(sql, _DeferredBuild):
+            self._build(*self._due.pop(sql.name))
             return
         if sql is NOTHING_TO_DO:
             return
@@ -51,13 +62,16 @@ class SearchSchemaEditor(BaseDatabaseSchemaEditor):
 
     def create_model(self, model: Table) -> None:
         super().create_model(model)
-        for index in declared_by(model):
+        for index in [*declared_by(model), *_reaching(model)]:
             if index.is_complete:
                 self._add(index)
 
     def delete_model(self, model: Table) -> None:
         for index in declared_by(model):
+            self._due.pop(index.name, None)
             self._changes.drop(index.name)
+        for definition in self._changes.related_readers(model._meta.db_table):
+            self._suspend(definition.name)
         super().delete_model(model)
 
     def add_index(self, model: Table, index: Index, *arguments: Any, **options: Any) -> None:
@@ -68,6 +82,7 @@ class SearchSchemaEditor(BaseDatabaseSchemaEditor):
 
     def remove_index(self, model: Table, index: Index, *arguments: Any, **options: Any) -> None:
         if isinstance(index, SearchIndex):
+            self._due.pop(index.name, None)
             self._removed[index.name] = BoundIndex(index, model)
             self.deferred_sql.append(_DeferredDrop(index.name))
         else:
@@ -78,7 +93,7 @@ class SearchSchemaEditor(BaseDatabaseSchemaEditor):
             super().rename_index(model, old_index, new_index)
             return
         with transaction.atomic(self.connection.alias):
-            self._add(BoundIndex(new_index, model))
+            self._build(BoundIndex(new_index, model))
             self._changes.copy_synonyms(old_index.name, new_index.name)
             self._changes.drop(old_index.name)
 
@@ -90,29 +105,46 @@ class SearchSchemaEditor(BaseDatabaseSchemaEditor):
 
     def remove_field(self, model: Table, field: ModelField) -> None:
         """Django takes a model's foreign keys away before it deletes the model, and may leave its indexes on it."""
-        for index in _readers_of(field):
-            self._suspend(index.name)
+        for name in [index.name for index in _readers_of(field)] + list(self._related_readers([field])):
+            self._due.pop(name, None)
+            self._suspend(name)
         super().remove_field(model, field)
 
     def alter_field(self, model: Table, old_field: ModelField, new_field: ModelField, strict: bool = False) -> None:
         """PostgreSQL refuses to retype a column that an index reads, so those indexes step aside meanwhile."""
         fields: list[ModelField] = []
-        if self._column_type(old_field) != self._column_type(new_field):
+        if is_retyped := self._column_type(old_field) != self._column_type(new_field):
             fields += _with_foreign_keys(new_field)
         elif old_field.column != new_field.column or (new_field.primary_key and not old_field.primary_key):
             fields.append(new_field)
         indexes = {index.name: index for field in fields for index in _readers_of(field) if index.is_complete}
-        if not indexes:
+        others = self._related_readers([old_field, *fields[1:]] if is_retyped else [])
+        if not (indexes or others):
             super().alter_field(model, old_field, new_field, strict)
             return
         with transaction.atomic(self.connection.alias):
-            for name in indexes:
+            for name in [*indexes, *others]:
                 self._suspend(name)
             super().alter_field(model, old_field, new_field, strict)
             for index in indexes.values():
                 self._add(index)
+            for name in sorted(others.keys() - indexes.keys() - self._removed.keys() - self._due.keys()):
+                self._suspended.discard(name)
+                self._changes.resume(others[name])
+
+    def _related_readers(self, fields: list[ModelField]) -> dict[str, Definition]:
+        columns = [
+            (each.model._meta.db_table, each.column) for each in fields if hasattr(each, "model") and each.column
+        ]
+        return {found.name: found for column in columns for found in self._changes.related_readers(*column)}
 
     def _add(self, index: BoundIndex, concurrently: bool = False) -> None:
+        if not index.index.related_names:
+            self._build(index, concurrently)
+        elif index.is_complete:
+            self._due[index.name] = index, concurrently
+
+    def _build(self, index: BoundIndex, concurrently: bool = False) -> None:
         former = self._removed.pop(index.name, None)
         if former is None and index.name not in self._suspended:
             self._changes.create(index, concurrently)
@@ -136,10 +168,30 @@ class _DeferredDrop:
         self.name = name
 
 
+class _DeferredBuild:
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+
+def _reaching(model: Table, column: str | None = None) -> list[BoundIndex]:
+    """The indexes, of any model, with a related field that reads this model's table."""
+    return [
+        index
+        for each in model._meta.apps.get_models()
+        for index in declared_by(each)
+        if any(
+            field.model._meta.db_table == model._meta.db_table and column in (None, field.column)
+            for field in index.related_fields
+        )
+    ]
+
+
 def _readers_of(field: ModelField) -> list[BoundIndex]:
     """The indexes that read a field. One that is made by hand for the schema editor may have no model."""
-    indexes = declared_by(field.model) if hasattr(field, "model") else []
-    return [index for index in indexes if any(each.name == field.name for each in index.fields_read)]
+    if not hasattr(field, "model"):
+        return []
+    own = [index for index in declared_by(field.model) if any(each.name == field.name for each in index.fields_read)]
+    return own + (_reaching(field.model, field.column) if field.column else [])
 
 
 def _with_foreign_keys(field: ModelField) -> Iterator[ModelField]:

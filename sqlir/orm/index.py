@@ -14,7 +14,7 @@ from sqlir.errors import SqlirError
 from sqlir.lifecycle import declarations
 from sqlir.lifecycle.declarations import Declaration
 from sqlir.models import Model
-from sqlir.orm import members
+from sqlir.orm import members, relationships
 from sqlir.orm.functions import Functions
 from sqlir.orm.members import Member
 
@@ -46,6 +46,7 @@ class Index(Functions):
         models: Sequence[type[Model]] = (),
         html: Member | Sequence[Member] = (),
         language_column: Member | None = None,
+        related: Mapping[str, Any] | None = None,
     ) -> None:
         if not fields:
             raise SqlirError(f"the index {name} has no field: name a column that holds text")
@@ -53,12 +54,13 @@ class Index(Functions):
         keys = [members.column(each, table) for each in _listed(key)] or list(table.primary_key)
         filter_columns = dict(members.filter_column(each, table) for each in _listed(filters))
         scope_column = None if scope is None else members.column(scope, table)
+        paths = {field: relationships.path_of(field, given, table) for field, given in (related or {}).items()}
         definition = Definition(
             name=name,
             schema=table.schema and str(table.schema),
             table=str(table.name),
             keys=tuple(Column(str(each.name), "") for each in keys),
-            fields=members.fields(fields, weights or {}, _listed(html)),
+            fields=members.fields(fields, weights or {}, _listed(html), paths),
             filters=tuple(filter_columns),
             scope=None if scope_column is None else Column(str(scope_column.name), ""),
             analyzer=analyzer,
@@ -135,14 +137,21 @@ class Index(Functions):
         if any(index.name == self.name for index in declared_in(metadata)):
             raise SqlirError(f"the index {self.name} is declared twice in one MetaData: give each its own name")
         metadata.info.setdefault(_INFO_KEY, {})[self.name] = self
-        sa.event.listen(self.table, "after_create", self._after_create)
-        sa.event.listen(metadata, "after_create", self._after_create)  # The table may have existed already.
-        sa.event.listen(self.table, "before_drop", self._before_drop)
+        sa.event.listen(metadata, "after_create", self._after_create)  # The tables may have existed already.
+        for table in self._tables():
+            sa.event.listen(table, "after_create", self._after_create)
+            sa.event.listen(table, "before_drop", self._before_drop)
+
+    def _tables(self) -> list[sa.Table]:
+        """Its own, and the related ones."""
+        related = {(link.join.schema, link.join.table) for link in self.declaration.definition.links}
+        tables = self.table.metadata.tables.values()
+        return [table for table in tables if table is self.table or (table.schema, table.name) in related]
 
     def _after_create(self, _: object, connection: sa.Connection, **__: Any) -> None:
         if is_postgresql(connection) and self in declared_in(self.table.metadata):
-            schema = connection.schema_for_object(self.table)
-            if sa.inspect(connection).has_table(self.table.name, schema):
+            has_table = sa.inspect(connection).has_table
+            if all(has_table(table.name, connection.schema_for_object(table)) for table in self._tables()):
                 self.create(connection, checkfirst=True)
 
     def _before_drop(self, _: object, connection: sa.Connection, **__: Any) -> None:
@@ -151,9 +160,8 @@ class Index(Functions):
 
     def _translated(self, connection: sa.Connection) -> Declaration:
         names = connection.get_execution_options().get("schema_translate_map") or {}
-        definition = self.declaration.definition
-        name, schema = names.get(self.name) or self.name, names.get(definition.schema, definition.schema)
-        return replace(self.declaration, definition=replace(definition, name=name, schema=schema))
+        definition = self.declaration.definition.with_schemas(lambda schema: names.get(schema, schema))
+        return replace(self.declaration, definition=replace(definition, name=names.get(self.name) or self.name))
 
     @staticmethod
     def _exists(connection: sa.Connection, definition: Definition) -> bool:

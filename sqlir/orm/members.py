@@ -11,7 +11,7 @@ from sqlalchemy.types import TypeEngine
 
 from sqlir.definition import Column, ComputedColumn, Field, with_html
 from sqlir.errors import SqlirError
-from sqlir.paths import FieldKind
+from sqlir.paths import FieldKind, Path
 
 Member = sa.SQLColumnExpression[Any] | str
 """An attribute of a mapped class, a column of a table, or the name of a column."""
@@ -30,7 +30,9 @@ def table_of(fields: tuple[Any, ...]) -> sa.Table:
     table = next(iter(tables), None)
     if len(tables) != 1 or not isinstance(table, sa.Table):
         found = ", ".join(sorted(str(getattr(each, "description", each)) for each in tables)) or "none"
-        raise SqlirError(f"the fields of an index must be of one table, and these are of: {found}")
+        raise SqlirError(
+            f"the fields of an index must be of one table, and these are of: {found}: give others as `related`"
+        )
     return table.metadata.tables[table.key]  # The ORM's expressions may hold an annotated copy.
 
 
@@ -52,7 +54,9 @@ def is_column(value: object) -> bool:
     return isinstance(value, sa.SQLColumnExpression) and isinstance(getattr(value, "expression", None), sa.Column)
 
 
-def fields(members: tuple[Any, ...], weights: Mapping[Any, float], html: Sequence[Any]) -> tuple[Field, ...]:
+def fields(
+    members: tuple[Any, ...], weights: Mapping[Any, float], html: Sequence[Any], related: Mapping[str, Path]
+) -> tuple[Field, ...]:
     """`weights` and `html` may give a field's name, its attribute's name, or the field itself."""
     unused = {name if isinstance(name, str) else _name(name): weight for name, weight in weights.items()}
     found = []
@@ -60,9 +64,10 @@ def fields(members: tuple[Any, ...], weights: Mapping[Any, float], html: Sequenc
         element, name = _expression(member), _name(member)
         weight = float(unused.pop(name if name in unused else getattr(member, "key", name), 1))
         if isinstance(element, sa.Column):
-            found.append(Field(name, weight, _kind(element.type)))
+            found.append(Field(name, weight, kind_of(element.type)))
         else:
-            found.append(Field(name, weight, _kind(element.type), _sql(element), _column_names(element)))
+            found.append(Field(name, weight, kind_of(element.type), _sql(element), _column_names(element)))
+    found += [Field.related(name, path, float(unused.pop(name, 1))) for name, path in related.items()]
     if unused:
         raise SqlirError(f"weights names {min(unused)}, which is no field: use {', '.join(f.name for f in found)}")
     by_attribute = {getattr(member, "key", None): _name(member) for member in members}
@@ -123,6 +128,6 @@ def _columns_in(element: sa.ColumnElement[Any]) -> list[sa.Column[Any]]:
     return [each for each in visitors.iterate(element) if isinstance(each, sa.Column)]
 
 
-def _kind(sql_type: TypeEngine[Any]) -> FieldKind:
+def kind_of(sql_type: TypeEngine[Any]) -> FieldKind:
     sql_type = stored_type(sql_type)
     return "array" if isinstance(sql_type, sa.ARRAY) else "json" if isinstance(sql_type, sa.JSON) else "text"

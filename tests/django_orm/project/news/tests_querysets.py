@@ -237,7 +237,7 @@ class Searching(TestCase):
             "filter the queryset instead": lambda: articles.search("x", filter={"year": 1}),
             "after a slice, a union": lambda: articles.all()[:3].search("x"),
             "filter on a window": lambda: articles.annotate(n=Window(RowNumber())).filter(n=1).search("x"),
-            "names tags__name, and can read only": lambda: SearchIndex(name="x", fields=["title", "tags__name"]),
+            "names tags__name, but a filter": lambda: SearchIndex(name="x", fields=["title"], filters=["tags__name"]),
             "weights names body": lambda: SearchIndex(name="x", fields=["title"], weights={"body": 2}),
             "give a list": lambda: SearchIndex(name="x", fields=["title"], filters="year"),
         }.items():
