@@ -31,9 +31,9 @@ RELATED = ["author:2=authors.name", "tags=post_tags/tags.label", "comments=comme
 
 _FLAT = """
     select p.id, p.title, p.year,
-      array(select a.name from authors a where a.id = p.author_id) as author,
-      array(select t.label from post_tags l join tags t on t.id = l.tag_id where l.post_id = p.id order by t.label collate "C") as tags,
-      array(select c.body from comments c where c.post_id = p.id order by c.body collate "C") as comments
+      (select array_agg(a.name) from authors a where a.id = p.author_id) as author,
+      (select array_agg(t.label order by t.label collate "C") from post_tags l join tags t on t.id = l.tag_id where l.post_id = p.id) as tags,
+      (select array_agg(c.body order by c.body collate "C") from comments c where c.post_id = p.id) as comments
     from posts p
 """  # noqa: E501
 

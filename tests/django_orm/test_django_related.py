@@ -1,5 +1,7 @@
 """Fields such as `tags__name`, through migrations in both directions."""
 
+import shutil
+
 from test_django_migrations import Site, found
 
 from sqlir.database.lookup import index_names
@@ -72,3 +74,29 @@ def test_a_mistyped_lookup_fails_the_system_check(url, tmp_path):
     site = Site(tmp_path, url)
     (tmp_path / "news" / "models.py").write_text(MODELS.replace("tags__name", "tags__nome"))
     assert "(sqlir.E001) tags__nome leads to no field from news.Article" in site.manage("check", fails=True)
+
+
+def test_a_relation_from_another_app_completes_the_index(url, db, tmp_path):
+    site = Site(tmp_path, url)
+    own, remark = MODELS.split("class Remark")
+    (tmp_path / "news" / "models.py").write_text(own)
+    (tmp_path / "talk").mkdir()
+    (tmp_path / "talk" / "__init__.py").touch()
+    (tmp_path / "talk" / "models.py").write_text(f"from news.models import Article, models\nclass Remark{remark}")
+    with (tmp_path / "settings.py").open("a") as settings:
+        settings.write('INSTALLED_APPS += ["talk"]\n')
+    site.manage("makemigrations", "news", "talk")
+    site.manage("migrate")
+    site.manage("shell", "--command", USE)
+    site.manage("migrate", "talk", "zero")
+    site.manage("migrate")
+    assert (found(db, "ada"), found(db, "aurora")) == (1, 0)
+
+
+def test_an_app_without_migrations_gets_the_index(url, db, tmp_path):
+    site = Site(tmp_path, url)
+    shutil.rmtree(tmp_path / "news" / "migrations")
+    (tmp_path / "news" / "models.py").write_text(MODELS)
+    site.manage("migrate", "--run-syncdb")
+    assert index_names(db) == ["news"]
+    site.manage("shell", "--command", USE)

@@ -10,6 +10,7 @@ import pytest
 from blog import assert_as_flat, index_flat_copy, marks, prepared_blog
 from indexing import call, found, problems
 from operating import health, optimize, session, value
+from uses import answers, searches
 
 from sqlir import lifecycle
 from sqlir.database import connect
@@ -74,6 +75,19 @@ def test_random_writes_give_the_answers_of_a_flat_table(db, url, level):
         if round % 3 == 1:
             optimize(url)
             assert marks(db) == 0
+
+
+def test_every_function_reads_marked_rows_as_a_flat_table_s(db, url):
+    db.execute("alter table posts add kind text default 'a'")
+    db.execute("begin isolation level serializable; update comments set body = 'red secret' where id > 1; commit")
+    index_flat_copy(db, url)
+    db.execute("alter table copies add kind text default 'a'")
+    uses = [use for use in searches(db, "ix") if "is_good" not in use]
+    ours, flat = answers(url, uses), answers(url, [use.replace("ix.", "flat.") for use in uses])
+    assert marks(db) > 0
+    assert sum(isinstance(rows, list) and rows != [] for rows in ours.values()) > len(uses) / 2
+    for use, rows, flat_rows in zip(uses, ours.values(), flat.values(), strict=True):
+        assert rows == flat_rows or rows[:5] == flat_rows[:5] == "22023", use
 
 
 @pytest.mark.parametrize("tables", ["comments", "post_tags", "tags cascade", "authors cascade", "posts cascade"])
