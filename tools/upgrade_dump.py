@@ -88,7 +88,7 @@ _FIXED = {
     "other": "create view elsewhere.theirs as select id from ix.pivoted('red')",
 }
 
-_ENV = """
+ENV = """
 import sqlalchemy as sa
 import sqlir.alembic
 from alembic import context
@@ -151,7 +151,7 @@ def url_of(server: Server, database: str, role: str) -> str:
 
 def alembic_config(directory: Path, versions: Path, url: str) -> Config:
     """For an application that has no table but `articles`."""
-    (directory / "env.py").write_text(_ENV)
+    (directory / "env.py").write_text(ENV)
     (directory / "script.py.mako").write_text(_REVISION)
     config = Config()
     config.set_main_option("script_location", str(directory))

@@ -21,24 +21,8 @@ from sqlir.alembic.types import typed
 from sqlir.compiler.runtime import RUNTIME
 from sqlir.database import catalog
 from sqlir.orm.index import declared_in
+from tools.upgrade_dump import ENV
 
-ENV = """
-import sqlalchemy as sa
-import sqlir.alembic
-from alembic import context
-
-options = dict(context.config.attributes)
-url = options.pop("url")
-if context.is_offline_mode():
-    context.configure(url=url, literal_binds=True, dialect_opts={"paramstyle": "named"}, **options)
-    with context.begin_transaction():
-        context.run_migrations()
-else:
-    with sa.create_engine(url, poolclass=sa.NullPool).connect() as connection:
-        context.configure(connection=connection, **options)
-        with context.begin_transaction():
-            context.run_migrations()
-"""
 ROWS = "insert into d (id, body) values (1, 'red fox'), (2, 'red red hen'), (3, 'blue owl sings loudly')"
 
 

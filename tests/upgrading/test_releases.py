@@ -133,7 +133,7 @@ def test_each_owner_upgrades_its_own_and_the_old_functions_go_with_the_last(old,
         assert len(found(other, "red", "theirs")) == 400
         assert "an older sqlir made it" in health(other, "theirs")
         assert problems(old.other, "theirs") == []
-        assert run(["search", "theirs", "ant", "--url", old.other]) == 0
+        assert run(["search", "theirs", "ant", "--model", "bm25", "--url", old.other]) == 0
         assert upgrade(old.other) == APPS_INDEXES
         assert (len(found(other, "red", "theirs")), health(other, "theirs")) == (400, "ok")
     assert_is_fresh(old, fresh_schema)
@@ -169,7 +169,7 @@ def test_the_old_functions_go_when_the_last_old_index_is_dropped(old):
     with connect(old.other).begin() as connection:
         lifecycle.drop(connection, "theirs")
     with session(old.app) as db:
-        assert value(db, "select to_regproc('sqlir.analyze')") is None
+        assert value(db, "select to_regproc('sqlir.wreckage')") is None
         assert RUNTIME in value(db, "select pg_get_functiondef('sqlir.query_terms'::regproc)")
 
 
