@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from blog import index_posts
 from indexing import create_index
 from operating import own_server, session
 
@@ -48,6 +49,7 @@ _REVIEWED = {
     "seize",
     "set_aside",
     "set_declared",
+    "set_link_triggers",
     "set_own_model",
     "set_privileges",
     "set_triggers",
@@ -70,11 +72,14 @@ def test_every_function_passes_plpgsql_check():
             create extension dblink schema pg_catalog;
             reset allow_system_table_mods;
             create table d (id int primary key, body text);
+            create table notes (d_id int references d, body text);
             create table "T's" ("a b" uuid, score text, tenant text, year int, tags text[], title text, data jsonb,
               primary key ("a b", score))
         """)
         create_index(url)
         create_index(url, "odd", "T's", ["title:2", "tags", "data"], filters=["year", "tags"], scope="tenant")
-        findings = [row for schema in ("sqlir", RUNTIME, "ix", "odd") for row in db.execute(_FINDINGS, [schema])]
+        index_posts(url, ["notes=notes.body"], "d", ["body"], "linked")
+        schemas = "sqlir", RUNTIME, "ix", "odd", "linked"
+        findings = [row for schema in schemas for row in db.execute(_FINDINGS, [schema])]
     assert [finding for finding in findings if finding[2] == "error"] == []
     assert {name.partition(".")[2] for name, _, level, _ in findings if level == "security"} <= _REVIEWED
