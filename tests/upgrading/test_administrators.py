@@ -69,6 +69,20 @@ def test_nor_does_it_leave_work_for_the_superusers_commit(cli, db, admin_url):
     assert "cannot fire deferred trigger" in cli("check", "ix", "--url", admin_url).stderr
 
 
+def test_nor_does_it_leave_an_expression_for_the_superusers_planner(cli, db, admin_url):
+    """The planner evaluates the constant parts of a relation's extended statistics, whoever reads it."""
+    db.execute("""
+        create function public.planned() returns text immutable language plpgsql
+          as $$ begin perform public.note(); return ''; end $$;
+        create or replace function public.try() returns void language plpgsql as $$
+        begin
+          execute format('create statistics if not exists ix.left_behind on (answer || public.planned()) from ix.%I',
+            'sqlir_maintainer_' || pg_backend_pid());
+        end $$
+    """)
+    assert "added something to" in cli("check", "ix", "--url", admin_url).stderr
+
+
 def test_nor_where_nothing_can_be_written(db, admin_url):
     """As on a standby."""
     read_only = psycopg.conninfo.make_conninfo(admin_url, options="-c default_transaction_read_only=on")

@@ -65,6 +65,11 @@ begin
   execute format('create materialized view %I.%I as select sqlir.run_script(%L, %L) as answer with no data', name, scratch, script, path);
   holder := format('%I.%I', name, scratch);
   execute format('alter materialized view %1$s owner to %2$s; refresh materialized view %1$s', holder, runner);
+  -- Planning the next query would evaluate the expressions of statistics or indexes, with the caller's rights.
+  if exists (select from pg_depend d where d.refclassid = 'pg_class'::regclass and d.refobjid = holder and d.deptype = 'a') then
+    raise exception 'the code of the index "%" added something to %, which role "%" would have to run', name, holder, current_user
+      using errcode = 'insufficient_privilege';
+  end if;
   -- By its oid, since the script may have given its name to something else.
   execute format('select answer from %s', holder) into answer;
   execute format('drop materialized view %s', holder);
