@@ -10,6 +10,7 @@ from psycopg.types.json import Jsonb
 from uses import answers, searches
 
 from sqlir import lifecycle
+from sqlir.compiler.runtime import RUNTIME
 from sqlir.database import connect
 from sqlir.models import Model
 
@@ -296,3 +297,92 @@ def test_a_row_with_the_key_of_a_hidden_one_shows_nothing_of_it(db, reader, key,
     with session(reader.url) as theirs, theirs.transaction(force_rollback=True):
         theirs.execute("insert into d values (7, 'mine', 'a', 'y')")
         assert found(theirs, "secret") == []
+
+
+def test_a_made_up_resolved_query_finds_no_hidden_row(db, reader):
+    """It says both that a row needs a term and that it needs none, which no parsed query does."""
+    db.execute("create policy p on d using (tenant = 'a')")
+    asked = value(
+        db,
+        f"""select jsonb_populate_record(
+              {RUNTIME}.resolve(
+                {RUNTIME}.parse('+red +fox', 'web', 'or', 'english', null, '{{body}}', null), null, false),
+              '{{"matches_termless": true}}')::text""",
+    )
+    with session(reader.url) as theirs:
+        assert 1 in found(theirs, asked, syntax="resolved")
+        assert set(found(theirs, asked, syntax="resolved")) <= {1, 2, 3}
+
+        stats = {"documents": 3, "tokens": [9], "bytes": 40, "df": [2, 1], "cf": [3, 1]}
+        texts = f"""
+            select (ix._reply(jsonb_populate_record(null::{RUNTIME}.request, jsonb_build_object(
+              'step', 'texts', 'asked', a, 'stats', s, 'scorer', {RUNTIME}.weigh(m, '{{1}}', a, s))))).labels
+            from cast(%s::text as {RUNTIME}.parsed_query) a, jsonb_populate_record(null::{RUNTIME}.statistics, %s) s,
+              {RUNTIME}.find_model('ix', 'bm25', '{{}}') m
+        """
+        shown = str(value(theirs, texts, [asked, Jsonb(stats)]))
+        assert ("fox" in shown, "secret" in shown) == (True, False)
+
+
+def test_a_row_with_the_key_of_a_hidden_one_gets_none_of_its_words(db, reader):
+    """The hidden word has the same stem as the visible one."""
+    db.execute("insert into d values (9, 'running', 'b', 'z')")
+    db.execute("alter table d drop constraint d_pkey, add primary key (id) deferrable initially deferred")
+    db.execute(f"grant insert on d to {reader.name}; create policy p on d using (kind = 'y')")
+    with session(reader.url) as theirs, theirs.transaction(force_rollback=True):
+        theirs.execute("insert into d values (9, 'runs', 'a', 'y')")
+        assert (found(theirs, "run*"), found(theirs, "runn*")) == ([9], [])
+
+
+def test_a_facet_is_not_spelt_as_in_a_hidden_row(db, url, reader):
+    db.execute("alter table d add price numeric")
+    db.execute("update d set price = case tenant when 'a' then 1.00 else 1.0 end + (id % 2)")
+    db.execute("update d set price = case tenant when 'a' then 2.0 else 2.00 end where id % 2 = 1")
+    create_index(url, "priced", filters=["price"])
+    db.execute(f"grant usage on schema priced to {reader.name}; create policy p on d using (tenant = 'a')")
+    with session(reader.url) as theirs:
+        assert call(theirs, "facets", "*", "priced", by="price") == [("2.0", 2), ("1.00", 1)]
+
+
+@pytest.mark.parametrize(("type", "is_answered"), [("numeric(6, 2)", True), ("text[]", True), ("interval", False)])
+def test_the_owner_counts_facets_whose_values_have_one_spelling(db, url, reader, type, is_answered):
+    db.execute(f"alter table d add extra {type}; create policy p on d using (tenant = 'a')")
+    create_index(url, "extra", filters=["extra"])
+    db.execute(f"grant usage on schema extra to {reader.name}")
+    ask = "select (extra._ask_owner('facets', 'true', '{}', %s)).counts is not null"
+    with session(reader.url) as theirs:
+        assert value(theirs, ask, [Jsonb({"query": "red", "by": "extra"})]) == is_answered
+
+
+def test_a_made_up_scorer_meets_no_bound_of_a_hidden_row(db, reader):
+    """Its weight overflows only with the hidden row's 1,000 occurrences."""
+    db.execute("insert into d select n, 'ant', 'a', 'x' from generate_series(100, 2400) n")
+    db.execute("insert into d select n, repeat('ant ', 1000), 'b', 'x' from generate_series(3000, 3199) n")
+    db.execute("select ix.optimize(); create policy p on d using (tenant = 'a')")
+    stats = {"documents": 2304, "tokens": [2310], "bytes": 7000, "df": [2301], "cf": [2301]}
+    hits = f"""
+        select (ix._reply(jsonb_populate_record(null::{RUNTIME}.request, jsonb_build_object(
+          'step', 'hits', 'top', 1, 'asked', a, 'stats', s,
+          'scorer', to_jsonb({RUNTIME}.weigh(m, '{{1}}', a, s)) || '{{"weights": [1e306]}}')))).keys
+        from {RUNTIME}.resolve_terms('{{ant}}') a, jsonb_populate_record(null::{RUNTIME}.statistics, %s) s,
+          {RUNTIME}.find_model('ix', 'bm25', '{{}}') m
+    """
+    with session(reader.url) as theirs:
+        assert value(theirs, hits, [Jsonb(stats)]) == [{"id": 100}]
+        ask = "select (ix._ask_owner('bm25', 'true', '{}', %s)).counts"
+        asked = value(theirs, f"select {RUNTIME}.resolve_terms('{{ant}}')::text")
+        assert value(theirs, ask, [Jsonb({"query": asked, "syntax": "resolved"})]) is None
+
+
+def test_printed_plans_hold_no_access_token(db, reader):
+    """A role that sees every row today could keep it for the day when it does not."""
+    db.execute("create policy p on d using (true)")
+    plans = []
+    with session(reader.url) as theirs:
+        theirs.add_notice_handler(lambda notice: plans.append(notice.message_detail or ""))
+        theirs.execute("set client_min_messages = log; set debug_print_plan = on; set debug_pretty_print = off")
+        theirs.execute("table ix._marked_keys")
+    constants = re.findall(r":constvalue\s+\d+\s+\[([-\d\s]*)\]", "".join(plans))
+    shown = bytes(int(number) % 256 for number in " ".join(constants).split())
+    assert shown
+    assert value(db, "select token from sqlir_store_ix.access_token").bytes not in shown

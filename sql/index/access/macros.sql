@@ -1,6 +1,8 @@
 {% import "index/related/macros.sql" as r with context %}
 {# Conditions for the access views. #}
 {% set source = index.source | literal ~ "::regclass" %}
+{# For a function that holds the access token or hidden rows. Any role can have plans printed, with the values in them. #}
+{% set as_owner = "language plpgsql stable security definer set search_path = pg_catalog, pg_temp set debug_print_plan = off" %}
 
 {# The names of the columns of _source that decide which rows the caller sees. #}
 {% macro deciding_columns() -%}

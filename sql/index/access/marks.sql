@@ -26,7 +26,7 @@ where {{ gate }} and sqlir.is_unmasked() and (select {{ ix }}._stale_partitions(
 
 -- Only the owner can list a partition's keys. The access token shows that the call comes from the view below.
 create or replace function {{ ix }}._list_marked_keys(token uuid) returns {{ key_table }}
-language plpgsql stable security definer set search_path = pg_catalog, pg_temp as {% filter body %}
+{{ a.as_owner }} as {% filter body %}
 begin
   if not exists (select from {{ store }}.access_token k where k.token = _list_marked_keys.token) then
     raise exception 'the index "%" cannot be searched, because it was restored without its data: run `sqlir maintain %`',

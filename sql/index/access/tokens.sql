@@ -1,7 +1,7 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/access/macros.sql" as a with context %}
 {% import "index/format/filter_macros.sql" as f with context %}
-{% set as_owner = "language plpgsql stable security definer set search_path = pg_catalog, pg_temp\n" ~ m.steady_plans() %}
+{% set as_owner = a.as_owner ~ "\n" ~ m.steady_plans() %}
 {# A segment with more combinations of the deciding values than this is not worth probing. #}
 {% set most_combinations = 128 %}
 {# Microseconds, measured on integer keys: to find a key's document, and to test one document's key against a hash table. #}
@@ -97,6 +97,8 @@ begin
     -- Any other column would be read from the source, with the owner's privileges.
     when name = 'facets' and call -> 'arguments' ->> 'by' = any ({{ f.names() }})
     then 'null, null, array_agg(r.value), coalesce(array_agg(r.count), ''{}'') from %2$s r'
+    -- A made-up query could turn the bounds of a ranking, which cover hidden rows too, into a test of them.
+    when call -> 'arguments' ->> 'syntax' = 'resolved' then null
     when to_regproc(format('sqlir.%I', 'model_' || name)) is not null or to_regproc(format('%s.%I', {{ ix | literal }}, '_own_score_' || name)) is not null
     then 'array(select row(r.*)::%1$s.hit from %2$s r), null, null, ''{}'''
   end;
@@ -110,6 +112,11 @@ begin
       return null;
     end if;
     visible := {{ store }}.visible_documents(({{ ix }}._start(the_scope)).scope, visible_keys);
+  end if;
+  if name = 'facets' and visible is not null and call -> 'arguments' ->> 'ranges' is null
+    and not sqlir.has_one_spelling({{ index.name | literal }}, array_position({{ f.names() }}, call -> 'arguments' ->> 'by'))
+  then
+    return null;
   end if;
   perform set_config('sqlir.visible', coalesce((visible || jsonb_build_object('needs', call -> 'needs'))::text, ''), true);
   execute format('select ' || selection, {{ ix | literal }}, format('%s.%I(%s{{ ", scope => $1" if index.scope else "" }})', {{ ix | literal }}, name,

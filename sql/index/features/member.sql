@@ -110,6 +110,8 @@ declare
   request sqlir.request := cast(message as sqlir.request);
 begin
   request.scope := {{ m.scope_argument() }};
+  -- Bounds cover hidden rows too, and a made-up scorer would show them in its errors or in what it skips.
+  request.scorer.can_prune := (request.scorer).can_prune and not sqlir.is_masked();
   if sqlir.suits_owner(request) is not true then
     perform sqlir.decline();
   end if;

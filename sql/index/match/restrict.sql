@@ -28,7 +28,7 @@ end
 
 -- Applies the program to the segments. Two things spare a ranking work. A phrase with more than `most_to_read`
 -- documents is left unconfirmed. And a list of up to `longest_list` matches stands alone, without a mask: such a search
--- can be scored, but not narrowed again.
+-- can be scored, but not narrowed again. A mask that hides rows always stays, since the caller may have made up the query.
 create function {{ ix }}._restrict(q {{ ix }}._search, program sqlir.clause[], most_to_read bigint default null, longest_list int default null)
 returns {{ ix }}._search
 language plpgsql stable as {% filter body %}
@@ -41,7 +41,7 @@ begin
     matches := {{ ix }}._matching(q, program, place, most_to_read);
     q.unconfirmed := greatest(q.unconfirmed, matches.unconfirmed);
     masks[place] := case
-      when cardinality(matches.docs) <= longest_list then null
+      when cardinality(matches.docs) <= longest_list and not sqlir.is_masked() then null
       else coalesce(matches.bits, sqlir.to_bits(matches.docs, q.sizes[place]))
     end;
     lists[place] := row(coalesce(matches.docs, q.lists[place].docs))::{{ ix }}._list;

@@ -67,10 +67,11 @@ begin
   return query
   select w.*, 1
   from {{ ix }}._with_keys(q.buffered, ids, null) k,
-    lateral (select s as entry from {{ ix }}._source s where {{ m.same_key("s", "k") }} offset 0) s,
+    -- Until a deferred key is checked, a hidden row can share it with a visible one.
+    lateral (select s as entry, count(*) over () = 1 or sqlir.decline() as is_alone from {{ ix }}._source s where {{ m.same_key("s", "k") }} offset 0) s,
     {{ ix }}._analyze_row(s.entry) a,
     lateral (select {{ v.fold("w") }} collate "C" as folded, w.word, w.term from sqlir.written_words(a.words, a.terms) w) w
-  where w.folded >= low collate "C" and w.folded < high collate "C" and strpos(w.folded, holding) > 0;
+  where s.is_alone and w.folded >= low collate "C" and w.folded < high collate "C" and strpos(w.folded, holding) > 0;
 end
 {% endfilter %};
 

@@ -27,6 +27,19 @@ begin
 end
 $$;
 
+-- Whether equal values of an index's filter column look alike, as 1.0 and 1.00 do not. A dictionary keeps just one of
+-- them, which may be that of a hidden row.
+create or replace function sqlir.has_one_spelling(index text, filter int) returns boolean
+language sql stable set search_path = pg_catalog, pg_temp as $$
+  select exists (
+    select from pg_attribute given, pg_attribute stored, pg_type t
+    where given.attrelid = format('%I._source', index)::regclass and given.attname = 'filter_' || filter
+      and stored.attrelid = format('%I._filter_pages', index)::regclass and stored.attname = given.attname and t.typarray = stored.atttypid
+      and (t.typtype = 'e'
+        or t.oid = any ('{bool,int2,int4,int8,float4,float8,uuid,date,time,timestamp,timestamptz,text,varchar}'::regtype[])
+        or t.oid = any ('{numeric,bpchar}'::regtype[]) and given.atttypmod >= 0))
+$$;
+
 -- The filter that passes these combinations of values, each an object with a list of one value for each column. Those that
 -- differ in one column only are merged, since a filter costs by its number of conditions.
 create or replace function sqlir.combinations_filter(combinations jsonb[]) returns jsonb
