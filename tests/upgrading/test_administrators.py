@@ -83,6 +83,30 @@ def test_nor_does_it_leave_an_expression_for_the_superusers_planner(cli, db, adm
     assert "added something to" in cli("check", "ix", "--url", admin_url).stderr
 
 
+@pytest.mark.parametrize("is_the_owners", [True, False])
+def test_nor_is_a_view_on_the_index_parsed_as_the_superuser(cli, db, url, admin_url, make_role, is_the_owners):
+    """Reading the constant runs its domain's check."""
+    role = make_role()
+    db.execute(f"grant usage on schema ix to {role.name}; grant create on schema public to {role.name}")
+    with session(url if is_the_owners else role.url) as theirs:
+        theirs.execute("""
+            create domain noted as int check (public.note()::text = '');
+            create view reds as select id, '{1}'::noted[] from ix.bm25('red')
+        """)
+    make_outdated(db)
+    outcome = cli("install", "--url", admin_url)
+    assert (outcome.exit_code, outcome.stderr) == (0, "")
+
+
+def test_nor_does_a_migration_fire_the_owners_trigger_as_the_superuser(db, admin_url):
+    db.execute("create trigger t after insert or delete on sqlir_store_ix.declared execute function public.at_commit()")
+    with session(admin_url) as admin:
+        admin.execute(f"select {RUNTIME}.set_declared('ix', 'model', 'gone', true)")
+        assert value(db, "select count(*) from sqlir_store_ix.declared") == 1
+        admin.execute(f"select {RUNTIME}.forget_models('ix', '{{}}')")
+    assert value(db, "select count(*) from sqlir_store_ix.declared") == 0
+
+
 def test_nor_where_nothing_can_be_written(db, admin_url):
     """As on a standby."""
     read_only = psycopg.conninfo.make_conninfo(admin_url, options="-c default_transaction_read_only=on")

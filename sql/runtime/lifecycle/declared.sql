@@ -26,11 +26,10 @@ create or replace function sqlir.set_declared(name text, kind text, value text, 
 language plpgsql set search_path = pg_catalog, pg_temp as $$
 begin
   perform sqlir.check_owner(name);
-  execute format(
-    case when is_declared then 'insert into %s (kind, name) values ($1, $2) on conflict do nothing'
-      else 'delete from %s where kind = $1 and name = $2' end,
-    sqlir.stored(name, 'declared'))
-  using kind, value;
+  perform sqlir.run_as_owner(name, format(
+    case when is_declared then 'insert into %s (kind, name) values (%L, %L) on conflict do nothing; select null'
+      else 'delete from %s where kind = %L and name = %L; select null' end,
+    sqlir.stored(name, 'declared'), kind, value));
 end
 $$;
 
@@ -42,7 +41,9 @@ declare
 begin
   perform sqlir.check_owner(name);
   for model in
-    execute format('delete from %s where kind = ''model'' and name <> all ($1) returning name', sqlir.stored(name, 'declared')) using kept
+    select json_array_elements_text(sqlir.run_as_owner(name, format(
+      'with gone as (delete from %s where kind = ''model'' and name <> all (%L) returning name) select json_agg(name) from gone',
+      sqlir.stored(name, 'declared'), kept))::json)
   loop
     if sqlir.own_models(name) -> model is not null then
       perform sqlir.set_own_model(name, model, null);

@@ -8,7 +8,8 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
   select substring(obj_description(routine, 'pg_proc') from '^sqlir: an older signature of (.*)$')
 $$;
 
--- Gives the statements that make the caller's views and functions on the index again, from their text as it is now.
+-- Gives the statements that make the views and functions on the index again, from their text as it is now. Parsing one can
+-- run its owner's code, such as a domain's check. So these are the caller's own, and those of the index's owner as that role.
 create or replace function sqlir.set_aside(name text) returns text[]
 language plpgsql set search_path = pg_catalog, pg_temp as $$
 declare
@@ -17,15 +18,21 @@ declare
   number int;
 begin
   select array_agg(distinct case
-    when p.oid is not null then pg_get_functiondef(p.oid)
-    else format('create or replace view %s %s as %s', v.oid::regclass,
-      'with (' || array_to_string(v.reloptions, ', ') || ')', pg_get_viewdef(v.oid))
+    when pg_get_userbyid(made.owner) = current_user then made.statement
+    else format('select sqlir.run_as_owner(%L, %L)', name, made.statement || '; select null')
   end)
   into remaking
   from sqlir.dependents(name) d
   left join pg_class v on v.tableoid = d.catalog and v.oid = d.id and v.relkind = 'v'
-  left join pg_proc p on p.tableoid = d.catalog and p.oid = d.id and p.prosqlbody is not null
-  where pg_has_role(coalesce(v.relowner, p.proowner), 'usage') and exists (select from pg_proc f where f.oid = d.part);
+  left join pg_proc p on p.tableoid = d.catalog and p.oid = d.id and p.prosqlbody is not null,
+  lateral (
+    select coalesce(v.relowner, p.proowner) as owner, case
+      when p.oid is not null then pg_get_functiondef(p.oid)
+      when v.oid is not null then format('create or replace view %s %s as %s', v.oid::regclass,
+        'with (' || array_to_string(v.reloptions, ', ') || ')', pg_get_viewdef(v.oid))
+    end as statement
+  ) made
+  where (pg_get_userbyid(made.owner) = current_user or made.owner = sqlir.owner_of(name)::oid) and exists (select from pg_proc f where f.oid = d.part);
 
   for part in
     select * from sqlir.index_objects(name) o

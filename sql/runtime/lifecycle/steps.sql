@@ -155,8 +155,8 @@ begin
   foreach statement in array remaking loop
     begin
       execute statement;
-    exception when invalid_table_definition or invalid_function_definition or feature_not_supported then
-      null;  -- It does not fit the new signature, and keeps the old one.
+    exception when invalid_table_definition or invalid_function_definition or feature_not_supported or insufficient_privilege then
+      null;  -- It does not fit the new signature, or its owner may no longer make it. It keeps the old one.
     end;
   end loop;
 end
