@@ -83,6 +83,7 @@ sqlir.{% if index.language_column %}languages{% else %}analyzer{% endif %}_finge
 {{ row }}.row_id >= {{ first_id(segment) }} and {{ row }}.row_id < {{ first_id("(" ~ segment ~ " + 1)") }}
 {%- endmacro %}
 
+{# Small and large are two ways to store postings, not sizes: a build makes a large segment even of one row. #}
 {% macro is_small(segment) -%}
 ({{ segment }} & 1 = 1)
 {%- endmacro %}
@@ -215,7 +216,7 @@ filter jsonb default null, among {{ key_type }}[] default null{{ ", language tex
 comment on {{ kind }} {{ ix }}.{{ name }} is {{ ("sqlir: " ~ text) | literal }};
 {%- endmacro %}
 
-{# The idf that floors of norms use for a term which has `df` in the segment `reference`. Null if they leave it out. #}
+{# The idf that lower bounds of norms use for a term which has `df` in the segment `reference`. Null if they leave it out. #}
 {% macro reference_idf(tables, term, df) -%}
 nullif(greatest({{ least_idf }}::float8, coalesce(
   case when reference.has_idf_overrides then (select u.idf from {{ tables }}idf_overrides u where u.segment = reference.segment and u.term = {{ term }}) end,

@@ -106,9 +106,9 @@ TUNING = _COSTS | {
     "batch_bytes": 2**22,
     # A write of no more text than this is analysed without remembering the terms of its words.
     "little_bytes": 2**11,
-    # A term of more documents than this, in a segment of more than this, gets a bitmap and bounds.
+    # A term of more documents than this, in a large segment of more than this, gets a bitmap and bounds.
     "frequent_df": 128,
-    "large_segment": 2048,
+    "prunable_segment": 2048,
     # Pruning probes the bitmaps of at most this many terms. It reads the lists of any others in full.
     "max_probes": 16,
     # A walk bounds its term anew for each of this many stretches of a segment.

@@ -13,7 +13,7 @@ TINY = {
     "flush_entries": 6,
     "merge_fan_in": 3,
     "small_segment": 20,
-    "large_segment": 24,
+    "prunable_segment": 24,
     "frequent_df": 4,
     "bucket_cost": 16,
     "block_words": 3,

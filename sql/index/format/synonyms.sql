@@ -23,7 +23,7 @@ create index _synonyms_by_synonym on {{ ix }}.synonyms ((sqlir.synonym_key(synon
 create or replace trigger check_words before insert or update on {{ ix }}.synonyms
 for each row execute function sqlir.check_synonym({{ ([index.analyzer] + index.stop_words | list) | map("literal") | join(", ") }});
 
--- Behind the same gate as the index, but not hidden by row-level security: no row of the source shows here.
+-- It needs the same privileges as the access views, but row-level security hides nothing: no row of the source shows here.
 create view {{ ix }}._synonyms as
 select s.* from (
   select sqlir.synonym_key(word, {{ analysis }}) collate "C" as key, synonym as alternative from {{ ix }}.synonyms

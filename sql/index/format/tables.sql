@@ -72,7 +72,7 @@ create unlogged table {{ store }}.staged (
 
 -- A segment numbers its documents from 0, shortest first, so that a length is a search in `starts`.
 create table {{ store }}.segments (
-  id int primary key,  -- odd if its postings are in `buckets`
+  id int primary key,  -- odd for a small segment, whose postings are in `buckets`; even for a large one
   partition regclass not null,
   scope {{ scope.declaration }} not null,
   size int not null,  -- documents, deleted ones included
@@ -146,8 +146,8 @@ create table {{ store }}.postings (
   sparse_bits varbit,  -- a bit for each document, in one of these two
   dense_bits varbit,
   champions int[],  -- the documents that are likeliest to score best, best first
-  -- Each other document has an impact that is no longer and has no lower tf. The first `shallow_impacts` cover all but the
-  -- first {{ few_champions }} champions; the rest cover all but every champion.
+  -- Impacts: (length, tf) pairs. A document that is no champion scores at most as much as one of them. The first
+  -- `shallow_impacts` are for a search that takes only {{ few_champions }} champions, and the rest for one that takes all.
   shallow_impacts int,
   impact_lengths int[],
   {{ m.each(fields, "impact_tf_@ int[]") }},
@@ -183,7 +183,7 @@ create table {{ store }}.words (
   primary key (segment, last)
 );
 
--- The next two tables repeat some of _words, for segments with a large vocabulary. This one is for suggestions.
+-- The next two tables repeat some of `words`, for segments with a large vocabulary. This one is for suggestions.
 create table {{ store }}.frequent_words (
   segment int,
   initial int,  -- the code point that `folded` begins with
@@ -208,7 +208,7 @@ create table {{ store }}.spellings (
 {% include "index/format/filter_tables.sql" %}
 
 {% endif %}
--- Floors of the cosine norms, a byte for each document: see write/norms.sql.
+-- Lower bounds of the cosine norms, a byte for each document: see write/norms.sql.
 create table {{ store }}.norms (segment int primary key, max_tf bytea, tf bytea, tfidf bytea);
 alter table {{ store }}.norms alter max_tf set storage external, alter tf set storage external, alter tfidf set storage external;
 
@@ -225,7 +225,7 @@ create table {{ store }}.surveys (
 );
 create index on {{ store }}.surveys (scope);
 
--- Terms that are far commoner in the scope than in its reference, and the idf that floors use instead.
+-- Terms that are far commoner in the scope than in its reference, and the idf that bounds of norms use instead.
 create table {{ store }}.idf_overrides (segment int, term text collate "C", idf float8 not null, primary key (segment, term));
 
 {% if index.links %}

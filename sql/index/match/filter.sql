@@ -69,7 +69,7 @@ declare
   places constant int := cardinality(q.segments) + 1;
   step sqlir.filter_step;
   passing record;
-  holders record;
+  with_values record;
   size int;
   -- `bits` is the stack. A set takes one element for each place, and the top one begins here.
   top int := -places;
@@ -86,13 +86,13 @@ begin
       if size = 0 then
         bits[top + place] := '';
       elsif step.kind = 'compare' and place > 0 then
-        holders := {{ ix }}._documents_with(q.segments[place], size, step.filter, passing.ordinals[place]);
-        bits[top + place] := holders.bits;
+        with_values := {{ ix }}._documents_with(q.segments[place], size, step.filter, passing.ordinals[place]);
+        bits[top + place] := with_values.bits;
         -- A list must not repeat a document.
-        if step.is_required and cardinality(holders.docs) < coalesce(cardinality(lists[place].docs), size)
-          and cardinality(holders.docs) = bit_count(holders.bits)
+        if step.is_required and cardinality(with_values.docs) < coalesce(cardinality(lists[place].docs), size)
+          and cardinality(with_values.docs) = bit_count(with_values.bits)
         then
-          lists[place] := row(holders.docs)::{{ ix }}._list;
+          lists[place] := row(with_values.docs)::{{ ix }}._list;
         end if;
       elsif step.kind = 'compare' then
         bits[top] := sqlir.to_bits(passing.docs, size);

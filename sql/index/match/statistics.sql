@@ -28,7 +28,7 @@ declare
   has_deletions boolean;
   is_masked constant boolean := sqlir.is_masked();
 begin
-  -- Under row-level security there are no segments to see. The largest gives the others the highest threshold.
+  -- Under row-level security there are no segments to see. The largest comes first: ranking it gives a high threshold.
   select coalesce(sum(s.documents::float8), 0), coalesce(sum(s.bytes::float8), 0),
     array[{{ m.each(fields, "coalesce(sum(s.tokens_@::float8), 0)") }}],
     coalesce(array_agg(s.id), '{}'), coalesce(array_agg(s.size), '{}'), coalesce(array_agg(s.live), '{}'), '{}', bool_or({{ m.is_small("s.id") }})

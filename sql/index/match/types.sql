@@ -18,7 +18,7 @@ create type {{ ix }}._search as (
   sees_all boolean,
   segments int[],  -- largest first
   sizes int[],  -- for each segment, as are the next two
-  masks varbit[],  -- null for all its documents
+  masks varbit[],  -- the live documents that may still match; null for all
   lists {{ ix }}._list[],  -- if one was at hand, a list outside which no document matches
   unconfirmed bigint,  -- about how many in the masks may lack a phrase; null if none does
   buffered {{ ix }}._buffered[]  -- the id of each in a search is its negated position

@@ -17,7 +17,8 @@
 -- The best rows of a ranking.
 
 -- The documents that score best among those that `q` allows: `top` of them and all that tie with the last, best first.
--- With a null `top` it gives all, in no order. Cosines get upper bounds, and may be more than `top`.
+-- If that leaves none out, as with a null `top`, they may be in no order. Cosines get upper bounds, and may be more
+-- than `top`. Segments come largest first, so that the others start with a high threshold.
 create function {{ ix }}._best_documents(q {{ ix }}._search, asked sqlir.parsed_query, stats sqlir.statistics, scorer sqlir.scorer, top bigint)
 returns sqlir.scored
 language plpgsql stable as {% filter body %}
@@ -26,7 +27,7 @@ declare
   postings_per_document constant float8 := sqlir.total(case when asked.has_multi_term then stats.cf else stats.df end) / greatest(stats.documents, 1);
   postings float8;
   better sqlir.scored;
-  unpruned int[] := '{}';
+  unpruned int[] := '{}';  -- segments that are scored together at the end, with the buffered documents
   best sqlir.scored;
   stored {{ ix }}._search;
 begin
@@ -34,7 +35,7 @@ begin
     continue when q.sizes[place] = 0 or bit_count(q.masks[place]) = 0 or q.lists[place].docs = '{}';
     postings := postings_per_document * q.sizes[place];
     if scorer.can_prune and top is not null and coalesce(cardinality(q.lists[place].docs) > {{ few_matches }}, true)
-      and q.sizes[place] > {{ large_segment }} and not {{ m.is_small("q.segments[place]") }}
+      and q.sizes[place] > {{ prunable_segment }} and not {{ m.is_small("q.segments[place]") }}
       and postings >= {{ pruning_cost }} + {{ probe_cost }} * cardinality(scorer.clauses)
     then
       better := {{ ix }}._maxscore(q, asked, scorer, place, postings, best, top);
@@ -43,7 +44,7 @@ begin
         continue;
       end if;
     end if;
-    -- Stored bounds of norms, too, are used a segment at a time.
+    -- A segment is scored by itself if it has many postings, or may have stored bounds of norms.
     if postings < {{ many_postings }} and (scorer.norm_scale is null or {{ m.is_small("q.segments[place]") }}) then
       unpruned := array_append(unpruned, place);
     else
@@ -64,8 +65,11 @@ end
 --
 -- Some conditions cost less to check on a few good documents than on all: a phrase of common terms, a long `among`,
 -- and the norm of a cosine. So this ranks somewhat deeper than `top` without them, and checks what it got. If too few
--- pass, it goes deeper, until applying a condition to all documents is the cheaper way. Boosts and `collapse` are
+-- are left, it goes deeper, until applying a condition to all documents is the cheaper way. Boosts and `collapse` are
 -- applied to those few too. What they show then rules out many documents for the next round.
+--
+-- Through those checks `best.threshold` stays that of the deeper ranking, which no unseen document reaches. So the
+-- result is exact once the score in place `top` is at least that.
 create function {{ ix }}._best_matches(
   ranking {{ ix }}._ranking, top bigint, filter jsonb, among {{ key_type }}[], out best sqlir.scored, out buffered {{ ix }}._buffered[]
 )

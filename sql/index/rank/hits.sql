@@ -101,7 +101,7 @@ begin
 end
 {% endfilter %};
 
--- Every document that may match, as a hit of no clause. Only so are those without any term scored.
+-- Every document that may match, as a hit of no clause, so that one without any term of the query gets a score too.
 create function {{ ix }}._termless_hits(q {{ ix }}._search, scorer sqlir.scorer, places int[]) returns sqlir.hits
 language plpgsql stable as {% filter body %}
 declare

@@ -10,6 +10,8 @@
 {% set sparse_mask = 16 %}
 {# A mask that allows less than this share of a segment is worth applying to a list before weeding it. #}
 {% set selective_mask = "0.7::float8" %}
+{# The survivors of a list are scored in portions: first this many for each place in `top`, then so many times more. #}
+{% set first_portion, portion_growth = 6, 4 %}
 {% set score_candidates %}
 if is_unrolled then
   best := {{ ix }}._score_unrolled(scorer, seg, probes, bits, mask, candidates, best, top);
@@ -20,13 +22,17 @@ candidates := null;
 {%- endset %}
 -- MaxScore (Turtle and Flood, 1995) in one large segment.
 --
--- The query's terms are loaded as probes: bitmaps in which any document can be looked up. If there are too many, only
--- the commonest are, and the lists of the others are read in full.
--- 1. The documents of rare terms are scored, with the champions of frequent ones. That gives a threshold: the score in
---    place `top`.
+-- A term is frequent if the segment stores a bitmap, champions and impacts for it (write/summarize.sql), and else rare.
+-- The query's terms are loaded as probes: bitmaps in which any document can be looked up. If there are more than {{ max_probes }},
+-- only the commonest frequent ones are, and the lists of the others are read in full.
+-- 1. The first round scores all that has no bound: the documents of terms that are rare or no probes, those with two
+--    terms of one clause, and the champions. That gives a threshold: the score in place `top`.
 -- 2. A frequent term's impacts bound what it adds to any other document.
--- 3. The frequent terms' lists are walked, rarest first. A document is met in the list of its rarest term, so only
---    commoner ones can add to it. It is scored only if the bounds of those that it holds reach the threshold.
+-- 3. The frequent terms' lists are walked, rarest first. A document gets its chance in the list of its rarest term, so
+--    only commoner ones can add to it. It is scored only if the bounds of those that it holds reach the threshold.
+--
+-- Bounds only choose the candidates. Each is then scored in full, with every probe, so one that comes up again in
+-- another list does no harm. The threshold never falls, and carries over from segment to segment.
 
 -- Adds `candidates` to the best documents. `listed` has their hits of the terms that are no probes.
 create function {{ ix }}._score_candidates(
@@ -55,7 +61,7 @@ end
 {% endfilter %};
 
 -- Adds the segment at `place` to the best documents. It gives null if scoring every match would cost less: `postings`
--- is about how many that would read.
+-- is about how many that would read. Otherwise the result's `ids` are never null.
 create function {{ ix }}._maxscore(
   q {{ ix }}._search, asked sqlir.parsed_query, scorer sqlir.scorer, place int, postings float8, best sqlir.scored, top bigint
 ) returns sqlir.scored
@@ -70,13 +76,13 @@ declare
   norms bytea[];
   list record;
   n int := 0;
-  probes {{ ix }}._probe[];  -- commonest first
+  probes {{ ix }}._probe[];  -- the frequent ones first, commonest first
   bits varbit[];
   probed int[];  -- their places among the query's terms
   clause_bits varbit[];
-  overlap varbit;  -- the documents that hold two frequent terms of one clause, for whose sum no impact answers
+  overlap varbit;  -- the documents that hold two frequent terms of one clause: no impact bounds the sum of their tfs
   overlapping bigint;
-  -- Of the frequent ones:
+  -- Of the frequent probes, with their impacts as sqlir.bound takes them:
   frequent_postings float8 := 0;
   clauses int[];
   ends int[];
@@ -85,7 +91,7 @@ declare
   walk sqlir.walk;
   listed sqlir.hits;
   candidates int[];
-  is_urgent boolean;
+  has_many_survivors boolean;
   is_sparse boolean;
   is_once boolean;
   docs int[];
@@ -115,7 +121,7 @@ begin
       candidates := candidates || list.repeated || list.once;
       continue;
     end if;
-    -- Every candidate holds a query's only term.
+    -- Candidates from the list of a query's only term all hold it, and need no bitmap.
     bits[n] := case when cardinality(asked.terms) > 1 or mask is not null then list.bits end;
     frequent_postings := frequent_postings + list.df;
     clauses[n] := list.clause;
@@ -132,7 +138,7 @@ begin
       clause_bits[list.clause] := sqlir.unite(clause_bits[list.clause], bits[n]);
     end if;
   end loop;
-  -- The first round probes for every document of the other terms. It spares none of those that overlap.
+  -- Give up if the look-ups of the first round cost more than the postings that the walk can spare.
   overlapping := coalesce(bit_count(overlap), 0);
   if (postings - frequent_postings + overlapping) * n >= (frequent_postings - 2 * overlapping) * {{ probes_per_hit }} or clauses is null then
     return null;
@@ -148,12 +154,13 @@ begin
     docs := array(select {{ m.doc_of("unnest(listed.ids)") }}) || sqlir.to_docs(overlap);
     candidates := candidates || docs;
   end if;
+  -- Bounds from norms and max tfs do not hold for hidden tokens.
   if norms is not null or scorer.needs_max_tf then
     candidates := candidates || array(
       select {{ m.doc_of("d.id") }} from unnest({{ ix }}._ids_with_hidden_hits(q, asked.terms, array[place])) d (id) where d.id > 0);
   end if;
   {{ score_candidates | indent(2) }}
-  -- The walk knows nothing of listed hits, so it must pass those documents by.
+  -- The walk would score these documents again without their listed hits, so the mask now hides them.
   if docs <> '{}' then
     mask := sqlir.without(mask, docs, seg.size);
     listed := null;
@@ -163,6 +170,7 @@ begin
   n := cardinality(clauses);
   is_sparse := coalesce(bit_count(mask) <= frequent_postings / {{ sparse_mask }}, false);
   for walked in reverse n + is_sparse::int..case when is_sparse then n + 1 else 1 end loop
+    -- First the list `repeated`, then a long list `once`, which has tighter bounds. A short one goes with the first.
     foreach is_once in array '{false,true}'::boolean[] loop
       exit when walk.reaches[walked] < best.threshold;
       if is_sparse then
@@ -182,9 +190,9 @@ begin
           stretch_lengths[stretch + 1] := {{ m.each(fields, "seg.lengths_@[width_bucket(stretch * (seg.size / " ~ stretches ~ " + 1), seg.starts)]", " + ") }};
         end loop;
       end if;
-      portion := 6 * top;
+      portion := {{ first_portion }} * top;
       while docs <> '{}' loop
-        if is_urgent or cardinality(candidates)::float8 * cardinality(docs) > {{ worth_scoring }} then
+        if has_many_survivors or cardinality(candidates)::float8 * cardinality(docs) > {{ worth_scoring }} then
           {{ score_candidates | indent(10) }}
         end if;
         if norms is null then
@@ -198,11 +206,11 @@ begin
           docs := sqlir.in_bitmap(docs, mask);
         end if;
         -- Of many survivors the first are scored first. They raise the threshold, which then weeds the rest again.
-        is_urgent := cardinality(docs) > 4 * portion;
-        candidates := candidates || case when is_urgent then docs[:portion] else docs end;
-        exit when not is_urgent;
+        has_many_survivors := cardinality(docs) > {{ portion_growth }} * portion;
+        candidates := candidates || case when has_many_survivors then docs[:portion] else docs end;
+        exit when not has_many_survivors;
         docs := docs[portion + 1:];
-        portion := 4 * portion;
+        portion := {{ portion_growth }} * portion;
       end loop;
     end loop;
   end loop;

@@ -2,6 +2,7 @@
 {% import "index/write/macros.sql" as w with context %}
 {% import "index/format/analysis.sql" as analyzed with context %}
 {% set given = "sign, version, partition, scope, " ~ m.each(carried, "@") ~ ", " ~ m.analysed() %}
+{# Appends the analysed rows `a` in the caller's block to the buffer, and may leave a request for upkeep. #}
 {% macro append_all() -%}
 with written as (
   {{ w.append(caller=caller) | indent(2) }}
@@ -50,7 +51,8 @@ begin
 end
 {% endfilter %};
 
--- Appends the changes in a cursor over source_versions, and asks for as much upkeep as they cost.
+-- Appends the changes in a cursor over source_versions, and asks for as much upkeep as they cost. Here a `version` is
+-- no xmin: it flags a change to filter columns alone, whose terms the index has already (write/triggers.sql).
 create function {{ store }}.append(changes refcursor) returns void
 language plpgsql as {% filter body %}
 declare
@@ -61,7 +63,7 @@ begin
   {% filter indent(2) %}{% call w.each_batch("changes") %}
 {% if filters %}
 if exists (select from unnest(batch) e where e.version is not null) then
-  -- Their words would cancel out.
+  -- The old and the new entry would have the same words, which cancel, so neither gets any.
   {% filter indent(2) %}{% call append_all() %}
 (select e.partition, e.sign, e.scope, {{ m.each(carried, "e.@") }}, k.*, null as words
  from unnest(batch) e, lateral {{ m.known_terms("e") | indent(1) }} k

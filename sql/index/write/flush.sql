@@ -1,8 +1,13 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/write/macros.sql" as w with context %}
 -- From entries to small segments.
+--
+-- An addition becomes a document of the new segment. A deletion does two things. It clears its document's bit in the
+-- old segment, whose postings stay as they are. And it leaves hits with negative counts, and no document, in the new
+-- one. So a term's df and cf are right only as sums over all of a scope's segments and entries.
 
 -- Makes a segment of entries of one scope and partition. An entry in `cancelled` has an opposite one among them.
+-- Tells what it has spent.
 create function {{ store }}.write_small_segment(entries {{ store }}.pending[], cancelled bigint[]) returns bigint
 language plpgsql
 {{ w.bulk_settings() }}
@@ -11,8 +16,8 @@ declare
   new_segment constant int := {{ store }}.next_segment(true);
   seg {{ store }}.segments;
 begin
-  -- The two entries of a change to a filter column have no words, so an entry with them may be cancelled by one without.
   seg.id := new_segment;
+  -- Words are summed over cancelled entries too: the opposite entry has none if it is from a change to a filter column.
   {% filter indent(2) %}{% call w.write_words() %}
 select w.word, w.term, e.sign as count from unnest(entries) e, sqlir.written_words(e.words, e.terms) w
 {% endcall %}{% endfilter %};
@@ -37,6 +42,7 @@ from unnest(entries) with ordinality d, lateral {{ w.hits("d.sign") }} h
 end
 {% endfilter %};
 
+-- Takes documents out of the forward index, and out of their segments' live bitmaps and sums.
 create function {{ store }}.remove_documents(ids bigint[]) returns void
 language plpgsql as {% filter body %}
 begin
@@ -61,8 +67,9 @@ begin
 end
 {% endfilter %};
 
--- Moves entries that the caller has locked into a segment. A deletion stays if its document is not there yet, or is in
--- a segment that another transaction is changing.
+-- Moves entries that the caller has locked into a segment. A deletion stays pending if its document is not there yet,
+-- or is in a segment that another transaction has locked. The inputs of a merge are locked only at its start and its
+-- swap, so deletions go on in between.
 create function {{ store }}.flush_entries(entries {{ store }}.pending[]) returns bigint
 language plpgsql as {% filter body %}
 declare

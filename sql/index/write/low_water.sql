@@ -1,7 +1,9 @@
 {% import "index/macros.sql" as m with context %}
 -- While any snapshot is open, flushed entries cannot be vacuumed, and every search and flush would step over them all.
 -- So a flush leaves a low-water mark: the transactions that can still have entries in the scope. They are those in
--- `writers`, and all after the last of these. Any mark that a snapshot sees is true for it.
+-- `writers`, and all after the last of these. It names those that have entries left and those that are still running,
+-- whose entries may yet appear. A mark commits with its flush, so any mark that a snapshot sees is true for it.
+-- m.pending_of reads it.
 
 create function {{ store }}.raise_low_water(the_scope {{ scope.type }}) returns void
 language plpgsql as {% filter body %}
@@ -29,7 +31,7 @@ begin
     limit {{ most_stragglers }})
   from (select least(own, pg_snapshot_xmax(pg_current_snapshot())) as first) open
   on conflict (scope, writer) do update set writers = excluded.writers;
-  -- Only this server gives a row the xmin that it is stamped with.
+  -- Transaction ids mean nothing on another server. A restored row has a new xmin, and so no longer equals its stamp.
   update {{ store }}.low_water w set stamp = w.xmin where {{ m.in_scope("w", "the_scope") }} and w.writer = own;
 end
 {% endfilter %};

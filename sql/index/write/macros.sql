@@ -6,7 +6,7 @@
 {{ m.each(fields, "coalesce(octet_length(" ~ entry ~ ".field_@), 0)::bigint", " + ") }}
 {%- endmacro %}
 
-{# Runs the caller's block for each `batch` of a cursor over _source_versions: as many rows as are worth analysing
+{# Runs the caller's block for each `batch` of a cursor over source_versions: as many rows as are worth analysing
    together, with `batch_bytes` of text. Then closes the cursor. #}
 {% macro each_batch(cursor) -%}
 {% set bytes = text_bytes("entry") %}
@@ -122,7 +122,7 @@ from (
 ) l
 left join lateral (
   select * from {{ store }}.summarize(seg, l.once, l.repeated, {{ m.each(fields, "l.tf_@") }})
-  where coalesce(cardinality(l.once), 0) + coalesce(cardinality(l.repeated), 0) > {{ frequent_df }} and seg.size > {{ large_segment }}
+  where coalesce(cardinality(l.once), 0) + coalesce(cardinality(l.repeated), 0) > {{ frequent_df }} and seg.size > {{ prunable_segment }}
   offset 0
 ) summary on true
 {%- endmacro %}
@@ -183,8 +183,9 @@ returning p.id, p.scope, {{ m.cost("p") }} as cost,
     or p.partition <> 0 and not exists (select from {{ store }}.guard k where p.partition = any (k.relations)) as is_urgent
 {%- endmacro %}
 
-{# Whether an appended entry asks for upkeep: the costlier, the likelier. The entries of a round draw each lot once, and
-   far apart, which leaves no long gaps. The hash keeps a pattern in the writes from always missing one scope. #}
+{# Whether an appended entry asks for upkeep: with a chance of its cost in `request_cost`, so that most writes do none.
+   Its number stands in for a random one. Each `round` numbers in a row are permuted by a golden-ratio step, which
+   leaves no long gaps between requests. The hash keeps a pattern in the writes from always missing one scope. #}
 {% macro volunteers(written) -%}
 {% set round = request_cost // document_cost %}
 {% set number = "(" ~ written ~ ".id & " ~ (2 ** 31 - 1) ~ ")" %}

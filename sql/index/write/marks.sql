@@ -6,7 +6,7 @@
 -- Marks. Where the index cannot store a row's text, it stores a mark. Searches read marked rows from the source
 -- (access/marks.sql). Upkeep appends the difference between those rows and what the index holds for their keys, and
 -- deletes the marks, in one snapshot. A write that it does not see has left entries or marks of its own, so no row is
--- locked. Correcting a key that needs it not changes nothing, so a mark may stand for more rows than have changed.
+-- locked. Correcting a key that is already right changes nothing, so a mark may stand for more rows than have changed.
 
 -- Up to `most` keys of a partition in order, after those of `mark`.
 create function {{ store }}.keys_after(mark {{ store }}.marks, most int) returns {{ key_table }}

@@ -14,6 +14,12 @@ select unnest(array(select unnest(b.{{ table }}) from {{ store }}.{{ table }} b 
 {% set phases = ["postings", "words", "word lists", "row ids", "max tfs"] + (["keys"] if key_block else []) + (["filters"] if filters else []) + ["swap", "sweep"] %}
 -- Merging segments. A merge is a job that goes through phases, in steps that any transaction may take. Its segment stays
 -- out of `segments`, and so out of sight, until the swap.
+--
+-- 1. The start numbers the inputs' live documents, shortest first, and keeps that numbering in the job.
+-- 2. The phases copy what the inputs hold under the new numbers. Meanwhile searches read the inputs, and flushes delete
+--    from them. The forward index is not copied: `row_ids` leads from a new number to its row, and `moves` back.
+-- 3. The swap replaces the inputs' rows of `segments`, so a snapshot sees either them or the new segment.
+-- 4. The sweep deletes the inputs' other rows. An older snapshot still sees them.
 
 -- Starts a job for segments of one scope, partition and kind, unless another transaction is at one of them.
 create function {{ store }}.start_merge(merged int[], may_be_small boolean) returns boolean
@@ -64,7 +70,8 @@ begin
     doc := doc + 1;
   end loop;
 
-  -- Only in a large segment do deletions cancel what they delete, which pays once they outweigh the whole scope.
+  -- A small segment keeps the hits of deleted documents and of deletions, which only a large one adds up. So the output
+  -- is also large if its hits far outweigh all that is live in the scope.
   seg.id := {{ store }}.next_segment(
     may_be_small and {{ m.is_small("merged[1]") }} and seg.size <= {{ small_segment }} and job.cost <= {{ small_segment_cost }}
     and job.cost <= 2 * (
@@ -77,7 +84,8 @@ begin
 end
 {% endfilter %};
 
--- Puts the new segment in the place of the inputs, with the deletions that they have had meanwhile.
+-- Puts the new segment in the place of the inputs, with the deletions that they have had meanwhile. It points
+-- `moves` to the new numbers, and adds rows there for inputs that were never merged before. False if an input is locked.
 create function {{ store }}.swap(job {{ store }}.jobs, seg {{ store }}.segments) returns boolean
 language plpgsql as {% filter body %}
 declare
@@ -135,8 +143,8 @@ declare
   seg constant {{ store }}.segments := job.output;
   places constant int[] := case when job.phase in ('row ids', 'max tfs', 'keys') then job.places || '{}'::int[] end;
   part int;
-  next text;
-  -- That of a phase which makes one pass over the documents.
+  next_cursor text;  -- null once the phase is done
+  -- The cost of a phase that reads each document once. The others set their own.
   spent bigint := {{ statement_cost }} + coalesce(seg.size, 0) / 2;
 begin
   if job.phase not in ('erase', 'sweep') and not exists (select from {{ store }}.segments s where s.id = any (job.inputs)) then
@@ -146,15 +154,15 @@ begin
   end if;
   case job.phase
   when 'postings' then
-    next := case when {{ m.is_small("job.inputs[1]") }} then {{ store }}.merge_buckets(job, seg, budget) else {{ store }}.merge_lists(job, seg, budget) end;
+    next_cursor := case when {{ m.is_small("job.inputs[1]") }} then {{ store }}.merge_buckets(job, seg, budget) else {{ store }}.merge_lists(job, seg, budget) end;
     spent := least(budget, 2 * job.cost);
   when 'words' then
-    next := {{ store }}.merge_words(job, seg, budget);
+    next_cursor := {{ store }}.merge_words(job, seg, budget);
     spent := least(budget, job.cost);
   when 'word lists' then
     part := coalesce(job.cursor::int, 0);
     if not {{ m.is_small("seg.id") }} then
-      next := case when not {{ store }}.write_word_lists(seg.id, part, {{ spelling_share }}) then part + 1 end;
+      next_cursor := case when not {{ store }}.write_word_lists(seg.id, part, {{ spelling_share }}) then part + 1 end;
       spent := least({{ 2 * step_cost }}, job.cost);
     end if;
   when 'row ids' then
@@ -174,7 +182,7 @@ select unnest(coalesce(
   when 'filters' then
     part := coalesce(job.cursor::int, 1);
     perform {{ store }}.write_filter(seg.id, seg.size, part);
-    next := nullif(part, {{ filters | length }}) + 1;
+    next_cursor := nullif(part, {{ filters | length }}) + 1;
     spent := spent + {{ filter_cost }} * seg.size;
 {% endif %}
   when 'swap' then
@@ -193,7 +201,7 @@ select unnest(coalesce(
     return spent + {{ statement_cost }};
   end case;
   update {{ store }}.jobs j
-  set cursor = next, phase = case when next is null then phases[array_position(phases, j.phase) + 1] else j.phase end
+  set cursor = next_cursor, phase = case when next_cursor is null then phases[array_position(phases, j.phase) + 1] else j.phase end
   where j.id = job.id;
   return greatest(spent, {{ statement_cost }});
 end

@@ -41,6 +41,7 @@ where h.hash between low and high
 -- work, and gives the next cursor, or null at the end. Counts are added up whatever became of their documents, since
 -- a deletion's negative counts may be in a segment outside the merge.
 
+-- For small inputs, by ranges of their terms' hashes. The new segment may be of either kind.
 create function {{ store }}.merge_buckets(job {{ store }}.jobs, seg {{ store }}.segments, budget bigint) returns text
 language plpgsql set enable_sort = off set enable_hashagg = on as {% filter body %}
 declare
@@ -58,6 +59,7 @@ begin
 end
 {% endfilter %};
 
+-- For large inputs, by ranges of terms. A list's counts ride on its first row, `is_first`, which even an empty list has.
 create function {{ store }}.merge_lists(job {{ store }}.jobs, seg {{ store }}.segments, budget bigint) returns text
 language plpgsql set enable_sort = off set enable_hashagg = on as {% filter body %}
 declare

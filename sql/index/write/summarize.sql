@@ -2,7 +2,11 @@
 {% macro weighted_length(doc) -%}
 ({{ m.each(fields, "weights[@] * seg.lengths_@[width_bucket(" ~ doc ~ ", seg.starts)]", " + ") }})
 {%- endmacro %}
--- The bitmap, champions and impacts of a frequent term.
+-- The bitmap, champions and impacts of a frequent term, for rank/maxscore.sql.
+--
+-- Champions are the documents that are likeliest to score best. Impacts are (length, tf) pairs: for any other document,
+-- one of them has at least its tf and at most its length. So under every monotone model, that document scores at most
+-- as much as one of the impacts. Each `depth`, the number of champions that a search starts with, has a set of its own.
 {% for tables in (stored, readable) %}
 create function {{ tables }}summarize(
   seg {{ tables }}segments, once int[], repeated int[], {{ m.each(fields, "tf_@ int[]") }},

@@ -1,10 +1,13 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/write/macros.sql" as w with context %}
-{# A merge of it alone pays. A small segment is soon merged anyway. #}
-{% set is_hollow %}(s.documents < s.size / 2 and s.size > {{ large_segment }} and not {{ m.is_small("s.id") }}){% endset %}
+{# Such a segment is worth merging by itself. A small one is soon merged anyway. #}
+{% set is_mostly_deleted %}(s.documents < s.size / 2 and s.size > {{ prunable_segment }} and not {{ m.is_small("s.id") }}){% endset %}
 -- Who does which upkeep, and when. Each step claims its rows with SKIP LOCKED, so no two transactions wait for each other.
+--
+-- Budgets, and what functions tell that they have spent, are in units of cost: about one term of one document in one
+-- phase. sqlir/compiler/layout.py has the constants.
 
--- Whether this transaction may change segments. The lock is one that all such transactions share.
+-- Whether this transaction may change segments. All such transactions share the lock, which stop_upkeep excludes.
 create function {{ store }}.may_do_upkeep() returns boolean
 language plpgsql as {% filter body %}
 begin
@@ -32,7 +35,8 @@ end
 {% endfilter %};
 
 -- Starts the smallest merge that a scope is due, up to a cost of `largest`: of a level that is full, or of a large
--- segment that is mostly deleted. Tells what it has spent.
+-- segment that is mostly deleted. A level is the segments of one partition and kind, small or large, whose costs have the
+-- same power of {{ merge_fan_in }}, and {{ merge_fan_in }} of them fill it. Tells what it has spent.
 create function {{ store }}.plan_merge(the_scope {{ scope.type }}, largest bigint) returns bigint
 language plpgsql as {% filter body %}
 declare
@@ -41,7 +45,7 @@ declare
 begin
   with leveled as (
     select s.id, s.partition, s.merge_cost, s.documents, {{ m.is_small("s.id") }} as is_small,
-      {{ is_hollow }} as is_hollow,
+      {{ is_mostly_deleted }} as is_mostly_deleted,
       floor(ln(greatest(s.merge_cost / {{ document_cost }}::float8, 1)) / ln({{ merge_fan_in }}::float8)) as level
     from {{ store }}.segments s
     where {{ m.in_scope("s", "the_scope") }} and s.job is null
@@ -53,9 +57,9 @@ begin
   )
   select array_agg(r.id), sum(r.documents) into merged, documents
   from ranked r
-  where r.fits and (r.peers >= {{ merge_fan_in }} or r.is_hollow)
+  where r.fits and (r.peers >= {{ merge_fan_in }} or r.is_mostly_deleted)
   group by r.partition, r.is_small, r.level
-  having count(*) > 1 or bool_or(r.is_hollow)
+  having count(*) > 1 or bool_or(r.is_mostly_deleted)
   order by r.level
   limit 1;
   return case when found and {{ store }}.start_merge(merged, true) then {{ statement_cost }} + documents / 2 else 0 end;
@@ -125,7 +129,8 @@ end
 {% endfilter %};
 
 -- A writer does its upkeep when it commits, so a transaction that stays open holds up nobody's. The work is in
--- proportion to what it wrote, and whatever goes wrong with it costs the writer nothing.
+-- proportion to what it wrote, and no error in it fails the write. While `maintain` runs and keeps up, a writer leaves
+-- flushes and merges to it. `crowding` raises the budget when many segments wait in unfinished merges.
 create or replace function {{ store }}.on_request() returns trigger
 language plpgsql security definer
 {{ w.bulk_settings() }} set lock_timeout = '100ms'
@@ -225,7 +230,7 @@ begin
     having min(p.sign) < 0 or count(*) >= {{ flush_entries }} or sum({{ m.cost("p") }}) >= {{ flush_cost }}
     union
     select s.scope from {{ store }}.segments s where s.job is null group by s.scope
-    having count(*) >= {{ merge_fan_in }} or bool_or({{ is_hollow }})), {{ maintain_budget }}, 'maintain') > 0
+    having count(*) >= {{ merge_fan_in }} or bool_or({{ is_mostly_deleted }})), {{ maintain_budget }}, 'maintain') > 0
   then
     return true;
   end if;

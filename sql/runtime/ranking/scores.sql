@@ -46,7 +46,7 @@ language plpgsql stable as $$
 begin
   return case
     when more.ids is null then best
-    -- Cosines without stored bounds have loose ones, which would push better documents out.
+    -- Cosines without stored bounds have far too high ones, which would push better documents out.
     when top is null or scorer.query_norm is not null or best.ids is null and cardinality(more.ids) < top then sqlir.add_scored(best, more)
     else sqlir.keep_best(best, more, top)
   end;

@@ -38,8 +38,8 @@ create type sqlir.scorer as (
   clauses int[],  -- those that some document holds
   required int[],  -- those without which a row has probability 0
   has_multi_term boolean,  -- a document may have several hits of one clause, whose tfs add up
-  rounding_unit float8,
-  can_prune boolean,
+  rounding_unit float8,  -- see sqlir.rounding_unit
+  can_prune boolean,  -- the model is monotone, no clause is required, and every match holds a term
   needs_bytes boolean,
   needs_max_tf boolean,
   bm25 float8[],  -- k1, b and avgdl, if the formula is BM25's
@@ -74,12 +74,12 @@ create type sqlir.scored as (
   threshold float8  -- no document that is left out reaches it; null if none is left out
 );
 
--- What MaxScore knows of the frequent terms of one segment, its probes. They are numbered commonest first.
+-- What MaxScore knows of the frequent probes of one segment, which are numbered commonest first.
 create type sqlir.walk as (
   clauses int[],  -- for each probe
   bytes_per_token float8,  -- the least of any document
   background float8,  -- the most that a document gets for the terms that it lacks
-  unit float8,
+  unit float8,  -- of score, in which bounds are whole numbers
   bounds int[],  -- the most that each probe adds to a document that is no champion, in units
   reaches float8[]  -- the highest score of such a document, if this is its rarest probe
 );

@@ -1,4 +1,6 @@
 {% from "runtime/macros.sql" import each %}
+{# Up to so many documents, two tests do not pay: sqlir.survivors leaves out the quick one, or the sum after it. #}
+{% set few_to_test, few_to_test_again = 200, 40 %}
 {# The caller's statement for each value that `count` can have. #}
 {% macro branches(count) %}
     case {{ count }}
@@ -44,8 +46,8 @@ end
 $$;
 
 -- Those of `docs` that may reach the threshold, if `walked` is their rarest probe. A `walked` past the last probe
--- stands for a list of documents that may hold any. If all of `docs` have the tf `once_tf`, then they are sorted,
--- and `lengths` has the least length in each stretch of `stride` documents.
+-- stands for a list of documents that may hold any. `once_tf` is null unless all of `docs` have that tf. They must then
+-- be sorted, and `lengths` must have the least length in each stretch of `stride` documents of the segment.
 create or replace function sqlir.weed(
   scorer sqlir.scorer, walk sqlir.walk, bits varbit[], walked int, docs int[], threshold float8, once_tf float8, lengths int[], stride int
 ) returns int[]
@@ -89,26 +91,27 @@ returns int[]
 language plpgsql immutable parallel safe as $$
 declare
   need constant int := goal - own_bounds[docs[1] / stride];
-  spared int := 0;  -- how many terms, commonest first, fall short of `need` together
+  nonessential int := 0;  -- how many terms, commonest first, fall short of `need` together
   their_bounds int := bounds[1];
 begin
-  while spared < terms and their_bounds < need loop
-    spared := spared + 1;
-    their_bounds := their_bounds + bounds[spared + 1];
+  while nonessential < terms and their_bounds < need loop
+    nonessential := nonessential + 1;
+    their_bounds := their_bounds + bounds[nonessential + 1];
   end loop;
-  if spared = terms then
+  if nonessential = terms then
     return case when need > 0 then '{}' else docs end;
   end if;
 
-  -- A survivor holds one of the other terms. That test takes fewer probes, and most documents fail it.
-  if need > 0 and (spared = 0 or cardinality(docs) > 200) then
-    {% call(used) branches("terms - spared") %}
+  -- A survivor holds one of the other, essential terms. That test takes fewer look-ups, and most documents fail it.
+  if need > 0 and (nonessential = 0 or cardinality(docs) > {{ few_to_test }}) then
+    {% call(used) branches("terms - nonessential") %}
 select array(select d from (select unnest(docs) as d) list where {{ each(used, "get_bit(probe.bits_@, d) = 1", " or ") }})
 into docs
-from (select {{ each(used, "bits[spared + @] as bits_@") }} offset 0) probe;
+from (select {{ each(used, "bits[nonessential + @] as bits_@") }} offset 0) probe;
     {% endcall %}
   end if;
-  if spared > 0 and docs <> '{}' or cardinality(docs) > 40 and goal - own_bounds[docs[cardinality(docs)] / stride] > need then
+  -- Adding up the bounds rules out more only if some term is not enough alone, or the own bound falls along the list.
+  if nonessential > 0 and docs <> '{}' or cardinality(docs) > {{ few_to_test_again }} and goal - own_bounds[docs[cardinality(docs)] / stride] > need then
     {% call(used) branches("terms") %}
 select array(
   select d from (select unnest(docs) as d) list
