@@ -3,7 +3,7 @@
 {% import "index/format/analysis.sql" as analysis with context %}
 {% import "index/format/view_macros.sql" as v with context %}
 {% set key_table %}table ({% for name, key in keys.items() %}{{ name }} {{ key.type }}{{ ", " if not loop.last }}{% endfor %}){% endset %}
-{% set gate = a.may_read() ~ " and " ~ a.sees_all() %}
+{% set may_see_all = a.may_read() ~ " and " ~ a.sees_all() %}
 {% set is_current = "(t.partition = 0 or t.partition <> all ((select " ~ ix ~ "._stale_partitions())::regclass[]))" %}
 {% set may_have_marks %}(pg_catalog.pg_relation_filenode({{ index.source | literal }}::regclass) is null or exists (select from {{ store }}.marks)){% endset %}
 -- The access views that leave out stale partitions (write/partitions.sql), and add marked rows (write/marks.sql).
@@ -17,12 +17,12 @@ end
 {% endfilter %};
 
 -- With those of stale partitions: quicker, for finding a segment whose id is known.
-create view {{ ix }}._all_segments as select t.* from (select * from {{ store }}.segments) t where {{ gate }};
+create view {{ ix }}._all_segments as select t.* from (select * from {{ store }}.segments) t where {{ may_see_all }};
 create view {{ ix }}._segments as select t.* from {{ ix }}._all_segments t where {{ is_current }};
-create view {{ ix }}._stored_pending as select t.* from (select * from {{ store }}.pending) t where {{ gate }} and {{ is_current }};
+create view {{ ix }}._stored_pending as select t.* from (select * from {{ store }}.pending) t where {{ may_see_all }} and {{ is_current }};
 create view {{ ix }}._reference as
 select t.* from ({{ v.rows_of("reference") }}) t
-where {{ gate }} and sqlir.is_unmasked() and (select {{ ix }}._stale_partitions()) = '{}';
+where {{ may_see_all }} and sqlir.is_unmasked() and (select {{ ix }}._stale_partitions()) = '{}';
 
 -- Only the owner can list a partition's keys. The access token shows that the call comes from the view below.
 create or replace function {{ ix }}._list_marked_keys(token uuid) returns {{ key_table }}
@@ -35,7 +35,7 @@ begin
   return query select distinct * from {{ store }}.marked_keys();
 end
 {% endfilter %};
-create view {{ ix }}._marked_keys as select k.* from {{ ix }}._list_marked_keys((select k.token from {{ store }}.access_token k)) k where {{ gate }};
+create view {{ ix }}._marked_keys as select k.* from {{ ix }}._list_marked_keys((select k.token from {{ store }}.access_token k)) k where {{ may_see_all }};
 
 create or replace function {{ ix }}._analyze_row(entry {{ ix }}._source)
 returns table ({{ m.each(fields, "length_@ int") }}, bytes int, terms text, words text)

@@ -4,7 +4,7 @@
 create function {{ ix }}._admit(q {{ ix }}._search, program sqlir.clause[], filter jsonb) returns {{ ix }}._search
 language plpgsql stable as {% filter body %}
 declare
-  passes varbit;
+  matched varbit;
 begin
 {% if index.language_column %}
   if filter ? '$language' then
@@ -16,11 +16,11 @@ begin
     q := {{ ix }}._apply_filter(q, filter);
   end if;
   if cardinality(q.buffered) > 0 and program is not null then
-    passes := ({{ ix }}._matching(q, program, 0)).bits;
+    matched := ({{ ix }}._matching(q, program, 0)).bits;
     q.buffered := array(
       select l.document
       from (select unnest(q.buffered) as document, generate_series(0, cardinality(q.buffered) - 1) as place) l
-      where get_bit(passes, l.place) = 1);
+      where get_bit(matched, l.place) = 1);
   end if;
   return q;
 end
