@@ -136,9 +136,10 @@ def connection(module_url):
 
 @pytest.mark.parametrize("where", AS_FILTER + ON_JSON + AS_AMONG, ids=lambda where: str(where)[:80])
 def test_where_gives_the_best_rows_of_those_that_sql_keeps(connection, where):
-    kept = connection.execute(index.search("x").where(where)).all()
-    assert connection.execute(index.search("x", where=where)).all() == kept
-    assert connection.execute(index.search("x", where=where, top=3)).all() == kept[:3]
+    model = sqlir.BM25()  # Under `search`, a filter may change scores.
+    kept = connection.execute(index.search("x", model=model).where(where)).all()
+    assert connection.execute(index.search("x", model=model, where=where)).all() == kept
+    assert connection.execute(index.search("x", model=model, where=where, top=3)).all() == kept[:3]
     assert ("among" not in str(index.count("x", where=where))) == any(where is each for each in AS_FILTER + ON_JSON)
 
 

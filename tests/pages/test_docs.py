@@ -118,7 +118,7 @@ def lacks_japanese(reader, *samples):
         reader.lacking |= dict.fromkeys(samples, "the extra sqlir-pg[japanese]")
 
 
-@set_up("README.md", "docs/indexes.md")
+@set_up("README.md", "docs/indexes.md", "docs/analyzers.md")
 def articles(reader, engine):
     class Article(orm.declarative_base()):
         __tablename__ = "articles"
@@ -140,7 +140,7 @@ def news(reader, articles):
     reader.python("news = sqlir.Index.reflect(engine, 'news', Article)")
 
 
-@set_up("docs/sqlalchemy.md", "docs/analyzers.md")
+@set_up("docs/sqlalchemy.md")
 def nothing():
     pass
 
