@@ -10,6 +10,7 @@ from sqlir import compiler
 from sqlir.compiler import declared
 from sqlir.database import catalog, execute
 from sqlir.definition import Definition, store_of
+from sqlir.errors import SqlirError
 from sqlir.install import install
 from sqlir.lifecycle import installed
 from sqlir.lifecycle.sessions import run
@@ -87,6 +88,10 @@ def read_record(connection: sa.Connection, name: str) -> Record:
     if not index.is_owned:
         return Record(False, (), ())
     table = f"{store_of(index.recorded.name)}.declared" if index.store_id else f"{ident(name)}._declared"
+    # A view in its place would run the owner's code with the rights of a superuser who migrates.
+    is_table = sa.text("select relkind = 'r' from pg_catalog.pg_class where oid = to_regclass(:table)")
+    if not connection.scalar(is_table, {"table": table}):
+        raise SqlirError(f"{table} is no longer a table: drop the index {name}, and make it again")
     rows = execute(connection, f'select kind, name from {table} order by name collate "C"').all()
     readers, models = (tuple(value for kind, value in rows if kind == wanted) for wanted in ("reader", "model"))
     return Record(any(kind == "index" for kind, _ in rows), readers, models)

@@ -268,7 +268,6 @@ def search_box(reader, news, make_role):
     filler = "repeat('storm ', 410) || repeat('station ', 259) || repeat('storms ', 96)"
     reader.sql(f"insert into articles (id, body) values (3, {filler})")
     reader.renamed["editor"] = make_role().name
-    reader.parameters["$1"] = ["solar sto"]
     reader.before["--stop-word"] = lambda: reader.sh("sqlir drop news")
 
 

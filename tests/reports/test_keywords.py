@@ -31,7 +31,7 @@ def test_the_published_table(db, url):
         words += ["everywhere"] * (length - len(words))
         for part in range(5):
             db.execute("insert into d (region, body) values (%s, %s)", [region, " ".join(words[part::5])])
-    create_index(url)
+    create_index(url, analyzer="whitespace")
     found = db.execute("select group_key, tf, score from ix.keywords('region', idf => 'okapi') where score > 0")
     assert found.fetchall() == [
         (region, tf, pytest.approx(score, abs=0.0015))
@@ -198,7 +198,7 @@ def test_a_scope_is_a_collection_of_its_own(db, url):
         create table d (id int primary key, tenant varchar(2), region text, body text);
         insert into d select n, 't' || n % 2, 'r' || n % 3, 'w' || n % 5 || ' w' || n % 7 || ' only' || n % 2
         from generate_series(1, 60) n""")
-    create_index(url, scope="tenant")
+    create_index(url, scope="tenant", analyzer="whitespace")
     # The new scope merges the moved row into a segment while the old scope's deletion is still pending.
     db.execute("update d set tenant = 't1' where id = 2")
     db.execute("insert into d select n, 't1', 'r0', 'w9' from generate_series(100, 300) n")
@@ -216,7 +216,7 @@ def test_odd_and_changed_names(db, url):
         insert into "My %s Table"
         values ('x', gen_random_uuid(), 'p', '{w1, w2}'), ('y', gen_random_uuid(), 'q', '{w1}')""")
     index = "I :x %s 'q' $$"
-    create_index(url, index, '"My %s Table"', ["Body"])
+    create_index(url, index, '"My %s Table"', ["Body"], analyzer="whitespace")
     db.execute("""
         alter table "My %s Table" rename score to s; alter table "My %s Table" rename "Body" to b;
         alter table "My %s Table" rename to t""")
@@ -234,7 +234,7 @@ def test_groups_are_those_of_group_by(db, url):
         insert into d values (1, 'w1', 10, '2020-02-01', true, '{}', '{a}'),
           (2, 'w1', 9.0, '2020-01-01', false, '[]', '{a,b}'),
           (3, 'w1', 9.00, '2020-01-01', false, '[]', '{a,b}'), (4, null, 11, null, null, null, null)""")
-    create_index(url)
+    create_index(url, analyzer="whitespace")
     for column, expected in {
         "day": [("2020-01-01", 2), ("2020-02-01", 1)],
         "flag": [("false", 2), ("true", 1)],

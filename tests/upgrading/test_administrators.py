@@ -6,7 +6,9 @@ from indexing import TABLE_D, R, found, problems, search
 from operating import health, make_outdated, prepared, session, value
 
 from sqlir.compiler.runtime import RUNTIME
+from sqlir.database import connect
 from sqlir.errors import SqlirError
+from sqlir.lifecycle import declarations
 
 # The owner's code notes who runs it, and tries to become the session's user: at once, and when the transaction commits.
 SPY = """
@@ -105,6 +107,15 @@ def test_nor_does_a_migration_fire_the_owners_trigger_as_the_superuser(db, admin
         assert value(db, "select count(*) from sqlir_store_ix.declared") == 1
         admin.execute(f"select {RUNTIME}.forget_models('ix', '{{}}')")
     assert value(db, "select count(*) from sqlir_store_ix.declared") == 0
+
+
+def test_nor_does_it_read_a_view_in_place_of_what_was_declared(db, admin_url):
+    db.execute("""
+        alter table sqlir_store_ix.declared rename to hidden;
+        create view sqlir_store_ix.declared as select 'reader' as kind, current_user::text as name
+    """)
+    with connect(admin_url).connect() as connection, pytest.raises(SqlirError, match="no longer a table"):
+        declarations.read_record(connection, "ix")
 
 
 def test_nor_where_nothing_can_be_written(db, admin_url):
