@@ -268,7 +268,7 @@ def search_box(reader, news, make_role):
     filler = "repeat('storm ', 410) || repeat('station ', 259) || repeat('storms ', 96)"
     reader.sql(f"insert into articles (id, body) values (3, {filler})")
     reader.renamed["editor"] = make_role().name
-    reader.before["--stop-word"] = lambda: reader.sh("sqlir drop news")
+    reader.before["--stop-word"] = lambda: reader.sh("sqlir drop news --force")
 
 
 @set_up("docs/related.md")

@@ -165,7 +165,8 @@ def test_hidden_terms_count_nowhere(db, url, is_built):
             db.execute(f"select * from {name}.{view} order by 1, 2").fetchall() for name in ("ix", "bare")
         )
         assert shown == expected, view
-    for model in MODELS.keys() - {"bm25_rm3"}:
+    # `search` also reads where words stand, and whole values.
+    for model in MODELS.keys() - {"bm25_rm3", "search"}:
         assert search(db, "the user fi", model) == search(db, "user fi", model, "bare"), model
 
 

@@ -23,7 +23,7 @@ PARTITIONED_D = """
     insert into d (id, body) values (1, 'red fox'), (2, 'red red hen'), (3, 'blue owl sings loudly');
 """
 NEW = "create table d_new partition of d for values from (100) to (100000)"
-LOOSE = "create table d_new (like d including all)"
+DETACHED = "create table d_new (like d including all)"
 ATTACH = "alter table d attach partition d_new for values from (100) to (100000)"
 
 _clone_options = prepared(PARTITIONED_D)
@@ -62,7 +62,7 @@ def test_five_hundred_empty_partitions_are_neither_read_nor_locked(db, url):
     "steps",
     [
         [NEW, "insert into d values (100, 'ant')"],
-        [LOOSE, ATTACH, "insert into d_new values (100, 'ant')"],
+        [DETACHED, ATTACH, "insert into d_new values (100, 'ant')"],
         [f"{NEW}; insert into d select n, 'bee' from generate_series(101, 400) n", "delete from d where id > 100"],
         ["drop table d_empty"],
         ["alter table d_rest detach partition d_empty concurrently", "insert into d_empty values (11, 'red')"],
@@ -98,9 +98,9 @@ def assert_exact(db):
 @pytest.mark.parametrize(
     "steps",
     [
-        [LOOSE, "insert into d_new values (100, 'red')", ATTACH],
-        [f"{LOOSE}; insert into d_new values (100, 'red'); {ATTACH}; insert into d values (101, 'ant')"],
-        [f"{LOOSE}; insert into d_new values (100, 'red'), (101, 'ant'); {ATTACH}", "delete from d where id = 100"],
+        [DETACHED, "insert into d_new values (100, 'red')", ATTACH],
+        [f"{DETACHED}; insert into d_new values (100, 'red'); {ATTACH}; insert into d values (101, 'ant')"],
+        [f"{DETACHED}; insert into d_new values (100, 'red'), (101, 'ant'); {ATTACH}", "delete from d where id = 100"],
         ["alter table d detach partition d_1"],
         ["alter table d detach partition d_rest concurrently"],
         ["drop table d_3", "create table d_3 partition of d_rest default; insert into d values (3, 'red ant')"],
@@ -157,7 +157,7 @@ def test_writers_index_an_attached_partition_in_steps_and_no_other(db, url):
     old_rows = "select array_agg(xmin::text order by row_id) from sqlir_store_ix.forward where key_1 < 100"
     before = value(db, old_rows)
     db.execute(
-        f"{LOOSE}; insert into d_new select n, 'red ant ' || repeat('hen ', n % 5) from generate_series(100, 3099) n"
+        f"{DETACHED}; insert into d_new select n, 'red ant ' || repeat('hen ', n % 5) from generate_series(100, 3099) n"
     )
     db.execute(ATTACH)
     cursors = set()
@@ -190,7 +190,7 @@ def test_a_restricted_caller_sees_its_rows_of_an_attached_partition(db, url, mak
     db.execute(f"""
         grant select on d to {name}; grant usage on schema ix to {name};
         alter table d enable row level security; create policy even on d using (id % 2 = 0);
-        {LOOSE}; insert into d_new values (100, 'red'), (101, 'red'); {ATTACH}; truncate d_2""")
+        {DETACHED}; insert into d_new values (100, 'red'), (101, 'red'); {ATTACH}; truncate d_2""")
     with session(role_url) as reader:
         assert found(reader, "red") == [100]
         assert reader.execute("table ix._marked_keys").fetchall() == []
@@ -201,10 +201,10 @@ def test_a_restricted_caller_sees_its_rows_of_an_attached_partition(db, url, mak
 def test_a_partition_that_goes_amid_a_merge(db, url):
     db.execute(NEW)
     first = 100
-    while not value(db, "select count(*) from sqlir_store_ix.jobs where phase = 'words'"):
-        db.execute(
-            "insert into d select n, repeat('ant ', 40) from generate_series(%s::int, %s) n", [first, first + 15]
-        )
+    half_done = "select count(*) from sqlir_store_ix.jobs j, sqlir_store_ix.buckets b where b.segment = j.id"
+    while not value(db, f"{half_done} and j.phase <> 'sweep'"):
+        words = "select string_agg((n * i % 5000)::text, ' ') from generate_series(1, 40) i"
+        db.execute(f"insert into d select n, ({words}) from generate_series({first}, {first + 15}) n")
         first += 16
     db.execute("drop table d_new")
     assert_exact(db)
@@ -297,5 +297,5 @@ def test_foreign_partitions_are_refused(db, url, admin_url, owner):
         db.execute("create foreign table far partition of d for values from (100) to (200) server nowhere")
     db.execute("create table f (id int not null, body text) partition by list (id)")
     db.execute("create foreign table far partition of f default server nowhere")
-    with pytest.raises(SqlirError, match="is no key"):
+    with pytest.raises(SqlirError, match="has foreign partitions"):
         create_index(url, "far", "f", keys=["id"])

@@ -160,6 +160,7 @@ def test_lists_are_in_order_when_memory_is_short(db, url):
     db.execute("set work_mem = 64; set enable_hashagg = off")
     lists = db.execute(
         "select l.once, l.repeated from sqlir_store_ix.segments s, sqlir_store_ix.invert_part(s, 0, 1) l"
+        " where l.counted_df > 0"
     ).fetchall()
     assert len(lists) == 1601
     assert all(docs == sorted(docs) for pair in lists for docs in pair if docs)
