@@ -81,6 +81,7 @@ def test_hidden_rows_change_no_answer(db, url, admin_url, reader, kind):
 def test_without_every_indexed_column_nothing_is_shown(db, reader, privilege):
     db.execute(f"revoke all on d from {reader.name}; grant {privilege} on d to {reader.name}")
     uses = every_use(db, "ix")
+    uses["call ix.maintain()"] = uses.pop("select ix.maintain()")
     before = answers(reader.url, uses)
     # fuse only merges the lists that it is given.
     assert {str(before[use])[:5] for use, public in uses.items() if public not in (None, "ix.fuse")} == {"42501"}
@@ -271,6 +272,7 @@ def test_a_table_that_changes_hands(db, url, admin_url, reader):
         assert "new owner" in health(db)
         assert upgrade(url) == ["ix"]
         assert upgrade(admin_url) == []
+        theirs.execute("call ix.maintain()")  # The rows that were written meanwhile are still read from the table.
         assert (owners(db, "ix"), health(theirs)) == ([reader.name], "ok")
     assert problems(reader.url) == []
     with pytest.raises(SqlirError, match="only the owner"):
