@@ -6,8 +6,9 @@
 -- The documents for which a lower bound of write/norms.sql is too high, so that `tfidf` could skip them wrongly.
 create function {{ store }}.count_wrong_norm_bounds() returns bigint
 language sql stable set enable_nestloop = off as {% filter body %}
+  -- A deletion in another segment can leave a term no df among the surveyed ones. They then set no limit to its idf.
   with idfs as (
-    select s.scope, p.term, ln(greatest(max(b.most_documents), 1) / greatest(sum(p.counted_df), 1)) as idf
+    select s.scope, p.term, ln(greatest(max(b.most_documents), 1) / greatest(sum(p.counted_df), 1e-9::float8)) as idf
     from {{ store }}.segments s
     join {{ store }}.postings p on p.segment = s.id
     join {{ store }}.reference b on s.id = any (b.surveyed)
