@@ -88,7 +88,7 @@ def answers(url, uses):
     def answer(use):
         try:
             with db.transaction(force_rollback=True):
-                rows = db.execute(f"select u::text from ({use}) u")
+                rows = db.execute(use if use.startswith("call ") else f"select u::text from ({use}) u")
                 return sorted(row for (row,) in rows)
         except psycopg.Error as error:
             return f"{error.sqlstate} {error.diag.message_primary}"

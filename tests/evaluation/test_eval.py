@@ -38,7 +38,7 @@ def files(tmp_path):
 def run(cli, db, url, files):
     db.execute("create table d (id text primary key, body text)")
     db.cursor().executemany("insert into d values (%s, %s)", TEXTS.items())
-    create_index(url, analyzer="whitespace")
+    create_index(url)
     return lambda *options: cli("eval", "ix", *files, *options)
 
 
@@ -212,7 +212,7 @@ def test_mistakes_get_one_line(run, cli, files, tmp_path):
     (tmp_path / "other").write_text("0 0 elsewhere 1\n")
     (tmp_path / "unrelated").write_text("x 0 d1 1\n")
     for options, message in [
-        (["--model", "bm26"], "has no model bm26: use bm25, "),
+        (["--model", "bm26"], "has no model bm26: use search, bm25, "),
         (["--model", "match"], "has no model match"),
         (["--model", "bm25:k=1"], "bm25 has no parameter k: use "),
         (["--model", "bm25:k1"], "sets nothing"),

@@ -226,7 +226,8 @@ def test_a_partitioned_table_is_indexed_written_and_altered_in_one_transaction(d
     index = declare("note")
     with engine.begin() as connection:
         declare().create(connection)
-        connection.execute(sa.text("update sqlir_store_ix.state set settled_at = now()"))  # As one write in 64 does.
+        # Some writes ask for upkeep, which waits for the commit.
+        connection.execute(sa.text("insert into sqlir_store_ix.requests (id, cost, scopes) values (0, 1, '{t}')"))
         connection.execute(index.table.insert(), [{"id": 1, "note": "red"}, {"id": 2, "note": "blue"}])
         index.alter(connection)
     assert (found(db, "red"), problems(url)) == ([1], [])

@@ -157,8 +157,7 @@ def test_snippets_mark_stems_and_synonyms(page):
 
 def test_typos_are_corrected_or_tolerated(page):
     search(page, "wombta burrow")
-    expect(page.get_by_role("status")).to_have_text("0 results")
-    page.get_by_role("link", name="wombat burrow").click()
+    expect(page.locator(".correction q")).to_have_text(["wombta", "wombat"])
     expect(titles(page)).to_have_text(["zoo.den", "zoo.home"])
     search(page, "wombta~1")
     expect(titles(page)).to_have_text(["zoo.den", "zoo.home"])

@@ -295,7 +295,7 @@ def test_the_revisions_of_a_release_run_both_ways_on_its_own_index(old, release,
 
 def test_the_demo_runs_on_an_upgraded_database(old, capsys):
     assert run(["install", "--url", old.admin]) == run(["demo", "--url", old.app]) == 0
-    assert "Rank by BM25" in capsys.readouterr().out
+    assert "The best rows first" in capsys.readouterr().out
 
 
 def test_a_dump_from_an_older_postgresql(server):
