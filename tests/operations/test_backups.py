@@ -57,7 +57,9 @@ def test_dump_and_restore(server, target, tmp_path, format):
         assert len(found(db, "ant")) == len(found(db, "ant", "parts")) == 300
         assert problems(target) == problems(target, "parts") == []
         db.execute("truncate p_1")
-        assert "truncated" in health(db, "parts")
+        left = [id for (id,) in db.execute("select id from p where body ~ 'red|ant' order by id")]
+        assert (found(db, "red ant", "parts"), health(db, "parts")) == (left, "ok")
+        assert len(left) < 302
 
 
 def test_a_backup_role_needs_bypassrls_only_once_there_are_policies(server, target):

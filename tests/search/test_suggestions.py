@@ -107,7 +107,8 @@ def test_suggests_words_as_written(db, url):
     assert suggestions(db, "R") == [("red", 3), ("running", 2), ("runs", 1)]
     assert suggestions(db, "runni") == [("running", 2)]
     assert suggestions(db, "cafe") == suggestions(db, "CAFÉ") == [("café", 1)]
-    assert suggestions(db, 'Blue "Old-ru', top=1) == [('Blue "Old-running', 2)]
+    assert suggestions(db, "Café, ru", top=1) == [("Café, running", 1)]
+    assert suggestions(db, "blue ru") == []
     assert suggestions(db, "去東京") == [("去東京", 1)]
     for nothing in [None, "", " ", "%", "_", "#", "th", "zebra"]:
         assert suggestions(db, nothing) == []
