@@ -109,7 +109,7 @@ def test_suggests_words_as_written(db, url):
     assert suggestions(db, "cafe") == suggestions(db, "CAFÉ") == [("café", 1)]
     assert suggestions(db, "Café, ru", top=1) == [("Café, running", 1)]
     assert suggestions(db, "blue ru") == []
-    assert suggestions(db, "去東京") == [("去東京", 1)]
+    assert (suggestions(db, "東京都"), suggestions(db, "去東京")) == ([("東京都", 1)], [])
     for nothing in [None, "", " ", "%", "_", "#", "th", "zebra"]:
         assert suggestions(db, nothing) == []
     assert suggestions(db, "r", top=0) == []
