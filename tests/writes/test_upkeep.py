@@ -262,6 +262,18 @@ def test_segments_grow_with_the_logarithm_of_the_rows(db, url):
     assert most < 24 and value(db, "select max(size) from sqlir_store_ix.segments") > 10_000
 
 
+def test_serializable_writers_of_unrelated_rows_do_not_conflict(db, url):
+    """Each row is long enough to ask for upkeep, and without deferral each request is answered at once."""
+    with session(url) as first, session(url) as second:
+        for writer in (first, second):
+            writer.execute("begin isolation level serializable; set constraints all immediate")
+        for key, writer in enumerate([first, second] * 2, 100):
+            writer.execute("insert into d values (%s, repeat('ant ', 5000))", [key])
+        for writer in (first, second):
+            writer.execute("commit")
+    assert (value(db, "select ix.count('ant')"), value(db, "select count(*) from sqlir_store_ix.requests")) == (4, 0)
+
+
 def test_serializable_writers_leave_a_backlog_that_maintain_clears(db, url, cli):
     db.execute("set default_transaction_isolation = serializable")
     insert(db, CONSTANTS["backlog_entries"] + 1, 1)

@@ -133,7 +133,7 @@ end
 -- flushes and merges to it. `crowding` raises the budget when many segments wait in unfinished merges.
 create or replace function {{ store }}.on_request() returns trigger
 language plpgsql security definer
-{{ w.bulk_settings() }} set lock_timeout = '100ms'
+{{ w.bulk_settings() }} set enable_tidscan = on set lock_timeout = '100ms'
 as {% filter body %}
 declare
   scopes {{ store }}.requests.scopes%type;
@@ -141,13 +141,20 @@ declare
   crowding int;
   is_maintained boolean;
 begin
-  -- The transaction's first request answers them all.
-  perform from {{ store }}.requests r where r.writer = new.writer and r.id = new.id;
-  if not found or current_setting('transaction_read_only')::boolean then
+  if current_setting('transaction_read_only')::boolean then
     return null;
   end if;
-  with answered as (delete from {{ store }}.requests r where r.writer = new.writer returning r.*)
-  select array(select distinct unnest(r.scopes) from answered r), sum(r.cost) into scopes, written from answered r;
+  -- By its ctid, since under SERIALIZABLE a look at the table's index would abort writers of unrelated rows.
+  delete from {{ store }}.requests r where r.ctid = new.ctid returning r.scopes, r.cost into scopes, written;
+  if not found then
+    return null;
+  elsif current_setting('transaction_isolation') <> 'serializable' then
+    -- The transaction's first request answers them all.
+    with answered as (delete from {{ store }}.requests r where r.writer = new.writer returning r.*)
+    select array(select unnest(r.scopes) from answered r union select unnest(new.scopes)), new.cost + coalesce(sum(r.cost), 0)
+    into scopes, written
+    from answered r;
+  end if;
   if to_regclass({{ (store ~ ".source_versions") | literal }}) is null then
     return null;  -- The transaction went on to drop the source.
   elsif {{ store }}.exposure() is not null then
