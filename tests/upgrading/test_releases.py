@@ -90,7 +90,12 @@ def assert_is_fresh(database, fresh_schema):
     """Once the dependents that keep old signatures are gone."""
     database.psql(FIXED_DEPENDENTS.encode())
     assert upgrade(database.admin) == []
-    differences = list(difflib.unified_diff(fresh_schema, database.schema(), n=2, lineterm=""))
+    # PostgreSQL 18 names the NOT NULL of a user's partition otherwise when it restores an older server's dump.
+    fresh, upgraded = (
+        [line.replace(" CONSTRAINT events_id_not_null", "") for line in schema]
+        for schema in (fresh_schema, database.schema())
+    )
+    differences = list(difflib.unified_diff(fresh, upgraded, n=2, lineterm=""))
     assert not differences, "\n".join(line[:200] for line in differences[:60])
 
 
