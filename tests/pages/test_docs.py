@@ -203,6 +203,10 @@ SUPABASE = """
     alter default privileges in schema public grant all on functions to {0};
     alter default privileges in schema public grant all on sequences to {0};
 """
+PGVECTOR_0_8 = """
+    select from pg_available_extensions
+    where name = 'vector' and string_to_array(default_version, '.')::int[] >= '{0,8}'
+"""
 NODE = """
     const connectionString = process.env.SQLIR_URL;
     (async () => {
@@ -222,10 +226,10 @@ def recipes(reader, db, url, admin_url, make_role):
     reader.renamed |= {"anon": anon.name, "authenticated": authenticated.name}
     db.execute(SUPABASE.format(f"{anon.name}, {authenticated.name}") + ARTICLES)
     with psycopg.connect(admin_url, autocommit=True) as admin:
-        if admin.execute("select from pg_available_extensions where name = 'vector'").fetchall():
+        if admin.execute(PGVECTOR_0_8).fetchall():
             admin.execute("create extension vector")
         else:
-            reader.lacking |= dict.fromkeys(["vector", "chunk_search", "Error E1047"], "a server with pgvector")
+            reader.lacking |= dict.fromkeys(["vector", "chunk_search", "Error E1047"], "a server with pgvector 0.8")
     yield
 
     with psycopg.connect(authenticated.url) as user, psycopg.connect(anon.url) as visitor:

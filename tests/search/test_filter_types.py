@@ -266,7 +266,7 @@ def test_facets_of_an_unknown_column_list_the_known_ones(typed, column):
 
 def test_text_compares_by_its_collation_or_its_own_type(db, url):
     if not db.execute("select from pg_collation where collname = 'und-x-icu'").rowcount:
-        pytest.skip("the server lacks ICU")
+        pytest.skip("needs a server built with ICU")
     if not db.execute("select from pg_available_extensions where name = 'citext'").rowcount:
         pytest.skip("the server lacks citext")
     db.execute("""

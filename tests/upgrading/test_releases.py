@@ -64,7 +64,12 @@ def release(request):
 @pytest.fixture(scope="module")
 def _restored(server, release):
     database = Database(server, "template0")
-    database.psql(gzip.decompress((DUMPS / f"{release}.sql.gz").read_bytes()))
+    script = gzip.decompress((DUMPS / f"{release}.sql.gz").read_bytes())
+    with session(database.admin) as db:
+        if not value(db, "select 'lz4' = any (enumvals) from pg_settings where name = 'default_toast_compression'"):
+            # As the release would have left it on this server.
+            script = re.sub(rb"(?m)^ALTER TABLE .* SET COMPRESSION lz4;$", b"", script)
+    database.psql(script)
     return database.name
 
 
