@@ -38,9 +38,10 @@ RUNTIME = "sqlir_" + hashlib.sha256(f"{VERSION}{FORMAT}{CONSTANTS}{_FORMULAS}{_S
 
 # What only the schema `sqlir` has.
 PUBLIC_ONLY = _defined_names(_sources("public")) - _defined_names(_SOURCE)
-_REFERENCE = re.compile(
-    rf"""(?<![\w`])sqlir(?=\.(?!(?:{"|".join(PUBLIC_ONLY)})\b)[a-z{{"'@%])|(?<=')sqlir(?='::regnamespace)"""
-)
+# Settings look like objects of the schema, but keep their names from one release to the next.
+_SETTINGS = set(re.findall(r"current_setting\('sqlir\.(\w+)'", _sources("")))
+_UNBOUND = rf"(?:{'|'.join(PUBLIC_ONLY)})\b|(?:{'|'.join(_SETTINGS)})\b(?!\()"
+_REFERENCE = re.compile(rf"""(?<![\w`])sqlir(?=\.(?!{_UNBOUND})[a-z{{"'@%])|(?<=')sqlir(?='::regnamespace)""")
 
 
 def bind(template: str, source: str) -> str:

@@ -157,7 +157,9 @@ def test_a_slow_shard_is_named_and_its_work_is_cancelled(sharded, db):
         found(db, "red")
         locker.execute("begin; lock table rows_of_odd")
         db.execute("set sqlir.shard_timeout = '3 s'")
-        with pytest.raises(psycopg.errors.QueryCanceled, match=r"shard public\.odd .* no answer within"):
+        with pytest.raises(
+            psycopg.errors.QueryCanceled, match=r"public\.odd .* sqlir.shard_timeout, which is 00:00:03"
+        ):
             found(db, "red")
         eventually(lambda: not links(watcher))
 
