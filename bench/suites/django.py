@@ -48,9 +48,12 @@ def _compare(bench: Bench, database: Database, docs: Any, label: str) -> None:
     def search(query: str) -> Any:
         return list(docs.search(query, top=10, model=model))
 
-    systems = {"plain SQL": statement(database.db, PLAIN), "SQL in Django's cursor": [in_cursor], "queryset": [search]}
+    def raw(query: str) -> Any:
+        return list(docs.raw(PLAIN, {"q": query}))
+
+    baselines = {"plain SQL": statement(database.db, PLAIN), "SQL in Django's cursor": [in_cursor], "raw()": [raw]}
+    systems = baselines | {"queryset": [search]}
     results = compare(f"Top 10 with rows, through Django {django.__version__}, in {label}", systems, bench.queries)
     connection.close()
-    baselines = ["plain SQL", "SQL in Django's cursor"]
     rows = [[name, *(each["queryset"].mean - each[base].mean for base in baselines)] for name, each in results.items()]
     table("What the queryset adds to the mean", ["", *(f"ms over {base}" for base in baselines)], rows)

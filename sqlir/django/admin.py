@@ -3,9 +3,12 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
+from django.contrib import messages
 from django.contrib.admin.views.main import ORDER_VAR
+from django.db import DatabaseError, transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from psycopg.errors import ProgramLimitExceeded
 
 from sqlir.django.queryset import matching, search
 
@@ -25,5 +28,16 @@ class SearchAdminMixin:
             return queryset, False
         if request.GET.get(ORDER_VAR):  # The user chose a column to sort by.
             options = {name: value for name, value in self.search_options.items() if name not in ("model", "top")}
-            return matching(queryset, search_term, **options), False
-        return search(queryset, search_term, **self.search_options), False
+            found = matching(queryset, search_term, **options)
+        else:
+            found = search(queryset, search_term, **self.search_options)
+        # Tried here, since the page reads its rows while it renders, where a refusal would be a server error.
+        try:
+            with transaction.atomic(found.db):
+                list(found[:1])
+        except DatabaseError as error:
+            if not isinstance(error.__cause__, ProgramLimitExceeded):
+                raise
+            messages.error(request, f"Cannot search: {error.__cause__.diag.message_primary}.")
+            return queryset.none(), False
+        return found, False

@@ -37,6 +37,12 @@ class Admin(TestCase):
         self.assertEqual(self.years(q="storm", readers__id__exact=self.ann.pk), (2, [3, 2]))
         self.assertEqual(self.years(q="storm", o="2"), (3, [1, 2]))
 
+    def test_a_query_past_a_limit_gets_a_message(self):
+        for order in ({}, {"o": "2"}):
+            page = self.client.get(LIST, {"q": "(" * 300 + "storm" + ")" * 300, **order})
+            self.assertContains(page, "Cannot search: ")
+            self.assertEqual(page.context["cl"].result_count, 0)
+
     def test_an_action_on_all_results(self):
         form = {"action": "delete_selected", "select_across": 1, "_selected_action": 0, "post": "yes"}
         self.client.post(f"{LIST}?q=storm", form)
