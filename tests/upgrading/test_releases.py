@@ -7,6 +7,7 @@ import itertools
 import os
 import re
 import shutil
+import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -21,6 +22,7 @@ from sqlir import lifecycle
 from sqlir.cli import run
 from sqlir.compiler.runtime import RUNTIME
 from sqlir.database import connect
+from sqlir.embedded.account import Account
 from sqlir.errors import SqlirError
 from sqlir.install import install
 from sqlir.lifecycle import installed, upgrading
@@ -308,17 +310,46 @@ def test_the_demo_runs_on_an_upgraded_database(old, capsys):
     assert "The best rows first" in capsys.readouterr().out
 
 
-def test_a_dump_from_an_older_postgresql(server):
-    if not (older := os.environ.get("SQLIR_TEST_OLDER_PG_BIN")):
+@pytest.fixture(scope="module")
+def older_server():
+    if not (programs := os.environ.get("SQLIR_TEST_OLDER_PG_BIN")):
         pytest.skip("needs an older PostgreSQL's programs in SQLIR_TEST_OLDER_PG_BIN")
-    with own_server(Path(older)) as former, session(former.url()) as db:
-        db.execute(ROLES)
-        fill(former, "moved", DUMPS / RELEASES[-1])
-        written = dump(former, "moved")
+    with own_server(Path(programs)) as server:
+        with session(server.url()) as db:
+            db.execute(ROLES)
+        fill(server, "moved", DUMPS / RELEASES[-1])
+        yield server
+
+
+def test_a_dump_from_an_older_postgresql(server, older_server):
+    older_server.start()
     database = Database(server, "template0")
-    database.psql(written)
-    assert upgrade(database.admin) == []
-    with session(database.app) as db:
+    database.psql(dump(older_server, "moved"))
+    assert_has_moved(database.admin, database.app)
+
+
+def test_pg_upgrade(older_server):
+    older_server.stop()
+    account = Account.for_data(older_server.data)
+    with own_server() as newer, tempfile.TemporaryDirectory(dir="/tmp") as home:
+        newer.stop()
+        # Under root, a server's own folder is closed to the account that runs its programs.
+        shutil.copytree(older_server.data, old := Path(home, "old"))
+        shutil.move(newer.data, new := Path(home, "new"))
+        for path in (home, *Path(home).rglob("*")):
+            os.chown(path, account.uid, account.gid)
+        account.run([newer.bin_dir / "pg_checksums", "--disable", "--no-sync", new])
+        options = ["-b", older_server.bin_dir, "-d", old, "-D", new, "--username=postgres", "--no-sync"]
+        done = account.run(["env", "--chdir", home, newer.bin_dir / "pg_upgrade", *options])
+        assert done.returncode == 0, done.stdout
+        shutil.move(new, newer.data)
+        newer.start()
+        assert_has_moved(newer.url("moved"), url_of(newer, "moved", "app"))
+
+
+def assert_has_moved(admin_url, app_url):
+    assert upgrade(admin_url) == []
+    with session(app_url) as db:
         # PostgreSQL 18 stems this word differently from its elders.
         try:
             assert found(db, "added", "scoped", scope="b") == ["b"]
