@@ -24,6 +24,7 @@ from operating import (
 )
 
 from sqlir.embedded.account import Account
+from sqlir.errors import SqlirError
 
 TABLES = f"""{TABLE_D}
     create table p (id int primary key, body text) partition by hash (id);
@@ -137,6 +138,41 @@ def test_a_logical_subscriber(server, tables):
             catch_up()
             assert found(db, "red") == found(db, "red", "parts") == [1]
             assert problems(other) == problems(other, "parts") == []
+
+
+def test_no_replacement_is_published_to_a_subscriber(server):
+    url = copy_database(server, "from_everything")
+    with session(other := copy_database(server, "to_everything")) as db:
+        db.execute("truncate d, p; create table marks (id int primary key)")
+        db.execute("truncate sqlir.installation, sqlir.alembic_version")
+    with session(url) as publisher, session(other) as db:
+        publisher.execute("create table marks (id serial primary key)")
+        with subscription(publisher, db, url, "all tables") as catch_up:
+            make_outdated(publisher, format=1)
+            with pytest.raises(SqlirError, match='publication "everything" is for all tables'):
+                upgrade(url)
+
+            publisher.execute("create publication mine for tables in schema public with (publish_via_partition_root)")
+            catch_up()
+            db.execute("alter subscription follower set publication mine")
+            catch_up()
+            publisher.execute("drop publication everything")
+            assert upgrade(url) == []
+            write_and_merge(publisher)
+            catch_up()
+            assert_written(db)
+
+
+def test_a_reader_that_takes_any_table_can_be_declared(server):
+    url = copy_database(server, "captured")
+    with session(url) as db:
+        db.execute("create publication everything for all tables")
+        db.execute("select pg_create_logical_replication_slot('capture', 'pgoutput')")
+        db.execute("alter database captured set sqlir.publish_new_tables = on")
+        make_outdated(db, format=1)
+        assert upgrade(url) == []
+        assert health(db) == "ok"
+        db.execute("select pg_drop_replication_slot('capture')")
 
 
 @contextlib.contextmanager

@@ -36,6 +36,22 @@ begin
 end
 $$;
 
+-- A subscriber stops for good at a change to a table that it lacks, and none can have a replacement's. Nothing tells a
+-- subscriber's slot from that of a reader which takes any table, so the user must say.
+create or replace function sqlir.check_unpublished(name text) returns void
+language plpgsql stable set search_path = pg_catalog, pg_temp as $$
+declare
+  publication constant text := (select min(p.pubname) from pg_publication p where p.puballtables);
+begin
+  if publication is not null and exists (select from pg_replication_slots s where s.database = current_database() and s.plugin = 'pgoutput')
+    and current_setting('sqlir.publish_new_tables', true) is distinct from 'on'
+  then
+    raise exception 'the publication "%" is for all tables, so its subscribers would stop at the new tables of the index "%": replace it by one of your own tables, or set sqlir.publish_new_tables = on if its readers take any table',
+      publication, name using errcode = 'object_not_in_prerequisite_state';
+  end if;
+end
+$$;
+
 -- Whether a search of the index would be answered.
 create or replace function sqlir.is_sound(name text) returns boolean
 language plpgsql set search_path = pg_catalog, pg_temp as $$

@@ -66,6 +66,7 @@ begin
   end if;
 
   perform sqlir.check_snapshot(target.source);
+  perform sqlir.check_unpublished(target.name);
   perform sqlir.create_index_schemas(replacement, replacement_store);
   execute format('alter schema %1$I owner to %3$s; alter schema %2$I owner to %3$s', replacement, replacement_store, owner);
   perform sqlir.run_as_owner(replacement, script, target.path, target.source);
