@@ -1,10 +1,11 @@
 """Dumps, restores, and upgrades of PostgreSQL and of sqlir."""
 
 import itertools
+import re
 
 import pytest
 from indexing import TABLE_D, R, create_index, found, problems, search
-from operating import health, own_server, run_program, session
+from operating import health, own_server, run_program, session, value
 
 _numbers = itertools.count()
 
@@ -60,6 +61,27 @@ def test_dump_and_restore(server, target, tmp_path, format):
         left = [id for (id,) in db.execute("select id from p where body ~ 'red|ant' order by id")]
         assert (found(db, "red ant", "parts"), health(db, "parts")) == (left, "ok")
         assert len(left) < 302
+
+
+def test_lz4_is_used_where_it_exists_and_no_dump_needs_it(server, target):
+    long_text = "(select string_agg('word' || n % 50, ' ') from generate_series(1, 2000) n)"
+    with session(target) as db:
+        db.execute(f"create table d (id int primary key, body text); insert into d values (1, {long_text})")
+        create_index(target)
+        methods = value(db, "select enumvals from pg_settings where name = 'default_toast_compression'")
+        best = "lz4" if "lz4" in methods else "pglz"
+        for users_choice in methods:
+            with db.transaction():
+                db.execute(f"set local default_toast_compression = {users_choice}; set constraints all immediate")
+                db.execute(f"insert into d select max(id) + 1, {long_text} from d")
+                assert value(db, "show default_toast_compression") == users_choice
+        db.execute(f"insert into d select n, {long_text} from generate_series(10, 40) n")
+        db.execute(f"insert into d values (50, {long_text})")
+        for table in ("forward", "pending"):
+            used = f"select array_agg(distinct pg_column_compression(terms)) from sqlir_store_ix.{table}"
+            assert value(db, used) == [best]
+    dump = run_program(server, "pg_dump", "--schema-only", target).decode()
+    assert not re.search(r"\bCOMPRESSION\b|SET default_toast_compression TO '?lz4", dump)
 
 
 def test_a_backup_role_needs_bypassrls_only_once_there_are_policies(server, target):

@@ -54,7 +54,7 @@ end
 -- Appends the changes in a cursor over source_versions, and asks for as much upkeep as they cost. Here a `version` is
 -- no xmin: it flags a change to filter columns alone, whose terms the index has already (write/triggers.sql).
 create function {{ store }}.append(changes refcursor) returns void
-language plpgsql as {% filter body %}
+language plpgsql {{ w.own_compression() }} as {% filter body %}
 declare
   stemmer constant regdictionary := sqlir.stemmer({{ analyzer }});
   stop_list constant text[] := sqlir.stop_list({{ stop_words }}, {{ analyzer }});
@@ -77,6 +77,7 @@ if batch_bytes <= {{ little_bytes }} and cardinality(batch) < {{ flush_entries }
   {% filter indent(2) %}{% call append_all() %}unnest(batch) e, {{ store }}.analyze_row(e, stemmer, stop_list) a{% endcall %}{% endfilter %};
   continue;
 end if;
+perform sqlir.prefer_lz4();
 -- Enough new rows of one scope and partition become a segment at once, and are never written to the buffer.
 is_direct := cardinality(batch) >= {{ flush_entries }} or batch_bytes >= {{ flush_bytes }};
 if is_direct then

@@ -43,7 +43,7 @@ end
 -- Replaces all segments by those of the source as it is now.
 create function {{ store }}.build() returns void
 language plpgsql
-{{ w.bulk_settings() }} set row_security = off
+{{ w.bulk_settings() }} set row_security = off {{ w.own_compression() }}
 as {% filter body %}
 declare
   is_first constant boolean := (select s.analyzer_fingerprint is null from {{ store }}.state s);
@@ -53,6 +53,7 @@ declare
   term_count bigint;
 begin
   perform {{ store }}.stop_upkeep();
+  perform sqlir.prefer_lz4();
   truncate {{ store }}.staged;
   insert into {{ store }}.staged select * from {{ store }}.analyze_source(
     exists (select from {{ store }}.source_versions offset {{ batch_rows }}) and not exists (

@@ -10,12 +10,13 @@
 -- Tells what it has spent.
 create function {{ store }}.write_small_segment(entries {{ store }}.pending[], cancelled bigint[]) returns bigint
 language plpgsql
-{{ w.bulk_settings() }}
+{{ w.bulk_settings() }} {{ w.own_compression() }}
 as {% filter body %}
 declare
   new_segment constant int := {{ store }}.next_segment(true);
   seg {{ store }}.segments;
 begin
+  perform sqlir.prefer_lz4();
   seg.id := new_segment;
   -- Words are summed over cancelled entries too: the opposite entry has none if it is from a change to a filter column.
   {% filter indent(2) %}{% call w.write_words() %}

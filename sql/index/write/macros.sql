@@ -141,6 +141,11 @@ from (
 ) summed
 {%- endmacro %}
 
+{# For a function that stores long values. It calls sqlir.prefer_lz4, whose choice this clause takes back on return. #}
+{% macro own_compression() -%}
+set default_toast_compression = pglz
+{%- endmacro %}
+
 {# Merges sort and group whole segments. #}
 {% macro bulk_settings() -%}
 set search_path = pg_catalog, pg_temp set work_mem = '32MB'

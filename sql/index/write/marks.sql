@@ -61,7 +61,7 @@ end
 
 -- Indexes about `budget` of the marked rows, and tells what it has spent. The caller has the turn for marks.
 create function {{ store }}.index_marked(budget bigint) returns bigint
-language plpgsql set row_security = off as {% filter body %}
+language plpgsql set row_security = off {{ w.own_compression() }} as {% filter body %}
 declare
   most constant int := least(budget / {{ marked_row_cost }} + 1, {{ most_marked }});
   mark {{ store }}.marks;
@@ -101,6 +101,7 @@ begin
     update {{ store }}.marks k set {{ m.each(keys, "@ = (wanted[taken]).@") }} where k.id = mark.id;
   end if;
 
+  perform sqlir.prefer_lz4();
   with wanted_keys as (
     select {{ m.each(keys, "k.@") }} from unnest(wanted) k union select * from {{ store }}.deleted_keys(mark.partition)
   ),

@@ -137,7 +137,7 @@ end
 
 -- Takes one step of a job that the caller has locked, and tells its cost: 0 if the job must wait.
 create function {{ store }}.step(job {{ store }}.jobs, budget bigint) returns bigint
-language plpgsql as {% filter body %}
+language plpgsql {{ w.own_compression() }} as {% filter body %}
 declare
   phases constant text[] := array[{{ phases | map("literal") | join(", ") }}];
   seg constant {{ store }}.segments := job.output;
@@ -152,6 +152,7 @@ begin
     update {{ store }}.jobs j set inputs = array[j.id], phase = 'sweep' where j.id = job.id;
     return {{ statement_cost }};
   end if;
+  perform sqlir.prefer_lz4();
   case job.phase
   when 'postings' then
     next_cursor := case when {{ m.is_small("job.inputs[1]") }} then {{ store }}.merge_buckets(job, seg, budget) else {{ store }}.merge_lists(job, seg, budget) end;

@@ -83,19 +83,15 @@ $$;
 create or replace function sqlir.tune_tables(store regnamespace) returns void
 language plpgsql set search_path = pg_catalog, pg_temp as $$
 declare
-  has_lz4 constant boolean := (select 'lz4' = any (enumvals) from pg_settings s where s.name = 'default_toast_compression');
   a record;
 begin
   for a in
-    select c.oid::regclass as relation, attname, attstorage
+    select c.oid::regclass as relation, attname
     from pg_class c join pg_attribute on attrelid = c.oid and attnum > 0
     where c.relnamespace = store and c.relkind = 'r'
   loop
     -- EXPLAIN would show hidden terms through the planner's statistics, and no plan of ours needs them.
     execute format('alter table %s alter %I set statistics 0', a.relation, a.attname);
-    if has_lz4 and a.attstorage = 'x' then
-      execute format('alter table %s alter %I set compression lz4', a.relation, a.attname);
-    end if;
   end loop;
 end
 $$;
