@@ -23,6 +23,8 @@ _POLICIES = {
 }
 _CALLS = {
     "bm25": "select * from ix.bm25(%(q)s, top => 10)",
+    "search": "select * from ix.search(%(q)s, top => 10)",
+    "match": "select * from ix.match(%(q)s, top => 10)",
     "count": "select ix.count(%(q)s)",
     "facets": "select * from ix.facets(%(q)s, 'kind')",
     "prefix": "select * from ix.bm25(left(%(q)s, 4) || '*', top => 10)",

@@ -233,6 +233,16 @@ def test_no_visible_document_is_read(db, reader, condition, most_rows):
             assert (rows <= most_rows, documents) == (True, 0)
 
 
+def test_a_rare_combination_of_frequent_values(db, url, reader):
+    db.execute("alter table d add a int, add b int")
+    db.execute("insert into d (id, body, a, b) select n, 'ant', n % 2, n % 2 from generate_series(100, 6000) n")
+    db.execute("update d set b = 1 - a where id in (2345, 4322)")
+    create_index(url, "wide", filters=["a", "b"])
+    db.execute(f"grant usage on schema wide to {reader.name}; create policy p on d using (a <> b)")
+    with session(reader.url) as theirs:
+        assert found(theirs, "ant", "wide") == [2345, 4322]
+
+
 def test_more_combinations_than_a_filter_may_have(db, url, reader):
     db.execute("alter table d add a int, add b int, add c int")
     create_index(url, "wide", filters=["a", "b", "c"])

@@ -170,15 +170,19 @@ begin
 end
 {% endfilter %};
 
+{% set each_value %}
+(select b.samples, b.docs[b.offsets[v.place] + 1:b.offsets[v.place + 1]] as docs, {{ f.bits }} as bits
+ from {{ ix }}._filter_bins b, lateral (select generate_series(1, cardinality(b.offsets) - 1) as place) v
+ where {{ f.of_column("b") }})
+{%- endset %}
 -- One document of `live` for each combination of values that those have in the columns `filters`. Null if there may be
 -- more than `most`, or if a column holds arrays.
 create function {{ ix }}._filter_witnesses(the_segment int, size int, filters int[], live varbit, most int) returns int[]
 language plpgsql stable as {% filter body %}
 declare
   the_filter constant int := filters[1];
-  ordinals int[];
-  witnesses int[];
-  ordinal int;
+  witnesses int[] := '{}';
+  part record;
   within int[];
 begin
   if size = 0 then
@@ -187,23 +191,20 @@ begin
     return null;
   end if;
   live := sqlir.fetched(live, size);
-  select array_agg(w.ordinal), coalesce(array_agg(w.doc), '{}') into ordinals, witnesses
-  from (
-    select b.first_ordinal + v.place - 1 as ordinal, coalesce(
-      (select l.doc from (select unnest(coalesce(b.samples, b.docs[b.offsets[v.place] + 1:b.offsets[v.place + 1]])) as doc) l
-       where live is null or get_bit(live, l.doc) = 1 limit 1),
-      (sqlir.to_docs({{ f.bits }} & live))[1]) as doc
-    from {{ ix }}._filter_bins b, lateral (select generate_series(1, cardinality(b.offsets) - 1) as place) v
-    where {{ f.of_column("b") }}
-    offset 0
-  ) w
-  where w.doc is not null;
-  if cardinality(filters) > 1 and ordinals is not null then
-    witnesses := '{}';
-    foreach ordinal in array ordinals loop
-      within := {{ ix }}._filter_witnesses(the_segment, size, filters[2:],
-        sqlir.narrow(live, ({{ ix }}._documents_with(the_segment, size, the_filter, int4multirange(int4range(ordinal, ordinal + 1)))).bits),
-        most);
+  if cardinality(filters) = 1 then
+    select coalesce(array_agg(w.doc), '{}') into witnesses
+    from (
+      select coalesce(
+        (select l.doc from (select unnest(coalesce(v.samples, v.docs)) as doc) l where live is null or get_bit(live, l.doc) = 1 limit 1),
+        sqlir.first_doc(v.bits & live)) as doc
+      from {{ each_value }} v
+      offset 0
+    ) w
+    where w.doc is not null;
+  else
+    for part in select sqlir.narrow(live, coalesce(sqlir.fetched(v.bits, size), sqlir.to_bits(v.docs, size))) as bits from {{ each_value }} v loop
+      continue when bit_count(part.bits) = 0;
+      within := {{ ix }}._filter_witnesses(the_segment, size, filters[2:], part.bits, most);
       witnesses := witnesses || within;
       if within is null or cardinality(witnesses) > most then
         return null;

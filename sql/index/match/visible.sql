@@ -28,10 +28,7 @@ begin
     coalesce(array_agg(l) filter (where l.terms like any (patterns)), '{}')
   into stats.documents, stats.bytes, stats.tokens, q.buffered
   from unnest(q.buffered) l;
-  select stats.documents + coalesce(sum(bit_count(s.mask)), 0),
-    array[{{ m.each(fields, "stats.tokens[@] + coalesce(sum(sqlir.masked_length(s.mask, l.starts, l.lengths_@)), 0)", ",\n      ") }}]
-  into stats.documents, stats.tokens
-  from (select unnest(q.segments) as id, unnest(q.masks) as mask) s, {{ ix }}._lengths_of(s.id) l;
+  stats.documents := stats.documents + (select coalesce(sum(bit_count(mask)), 0) from unnest(q.masks) mask);
   -- Where the key has lost its unique index, a hidden row can share it with a visible one.
   if stats.documents > (visible -> 'most')::float8 then
     perform sqlir.decline();
@@ -43,6 +40,9 @@ begin
   end if;
 
   if counts_terms then
+    select array[{{ m.each(fields, "stats.tokens[@] + coalesce(sum(sqlir.masked_length(s.mask, l.starts, l.lengths_@)), 0)", ",\n      ") }}]
+    into stats.tokens
+    from (select unnest(q.segments) as id, unnest(q.masks) as mask) s, {{ ix }}._lengths_of(s.id) l;
     for counted in
       select t.clause, array_agg(t.term) as terms from (select unnest(asked.terms) as term, unnest(asked.term_clauses) as clause) t group by t.clause
     loop

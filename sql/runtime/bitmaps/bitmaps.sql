@@ -69,6 +69,17 @@ begin
 end
 $$;
 
+-- The first set bit, or null. position() is slow on bits, so the empty bytes are skipped first.
+create or replace function sqlir.first_doc(bits varbit) returns int
+language plpgsql immutable strict parallel safe as $$
+declare
+  bytes constant bytea := substr(varbit_send(bits), 5);
+  skipped constant int := 8 * (length(bytes) - length(ltrim(bytes, decode('00', 'hex'))));
+begin
+  return skipped + nullif(position(B'1' in substring(bits from skipped + 1 for 8)), 0) - 1;
+end
+$$;
+
 -- Those of `docs` whose bit is set. As a column of an outer query, the bitmap is quicker to read than as a variable.
 create or replace function sqlir.in_bitmap(docs int[], bits varbit) returns int[]
 language plpgsql immutable parallel safe as $$
