@@ -38,7 +38,8 @@ def main() -> None:
         bench = Bench(server, stack, options.rows, options.queries, options.seed, peers=not options.stock)
         version = (server.data / "PG_VERSION").read_text().strip()
         print(f"PostgreSQL {version}, {os.cpu_count()} cores, {sum(1 for _ in bench.lines()):,} passages")
-        for name in options.only or [name for name in names if name not in _ON_REQUEST]:
+        chosen = options.only or [name for name in names if name not in _ON_REQUEST]
+        for name in sorted(chosen, key=lambda name: name == "restart"):  # It ends every session.
             importlib.import_module(f"bench.suites.{name}").run(bench)
 
 

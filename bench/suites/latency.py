@@ -1,4 +1,4 @@
-"""Fixed costs: a small table, a new connection, and the command line."""
+"""Fixed costs: a small table, no match, a new connection, and the command line."""
 
 import subprocess
 import sys
@@ -7,12 +7,15 @@ import psycopg
 
 from bench.harness import Bench
 from bench.systems import GIN, SQLIR, SYSTEMS
-from bench.timing import compare, measure, seconds, table
+from bench.timing import compare, measure, seconds, statement, table
 
 
 def run(bench: Bench) -> None:
     small = {system: bench.build(system, bench.lines(1000)) for system in (SQLIR, GIN)}
     compare("Top 10 in 1,000 rows", {s: bench.ranking(s, database=small[s]) for s in small}, bench.queries)
+
+    nothing = {"the round trip": statement(bench.indexed(SQLIR).db, "select %(q)s::text")}
+    compare("A search with no match", nothing | {s: bench.ranking(s) for s in bench.systems}, {"": ["zzqqx"] * 500})
 
     rows = []
     for label, queries in bench.queries.items():

@@ -1,5 +1,6 @@
 """What writes cost, and what they do to searches."""
 
+import contextlib
 import itertools
 import multiprocessing
 import time
@@ -15,14 +16,14 @@ from bench.timing import compare, seconds, table
 
 _WRITES = 20_000
 _BULK_ROWS = 1000
-_STEADY_WRITES_PER_SECOND = 200
+STEADY_WRITES_PER_SECOND = 200
 
 Rows = Sequence[tuple[int, str]]
 
 
 def run(bench: Bench) -> None:
     writes = min(_WRITES, bench.rows or _WRITES)
-    rows = _new_rows(bench)
+    rows = new_rows(bench)
     copies = {system: bench.copy(system) for system in (SQLIR, GIN)}
     fresh, written = bench.ranking(SQLIR), bench.ranking(SQLIR, database=copies[SQLIR])
 
@@ -44,23 +45,27 @@ def run(bench: Bench) -> None:
     bench.drop(changed)
 
     busy = bench.copy(SQLIR)
-    stop = multiprocessing.Event()
-    writer = multiprocessing.Process(
-        target=_write_steadily, args=(busy.url, list(itertools.islice(rows, writes)), stop)
-    )
-    writer.start()
-    try:
+    with steady_writer(busy.url, list(itertools.islice(rows, writes))):
         # The writer runs throughout, so both searches share the machine with it.
         systems = {"idle": bench.ranking(SQLIR), "busy": bench.ranking(SQLIR, database=busy)}
         thrice = {label: queries * 3 for label, queries in bench.queries.items()}
-        compare(f"Top 10 during {_STEADY_WRITES_PER_SECOND} inserts, updates and deletes a second", systems, thrice)
-    finally:
-        stop.set()
-        writer.join()
+        compare(f"Top 10 during {STEADY_WRITES_PER_SECOND} inserts, updates and deletes a second", systems, thrice)
     bench.drop(busy)
 
 
-def _new_rows(bench: Bench) -> Iterator[tuple[int, str]]:
+@contextlib.contextmanager
+def steady_writer(url: str, rows: Rows) -> Iterator[None]:
+    stop = multiprocessing.Event()
+    writer = multiprocessing.Process(target=_write_steadily, args=(url, rows, stop))
+    writer.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        writer.join()
+
+
+def new_rows(bench: Bench) -> Iterator[tuple[int, str]]:
     bodies = [line.decode().rstrip("\n").split("\t")[2] for line in bench.lines()]
     return zip(itertools.count(10**8), itertools.cycle(bodies))
 
@@ -103,6 +108,6 @@ def _write_steadily(url: str, rows: Rows, stop: Event) -> None:
     with psycopg.connect(url, autocommit=True) as db:
         start = time.monotonic()
         for step, (key, body) in enumerate(rows):
-            if stop.wait(start + step / _STEADY_WRITES_PER_SECOND - time.monotonic()):
+            if stop.wait(start + step / STEADY_WRITES_PER_SECOND - time.monotonic()):
                 return
             _mixed_write(db, step, key, body)
