@@ -133,6 +133,11 @@ coalesce({{ row }}.sparse_bits, {{ row }}.dense_bits)
 {{ terms if fields | length == 1 else "split_part(" ~ terms ~ ", E'\\t', " ~ field ~ ")" }}
 {%- endmacro %}
 
+{# The stored terms of the document `l` in which a leaf of a program looks. #}
+{% macro terms_searched_by(step) -%}
+{{ "l.terms" if fields | length == 1 else "case " ~ step ~ ".field when 0 then l.terms else " ~ field_terms("l.terms", step ~ ".field") ~ " end" }}
+{%- endmacro %}
+
 {# What `entries` come to once opposite ones cancel, as rows (fate, id):
    'added'      an entry that is a live document
    'removed'    a stored document that an entry deletes

@@ -36,7 +36,6 @@ EXCEPTIONS = {
     ("index/access/tokens.sql", "index/match"),  # The owner repeats a caller's search.
     ("index/format/source.sql", "index/related"),  # Related tables add a view and tables.
     ("index/format/tables.sql", "index/related"),
-    ("index/match/words.sql", "index/features"),  # One or two typed letters stand for their suggestions.
     ("index/write/agreement.sql", "index/check"),  # A restored store is checked.
     ("runtime/lifecycle/dropping.sql", "runtime/groups"),  # `drop` takes a group's name too.
     ("runtime/scatter/answer.sql", "index/access"),  # Fragments of an index's searches.

@@ -146,7 +146,7 @@ def test_a_name_may_be_mistyped(packages, query, name, syntax):
 @pytest.mark.parametrize("name", ["Gone with the Wind", "libssl-dev", "network-manager"])
 @pytest.mark.parametrize("operator", ["or", "and"])
 def test_a_name_stays_in_the_top_five_while_it_is_typed(packages, name, operator):
-    typed = [name[:letters] for letters in range(8, len(name) + 1) if name[letters - 1] != " "]
+    typed = [name[:letters] for letters in range(8, len(name) + 1)]
     assert [query for query in typed if name not in packages(query, syntax="typing", operator=operator)] == []
 
 

@@ -1,5 +1,5 @@
 {% import "index/macros.sql" as m with context %}
-{% set searched = "l.terms" if fields | length == 1 else "case step.field when 0 then l.terms else " ~ m.field_terms("l.terms", "step.field") ~ " end" %}
+{% set searched = m.terms_searched_by("step") %}
 -- Which documents match: the query's program run over bitmaps, one segment at a time.
 
 -- The documents that hold any of `terms`, in `field` unless that is 0.
@@ -122,6 +122,7 @@ begin
   return (
     select string_agg(case
       when step.kind = 'phrase' then sqlir.has_phrase({{ searched }}, phrase)
+      when step.kind = 'begun' then sqlir.has_begun({{ searched }}, step.terms[1], step.terms[2:])
       when cardinality(step.terms) = 1 then strpos(sqlir.as_indexed({{ searched }}), ' ' || step.terms[1] || ' ') > 0
       else exists (select from (select unnest(sqlir.indexed_terms({{ searched }})) as term) t where is_sought ? t.term)
     end::int::text, '')::varbit
@@ -143,6 +144,9 @@ declare
   matches record;
   step sqlir.clause;
   stack varbit[];
+  leaves varbit[];
+  leaf int;
+  unchecked int[];
   depth int;
 begin
   if size = 0 or bit_count(mask) = 0 then
@@ -164,23 +168,39 @@ begin
     return;
   end if;
 
-  depth := 0;
-  foreach step in array program loop
-    if step.arity > 0 then
-      stack[depth - step.arity + 1] := sqlir.combine(step, stack, depth);
-    elsif step.kind = 'all' then
-      stack[depth + 1] := ~sqlir.no_bits(size);
-    elsif place = 0 then
-      stack[depth + 1] := {{ ix }}._buffered_bits(q, step);
-    elsif step.kind = 'phrase' then
-      matches := {{ ix }}._phrase_documents(q.segments[place], size, step, mask, most_to_read);
-      stack[depth + 1] := coalesce(matches.bits, sqlir.to_bits(matches.docs, size));
-      unconfirmed := greatest(unconfirmed, bit_count(matches.bits));
-    else
-      stack[depth + 1] := {{ ix }}._term_bits(q.segments[place], size, step.terms, step.field);
-    end if;
-    depth := depth - step.arity + 1;
+  unchecked := case when place > 0 then sqlir.begun_steps(program) else '{}' end;
+  -- An unfinished word first passes every document. It is checked on those that then match, and the program runs again.
+  loop
+    depth := 0;
+    for i in 1..cardinality(program) loop
+      step := program[i];
+      if step.arity > 0 then
+        stack[depth - step.arity + 1] := sqlir.combine(step, stack, depth);
+      elsif leaves[i] is not null then
+        stack[depth + 1] := leaves[i];
+      elsif step.kind = 'all' or step.kind = 'begun' and place > 0 then
+        stack[depth + 1] := ~sqlir.no_bits(size);
+      elsif place = 0 then
+        stack[depth + 1] := {{ ix }}._buffered_bits(q, step);
+      elsif step.kind = 'phrase' then
+        matches := {{ ix }}._phrase_documents(q.segments[place], size, step, mask, most_to_read);
+        stack[depth + 1] := coalesce(matches.bits, sqlir.to_bits(matches.docs, size));
+        unconfirmed := greatest(unconfirmed, bit_count(matches.bits));
+      else
+        stack[depth + 1] := {{ ix }}._term_bits(q.segments[place], size, step.terms, step.field);
+      end if;
+      depth := depth - step.arity + 1;
+      if unchecked <> '{}' and step.arity = 0 then
+        leaves[i] := stack[depth];
+      end if;
+    end loop;
+    bits := sqlir.narrow(mask, stack[1]);
+    exit when unchecked = '{}' or bit_count(bits) = 0;
+    foreach leaf in array unchecked loop
+      leaves[leaf] := {{ ix }}._begun_bits(q.segments[place], size, program[leaf], bits, most_to_read);
+      unconfirmed := case when leaves[leaf] is null then greatest(unconfirmed, bit_count(bits)) else unconfirmed end;
+    end loop;
+    unchecked := '{}';
   end loop;
-  bits := sqlir.narrow(mask, stack[1]);
 end
 {% endfilter %};

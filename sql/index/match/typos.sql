@@ -30,7 +30,7 @@ begin
     perform set_config('sqlir.visible', visible, true);
     return query
     select w.word, w.term, (unmasked.edits -> (w.word || ' ' || w.term))::int, count(*)
-    from {{ ix }}._visible_words(the_scope, '', sqlir.past(''), '', coalesce(unmasked.terms, '{}')) w
+    from {{ ix }}._visible_words(the_scope, '', sqlir.past(''), '', false, coalesce(unmasked.terms, '{}')) w
     where unmasked.edits -> (w.word || ' ' || w.term) is not null
     group by w.word, w.term;
     return;

@@ -3,8 +3,9 @@
 -- From words as they were written to terms. A word may have a row in each segment and buffered document, and their
 -- signed counts add up. The functions in SQL are inlined.
 
--- A segment's words whose folded form is at least `low`, below `high`, and contains `holding`.
-create function {{ ix }}._stored_words(the_segment int, low text, high text, holding text default '')
+-- A segment's words whose folded form is at least `low`, below `high`, and contains `holding`. With `for_strays`, it may
+-- leave out those whose term begins with `holding`.
+create function {{ ix }}._stored_words(the_segment int, low text, high text, holding text default '', for_strays boolean default false)
 returns table (folded text, word text, term text, count int)
 language sql stable as {% filter body %}
   select w.*
@@ -12,6 +13,7 @@ language sql stable as {% filter body %}
     select {{ v.entries("b") | indent(4) }}
     from {{ v.blocks("_words", "b.segment = the_segment", "low", "high") | indent(4) }} b
     where strpos(coalesce(b.folded, b.words), holding) > 0
+      and (not for_strays or strpos(replace(' ' || b.terms, ' ' || holding, ''), ' ') > 0)
   ) w
   where w.folded >= low collate "C" and w.folded < high collate "C" and strpos(w.folded, holding) > 0
 {% endfilter %};
@@ -39,7 +41,7 @@ language sql stable as {% filter body %}
 -- The same as _words_between, under a mask of the visible documents: see match/visible.sql. The index cannot tell which
 -- documents hold a word, only which hold its term. The rows of those are analysed again. A caller who wants only the words
 -- of some `terms` can say so.
-create function {{ ix }}._visible_words(the_scope {{ scope.type }}, low text, high text, holding text, terms text[] default null)
+create function {{ ix }}._visible_words(the_scope {{ scope.type }}, low text, high text, holding text, for_strays boolean, terms text[] default null)
 returns table (folded text, word text, term text, count int)
 language plpgsql stable as {% filter body %}
 declare
@@ -50,7 +52,8 @@ declare
   ids bigint[];
 begin
   perform set_config('sqlir.visible', '', true);
-  asked.terms := coalesce(terms, array(select distinct w.term from {{ ix }}._words_between(the_scope, low, high, holding) w));
+  asked.terms := coalesce(terms, array(
+    select distinct w.term from {{ ix }}._words_between(the_scope, low, high, holding, for_strays) w where not (for_strays and starts_with(w.term, holding))));
   perform set_config('sqlir.visible', visible, true);
   if asked.terms = '{}' then
     return;
@@ -76,18 +79,18 @@ end
 {% endfilter %};
 
 -- The same as _stored_words, for all of a scope.
-create function {{ ix }}._words_between(the_scope {{ scope.type }}, low text, high text, holding text default '')
+create function {{ ix }}._words_between(the_scope {{ scope.type }}, low text, high text, holding text default '', for_strays boolean default false)
 returns table (folded text, word text, term text, count int)
 language sql stable as {% filter body %}
   select w.*
-  from {{ ix }}._segments s, lateral (select * from {{ ix }}._stored_words(s.id, low, high, holding) offset 0) w
+  from {{ ix }}._segments s, lateral (select * from {{ ix }}._stored_words(s.id, low, high, holding, for_strays) offset 0) w
   where {{ m.in_scope("s", "the_scope") }} and not sqlir.is_masked()
   union all
   select w.*
   from {{ ix }}._unstored_words(the_scope, holding) w
   where w.folded >= low collate "C" and w.folded < high collate "C" and strpos(w.folded, holding) > 0 and not sqlir.is_masked()
   union all
-  select * from {{ ix }}._visible_words(the_scope, low, high, holding) where sqlir.is_masked()
+  select * from {{ ix }}._visible_words(the_scope, low, high, holding, for_strays) where sqlir.is_masked()
 {% endfilter %};
 
 -- The number of a search's matches.
@@ -112,6 +115,7 @@ declare
   expansions jsonb[];
   held constant text[] := sqlir.with_tags(sqlir.terms_in_question(patterns), tag);
   df float8[];
+  commonest record;
 begin
   if held <> '{}' then
     df := (({{ ix }}._collect_statistics({{ ix }}._start(the_scope), sqlir.resolve_terms(held))).stats).df;
@@ -130,19 +134,21 @@ begin
       expansion := case when size > 0 then jsonb_build_object(pattern.terms[1], size) end;
       size := 0;
     elsif kind = 'commonest' then
-      select jsonb_object_agg(s.suggestion, s.count), count(*) into expansion, size
-      from {{ ix }}.suggest(letters, sqlir.commonest_completions(){{ ", the_scope" if index.scope }}) s;
+      commonest := {{ ix }}._commonest_words(the_scope, letters, sqlir.completions_to_list());
+      expansion := sqlir.commonest_expansion(
+        commonest.words, commonest.counts, {{ "sqlir.analyzer_of_term(tag, " ~ analyzer ~ ")" if index.language_column else analyzer }}, {{ stop_words }});
+      size := 0;
     elsif kind = 'fuzzy' then
       select jsonb_object_agg(n.term, n.count), count(*) into expansion, size
       from (select n.term collate "C", sum(n.count) as count from {{ ix }}._near_words(the_scope, letters, pattern.distance) n group by 1) n;
     else
       low := sqlir.lowest_word(pattern);
-      high := sqlir.past(case kind when 'prefix' then letters else '' end);
+      high := sqlir.past_words(pattern);
       select jsonb_object_agg(w.term, w.count), count(*) into expansion, size
       from (
         select w.term collate "C", sum(w.count) as count
-        from {{ ix }}._words_between(the_scope, low, high, letters) w
-        where not sqlir.is_hashed(w.word) and sqlir.fits_pattern(w.folded, kind, letters)
+        from {{ ix }}._words_between(the_scope, low, high, letters, kind = 'stray') w
+        where not (kind = 'stray' and starts_with(w.term, letters)) and not sqlir.is_hashed(w.word) and sqlir.fits_pattern(w.folded, kind, letters)
 {% if index.analyzer != "whitespace" %}
           -- Unless the letters span a joiner, one of a compound's own words has them.
           and not (sqlir.has_joiner(w.word) and sqlir.fits_pattern(w.word, kind, letters))

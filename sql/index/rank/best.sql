@@ -85,6 +85,7 @@ declare
   deeper float8 := 1;
   depth float8;
   most_to_read bigint;
+  with_terms record;
 {% if filters %}
   kept sqlir.scored;
 {% endif %}
@@ -96,6 +97,19 @@ begin
     return;
   end if;
   top := case when top < stats.documents then top end;
+  if asked.matches_termless then
+    -- A row without any term scores 0, so such rows count only if too few others match.
+    if scorer.can_prune and top is not null and not is_cosine and scorer.boosts is null then
+      ranking.asked.matches_termless := false;
+      with_terms := {{ ix }}._best_matches(ranking, top, filter, among);
+      best := with_terms.best;
+      buffered := with_terms.buffered;
+      if (select count(*) from unnest(best.scores) score where score > 0) >= top then
+        return;
+      end if;
+    end if;
+    scorer.can_prune := false;
+  end if;
   if among is null and asked.program is null and not is_cosine and not uses_columns then
     best := {{ ix }}._best_documents(admitted, asked, stats, scorer, top);
     buffered := admitted.buffered;
@@ -122,7 +136,9 @@ begin
     elsif q.segments is null or q.unconfirmed <= {{ documents_per_place }} * (2 * depth + 10 * deeper) then
       most_to_read := {{ documents_per_place }} * (2 * depth + 10 * deeper)
         + {{ ranking_cost }} / ({{ document_cost }} + sqlir.total(stats.tokens) / greatest(stats.documents, 1));
-      q := {{ ix }}._restrict(admitted, asked.program, most_to_read, case when not asked.has_multi_term then {{ few_matches }} end);
+      q := {{ ix }}._restrict(
+        admitted, asked.program, case when not asked.matches_termless then most_to_read end,
+        case when not asked.has_multi_term then {{ few_matches }} end);
     end if;
     buffered := q.buffered;
     if scorer.clauses = '{}' and not uses_columns then

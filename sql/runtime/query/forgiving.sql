@@ -2,10 +2,8 @@
 --
 -- These functions cannot read an index. They work from the `expansions` that it has given so far, and where one is
 -- missing they give its pattern instead of a token. The index expands those and asks again, so that only words which
--- no row holds cost a search for typos. Two kinds of pattern are theirs alone:
---
---   held       a term or a phrase; its expansion is empty if no row has it
---   commonest  some letters; its expansion has their commonest completions, as words
+-- no row holds cost a search for typos. One kind of pattern is theirs alone: `held`, a term or a phrase, whose
+-- expansion is empty if no row has it.
 {# Shorter words are near too many others. #}
 {% set letters_to_correct = 3 %}
 {# Few words are within two edits of one so long, and the nearest need not be the one that was meant. #}
@@ -14,12 +12,6 @@
 {% set few_letters = 2 %}
 {% set letters_of_a_start = 4 %}
 {% set letters_to_split = 2 %}
-
--- How many completions one or two letters stand for.
-create or replace function sqlir.commonest_completions() returns int
-language sql immutable parallel safe as $$
-  select 8
-$$;
 
 -- What an index first passes to sqlir.parse.
 create or replace function sqlir.first_expansions(syntax text) returns jsonb
@@ -69,11 +61,6 @@ language sql stable parallel safe as $$
   select nullif(expansions -> sqlir.pattern_key(question), '{}')
 $$;
 
-create or replace function sqlir.finds_counted_term(question sqlir.clause, expansions jsonb) returns boolean
-language sql stable parallel safe as $$
-  select (sqlir.answer(question, expansions) @? '$.keyvalue() ? (@.key like_regex "^[^A-Z]")') is true
-$$;
-
 -- The tokens of (one OR other OR ...), under the field and boost of `typed`. A group among them is one alternative.
 create or replace function sqlir.any_of(typed sqlir.clause, alternatives sqlir.clause[]) returns sqlir.clause[]
 language plpgsql immutable parallel safe as $$
@@ -101,7 +88,7 @@ language plpgsql stable parallel safe as $$
 declare
   folded constant text := sqlir.fold(word, analyzer);
   most_edits constant int := case when length(word) >= {{ letters_to_correct }} then sqlir.usual_edits(word) else 0 end;
-  completions constant sqlir.clause := sqlir.question('prefix', array[folded]);
+  completions constant sqlir.clause := sqlir.question('commonest', array[folded]);
   questions sqlir.clause[] := array[completions];
   near sqlir.clause;
   halves sqlir.clause[];
@@ -132,7 +119,7 @@ begin
   questions := sqlir.open_questions(questions || halves, expansions);
   if questions is not null then
     return questions;
-  elsif sqlir.finds_counted_term(completions, expansions) then
+  elsif sqlir.answer(completions, expansions) is not null then
     guesses := guesses || sqlir.token('prefix', array[word]);
   end if;
 
@@ -221,49 +208,21 @@ end
 $$;
 
 -- In place of sqlir.doubt for the word that is being typed: nothing while it is short and has completions, as most
--- short words are near it. Or a question; or NULL if it is in doubt like any other.
-create or replace function sqlir.wait_for_more(compounds text, is_alone boolean, analyzer text, expansions jsonb)
+-- short words are near it. Or questions; or NULL if it is in doubt like any other.
+create or replace function sqlir.wait_for_more(compounds text, is_short boolean, analyzer text, expansions jsonb)
 returns sqlir.clause[]
 language plpgsql stable parallel safe as $$
 declare
-  question constant sqlir.clause := sqlir.question('prefix', array[sqlir.fold(compounds, analyzer)]);
+  letters constant text[] := array[sqlir.fold(compounds, analyzer)];
+  questions constant sqlir.clause[] := array[sqlir.question('commonest', letters), sqlir.question('stray', letters)];
 begin
   return case
     when length(compounds) > {{ letters_of_a_start }} or strpos(compounds, ' ') > 0 or sqlir.has_joiner(compounds) then null
-    when is_alone and length(compounds) <= {{ few_letters }} then '{}'
-    when not expansions ? sqlir.pattern_key(question) then array[question]
-    when sqlir.answer(question, expansions) is not null then '{}'
+    when is_short then '{}'
+    else coalesce(
+      sqlir.open_questions(questions, expansions),
+      case when coalesce(sqlir.answer(questions[1], expansions), sqlir.answer(questions[2], expansions)) is not null then '{}'::sqlir.clause[] end)
   end;
-end
-$$;
-
--- What the word that is being typed may become. Or questions.
-create or replace function sqlir.continuations(compounds text, is_alone boolean, is_needed boolean, analyzer text, expansions jsonb)
-returns sqlir.clause[]
-language plpgsql stable parallel safe as $$
-declare
-  words constant text[] := sqlir.words_of(compounds, sqlir.seam(), analyzer);
-  is_short constant boolean := is_alone and length(compounds) <= {{ few_letters }};
-  question constant sqlir.clause := sqlir.question(case when is_short then 'commonest' else 'prefix' end, array[sqlir.fold(words[1], analyzer)]);
-  stop_terms text[];
-begin
-  if cardinality(words) > 1 or sqlir.has_pairs(compounds) or not (is_short or is_needed) then
-    return array[sqlir.token('prefix', array[compounds])];
-  elsif not expansions ? sqlir.pattern_key(question) then
-    return array[question];
-  elsif is_short then
-    return array(
-      select sqlir.token('word', array[c.word])
-      from (
-        select e.key as word from jsonb_each(sqlir.answer(question, expansions)) e
-        order by e.value desc, e.key collate "C"
-        limit sqlir.commonest_completions()
-      ) c
-      where c.word <> compounds);
-  end if;
-  -- It may become a stop word, and a row must not leave the list meanwhile.
-  stop_terms := array(select c.term from jsonb_object_keys(sqlir.answer(question, expansions)) c (term) where sqlir.is_hidden(c.term));
-  return sqlir.token('prefix', array[compounds]) || case when stop_terms <> '{}' then array[sqlir.token('pool', stop_terms)] end;
 end
 $$;
 
@@ -311,6 +270,7 @@ language plpgsql stable parallel safe as $$
 declare
   words constant text[] := sqlir.included_words(tokens, analyzer);
   typed_last int;
+  is_short constant boolean := cardinality(tokens) = 1 and length(words[1]) <= {{ few_letters }};
   terms text[];
   joined sqlir.clause[];  -- for each token, the question or the token for it and the next as one word
   joined_term text;
@@ -342,16 +302,16 @@ begin
     alternatives := '{}';
     if words[i] is not null and (i = typed_last or sqlir.is_hidden(terms[i]) is not true) then
       alternatives := array_remove(array[joined[i - 1], joined[i]], null) || coalesce(
-        case when i = typed_last then sqlir.wait_for_more(words[i], cardinality(tokens) = 1, analyzer, expansions) end,
+        case when i = typed_last then sqlir.wait_for_more(words[i], is_short, analyzer, expansions) end,
         sqlir.doubt(words[i], analyzer, stemmer, stop_list, expansions));
       if i = typed_last then
         -- A compound that has completions is unfinished rather than unknown.
         if 'prefix' in (select a.kind from unnest(alternatives) a where not sqlir.is_question(a)) then
           alternatives := array(select a from unnest(alternatives) a where a.kind not in ('prefix', 'parts'));
         end if;
-        alternatives := alternatives || sqlir.continuations(
-          words[i], cardinality(tokens) = 1, operator <> 'or' or tokens[i - 1].kind in ('AND', '+') or cardinality(array_remove(words, null)) = 1,
-          analyzer, expansions);
+        -- It may become a stop word, and a row that needs it must not leave the list meanwhile.
+        alternatives := alternatives || sqlir.unfinished_token(
+          words[i], is_short, operator <> 'or' or tokens[i - 1].kind in ('AND', '+') or cardinality(array_remove(words, null)) = 1);
       end if;
     end if;
     if alternatives = '{}' then

@@ -6,7 +6,7 @@ create or replace function sqlir.expansions_in(expansions jsonb, tag text) retur
 language plpgsql stable strict parallel safe as $$
 begin
   return (
-    -- The commonest completions are words, which have no tags.
+    -- The terms of the commonest completions were made without tags.
     select jsonb_object_agg(p.key, case when starts_with(p.key, 'commonest') then p.value else (
       select coalesce(jsonb_object_agg(split_part(t.key, '/', 1), t.value), '{}')
       from jsonb_each(p.value) t
@@ -95,7 +95,7 @@ begin
       program := program || sqlir.any_term(reading);
     else
       foreach step in array reading.program loop
-        step.terms := sqlir.with_tags(step.terms, tag);
+        step.terms := case step.kind when 'begun' then step.terms[1] || sqlir.with_tags(step.terms[2:], tag) else sqlir.with_tags(step.terms, tag) end;
         program := program || step;
       end loop;
     end if;

@@ -35,7 +35,7 @@ language plpgsql stable parallel safe as $$
 declare
   size constant int := cardinality(words);
   -- Pairs are found anywhere in a run, which leaves nothing for a wildcard or a typo to do.
-  is_open_at_end constant boolean := token.kind in ('prefix', 'infix', 'phrase_prefix')
+  is_open_at_end constant boolean := token.kind in ('prefix', 'unfinished', 'infix', 'phrase_prefix')
     and (analyzer = 'whitespace' or not sqlir.has_pairs(words[size]));
   is_open_at_start constant boolean := token.kind in ('suffix', 'infix')
     and (analyzer = 'whitespace' or not sqlir.has_pairs(words[1]));
@@ -56,8 +56,7 @@ begin
     end loop;
     return sqlir.joined(program, 'and', size);
   elsif size = 1 and (is_open_at_start or is_open_at_end) then
-    leaf := sqlir.leaf(token, replace(token.kind, 'phrase_', ''), array[sqlir.fold(words[1], analyzer)], 0);
-    return sqlir.or_stop_word(leaf, terms[1]);
+    return sqlir.wildcard(token, replace(token.kind, 'phrase_', ''), sqlir.fold(words[1], analyzer), terms[1]);
   end if;
 
   -- XR-9* is xr AND 9*.
@@ -75,7 +74,7 @@ begin
     operands := operands + 1;
   end if;
   if is_open_at_end then
-    program := program || sqlir.or_stop_word(sqlir.leaf(token, 'prefix', array[sqlir.fold(words[size], analyzer)], 0), terms[size]);
+    program := program || sqlir.wildcard(token, 'prefix', sqlir.fold(words[size], analyzer), terms[size]);
     operands := operands + 1;
   end if;
   return sqlir.joined(program, 'and', operands);
@@ -89,6 +88,19 @@ language sql immutable parallel safe as $$
     when sqlir.is_hidden(typed_term) then array[leaf, sqlir.leaf(leaf, 'term', array[typed_term], 0), sqlir.operator_step('or', 2)]
     else array[leaf]
   end
+$$;
+
+-- The program for one word with a wildcard, or with an end that is still being typed.
+create or replace function sqlir.wildcard(token sqlir.clause, kind text, letters text, typed_term text) returns sqlir.clause[]
+language plpgsql immutable parallel safe as $$
+declare
+  leaf constant sqlir.clause := case token.kind
+    when 'unfinished' then sqlir.leaf(token, token.kind, array[letters, typed_term], token.distance)
+    else sqlir.leaf(token, kind, array[letters], 0)
+  end;
+begin
+  return sqlir.or_stop_word(leaf, typed_term);
+end
 $$;
 
 create or replace function sqlir.has_counted_term(terms text[]) returns boolean

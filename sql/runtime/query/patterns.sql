@@ -32,6 +32,8 @@ begin
       patterns := patterns || step;
     elsif step.kind in ('prefix', 'suffix', 'infix', 'fuzzy', 'character') then
       patterns := patterns || sqlir.pattern(step.kind, step.terms[1], step.distance);
+    elsif step.kind = 'unfinished' then
+      patterns := patterns || sqlir.unfinished_patterns(step);
     elsif step.kind in ('phrase', 'phrase_prefix') then
       if step.kind = 'phrase_prefix' then
         patterns := patterns || sqlir.pattern('prefix', step.terms[cardinality(step.terms)]);
@@ -60,9 +62,9 @@ $$;
 
 create or replace function sqlir.fits_pattern(word text, kind text, letters text) returns boolean
 language sql immutable parallel safe as $$
-  select case kind
-    when 'prefix' then starts_with(word, letters)
-    when 'suffix' then right(word, length(letters)) = letters
+  select case
+    when kind in ('prefix', 'stray') then starts_with(word, letters)
+    when kind = 'suffix' then right(word, length(letters)) = letters
     else strpos(word, letters) > 0
   end
 $$;
@@ -70,7 +72,13 @@ $$;
 -- No word that a wildcard or a lone character stands for sorts before this.
 create or replace function sqlir.lowest_word(pattern sqlir.clause) returns text
 language sql immutable parallel safe as $$
-  select case pattern.kind when 'prefix' then pattern.terms[1] when 'character' then E'\u0e00' else '!' end
+  select case when pattern.kind in ('prefix', 'stray') then pattern.terms[1] when pattern.kind = 'character' then E'\u0e00' else '!' end
+$$;
+
+-- All of them sort before this.
+create or replace function sqlir.past_words(pattern sqlir.clause) returns text
+language sql immutable parallel safe as $$
+  select sqlir.past(case when pattern.kind in ('prefix', 'stray') then pattern.terms[1] else '' end)
 $$;
 
 create or replace function sqlir.max_expansion() returns int
@@ -82,7 +90,7 @@ $$;
 create or replace function sqlir.count_expansion(leaf sqlir.clause, size bigint, total bigint) returns bigint
 language plpgsql stable parallel safe as $$
 begin
-  if size > {{ max_expansion }} and leaf.kind in ('prefix', 'suffix', 'infix', 'character') then
+  if size > {{ max_expansion }} and leaf.kind in ('prefix', 'stray', 'suffix', 'infix', 'character') then
     raise exception '% stands for more terms than the limit of {{ max_expansion }}: type more of the word', sqlir.pattern_label(leaf)
       using errcode = 'program_limit_exceeded';
   elsif total + size > {{ max_terms }} then

@@ -57,7 +57,7 @@ begin
       when 'or' then true = any (stack[depth - step.arity + 1:depth])
       when 'at_least' then cardinality(array_positions(stack[depth - step.arity + 1:depth], true)) >= step.distance
       when 'not' then not stack[depth]
-      else step.kind = 'all'
+      else step.kind in ('all', 'begun')
     end;
     depth := depth - step.arity + 1;
   end loop;

@@ -24,6 +24,8 @@ begin
   if step.kind = 'term' then
     clauses := array[sqlir.leaf(
       step, case cardinality(step.terms) when 1 then sqlir.shown(step.terms[1]) else sqlir.pool_label(step.terms) end, step.terms, 0)];
+  elsif step.kind = 'unfinished' then
+    return sqlir.unfinished_clauses(step, expansions);
   elsif step.kind not in ('phrase', 'phrase_prefix') then
     clauses := case step.kind
       when 'fuzzy' then sqlir.fuzzy_clauses(step, expansions -> sqlir.pattern_key(step))
@@ -237,7 +239,7 @@ begin
     end if;
     steps := steps || step;
     is_union := is_union and (step.kind = 'or' or step.kind = 'term' and step.scores);
-    may_lack_terms := may_lack_terms or step.kind in ('not', 'all');
+    may_lack_terms := may_lack_terms or step.kind in ('not', 'all', 'begun');
   end loop;
 
   if not is_union then

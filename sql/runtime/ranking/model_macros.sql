@@ -134,7 +134,7 @@ begin
   scorer.bm25 := array[param_k1, param_b, stat_avgdl];
 {% endif %}
 {% if scoring.model.monotone %}
-  scorer.can_prune := scorer.required is null and not asked.matches_termless;
+  scorer.can_prune := scorer.required is null{{ " and not asked.matches_termless" if scoring.is_smoothed }};
 {% endif %}
 {% for statistic in ("bytes", "max_tf") if statistic in scoring.variables %}
   scorer.needs_{{ statistic }} := {{ scoring.needs(statistic) }};

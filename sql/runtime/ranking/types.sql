@@ -39,7 +39,7 @@ create type sqlir.scorer as (
   required int[],  -- those without which a row has probability 0
   has_multi_term boolean,  -- a document may have several hits of one clause, whose tfs add up
   rounding_unit float8,  -- see sqlir.rounding_unit
-  can_prune boolean,  -- the model is monotone, no clause is required, and every match holds a term
+  can_prune boolean,  -- the model is monotone, no clause is required, and a match that holds no term scores 0
   needs_bytes boolean,
   needs_max_tf boolean,
   bm25 float8[],  -- k1, b and avgdl, if the formula is BM25's

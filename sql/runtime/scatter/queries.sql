@@ -11,15 +11,24 @@ language sql immutable parallel safe as $$
   ) s
 $$;
 
--- Each member lists its own terms for the patterns, and their counts add up.
+-- Each member lists its own terms for the patterns, and their counts add up. The commonest completions are those of all.
 create or replace function sqlir.pooled_expansions(pool sqlir.pool, patterns sqlir.clause[]) returns jsonb
 language plpgsql stable as $$
 declare
   request sqlir.request;
+  expansions jsonb;
 begin
+  select jsonb_object_agg(
+    sqlir.pattern_key(p), sqlir.commonest_expansion(c.words, c.counts, pool.members[1].analyzer, nullif(pool.members[1].stop_words, '{}')))
+  into expansions
+  from unnest(array(select p from unnest(patterns) p where p.kind = 'commonest')) p,
+    lateral (select array_agg(c.suggestion), array_agg(c.count) from sqlir.commonest_completions(pool, p.terms[1], sqlir.completions_to_list()) c) c (words, counts);
   request.step := 'expansions';
-  request.patterns := patterns;
-  return (
+  request.patterns := array(select p from unnest(patterns) p where p.kind <> 'commonest');
+  if request.patterns = '{}' then
+    return expansions;
+  end if;
+  return coalesce(expansions, '{}') || (
     select jsonb_object_agg(p.key, p.expansion)
     from (
       select t.key, coalesce(jsonb_object_agg(t.term, t.count) filter (where t.term is not null), '{}') as expansion

@@ -143,7 +143,8 @@ begin
     own[n] := of_terms.apart[n] + of_terms.early[n] + of_terms.covered[n] + of_terms.near[n];
     best_coverage := greatest(best_coverage, of_terms.covered[n] / nullif(of_terms.query_importance, 0));
   end loop;
-  feedback := sqlir.feedback(texts, own, best_coverage);
+  -- Who begins or mistypes a name wants that row, as much as who types it whole.
+  feedback := sqlir.feedback(texts, own, case when sqlir.has_guessed_value(asked, scorer.clauses) then 1 else best_coverage end);
   for n in 1..cardinality(scores) loop
     fields[n] := of_terms.apart[n] - of_terms.together[n];
     feedback[n] := {% call models.rounded() %}feedback[n]{% endcall %};

@@ -5,7 +5,8 @@ create type sqlir.typed_value as (
   value text,  -- as sqlir.whole_value gives it; null if it can be none
   field int,  -- 0 for any
   is_unfinished boolean,
-  is_fuzzy boolean
+  is_fuzzy boolean,
+  is_being_typed boolean
 );
 
 -- The stored text of some rows.

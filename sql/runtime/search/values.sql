@@ -8,7 +8,7 @@ language plpgsql stable as $$
 declare
   is_forgiving constant boolean := syntax in ('forgiving', 'typing');
   name text collate "C" := query;
-  typed sqlir.typed_value := row(null, 0, is_forgiving, is_forgiving);
+  typed sqlir.typed_value := row(null, 0, is_forgiving, is_forgiving, syntax = 'typing');
 begin
   if syntax <> 'plain' and name ~ '[-+:^~*"]' then
     if asked.fields[1] > 0 and asked.fields[1] = all (asked.fields) then
@@ -57,7 +57,8 @@ begin
     asked.fields := asked.fields || typed.field;
     asked.qtf := asked.qtf || 1::float8;
     asked.boosts := asked.boosts || {{ search.sql(
-      "value_boost", likeness="likenesses[i]", is_meant="(i = 1 or is_in_doubt)::int", query_size="query_size") }};
+      "value_boost", likeness="likenesses[i]", query_size="query_size",
+      is_meant="(i = 1 or is_in_doubt or typed.is_being_typed and starts_with(values_[i], typed.value))::int") }};
   end loop;
   return asked;
 end
@@ -72,4 +73,10 @@ $$;
 create or replace function sqlir.is_value_clause(asked sqlir.parsed_query, clause int) returns boolean
 language sql immutable parallel safe as $$
   select starts_with(asked.labels[clause], '=') and sqlir.is_value_term(asked.terms[array_position(asked.term_clauses, clause)]) is true
+$$;
+
+-- Whether the last of the `held` clauses is for a value other than the typed one, which comes first among the values.
+create or replace function sqlir.has_guessed_value(asked sqlir.parsed_query, held int[]) returns boolean
+language sql immutable parallel safe as $$
+  select sqlir.is_value_clause(asked, held[cardinality(held)] - 1) is true
 $$;

@@ -1,7 +1,7 @@
 -- What a query matches in one field's text. A mark is a start and an end offset, and a label that tells which part of
 -- the query it answers.
 
--- What to mark: the leaves of a program that are not excluded, as terms, phrases and lone characters.
+-- What to mark: the leaves of a program that are not excluded, as terms, phrases, lone characters and `begun` words.
 create or replace function sqlir.marked_leaves(program sqlir.clause[], expansions jsonb) returns sqlir.clause[]
 language plpgsql stable parallel safe as $$
 declare
@@ -54,7 +54,7 @@ end
 $$;
 
 -- The marks of `leaves` in the order of their starts; NULL arrays if there are none. A leaf is a phrase, a lone
--- character, or any number of terms.
+-- character, a `begun` word, or any number of terms.
 create or replace function sqlir.find_marks(
   content text, has_values boolean, field int, leaves sqlir.clause[], analyzer text, stop_words text[],
   out starts int[], out ends int[], out labels text[]
@@ -72,6 +72,10 @@ declare
 begin
   foreach leaf in array leaves loop
     continue when leaf.field not in (0, field);
+    if leaf.kind = 'begun' then
+      hits := sqlir.find_any_terms(content, null, analyzer, stop_words, false);
+      leaf := sqlir.leaf(leaf, 'term', leaf.terms[2:] || array(select distinct t from unnest(hits.terms) t where starts_with(t, leaf.terms[1])), 0);
+    end if;
     kept := kept || leaf;
     sought := sought || array_remove(leaf.terms, '');
     has_phrase := has_phrase or leaf.kind = 'phrase';
