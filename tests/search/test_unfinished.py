@@ -84,7 +84,7 @@ def test_the_best_rows_begin_the_full_ranking_however_they_are_stored(db, model,
         assert [(key["id"], pytest.approx(score)) for _, key, score in pooled] == best, query
 
 
-@pytest.mark.parametrize("options", [{}, {"filter": {"kind": 3}, "among": list(range(5000))}])
+@pytest.mark.parametrize("options", [{}, {"filter": {"kind": {"ne": 3}}, "among": list(range(5000))}])
 def test_rows_with_only_a_rare_completion_come_last(db, options):
     full = typing(db, "bm25", "mdk", **options)
     assert full[0][1] > full[-2][1] == 0
