@@ -3,6 +3,13 @@
 {% import "index/format/key_macros.sql" as k with context %}
 {# A step through the index of keys costs as much as reading the keys of this many matches. #}
 {% set keys_per_step = 6 if key_block else 1 %}
+{# Beyond this many documents, keys are found a segment at a time. #}
+{% set many_keys = 100 %}
+{# What finding the first documents in a column's order costs, counted in entries of a bin, as measured on 63,000 rows. #}
+{% set cost_of_bin = 150 %}
+{% set cost_of_document = 10 %}{# whose ordinal is looked up #}
+{% set cost_of_block = 80 %}
+{% set cost_of_bisecting = 5000 %}
 {# Reading the values of this many more documents costs as much as a further look at the bins. #}
 {% set spare_documents = 20 %}
 -- Matches in the order of their filter columns and keys. `q` has exactly the matches. As in rankings, a negative id is
@@ -35,11 +42,75 @@ begin
     select {{ m.first_id("s.id") }} + unnest(sqlir.to_docs(s.mask)) from (select unnest(q.segments) as id, unnest(masks) as mask) s);
 end
 {% endfilter %};
+
+-- The first `top` of some documents by `ranks` and then by key, with the rank as their score. A null rank comes last.
+create function {{ ix }}._first_keyed(q {{ ix }}._search, ids bigint[], ranks float8[], top bigint) returns setof {{ ix }}._keyed
+language plpgsql stable as {% filter body %}
+declare
+  buffered constant {{ ix }}._buffered[] := q.buffered;
+begin
+  if cardinality(ids) <= {{ many_keys }} then
+    return query select * from {{ ix }}._with_keys(buffered, ids, ranks) h order by h.score, {{ m.each(keys, "h.@") }} limit top;
+    return;
+  end if;
+  return query
+  select h.id, {{ m.each(keys, "h.@") }}, h.rank
+  from (
+    select {{ m.segment_of("d.id") }} as segment, array_agg({{ m.doc_of("d.id") }}) as docs, array_agg(d.id) as ids, array_agg(d.rank) as ranks
+    from (select unnest(ids) as id, unnest(ranks) as rank) d
+    where (d.rank > top) is not true
+    group by 1
+  ) g,
+  lateral (
+    {{ k.keys_of("g.segment", "g.docs", {"id": "g.ids", "rank": "g.ranks"}, "buffered") | indent(4) }}
+  ) h
+  order by h.rank, {{ m.each(keys, "h.@") }}
+  limit top;
+end
+{% endfilter %};
 {% if filters %}
+
+-- Reads a column's bins in its order, until they have given `top` documents of `mask` or have cost `budget`. NULL is left
+-- out. If `is_cut`, a frequent value came last and gave only some of its documents.
+create function {{ ix }}._walk_bins(
+  the_segment int, the_filter int, bins int, mask varbit, is_descending boolean, top bigint, budget float8,
+  out docs int[], out ordinals int[], out is_cut boolean
+)
+language plpgsql stable as {% filter body %}
+declare
+  b record;
+begin
+  docs := '{}';
+  is_cut := false;
+  for step in 1..bins loop
+    select n.first_ordinal, n.offsets, cardinality(n.docs) as entries, coalesce(n.dense_bits, n.sparse_bits) & mask as bits, e.docs, e.ordinals into b
+    from {{ ix }}._filter_bins n,
+    lateral (
+      select array_agg(e.doc) as docs, array_agg(e.ordinal) as ordinals
+      from (
+        select e.doc, n.first_ordinal + width_bucket(e.place, n.offsets) - 1 as ordinal
+        from (select unnest(n.docs) as doc, generate_series(0, cardinality(n.docs) - 1) as place) e
+        where get_bit(mask, e.doc) = 1 and (n.first_ordinal > 0 or e.place >= n.offsets[2])
+        order by case when is_descending then -e.place else e.place end
+      ) e
+    ) e
+    where {{ f.of_column("n") }} and n.bin = case when is_descending then bins + 1 - step else step end;
+    if b.bits is not null and b.first_ordinal > 0 then
+      is_cut := bit_count(b.bits) - {{ spare_documents }} > top;
+      b.docs := sqlir.first_docs(b.bits, case when is_cut then top else bit_count(b.bits) end);
+      b.ordinals := array_fill(b.first_ordinal, array[cardinality(b.docs)]);
+    end if;
+    docs := docs || b.docs;
+    ordinals := ordinals || b.ordinals;
+    budget := budget - {{ cost_of_bin }} - coalesce(b.entries, 0);
+    exit when cardinality(docs) >= top or budget < 0;
+  end loop;
+end
+{% endfilter %};
 
 -- Some documents of `mask`, among which are `top` that come first in a column's order. If `is_cut`, others that tie with
 -- the last of those may be missing.
-create function {{ ix }}._first_by_value(
+create function {{ ix }}._bisect_bins(
   the_segment int, size int, the_filter int, mask varbit, is_descending boolean, top bigint, out docs int[], out is_cut boolean
 )
 language plpgsql stable as {% filter body %}
@@ -98,6 +169,56 @@ begin
 end
 {% endfilter %};
 
+-- The first `top` documents of `mask` in the order of a dictionary, with those that tie with the last, beside their
+-- ordinals and ranks. NULL comes last. If `is_cut`, some of those ties may be missing. A null `top` gives all.
+create function {{ ix }}._first_by_value(
+  the_segment int, size int, the_filter int, mask varbit, is_descending boolean, top bigint,
+  out docs int[], out ordinals int[], out ranks int[], out is_cut boolean
+)
+language plpgsql stable as {% filter body %}
+declare
+  matches constant float8 := bit_count(mask);
+  bins int;
+  block_size int;
+  cost_of_all float8;  -- of looking up every document
+  budget float8;
+  first record;
+begin
+  if matches = 0 then
+    return;
+  end if;
+  select cardinality(s.bin_starts), s.block_size into bins, block_size from {{ ix }}._filter_summaries s where {{ f.of_column("s") }};
+  cost_of_all := matches * {{ cost_of_document }} + least(matches, size / block_size + 1) * {{ cost_of_block }};
+  budget := least(cost_of_all, {{ cost_of_bisecting }});
+  -- If the values have nothing to do with the mask, this many entries hold `top` of its documents.
+  if top < matches and top / matches * size < budget then
+    first := {{ ix }}._walk_bins(the_segment, the_filter, bins, mask, is_descending, top, budget);
+    if cardinality(first.docs) >= top then
+      ranks := sqlir.leading_ranks(first.ordinals, top);
+      docs := first.docs[:cardinality(ranks)];
+      ordinals := first.ordinals[:cardinality(ranks)];
+      is_cut := first.is_cut;
+      return;
+    end if;
+  end if;
+  if top < matches - {{ spare_documents }} and cost_of_all > budget + top::float8 * {{ cost_of_block }} then
+    first := {{ ix }}._bisect_bins(the_segment, size, the_filter, mask, is_descending, top);
+    docs := first.docs;
+    is_cut := first.is_cut;
+  else
+    docs := sqlir.to_docs(mask);
+    is_cut := false;
+  end if;
+  select array_agg(e.doc), array_agg(e.ordinal) into docs, ordinals
+  from (
+    select * from {{ ix }}._entries_of(the_segment, the_filter, block_size, docs) e
+    order by nullif(e.ordinal, 0) * case when is_descending then -1 else 1 end
+    fetch first (coalesce(top, size)) rows with ties
+  ) e;
+  ranks := sqlir.leading_ranks(ordinals, top);
+end
+{% endfilter %};
+
 -- A column's value for each of the sorted `ids`.
 create function {{ ix }}._values_of_ids(sample anyarray, q {{ ix }}._search, the_filter int, ids bigint[], out column_values anyarray)
 language plpgsql stable as {% filter body %}
@@ -133,54 +254,65 @@ end
 {% endfilter %};
 
 -- Decides what one column can. Of the matches in `q` and of `waiting`, which are buffered ones, the first `top` in its
--- order are among `ahead` and the ties that it returns in their place. All of `ahead` come before those ties. A null
--- `q` says that `ahead` has all that is needed.
+-- order are among `ahead`, which have `ranks`, and the ties that it returns in their place. All of `ahead` come before
+-- those ties. A null `q` says that `ahead` has all that is needed.
 create function {{ ix }}._split_by_value(
-  sample anyarray, inout q {{ ix }}._search, inout waiting bigint[], the_filter int, is_descending boolean, top bigint, out ahead bigint[]
+  sample anyarray, inout q {{ ix }}._search, inout waiting bigint[], the_filter int, is_descending boolean, top bigint,
+  out ahead bigint[], out ranks int[]
 )
 language plpgsql stable as {% filter body %}
 declare
   can_seek constant boolean := sqlir.is_in_stored_order(sample, true);
+  -- The ordinals of a single segment compare as its values do, which then need not be read.
+  needs_values constant boolean := cardinality(q.segments) <> 1 or waiting <> '{}' or not can_seek;
   masks varbit[] := q.masks;
   first record;
-  docs int[];
   is_cut boolean := false;
   ids bigint[] := waiting;
-  ranks int[];
+  ordinals int[] := array_fill(0, array[cardinality(waiting)]);
+  column_values sample%type := '{}';
+  doc int;
   last_rank int;
-  tied bigint[];
-  ordinals int4multirange;
+  tied record;
 begin
+  if waiting <> '{}' then
+    column_values := {{ ix }}._values_of_ids(sample, q, the_filter, waiting);
+  end if;
   for place in 1..cardinality(q.segments) loop
     continue when bit_count(masks[place]) = 0;
-    if can_seek and top > 0 and bit_count(masks[place]) - {{ spare_documents }} > top then
-      first := {{ ix }}._first_by_value(q.segments[place], q.sizes[place], the_filter, masks[place], is_descending, top);
-      docs := first.docs;
-      is_cut := is_cut or first.is_cut;
-    else
-      docs := sqlir.to_docs(masks[place]);
+    first := {{ ix }}._first_by_value(q.segments[place], q.sizes[place], the_filter, masks[place], is_descending, case when can_seek then top end);
+    foreach doc in array first.docs loop
+      ids := array_append(ids, {{ m.first_id("q.segments[place]") }} + doc);
+    end loop;
+    ordinals := ordinals || first.ordinals;
+    ranks := first.ranks;
+    is_cut := is_cut or first.is_cut;
+    if needs_values then
+      column_values := array_cat(column_values, {{ ix }}._values_of_ordinals(sample, q.segments[place], the_filter, first.ordinals));
     end if;
-    ids := ids || array(select {{ m.first_id("q.segments[place]") }} + unnest(docs));
   end loop;
+  if needs_values then
+    ranks := sqlir.refine_ranks(null, column_values, is_descending);
+  end if;
   if not is_cut then
     ahead := ids;
     q := null;
     return;
   end if;
 
-  ids := array(select unnest(ids) order by 1);
-  ranks := {{ ix }}._rank_by_value(sample, q, the_filter, is_descending, ids, null);
   last_rank := (select max(r.rank) from unnest(ranks) r (rank) where r.rank <= top);
-  select coalesce(array_agg(d.id) filter (where d.rank < last_rank), '{}'), array_agg(d.id) filter (where d.rank = last_rank) into ahead, tied
-  from (select unnest(ids) as id, unnest(ranks) as rank) d;
-  waiting := array(select t.id from unnest(tied) t (id) where t.id < 0);
+  select coalesce(array_agg(d.id) filter (where d.rank < last_rank), '{}') as ahead, array_agg(d.rank) filter (where d.rank < last_rank) as ranks,
+    coalesce(array_agg(d.id) filter (where d.rank = last_rank and d.id < 0), '{}') as waiting,
+    array_agg({{ m.segment_of("d.id") }}) filter (where d.rank = last_rank) as segments, array_agg(d.ordinal) filter (where d.rank = last_rank) as ordinals
+  into tied
+  from (select unnest(ids) as id, unnest(ranks) as rank, unnest(ordinals) as ordinal) d;
+  ahead := tied.ahead;
+  ranks := tied.ranks;
+  waiting := tied.waiting;
   for place in 1..cardinality(q.segments) loop
     continue when bit_count(masks[place]) = 0;
-    docs := array(select {{ m.doc_of("t.id") }} from unnest(tied) t (id) where {{ m.segment_of("t.id") }} = q.segments[place]);
-    select coalesce(range_agg(int4range(e.ordinal, e.ordinal + 1)), '{}') into ordinals
-    from {{ ix }}._filter_summaries s, {{ ix }}._entries_of(s.segment, the_filter, s.block_size, docs) e
-    where s.segment = q.segments[place] and s.filter = the_filter;
-    masks[place] := masks[place] & ({{ ix }}._documents_with(q.segments[place], q.sizes[place], the_filter, ordinals)).bits;
+    masks[place] := masks[place] & ({{ ix }}._documents_with(q.segments[place], q.sizes[place], the_filter, sqlir.to_multirange(array(
+      select t.ordinal from unnest(tied.segments, tied.ordinals) t (segment, ordinal) where t.segment = q.segments[place])))).bits;
   end loop;
   q.masks := masks;
 end
@@ -192,10 +324,9 @@ create function {{ ix }}._in_order(q {{ ix }}._search, order_by text, top bigint
 language plpgsql stable as {% filter body %}
 declare
   sort constant record := sqlir.read_order({{ index.name | literal }}, order_by, {{ f.names() }}, {{ f.kinds() }});
-  buffered constant {{ ix }}._buffered[] := q.buffered;
   -- The matches that no column has told apart yet.
   tied {{ ix }}._search := q;
-  waiting bigint[] := array(select generate_series(-cardinality(q.buffered), -1));
+  waiting bigint[] := '{}';
   ids bigint[] := '{}';
   ranks int[];
 {% if filters %}
@@ -204,6 +335,10 @@ declare
 begin
   if top < 0 then
     perform sqlir.refuse_parameter('top', top::text, '0 or more, or null for all');
+  elsif top = 0 then
+    return;
+  elsif cardinality(q.buffered) > 0 then
+    waiting := array(select generate_series(-cardinality(q.buffered), -1));
   end if;
 {% if filters %}
   for level in 1..cardinality(sort.filters) loop
@@ -211,14 +346,21 @@ begin
     split := {{ ix }}._split_by_value({{ f.sample(name) }}, tied, waiting, sort.filters[level], sort.descending[level], top - cardinality(ids))
     {% endcall %}{% endfilter %}
 
+    if level = 1 then
+      ranks := split.ranks;
+    else
+      ranks := ranks || array(select cardinality(ids) + unnest(split.ranks));
+    end if;
     ids := ids || split.ahead;
     tied := split.q;
     waiting := split.waiting;
     exit when tied.segments is null;
   end loop;
-  ids := array(select unnest(ids) order by 1);
-  for level in 1..cardinality(sort.filters) loop
-    exit when cardinality(ids) = 0;
+  -- Rows that one column put ahead may still tie in it.
+  for level in 2..cardinality(sort.filters) loop
+    select coalesce(array_agg(d.id), '{}'), array_agg(d.rank) into ids, ranks
+    from (select * from (select unnest(ids) as id, unnest(ranks) as rank) d where (d.rank > top) is not true order by d.id) d;
+    exit when ids = '{}';
     {% filter indent(2) %}{% call(name) f.for_column("sort.filters[level]") %}
     ranks := {{ ix }}._rank_by_value({{ f.sample(name) }}, q, sort.filters[level], sort.descending[level], ids, ranks)
     {% endcall %}{% endfilter %}
@@ -228,18 +370,6 @@ begin
   if tied.segments is not null then  -- These get no rank, and so come last.
     ids := ids || waiting || {{ ix }}._first_by_key(tied, top - cardinality(ids));
   end if;
-  return query
-  select {{ m.each(keys, "h.@") }}
-  from (
-    select {{ m.segment_of("d.id") }} as segment, array_agg({{ m.doc_of("d.id") }}) as docs, array_agg(d.rank) as ranks
-    from (select unnest(ids) as id, unnest(ranks) as rank) d
-    where (d.rank > top) is not true
-    group by 1
-  ) g,
-  lateral (
-    {{ k.keys_of("g.segment", "g.docs", {"rank": "g.ranks"}, "buffered") | indent(4) }}
-  ) h
-  order by h.rank, {{ m.each(keys, "h.@") }}
-  limit top;
+  return query select {{ m.each(keys, "h.@") }} from {{ ix }}._first_keyed(q, ids, ranks, top) h;
 end
 {% endfilter %};

@@ -25,10 +25,17 @@ language plpgsql stable as $$
 declare
   rest text collate "C" := order_by;
   parts text[];
-  name text;
+  name text collate "C";
   filter int;
 begin
   filters := '{}';
+  -- Capturing the parts of a regular expression is slow, and the usual forms need none.
+  name := split_part(rest, ' ', 1);
+  if name = any (names) and name ~ '^[a-z0-9_]+$' and substr(rest, length(name) + 1) in ('', ' asc', ' desc') then
+    filters := array[sqlir.single_valued_filter('order_by', name, index, names, kinds)];
+    descending := array[rest = name || ' desc'];
+    return;
+  end if;
   while rest is not null loop
     parts := regexp_match(rest, E'^\\s*(?:"((?:[^"]|"")+)"|([^\\s",]+))(?:\\s+(asc|desc))?(?:\\s+nulls\\s+last)?\\s*(?:,(.*))?\\Z', 'i');
     if parts is null then
@@ -55,6 +62,24 @@ begin
     select (rank() over (order by d.rank, case when is_descending then d.value end desc nulls last, case when not is_descending then d.value end))::int
     from (select unnest(ranks) as rank, unnest(column_values) as value, generate_series(1, cardinality(column_values)) as place) d
     order by d.place);
+end
+$$;
+
+-- The ranks of the first `top` of the sorted `ordinals`, and of those that tie with the last. A null `top` gives all.
+create or replace function sqlir.leading_ranks(ordinals int[], top bigint) returns int[]
+language plpgsql immutable parallel safe as $$
+declare
+  ranks int[] := '{}';
+  rank int := 1;
+begin
+  for place in 1..cardinality(ordinals) loop
+    if ordinals[place] <> ordinals[rank] then
+      exit when place > top;
+      rank := place;
+    end if;
+    ranks[place] := rank;
+  end loop;
+  return ranks;
 end
 $$;
 
