@@ -102,6 +102,36 @@ def test_a_top_10_reads_few_of_the_matches(db, cluster, arguments):
         assert work("bm25", "w1 w2", top=10, **arguments).rows < work("bm25", "w1 w2", **arguments).rows / 3
 
 
+def test_rows_that_all_score_0_equal_plain_sql_through_writes(db):
+    rng = random.Random(2)
+    narrowings = [
+        ({}, "true"),
+        ({"stars": {"lt": 1}}, "stars < 1"),
+        ({"kind": "x"}, "kind = 'x'"),
+        ({"kind": []}, "false"),
+    ]
+    with db.transaction(force_rollback=True):
+        insert(db, rng, range(-300, 0))
+        insert(db, rng, range(-330, -300))
+        db.execute("delete from d where id % 101 = 0")
+        for (boost, added), collapse in itertools.product([*BOOSTS, (None, "0")], [None, "brand", "kind"]):
+            for filter, where in narrowings:
+                query, top = rng.choice(["*", "*", "NOT w1"]), rng.choice([1, 10, 10, 200])
+                got = call(db, "search", query, top=top, boost=boost, collapse=collapse, filter=filter)
+                expected = by_plain_sql(db, "bm25", query, added, collapse, top, where)
+                assert got == [pytest.approx(hit, abs=1e-11) for hit in expected], (query, boost, collapse, top, where)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [{"boost": BOOSTS[place][0]} for place in (0, 2, 3, 4)]
+    + [{"collapse": "brand"}, {"collapse": "brand", "boost": BOOSTS[0][0]}],
+)
+def test_a_top_10_of_all_rows_reads_few(db, cluster, arguments):
+    with meter(cluster, db) as work:
+        assert work("bm25", "*", top=10, **arguments).rows < work("bm25", "*", **arguments).rows / 10
+
+
 @pytest.mark.parametrize("model", ["bm25", "tfidf", "lm_dirichlet"])
 def test_explain_has_a_row_for_each_boost(db, model):
     boost, _ = BOOSTS[-1]

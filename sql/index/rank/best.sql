@@ -138,7 +138,7 @@ begin
         + {{ ranking_cost }} / ({{ document_cost }} + sqlir.total(stats.tokens) / greatest(stats.documents, 1));
       q := {{ ix }}._restrict(
         admitted, asked.program, case when not asked.matches_termless then most_to_read end,
-        case when not asked.has_multi_term then {{ few_matches }} end);
+        case when not asked.has_multi_term and scorer.clauses <> '{}' then {{ few_matches }} end);
     end if;
     buffered := q.buffered;
     if scorer.clauses = '{}' and not uses_columns then
@@ -146,6 +146,11 @@ begin
       best.ids := {{ ix }}._first_by_key(q, top) || array(select -generate_series(1::bigint, cardinality(buffered)));
       best.scores := array_fill(0::float8, array[cardinality(best.ids)]);
       return;
+{% if filters %}
+    elsif scorer.clauses = '{}' then
+      best := {{ ix }}._best_by_columns(q, scorer, top);
+      return;
+{% endif %}
     elsif q.unconfirmed is not null or is_cosine or uses_columns then
       depth := 2 * depth + 10 * deeper;
     elsif among is null then

@@ -1,5 +1,7 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/format/filter_macros.sql" as f with context %}
+{# So many rows for each place of the top mostly have enough different values for `collapse`. #}
+{% set rows_per_place = 4 %}
 -- What filter columns do to a ranking: `boost` and `collapse`.
 
 create function {{ ix }}._with_columns(scorer sqlir.scorer, boost jsonb, collapse text) returns sqlir.scorer
@@ -69,18 +71,18 @@ begin
 end
 {% endfilter %};
 
--- A range of a segment's ordinals, outside which no value adds `amount`.
-create function {{ ix }}._boosted_ordinals(sample anyarray, the_segment int, boost sqlir.boost, amount float8) returns int4range
+-- A segment's ordinals whose values, as numbers, are from bounds[1] up to bounds[2], or to the end.
+create function {{ ix }}._ordinals_between(sample anyarray, the_segment int, the_filter int, bounds float8[]) returns int4range
 language plpgsql stable as {% filter body %}
 declare
-  root constant record := {{ ix }}._filter_page(sample, the_segment, boost.filter, 0);
+  root constant record := {{ ix }}._filter_page(sample, the_segment, the_filter, 0);
   page record := root;
   bound float8;
   ends int[];
 begin
-  foreach bound in array sqlir.boosted_range(boost, amount) loop
+  foreach bound in array bounds loop
     if root.page_ends is not null then
-      page := {{ ix }}._filter_page(sample, the_segment, boost.filter, root.page_ends[greatest(sqlir.count_below(root.page_values, bound), 1)]);
+      page := {{ ix }}._filter_page(sample, the_segment, the_filter, root.page_ends[greatest(sqlir.count_below(root.page_values, bound), 1)]);
     end if;
     ends := ends || (coalesce(page.last_ordinal - cardinality(page.page_values), 0) + sqlir.count_below(page.page_values, bound) + 1);
   end loop;
@@ -104,7 +106,7 @@ begin
     continue when (needed > 0) is not true;
     for place in 1..cardinality(q.segments) loop
       continue when q.sizes[place] = 0 or bit_count(q.masks[place]) = 0;
-      {%+ filter indent(4) %}{% call(name) f.for_column("boost.filter") %}ordinals := {{ ix }}._boosted_ordinals({{ f.sample(name) }}, q.segments[place], boost, needed){% endcall %}{% endfilter %}
+      {%+ filter indent(4) %}{% call(name) f.for_column("boost.filter") %}ordinals := {{ ix }}._ordinals_between({{ f.sample(name) }}, q.segments[place], boost.filter, sqlir.boosted_range(boost, needed)){% endcall %}{% endfilter %}
 
       q := {{ ix }}._narrow(q, place, ({{ ix }}._documents_with(q.segments[place], q.sizes[place], boost.filter, int4multirange(ordinals))).bits, null);
     end loop;
@@ -119,6 +121,80 @@ begin
     q := {{ ix }}._narrow(q, part.place, ~({{ ix }}._documents_with(q.segments[part.place], q.sizes[part.place], scorer.collapse, part.ordinals)).bits, null);
   end loop;
   return q;
+end
+{% endfilter %};
+
+-- Some stored matches, among which are the `top` of each segment to which a boost adds most. If it demotes, any `top`.
+create function {{ ix }}._most_boosted(sample anyarray, q {{ ix }}._search, boost sqlir.boost, top bigint) returns bigint[]
+language plpgsql stable as {% filter body %}
+declare
+  ids bigint[] := '{}';
+  docs int[];
+  above varbit;  -- the matches whose values lie beyond the origin
+  below varbit;
+begin
+  for place in 1..cardinality(q.segments) loop
+    below := q.masks[place];
+    continue when bit_count(below) = 0;
+    docs := '{}';
+    if boost.weight > 0 and boost.origin is not null then
+      above := below & ({{ ix }}._documents_with(q.segments[place], q.sizes[place], boost.filter,
+        int4multirange({{ ix }}._ordinals_between(sample, q.segments[place], boost.filter, array[boost.origin])))).bits;
+      below := below # above;
+      docs := ({{ ix }}._first_by_value(q.segments[place], q.sizes[place], boost.filter, above, false, top)).docs;
+    end if;
+    docs := docs || case
+      when boost.weight > 0 then ({{ ix }}._first_by_value(q.segments[place], q.sizes[place], boost.filter, below, true, top)).docs
+      else sqlir.first_docs(below, top)
+    end;
+    ids := ids || array(select {{ m.first_id("q.segments[place]") }} + unnest(docs));
+  end loop;
+  return ids;
+end
+{% endfilter %};
+
+-- The best `top` matches and their ties, where words give every match the score 0, as under `*`. `q` has exactly the
+-- matches.
+--
+-- Rounds take some likely rows, each time of values of `collapse` that have none yet, until there are `top`. Without a
+-- boost those are the first by key, and the result. With one, the last of them sets a bar that few other rows can reach.
+create function {{ ix }}._best_by_columns(q {{ ix }}._search, scorer sqlir.scorer, top bigint) returns sqlir.scored
+language plpgsql stable as {% filter body %}
+declare
+  buffered constant bigint[] := array(select generate_series(-cardinality(q.buffered), -1));
+  unseen {{ ix }}._search := q;
+  depth bigint := case when scorer.collapse is null then top else {{ rows_per_place }} * top end;
+  boost sqlir.boost;
+  seen sqlir.scored;
+  kept sqlir.scored;
+  ids bigint[];
+begin
+  while top is not null loop
+    if scorer.boosts is null then
+      ids := array(select h.id from {{ ix }}._first_keyed(q, buffered || {{ ix }}._first_by_key(unseen, depth), null, depth) h);
+    else
+      ids := buffered;
+      foreach boost in array scorer.boosts loop
+        {%+ filter indent(6) %}{% call(name) f.for_column("boost.filter") %}ids := ids || {{ ix }}._most_boosted({{ f.sample(name) }}, unseen, boost, depth){% endcall %}{% endfilter %}
+
+      end loop;
+    end if;
+    seen := {{ ix }}._boosted(q, scorer.boosts, sqlir.scored_zero(ids));
+    kept := {{ ix }}._collapsed(q, scorer.collapse, sqlir.unite_scored(kept, seen), top);
+    -- Fewer than `depth` are all that were left.
+    exit when kept.threshold is not null or cardinality(ids) < depth;
+    seen.threshold := '-infinity';
+    unseen := {{ ix }}._narrow_by_columns(unseen, scorer, seen, null);
+    depth := 2 * depth;
+  end loop;
+  if top is not null and (scorer.boosts is null or kept.ids is null) then
+    return kept;
+  elsif top is not null then
+    seen := row(null, null, null, sqlir.highest_boost(scorer.boosts) * (1 + 1e-12::float8))::sqlir.scored;
+    q := {{ ix }}._narrow_by_columns(q, scorer, seen, kept.scores[cardinality(kept.scores)]);
+  end if;
+  seen := {{ ix }}._boosted(q, scorer.boosts, sqlir.scored_zero(buffered || {{ ix }}._first_by_key(q, null)));
+  return {{ ix }}._collapsed(q, scorer.collapse, seen, top);
 end
 {% endfilter %};
 {% endif %}

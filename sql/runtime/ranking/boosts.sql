@@ -106,6 +106,14 @@ begin
 end
 $$;
 
+-- The documents in `ids`, once each, with the score 0.
+create or replace function sqlir.scored_zero(ids bigint[]) returns sqlir.scored
+language plpgsql stable as $$
+begin
+  return (select row(array_agg(d.id), array_agg(0::float8), null, null)::sqlir.scored from (select distinct unnest(ids) as id) d);
+end
+$$;
+
 -- The most that all boosts add to any row.
 create or replace function sqlir.highest_boost(boosts sqlir.boost[]) returns float8
 language plpgsql immutable parallel safe as $$
