@@ -122,7 +122,7 @@ begin
   return (
     select string_agg(case
       when step.kind = 'phrase' then sqlir.has_phrase({{ searched }}, phrase)
-      when step.kind = 'begun' then sqlir.has_begun({{ searched }}, step.terms[1], step.terms[2:])
+      when step.kind = 'begun' then sqlir.has_begun({{ searched }}, step.terms[1], is_sought)
       when cardinality(step.terms) = 1 then strpos(sqlir.as_indexed({{ searched }}), ' ' || step.terms[1] || ' ') > 0
       else exists (select from (select unnest(sqlir.indexed_terms({{ searched }})) as term) t where is_sought ? t.term)
     end::int::text, '')::varbit

@@ -17,6 +17,7 @@ language plpgsql stable as {% filter body %}
 declare
   letters constant text := step.terms[1];
   strays constant text[] := step.terms[2:];
+  is_stray constant jsonb := jsonb_object(strays, strays);
   count constant bigint := bit_count(candidates);
   budget float8 := least(count, most_to_read) * {{ document_cost }};
   loaded text[] := strays;
@@ -44,6 +45,6 @@ begin
   end if;
   ids := array(select {{ m.first_id("the_segment") }} + unnest(sqlir.to_docs(candidates)));
   return sqlir.to_bits(array(
-    select {{ m.doc_of("l.id") }} from {{ ix }}._documents_of(ids) l where sqlir.has_begun({{ m.terms_searched_by("step") }}, letters, strays)), size);
+    select {{ m.doc_of("l.id") }} from {{ ix }}._documents_of(ids) l where sqlir.has_begun({{ m.terms_searched_by("step") }}, letters, is_stray)), size);
 end
 {% endfilter %};

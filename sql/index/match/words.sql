@@ -78,13 +78,15 @@ begin
 end
 {% endfilter %};
 
--- The same as _stored_words, for all of a scope.
-create function {{ ix }}._words_between(the_scope {{ scope.type }}, low text, high text, holding text default '', for_strays boolean default false)
+-- The same as _stored_words, for all of a scope but the `skipped` segments.
+create function {{ ix }}._words_between(
+  the_scope {{ scope.type }}, low text, high text, holding text default '', for_strays boolean default false, skipped int[] default '{}'
+)
 returns table (folded text, word text, term text, count int)
 language sql stable as {% filter body %}
   select w.*
   from {{ ix }}._segments s, lateral (select * from {{ ix }}._stored_words(s.id, low, high, holding, for_strays) offset 0) w
-  where {{ m.in_scope("s", "the_scope") }} and not sqlir.is_masked()
+  where {{ m.in_scope("s", "the_scope") }} and s.id <> all (skipped) and not sqlir.is_masked()
   union all
   select w.*
   from {{ ix }}._unstored_words(the_scope, holding) w

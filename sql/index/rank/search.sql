@@ -1,8 +1,53 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/format/word_macros.sql" as v with context %}
+{# Reading so many blocks of words costs less than looking for each length. #}
+{% set few_blocks = 8 %}
 -- What `search` reads from the index. sql/runtime/search does the rest.
 
--- The shortest values that begin with the typed one. If there is none, those that it may be a typo of.
+-- The shortest values that begin with a sqlir.value_word. A few letters can begin thousands, so where a segment has lists
+-- for typos, those are read length by length. They lack the scripts without spaces, which count only once some is typed.
+create function {{ ix }}._shortest_values(the_scope {{ scope.type }}, prefix text) returns text[]
+language plpgsql stable as {% filter body %}
+declare
+  past constant text := sqlir.past(prefix);
+  has_spelling constant boolean := sqlir.has_spelling(prefix, {{ analyzer }});
+  shelved constant int[] := array(
+    select s.id from {{ ix }}._segments s
+    where {{ m.in_scope("s", "the_scope") }} and has_spelling and not sqlir.is_masked()
+      and (select true from {{ ix }}._words b where b.segment = s.id and b.last >= prefix collate "C" and b.last < past collate "C" offset {{ few_blocks }} limit 1)
+      and (select true from {{ ix }}._spellings b where b.segment = s.id limit 1));
+begin
+  return array(
+    with others as materialized (select * from {{ ix }}._words_between(the_scope, prefix, past, prefix, false, shelved))
+    select sqlir.value_of(v.term)
+    from (
+      select generate_series(length(prefix), sqlir.longest_value_word()) where shelved <> '{}'
+      union select length(o.folded) from others o
+      order by 1
+    ) l (size),
+    lateral (
+      select w.term
+      from (
+        select o.term, o.count from others o where length(o.folded) = l.size
+        union all
+        select f.term, f.count
+        from unnest(shelved) s (id),
+          lateral (
+            select unnest(string_to_array(b.folded, ' ')) as folded
+            from {{ v.blocks("_spellings", "b.segment = s.id and b.letters = l.size and b.third = 0", "prefix", "past") | indent(12) }} b
+          ) c,
+          lateral (select * from {{ ix }}._stored_forms(s.id, c.folded) where starts_with(c.folded, prefix) offset 0) f
+      ) w
+      where sqlir.has_spelling(w.term, {{ analyzer }}) = has_spelling
+      group by w.term
+      having sum(w.count) > 0
+      order by w.term collate "C"
+    ) v
+    limit {{ search.MAX_VALUES + 1 }});
+end
+{% endfilter %};
+
+-- The values that begin with the typed one. If there is none, those that it may be a typo of.
 create function {{ ix }}._values_like(the_scope {{ scope.type }}, typed sqlir.typed_value) returns text[]
 language plpgsql stable as {% filter body %}
 declare
@@ -10,19 +55,11 @@ declare
   found_values text[] := '{}';
 begin
   if typed.is_unfinished then
-    found_values := array(
-      select sqlir.value_of(w.term)
-      from {{ ix }}._words_between(the_scope, word, sqlir.past(word), word) w
-      group by w.term
-      having sum(w.count) > 0
-      order by length(w.term), w.term collate "C"
-      limit {{ search.MAX_VALUES + 1 }});
+    found_values := {{ ix }}._shortest_values(the_scope, word);
   end if;
-  if typed.is_fuzzy then
-    for most in 1..sqlir.usual_edits(typed.value) loop
-      exit when found_values <> '{}';
-      found_values := array(select sqlir.value_of(n.term) from {{ ix }}._near_words(the_scope, word, most) n);
-    end loop;
+  if typed.is_fuzzy and found_values = '{}' then
+    found_values := array(
+      select sqlir.value_of(n.term) from {{ ix }}._near_words(the_scope, word, sqlir.usual_edits(typed.value)) n order by n.edits fetch first row with ties);
   end if;
   return found_values;
 end

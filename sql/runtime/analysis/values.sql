@@ -48,3 +48,8 @@ create or replace function sqlir.value_word(value text) returns text
 language sql immutable parallel safe as $$
   select E'\x01' || value
 $$;
+
+create or replace function sqlir.longest_value_word() returns int
+language sql immutable parallel safe as $$
+  select {{ max_letters + 1 }}
+$$;

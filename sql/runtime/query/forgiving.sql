@@ -207,8 +207,8 @@ begin
 end
 $$;
 
--- In place of sqlir.doubt for the word that is being typed: nothing while it is short and has completions, as most
--- short words are near it. Or questions; or NULL if it is in doubt like any other.
+-- In place of sqlir.doubt for the word that is being typed: nothing while it has completions and is short, or a compound.
+-- Most short words are near it, and so are the compounds that begin alike. Or questions; or NULL if it is in doubt.
 create or replace function sqlir.wait_for_more(compounds text, is_short boolean, analyzer text, expansions jsonb)
 returns sqlir.clause[]
 language plpgsql stable parallel safe as $$
@@ -217,7 +217,7 @@ declare
   questions constant sqlir.clause[] := array[sqlir.question('commonest', letters), sqlir.question('stray', letters)];
 begin
   return case
-    when length(compounds) > {{ letters_of_a_start }} or strpos(compounds, ' ') > 0 or sqlir.has_joiner(compounds) then null
+    when strpos(compounds, ' ') > 0 or length(compounds) > {{ letters_of_a_start }} and (analyzer = 'whitespace' or not sqlir.has_joiner(compounds)) then null
     when is_short then '{}'
     else coalesce(
       sqlir.open_questions(questions, expansions),

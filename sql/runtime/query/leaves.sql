@@ -56,7 +56,7 @@ begin
     end loop;
     return sqlir.joined(program, 'and', size);
   elsif size = 1 and (is_open_at_start or is_open_at_end) then
-    return sqlir.wildcard(token, replace(token.kind, 'phrase_', ''), sqlir.fold(words[1], analyzer), terms[1]);
+    return sqlir.wildcard(token, replace(token.kind, 'phrase_', ''), sqlir.fold(words[1], analyzer), terms[1], true);
   end if;
 
   -- XR-9* is xr AND 9*.
@@ -74,7 +74,7 @@ begin
     operands := operands + 1;
   end if;
   if is_open_at_end then
-    program := program || sqlir.wildcard(token, 'prefix', sqlir.fold(words[size], analyzer), terms[size]);
+    program := program || sqlir.wildcard(token, 'prefix', sqlir.fold(words[size], analyzer), terms[size], false);
     operands := operands + 1;
   end if;
   return sqlir.joined(program, 'and', operands);
@@ -91,11 +91,11 @@ language sql immutable parallel safe as $$
 $$;
 
 -- The program for one word with a wildcard, or with an end that is still being typed.
-create or replace function sqlir.wildcard(token sqlir.clause, kind text, letters text, typed_term text) returns sqlir.clause[]
+create or replace function sqlir.wildcard(token sqlir.clause, kind text, letters text, typed_term text, is_alone boolean) returns sqlir.clause[]
 language plpgsql immutable parallel safe as $$
 declare
   leaf constant sqlir.clause := case token.kind
-    when 'unfinished' then sqlir.leaf(token, token.kind, array[letters, typed_term], token.distance)
+    when 'unfinished' then sqlir.leaf(token, token.kind, letters || case when is_alone then array[typed_term] else '{}' end, token.distance)
     else sqlir.leaf(token, kind, array[letters], 0)
   end;
 begin

@@ -15,7 +15,7 @@
 --   phrase         its terms                                   further words allowed between them, in all
 --   phrase_prefix  the same, but the last is a folded prefix   the same
 --   prefix, suffix, infix  the folded letters
---   unfinished     the same, then their term                   see unfinished.sql
+--   unfinished     the same, then their term if it scores      see unfinished.sql
 --   fuzzy          the folded word, then its term or ''        edits allowed
 --   character      a lone one of a script that is cut into pairs
 --   all            none: it gives every row

@@ -5,6 +5,8 @@
 --   commonest  the terms of the completions that score. If there are further ones, it has the key '' too
 --   stray      the terms that do not begin with the letters, though a word of theirs does: `run` for `runni`, and stop words
 --
+-- The last word of a compound only matches. What scores there is the completions of the joined form.
+--
 -- A token or leaf of the kind `unfinished` has as its distance how far it reaches:
 {% set commonest_only, all_words, stop_words_too = 0, 1, 2 %}
 --   {{ commonest_only }}  the completions that score
@@ -22,7 +24,7 @@ $$;
 
 create or replace function sqlir.unfinished_patterns(leaf sqlir.clause) returns sqlir.clause[]
 language sql immutable parallel safe as $$
-  select array[sqlir.pattern('commonest', leaf.terms[1])]
+  select case when cardinality(leaf.terms) > 1 then array[sqlir.pattern('commonest', leaf.terms[1])] end
     || case when leaf.distance > {{ commonest_only }} then array[sqlir.pattern('stray', leaf.terms[1])] end
 $$;
 
@@ -62,7 +64,7 @@ create or replace function sqlir.unfinished_clauses(step sqlir.clause, expansion
 language plpgsql stable parallel safe as $$
 declare
   letters constant text := step.terms[1];
-  commonest constant jsonb := expansions -> sqlir.pattern_key(sqlir.pattern('commonest', letters));
+  commonest constant jsonb := case cardinality(step.terms) when 1 then '{"": 0}' else expansions -> sqlir.pattern_key(sqlir.pattern('commonest', letters)) end;
   terms text[];
   counts float8[];
   total float8;
@@ -94,13 +96,10 @@ end
 $$;
 
 -- Whether a document's stored terms pass a leaf of the kind `begun`, which has the letters and then the stray terms.
-create or replace function sqlir.has_begun(stored text, letters text, strays text[]) returns boolean
-language plpgsql immutable parallel safe as $$
-declare
-  terms constant text collate "C" := sqlir.as_indexed(stored);
-begin
-  return strpos(terms, ' ' || letters) > 0 or strays <> '{}' and string_to_array(terms, ' ') && strays;
-end
+-- Those are the keys of `strays`. It is inlined.
+create or replace function sqlir.has_begun(stored text, letters text, strays jsonb) returns boolean
+language sql immutable parallel safe as $$
+  select strpos(sqlir.as_indexed(stored), ' ' || letters collate "C") > 0 or strays <> '{}' and strays ?| string_to_array(sqlir.as_indexed(stored), ' ')
 $$;
 
 -- The places of a program's leaves of the kind `begun`.

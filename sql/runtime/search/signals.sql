@@ -124,10 +124,11 @@ begin
 end
 $$;
 
--- `scores` are the rows' from the first stage, best first.
+-- `scores` are the rows' from the first stage, best first. The planner expects millions of terms here, and would clear
+-- hash tables as large as work_mem allows.
 create or replace function sqlir.signals(scorer sqlir.scorer, asked sqlir.parsed_query, stats sqlir.statistics, texts sqlir.texts, scores float8[])
 returns sqlir.signals
-language plpgsql stable as $$
+language plpgsql stable set work_mem = '512kB' as $$
 declare
   rounding_unit constant float8 := scorer.rounding_unit;
   of_terms constant record := sqlir.term_signals(scorer, asked, stats, texts);

@@ -22,7 +22,9 @@ begin
   end if;
   typed.value := sqlir.whole_value(name, analyzer);
   typed.is_unfinished := typed.is_unfinished and length(typed.value) >= {{ letters_to_complete }};
-  typed.is_fuzzy := typed.is_fuzzy and length(typed.value) >= {{ letters_to_correct }};
+  -- What is being typed is seldom a whole value yet, so there it takes a mistyped word to look for near ones.
+  typed.is_fuzzy := typed.is_fuzzy and length(typed.value) >= {{ letters_to_correct }}
+    and (not typed.is_being_typed or strpos(array_to_string(asked.labels, ' '), '~') > 0);
   return typed;
 end
 $$;

@@ -18,7 +18,7 @@ create or replace function sqlir.is_completion(word text, prefix text, analyzer 
 language sql immutable parallel safe as $$
   select not sqlir.is_hashed(word) and (
     analyzer = 'whitespace' or not sqlir.has_joiner(word)
-    or not starts_with(sqlir.fold(split_part(sqlir.blank_joiners(word), ' ', 1), analyzer), prefix))
+    or not starts_with(word, prefix) and not starts_with(sqlir.fold(split_part(sqlir.blank_joiners(word), ' ', 1), analyzer), prefix))
 $$;
 
 -- Sorts after every word that begins with `prefix`, and before all later ones.
