@@ -38,6 +38,7 @@ _COSTS = {
     # A document costs its terms, and this much itself.
     "document_cost": 16,
     "list_cost": 12,
+    "pack_bytes_per_cost": 3,
     "word_cost": 5,
     "row_cost": 4,
     "filter_cost": 10,
@@ -48,6 +49,8 @@ _COSTS = {
     # A step costs at least this much, and a large budget is spent in steps of at most this.
     "step_cost": 20_000,
     "largest_step": 2**20,
+    # A step of the least cost merges a list of more documents than this in slices, and a larger one in proportion.
+    "slice_postings": 2**15,
     # Writers ask for upkeep about once in this cost, and do up to this many times the cost of what they wrote.
     "request_cost": 2**11,
     "upkeep_share": 14,
@@ -91,8 +94,8 @@ TUNING = _COSTS | {
     "crowded_segments": 40,
     # Writers leave their upkeep to `maintain` for this long after it ran, unless it falls behind.
     "maintenance_seconds": 90,
-    # A segment keeps its postings in buckets, each for about this cost, up to this many documents and this cost.
-    "bucket_cost": 256,
+    # A segment keeps its postings in buckets, each of about this many tokens, up to this many documents and this cost.
+    "bucket_tokens": 120,
     "small_segment": 4096,
     "small_segment_cost": 2**19,
     # `maintain` surveys a scope once this share of it has had no survey. A term whose idf in the scope is less than
@@ -105,7 +108,12 @@ TUNING = _COSTS | {
     "batch_rows": 4000,
     "batch_bytes": 2**22,
     # A write of no more text than this is analysed without remembering the terms of its words.
-    "little_bytes": 2**11,
+    "little_bytes": 2**13,
+    # The trigger appends one new row of up to this size by itself.
+    "short_row_bytes": 2**11,
+    # In a large segment, the lists of up to this many documents are packed, into rows of up to about this size.
+    "packed_df": 24,
+    "pack_bytes": 3072,
     # A term of more documents than this, in a large segment of more than this, gets a bitmap and bounds.
     "frequent_df": 128,
     "prunable_segment": 2048,
@@ -136,6 +144,7 @@ def context(definition: Definition) -> dict[str, Any]:
     # Those with a column `segment`, whose rows go with their segment.
     segment_tables = [
         "postings",
+        "slices",
         "buckets",
         "row_ids",
         "max_tfs",
@@ -175,7 +184,7 @@ def context(definition: Definition) -> dict[str, Any]:
         "analyzer": literal(definition.analyzer),
         "stop_words": f"array[{stop_words}]" if stop_words else "null::text[]",
         "searched_tables": ["documents", "forward", "valid_low_water", "marks"]
-        + [table for table in segment_tables if table != "surveys"],
+        + [table for table in segment_tables if table not in ("slices", "surveys")],
         "content_tables": ["jobs", "marks", "pending", "low_water", "segments", "forward", "moves", *segment_tables],
         "segment_tables": segment_tables,
         "trigger_prefix": f"sqlir_{short_name(definition.name)}_",

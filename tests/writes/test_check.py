@@ -23,6 +23,8 @@ DAMAGE = {
     "update sqlir_store_ix.postings set once = once[2:] || once[1] where term = 'w2'": "out of order",
     "update sqlir_store_ix.postings set df = df + 1 where term = 'w1'": "wrong df or cf",
     "update sqlir_store_ix.postings set shallow_impacts = 99 where term = 'red'": "wrong bitmap or bound",
+    "update sqlir_store_ix.postings set pack = replace(pack, ' (', ' (1')": "wrong df or cf",
+    "update sqlir_store_ix.postings set term = '!' || term where pack is not null": "would not look",
     "update sqlir_store_ix.norms set tf = set_byte(tf, 0, 200)": "bound on their norm",
     "update sqlir_store_ix.norms set max_tf = set_byte(max_tf, 2099, 0)": "bound on their norm",
     "update sqlir_store_ix.norms set tfidf = substring(tfidf from 2)": "bound on their norm",

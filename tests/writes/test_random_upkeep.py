@@ -15,7 +15,10 @@ TINY = {
     "small_segment": 20,
     "prunable_segment": 24,
     "frequent_df": 4,
-    "bucket_cost": 16,
+    "bucket_tokens": 8,
+    "packed_df": 3,
+    "pack_bytes": 150,
+    "slice_postings": 10,
     "block_words": 3,
     "large_vocabulary": 20,
     "spelling_share": 12,
@@ -94,14 +97,15 @@ def test_a_written_index_equals_a_built_one(db, url, key, partitioned, seed):
     with mock.patch.dict(CONSTANTS, TINY):
         create_index(url, stop_words=["tiny"], **options)
 
-    phases = set()
+    phases, slices = set(), set()
     for step in range(1, 241):
         with db.transaction(force_rollback=rng.random() < 0.05):
             write(db, rng, partitioned)
         phases |= {phase for (phase,) in db.execute("select phase from sqlir_store_ix.jobs")}
+        slices |= set(db.execute("select segment, first_doc from sqlir_store_ix.slices where first_doc > 0"))
         if step % 40 == 0:
             assert db.execute("select * from sqlir_store_ix.check()").fetchall() == []
-    assert warnings == [] and len(phases) > 5
+    assert warnings == [] and len(phases) > 5 and slices
     assert value(db, "select count(*) from sqlir_store_ix.segments where id % 2 = 0 and size > 24") > 0
 
     create_index(url, "built", **options)

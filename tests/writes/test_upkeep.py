@@ -110,7 +110,7 @@ def test_a_merge_goes_in_steps_and_is_exact_after_each(db, url):
         if len(seen) % 6 == 0:
             assert_exact(db)
     assert seen.count("postings") > 1 and {"words", "filters", "swap", "sweep"} < set(seen)
-    assert max(touched) < count(db, "postings") / 2
+    assert max(touched) < value(db, "select count(*) from ix.vocabulary") / 2
     assert value(db, "select max(size) from sqlir_store_ix.segments") > 4700
     assert written == value(
         db, "select array_agg(xmin::text order by row_id) from sqlir_store_ix.forward where key_1 % 2 = 0"
@@ -144,7 +144,7 @@ def test_a_small_write_does_little_however_much_is_due(db, url, words):
 
 def test_a_cancel_or_a_rollback_loses_one_step(db, url):
     pile_up(db, 8, 2000)
-    cursor = "select cursor::int from sqlir_store_ix.jobs"
+    cursor = "select cursor from sqlir_store_ix.jobs"
     for _ in range(3):
         insert(db, 1, 1, "long " * 2100)
     before = value(db, cursor)

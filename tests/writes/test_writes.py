@@ -157,9 +157,14 @@ def test_lists_are_in_order_when_memory_is_short(db, url):
         insert into d select n, repeat('w' || n % 700 || ' ', 1 + n % 3) || repeat('x ', n % 11) || 'y' || n % 900
         from generate_series(1, 5000) n""")
     create_index(url, analyzer="whitespace")
-    db.execute("set work_mem = 64; set enable_hashagg = off")
+    db.execute("""
+        set work_mem = 64; set enable_hashagg = off;
+        delete from sqlir_store_ix.postings;
+        insert into sqlir_store_ix.postings
+        select l.* from sqlir_store_ix.segments s, sqlir_store_ix.invert_part(s, 0, 1) l
+    """)
     lists = db.execute(
-        "select l.once, l.repeated from sqlir_store_ix.segments s, sqlir_store_ix.invert_part(s, 0, 1) l"
+        "select l.once, l.repeated from sqlir_store_ix.segments s, sqlir_store_ix.lists_of(s.id) l"
         " where l.counted_df > 0"
     ).fetchall()
     assert len(lists) == 1601
@@ -230,7 +235,7 @@ def test_a_build_in_parts_stores_the_same_as_one_without(db, url):
     create_index(url, analyzer="whitespace")
     assert db.execute("select merge_cost from sqlir_store_ix.segments").fetchone()[0] > TUNING["parallel_cost"]
     stored = """
-        select (select array_agg((term, df, cf) order by term)::text from sqlir_store_ix.postings),
+        select (select array_agg((term, df, cf) order by term)::text from ix._segments s, ix._lists_of(s.id)),
           (select array_agg((words, terms, counts) order by last)::text from sqlir_store_ix.words),
           array(
             select (get_byte(n.max_tf, doc), get_byte(n.tf, doc), get_byte(n.tfidf, doc))::text

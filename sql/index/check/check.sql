@@ -145,9 +145,16 @@ from {{ store }}.analyze(batch) a;
   group by f.problem;
 
   return query
-  select 'buckets have terms that a search would look for elsewhere', count(*)
-  from (select b.*, lag(b.last) over (partition by b.segment order by b.last) as before from {{ store }}.buckets b) b
-  where exists (select from unnest(string_to_array(b.terms, ' ')) t (term) where hashtext(t.term) > b.last or hashtext(t.term) <= b.before)
+  select 'terms are stored where a search would not look', count(*)
+  from (
+    select b.last, lag(b.last) over (partition by b.segment order by b.last) as before, b.terms
+    from (
+      select b.segment, b.last, b.terms from {{ store }}.buckets b
+      union all
+      select p.segment, p.term, regexp_replace(p.pack, E'\n([^ ]*) [^\n]*', E'\\1 ', 'g') from {{ store }}.postings p
+    ) b
+  ) b
+  where exists (select from unnest(sqlir.unspaced(b.terms)) t (term) where t.term > b.last or t.term <= b.before)
   having count(*) > 0;
 
   return query
@@ -171,7 +178,7 @@ from {{ store }}.analyze(batch) a;
   select 'the number of distinct terms is wrong', null::bigint
   from {{ store }}.reference r
   where r.terms <> (
-    select count(*) from (select from {{ store }}.postings p where p.segment = any (r.surveyed) group by p.term having sum(p.counted_df) > 0) t)
+    select count(*) from (select from unnest(r.surveyed) s (id), {{ store }}.lists_of(s.id) p group by p.term having sum(p.counted_df) > 0) t)
   limit 1;
 end
 {% endfilter %};

@@ -10,7 +10,7 @@ language sql stable set enable_nestloop = off as {% filter body %}
   with idfs as (
     select s.scope, p.term, ln(greatest(max(b.most_documents), 1) / greatest(sum(p.counted_df), 1e-9::float8)) as idf
     from {{ store }}.segments s
-    join {{ store }}.postings p on p.segment = s.id
+    cross join {{ store }}.lists_of(s.id) p
     join {{ store }}.reference b on s.id = any (b.surveyed)
     group by s.scope, p.term
   ),

@@ -1,7 +1,26 @@
 {% import "index/macros.sql" as m with context %}
 {# Reading postings, whichever table a segment keeps them in. `tables` is `stored` for upkeep and `readable` for searches.
 
-   A hit is a term in a document: (term, doc, tf_1.., joined_1..). A list is a row of the table `postings`. #}
+   A hit is a term in a document: (term, doc, tf_1.., joined_1..). A list has the columns of the table `postings`, with
+   no `pack`. Nine terms in ten have so short a list that a row and its index entry would be several times its size, so
+   those are stored in packs. #}
+
+{% set count_columns = ["df", "cf", "counted_df", "counted_cf"] %}
+
+{# `pattern` for each column of a list from `once` on, but for those of its summary. #}
+{% macro each_array(pattern) -%}
+{{ m.each(["once", "repeated"], pattern) }}, {{ m.each(fields, pattern.replace("@", "tf_@")) }}, {{ m.each(fields, pattern.replace("@", "joined_@")) }}
+{%- endmacro %}
+
+{% macro no_summary() -%}
+null::varbit as sparse_bits, null::varbit as dense_bits, null::int[] as champions, null::int as shallow_impacts,
+  null::int[] as impact_lengths, {{ m.each(fields, "null::int[] as impact_tf_@") }}
+{%- endmacro %}
+
+{# The line of a pack for the list `l`. #}
+{% macro packed() -%}
+E'\n' || l.term || ' ' || row({{ m.each(count_columns, "l.@") }}, {{ each_array("l.@") }})::text
+{%- endmacro %}
 
 {# The count that a bucket stores as null, which takes one bit. #}
 {% set usual_tf = 1 if fields | length == 1 else 0 %}
@@ -40,8 +59,7 @@ sum({{ sign(tf("h")) }})::int as df, sum({{ tf("h") }})::int as cf,
   {{ term }} collate "C" as term, null::int[] as once, array_agg(h.doc) filter (where h.doc >= 0) as repeated,
   {{ m.each(fields, "array_agg(h.tf_@) filter (where h.doc >= 0) as tf_@") }},
   {{ m.each(fields, "array_agg(h.joined_@) filter (where h.doc >= 0) as joined_@") }},
-  null::varbit as sparse_bits, null::varbit as dense_bits, null::int[] as champions, null::int as shallow_impacts,
-  null::int[] as impact_lengths, {{ m.each(fields, "null::int[] as impact_tf_@") }}
+  {{ no_summary() }}, null::text collate "C" as pack
 {%- endmacro %}
 
 {# The hits of one term in a segment, if that is a small one. #}
@@ -55,7 +73,7 @@ sum({{ sign(tf("h")) }})::int as df, sum({{ tf("h") }})::int as cf,
      select b.terms, b.docs || '{}'::int[] as docs,
        {{ m.each(fields, "b.tf_@ || '{}'::int[] as tf_@") }}, {{ m.each(fields, "b.joined_@ || '{}'::int[] as joined_@") }}
      from {{ tables }}buckets b
-     where {{ m.is_small(segment) }} and b.segment = {{ segment }} and b.last >= hashtext({{ term }} collate "C")
+     where {{ m.is_small(segment) }} and b.segment = {{ segment }} and b.last >= {{ term }} collate "C"
      order by b.last
      limit 1
    ) b
@@ -63,8 +81,19 @@ sum({{ sign(tf("h")) }})::int as df, sum({{ tf("h") }})::int as cf,
  ) b)
 {%- endmacro %}
 
+{# The list of one term in a large segment, or no row. #}
 {% macro large_list_of(segment, term, tables) -%}
-select * from {{ tables }}postings p where p.segment = {{ segment }} and p.term = {{ term }} collate "C"
+select p.segment, {{ m.each(count_columns, "coalesce(p.@, (p.short).@) as @") }},
+  {{ term }} collate "C" as term, {{ each_array("coalesce(p.@, (p.short).@) as @") }},
+  p.sparse_bits, p.dense_bits, p.champions, p.shallow_impacts, p.impact_lengths, {{ m.each(fields, "p.impact_tf_@") }}, null::text collate "C" as pack
+from (
+  select p.*, nullif(split_part(split_part(p.pack, E'\n' || {{ term }} collate "C" || ' ', 2), E'\n', 1), '')::{{ ix }}._short_list as short
+  from {{ tables }}postings p
+  where p.segment = {{ segment }} and p.term >= {{ term }} collate "C"
+  order by p.term
+  limit 1
+) p
+where (p.term = {{ term }} collate "C" or (p.short).df is not null)
 {%- endmacro %}
 
 {# The list of one term in one segment, or no row. #}
@@ -76,9 +105,38 @@ from (select * from {{ hits_of(segment, term, tables) }} h order by h.doc) h
 having {{ m.is_small(segment) }} and count(*) > 0
 {%- endmacro %}
 
+{# The lists in those rows `p` of `postings` that meet a `condition`. A packed one is parsed only if its arrays are used. #}
+{% macro large_lists(condition, tables) -%}
+select * from {{ tables }}postings p where {{ condition }} and p.pack is null
+union all
+select p.segment,
+{% for column in count_columns %}
+  {{ "substr(split_part(p.list, ',', 1), 2)" if loop.first else "split_part(p.list, ',', %d)" % loop.index }}::int,
+{% endfor %}
+  p.term, {{ each_array("(l.short).@") }}, {{ no_summary() }}, null
+from (
+  select p.segment, split_part(p.line, ' ', 1) as term, split_part(p.line, ' ', 2) as list
+  from (select p.segment, string_to_table(substr(p.pack, 2), E'\n') as line from {{ tables }}postings p where {{ condition }}) p
+  offset 0
+) p,
+lateral (select p.list::{{ ix }}._short_list as short offset 0) l
+{%- endmacro %}
+
+{# The lists of a large segment whose terms are from `low` to `high`, both included. #}
+{% macro large_lists_between(segment, low, high, tables) -%}
+{% set condition %}
+p.segment = {{ segment }} and p.term >= {{ low }} collate "C" and p.term <= coalesce(
+  (select min(e.term) from {{ tables }}postings e where e.segment = {{ segment }} and e.term >= {{ high }} collate "C"), {{ high }})
+{%- endset %}
+select * from (
+  {{ large_lists(condition, tables) | indent(2) }}
+) l
+where l.term >= {{ low }} collate "C" and l.term <= {{ high }} collate "C"
+{%- endmacro %}
+
 {# All lists of one segment. #}
 {% macro lists_of(segment, tables) -%}
-select * from {{ tables }}postings p where p.segment = {{ segment }}
+{{ large_lists("p.segment = " ~ segment, tables) }}
 union all
 select l.*
 from {{ tables }}buckets b,

@@ -101,7 +101,10 @@ create table {{ store }}.jobs (
   -- The documents of the inputs, one input after the other, stand in a row. Each has a place in it, from 1 on.
   shifts int[],  -- for each input, the place of its document 0
   new_docs int[],  -- for each place, the document's number in the new segment, or -1 if it was deleted
-  places int[]  -- the reverse
+  places int[],  -- the reverse
+  -- While long lists are merged in slices: the last term of their range, and the document with which the next one starts.
+  sliced_until text collate "C",
+  next_doc int
 );
 alter table {{ store }}.jobs alter new_docs set storage external, alter places set storage external;
 
@@ -131,12 +134,14 @@ alter table {{ store }}.keys alter keys set storage plain;
 
 {% endif %}
 -- The inverted index of large segments. A deletion changes no row here: a later segment has a negative df and cf instead.
+-- A row is either one term's list, or a pack: several short lists, under the last of their terms. No other row's term
+-- lies between those, so the first row at or after a term is the only one that can hold it. See format/postings.sql.
 create table {{ store }}.postings (
   segment int,
-  df int not null,
-  cf int not null,
-  counted_df int not null,  -- the same without hidden tokens
-  counted_cf int not null,
+  df int,
+  cf int,
+  counted_df int,  -- the same without hidden tokens
+  counted_cf int,
   term text collate "C",
   once int[],  -- sorted documents that hold the term once, in the main field
   repeated int[],  -- all others, sorted, and their tf in each field
@@ -151,19 +156,37 @@ create table {{ store }}.postings (
   shallow_impacts int,
   impact_lengths int[],
   {{ m.each(fields, "impact_tf_@ int[]") }},
-  primary key (segment, term)
+  pack text collate "C",  -- a line for each term: the term, a space, and its `_short_list` as text
+  primary key (segment, term) with (fillfactor = 100)
 ) with (toast_tuple_target = 4080);
 -- These hardly compress, or take several times as long to decompress as to fetch.
 alter table {{ store }}.postings
   alter once set storage external, alter repeated set storage external, alter dense_bits set storage external,
   {{ m.each(fields, "alter tf_@ set storage external") }};
 
+-- The slices of long lists that a job has merged so far, each for a range of documents.
+create table {{ store }}.slices (
+  segment int,
+  first_doc int,
+  df int,
+  cf int,
+  counted_df int,
+  counted_cf int,
+  term text collate "C",
+  once int[],
+  repeated int[],
+  {{ m.each(fields, "tf_@ int[]") }},
+  {{ m.each(fields, "joined_@ int[]") }},
+  primary key (segment, first_doc, term)
+);
+alter table {{ store }}.slices alter once set storage external, alter repeated set storage external;
+
 -- The inverted index of small segments, for which a row for each term would cost more than all else in a write. A
--- bucket has the postings of the terms whose hash is at most `last`, as aligned lists in no order. A deletion has
--- negative counts, and like a deleted document the number -1. A null count is the usual one: see format/postings.sql.
+-- bucket has the postings of the terms after the previous bucket's, up to `last`, as aligned lists in no order. A deletion
+-- has negative counts, and like a deleted document the number -1. A null count is the usual one: see format/postings.sql.
 create table {{ store }}.buckets (
   segment int,
-  last int,
+  last text collate "C",
   terms text collate "C",  -- with spaces between
   docs int[],
   {{ m.each(fields, "tf_@ int[]") }},

@@ -2,6 +2,11 @@
 {% import "index/format/view_macros.sql" as v with context %}
 -- What both upkeep and searches derive from the tables.
 
+-- A list in a pack of `postings`. Packs hold its text, so a change to it needs a new FORMAT.
+create type {{ ix }}._short_list as (
+  df int, cf int, counted_df int, counted_cf int, once int[], repeated int[], {{ m.each(fields, "tf_@ int[]") }}, {{ m.each(fields, "joined_@ int[]") }}
+);
+
 -- The forward index with each document's present id. To find a document by that id, use m.document instead. Until they
 -- are swept, it also has the documents of a partition that is gone, whose segments no longer exist.
 create view {{ store }}.documents with (security_invoker) as

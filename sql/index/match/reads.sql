@@ -25,13 +25,24 @@ language sql stable as {% filter body %}
 -- The same, with less to set up, where the segment is known to be a large one.
 {{ postings_of("_large_postings_of", postings.large_list_of("the_segment", "the_term", readable)) }}
 
+-- A large segment's terms from `low` up to `high`, each with its documents.
+create function {{ ix }}._lists_between(the_segment int, low text, high text) returns table (term text, df int, docs int[])
+language sql stable as {% filter body %}
+  select p.term, p.df, p.repeated || p.once
+  from (
+    {{ postings.large_lists_between("the_segment", "low", "high", readable) | indent(4) }}
+  ) p
+  where p.term < high collate "C"
+{% endfilter %};
+
 -- How many live documents of these segments hold a term, and how often. The segments must be all of a scope.
 -- If `has_small` is a constant false, the planner drops half of this, which is then not set up for each search.
 create function {{ ix }}._counts_of(segments int[], the_term text, has_small boolean default true) returns table (df float8, cf float8, counted_df float8)
 language sql stable as {% filter body %}
   select coalesce(sum(p.df), 0)::float8, coalesce(sum(p.cf), 0)::float8, coalesce(sum(p.counted_df), 0)::float8
   from (
-    select p.df, p.cf, p.counted_df from {{ ix }}._postings p where p.segment = any (segments) and p.term = the_term collate "C"
+    select p.df, p.cf, p.counted_df
+    from (select unnest(segments) as id) s, lateral ({{ postings.large_list_of("s.id", "the_term", readable) | indent(4) }}) p
     union all
     select {{ postings.sign(postings.tf("h")) }}, {{ postings.tf("h") }},
       case when not sqlir.is_hidden(the_term) then {{ postings.sign(postings.counted_tf("h")) }} end

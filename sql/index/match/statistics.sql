@@ -139,7 +139,7 @@ begin
   return coalesce(terms, 0) + (
     select coalesce(sum((c.df + v.df > 0)::int - (c.df > 0)::int), 0)
     from {{ ix }}._unsurveyed_vocabulary v,
-    lateral (select coalesce(sum(p.counted_df), 0) as df from {{ ix }}._postings p where p.segment = any (surveyed) and p.term = v.term) c
+    lateral (select coalesce(sum(p.counted_df), 0) as df from unnest(surveyed) s (id), {{ ix }}._large_postings_of(s.id, v.term) p) c
     where {{ m.in_scope("v", "the_scope") }});
 end
 {% endfilter %};

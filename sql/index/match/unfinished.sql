@@ -3,13 +3,6 @@
 {% set list_cost, bitmap_cost, keeping_cost, document_cost = 25, 1500, 4, 60 %}
 -- Matching the word that is still being typed: see runtime/query/unfinished.sql.
 
--- A large segment's terms from `low` up to `high`, each with its documents.
-create function {{ ix }}._lists_between(the_segment int, low text, high text) returns table (term text, df int, docs int[])
-language sql stable as {% filter body %}
-  select p.term, p.df, p.repeated || p.once from {{ ix }}._postings p
-  where p.segment = the_segment and p.term >= low collate "C" and p.term < high collate "C"
-{% endfilter %};
-
 -- Those of the `candidates` that pass a leaf of the kind `begun`, and perhaps other documents that do. It reads their
 -- stored terms or the lists of the leaf's terms, whichever costs less. Null if that is more than `most_to_read` documents.
 create function {{ ix }}._begun_bits(the_segment int, size int, step sqlir.clause, candidates varbit, most_to_read bigint) returns varbit
@@ -24,7 +17,7 @@ declare
   list record;
   ids bigint[];
 begin
-  -- A small segment has its terms in no order.
+  -- A small segment has no lists.
   if not {{ m.is_small("the_segment") }} then
     for list in select p.term, p.df, p.df > size / {{ dense_share }} or step.field > 0 as is_loaded from {{ ix }}._lists_between(the_segment, letters, sqlir.past(letters)) p loop
       budget := budget - {{ list_cost }} - case

@@ -7,7 +7,7 @@
 {# Beyond its budget, a writer compares this much for each row that it has inserted into a relation. #}
 {% set budget_per_row = 2 ** 14 %}
 {# Tables of segments that a large index may well leave empty, or whose loss a comparison shows. #}
-{% set seldom_filled = ["buckets", "row_ids", "idf_overrides", "filter_steps"] %}
+{% set seldom_filled = ["slices", "buckets", "row_ids", "idf_overrides", "filter_steps"] %}
 {% macro row_hash(row, text_hash) -%}
 {{ row }}.sign * hashtextextended(row({{ row }}.scope, {{ m.each(carried, row ~ ".@") }}, {{ text_hash }})::text collate "C", 0)::numeric
 {%- endmacro %}

@@ -60,6 +60,7 @@ declare
   stop_list constant text[] := sqlir.stop_list({{ stop_words }}, {{ analyzer }});
   is_direct boolean;
 begin
+  perform sqlir.prefer_lz4();
   {% filter indent(2) %}{% call w.each_batch("changes") %}
 {% if filters %}
 if exists (select from unnest(batch) e where e.version is not null) then
@@ -77,7 +78,6 @@ if batch_bytes <= {{ little_bytes }} and cardinality(batch) < {{ flush_entries }
   {% filter indent(2) %}{% call append_all() %}unnest(batch) e, {{ store }}.analyze_row(e, stemmer, stop_list) a{% endcall %}{% endfilter %};
   continue;
 end if;
-perform sqlir.prefer_lz4();
 -- Enough new rows of one scope and partition become a segment at once, and are never written to the buffer.
 is_direct := cardinality(batch) >= {{ flush_entries }} or batch_bytes >= {{ flush_bytes }};
 if is_direct then

@@ -50,7 +50,7 @@ declare
   part record;
   new_segment int;
   seg {{ store }}.segments;
-  term_count bigint;
+  stored_rows bigint;
 begin
   perform {{ store }}.stop_upkeep();
   perform sqlir.prefer_lz4();
@@ -86,8 +86,8 @@ begin
     where r.ctid = any (part.places);
     seg := {{ store }}.describe_segment(new_segment, part.scope, part.partition);
     insert into {{ store }}.postings select * from {{ store }}.invert(seg, part.cost > {{ parallel_cost }});
-    get diagnostics term_count = row_count;
-    seg.merge_cost := seg.merge_cost + term_count;
+    get diagnostics stored_rows = row_count;
+    seg.merge_cost := seg.merge_cost + stored_rows;
     {% filter indent(4) %}{% call w.write_words() %}
 select c.word collate "C", c.term collate "C", c.count from {{ store }}.staged_words(part.places, part.cost > {{ parallel_cost }}) c
 {% endcall %}{% endfilter %};

@@ -1,5 +1,6 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/format/postings.sql" as lists with context %}
+{% import "index/format/word_macros.sql" as v with context %}
 {# No function of the write path names a user's type in its body, as that type may be renamed: use %type. #}
 
 {% macro text_bytes(entry) -%}
@@ -57,14 +58,15 @@ end;
 {% macro hits(sign="1") -%}
 (select t.term,
    {{ m.each(fields, sign ~ " * count(*)" ~ (" filter (where t.field = @)" if fields | length > 1 else "") ~ "::int as tf_@") }},
-   {{ m.each(fields, sign ~ " * nullif(count(*) filter (where t.field = @ and t.token <> t.term), 0)::int as joined_@") }}
+   {{ m.each(fields, sign ~ " * nullif(count(*) filter (where t.field = @ and sqlir.is_joined(t.token)), 0)::int as joined_@") }}
  from (
-   select t.*, case when sqlir.is_hidden(t.token) then sqlir.as_indexed(t.token) else t.token end as term
+   select t.*, case when sqlir.is_joined(t.token) then sqlir.as_indexed(t.token) else t.token end as term
    from (
 {% for field in fields %}
-     select {{ field }} as field, unnest(sqlir.all_tokens({{ m.field_terms("d.terms", field) }})) as token
+     select {{ field }} as field, string_to_table({{ m.field_terms("d.terms", field) }}, ' ') as token
 {{ "     union all\n" if not loop.last else "" }}{% endfor %}
    ) t
+   where t.token > ' '
  ) t
 {% if caller is defined %}
  where {{ caller() }}
@@ -72,31 +74,26 @@ end;
  group by t.term)
 {%- endmacro %}
 
-{# Stores the hits in the caller's block, which also have their term's `hash`, in the buckets of the small segment `seg`.
-   None is above `high`. Buckets end at multiples of powers of two, so that a merge step seldom cuts through one. #}
-{% macro write_buckets(high) -%}
-{% set width %}(select (1 << 30 - least(ln(seg.merge_cost / {{ 4 * bucket_cost }} + 1) / ln(2::float8), 20)::int) - 1){% endset %}
+{# Stores the hits in the caller's block in the buckets of the small segment `seg`. `bounds` is from sqlir.bucket_bounds. #}
+{% macro write_buckets(bounds) -%}
 insert into {{ store }}.buckets
-select seg.id, least(h.last, {{ high }}), string_agg(h.term, ' '), array_agg(h.doc),
+select seg.id, max(h.term), string_agg(h.term, ' '), array_agg(h.doc),
   {{ m.each(fields, "array_agg(nullif(h.tf_@, " ~ lists.usual_tf ~ "))") }},
   {{ m.each(fields, "case when count(h.joined_@) > 0 then array_agg(h.joined_@) end") }}
 from (
-  select h.*, h.hash | {{ width }} as last
-  from (
-    {{ caller() | trim | indent(4) }}
-  ) h
+  {{ caller() | trim | indent(2) }}
 ) h
-group by h.last
+group by width_bucket(sqlir.bucket_key(h.term), (select {{ bounds }}))
 {%- endmacro %}
 
 {# The lists of the large segment `seg`, without their summaries, from the hits in the caller's block. Those come in the
    order of their documents, and hashing keeps that order even when it spills, so a function that turns enable_sort off
    spares every list a sort. `counts` are the aggregates for df, cf, counted_df and counted_cf. #}
-{% macro large_lists(counts) -%}
+{% macro gather_lists(counts) -%}
 {% set is_once %}{{ lists.tf("h") }} = 1 and {{ m.each(fields, "h.joined_@ is null", " and ") }}
 {%- if fields | length > 1 %} and case seg.main_field {{ m.each(fields, "when @ then h.tf_@", " ") }} end = 1{% endif %}{% endset %}
 select {{ counts }},
-  h.term collate "C", array_agg(h.doc) filter (where h.is_once) as once, array_agg(h.doc) filter (where not h.is_once) as repeated,
+  h.term collate "C" as term, array_agg(h.doc) filter (where h.is_once) as once, array_agg(h.doc) filter (where not h.is_once) as repeated,
   {{ m.each(fields, "array_agg(h.tf_@) filter (where not h.is_once) as tf_@") }},
   {{ m.each(fields, "case when count(h.joined_@) > 0 then array_agg(h.joined_@) filter (where not h.is_once) end as joined_@") }}
 from (
@@ -109,36 +106,54 @@ from (
 group by h.term
 {%- endmacro %}
 
-{# Rows for `postings`, from the lists in the caller's block. #}
-{% macro with_summaries() -%}
+{# Rows for `postings`, from the lists in the caller's block, which must be all of a range of terms. #}
+{% macro as_rows() -%}
+{% set listed %}coalesce(cardinality(l.once), 0) + coalesce(cardinality(l.repeated), 0){% endset %}
 with lists as materialized (  -- Else the planner might group by sorting, as it must sort anyway.
-  {{ caller() | trim | indent(2) }}
+  select * from (
+    {{ caller() | trim | indent(4) }}
+  ) l
+  where l.df <> 0 or l.cf <> 0 or l.counted_df <> 0 or l.counted_cf <> 0 or coalesce(l.once, l.repeated) is not null
 )
-select seg.id, l.*, summary.*
-from (
-  select * from lists l
-  where (l.df, l.cf, l.counted_df, l.counted_cf) <> (0, 0, 0, 0) or coalesce(l.once, l.repeated) is not null
-  order by l.term
-) l
+select seg.id, l.*, summary.*, null::text collate "C"
+from (select * from lists l where {{ listed }} > {{ packed_df }} order by l.term) l
 left join lateral (
   select * from {{ store }}.summarize(seg, l.once, l.repeated, {{ m.each(fields, "l.tf_@") }})
-  where coalesce(cardinality(l.once), 0) + coalesce(cardinality(l.repeated), 0) > {{ frequent_df }} and seg.size > {{ prunable_segment }}
+  where {{ listed }} > {{ frequent_df }} and seg.size > {{ prunable_segment }}
   offset 0
 ) summary on true
+union all
+(select seg.id, {{ m.each(lists.count_columns, "null::int") }}, max(l.term) as last, {{ lists.each_array("null::int[]") }},
+   {{ lists.no_summary() | indent(1) }}, string_agg(l.line, '')
+ from (
+   -- A long list counts as a whole pack, so that it lies within none.
+   select l.*, sum(coalesce(octet_length(l.line), {{ pack_bytes }})) over (order by l.term rows unbounded preceding) / {{ pack_bytes }} as pack
+   from (select l.term, case when {{ listed }} <= {{ packed_df }} then {{ lists.packed() }} end as line from lists l offset 0) l
+ ) l
+ where l.line is not null
+ group by l.pack
+ order by last)
 {%- endmacro %}
 
-{# Stores the sums of the rows (word, term, count) in the caller's block as words of `seg`. No search looks for one that
-   is hashed. #}
-{% macro write_words() -%}
-perform {{ store }}.write_words(seg.id, array_agg(summed.word), array_agg(summed.term), array_agg(summed.count))
+{# Stores the sums of the rows (word, term, count) in the caller's block as words of `seg`. `folded` is an expression
+   for a word's folded form, if the rows have it. No search looks for a word that is hashed. #}
+{% macro write_words(folded=none) -%}
+insert into {{ store }}.words
+select seg.id, max(w.folded), nullif(string_agg(w.folded, ' '), string_agg(w.word, ' ')), string_agg(w.word, ' '), string_agg(w.term, ' '), array_agg(w.count)
 from (
-  select w.word, w.term, sum(w.count) as count
+  -- Words that fold alike have one rank, and so share a block.
+  select w.*, rank() over (order by w.folded) / {{ block_words }} as block
   from (
-    {{ caller() | trim | indent(4) }}
+    select {{ folded or v.fold("w") }} collate "C" as folded, w.word, w.term, sum(w.count)::int as count
+    from (
+      {{ caller() | trim | indent(6) }}
+    ) w
+    group by w.word, w.term
+    having sum(w.count) <> 0 and not sqlir.is_hashed(w.word)
   ) w
-  group by w.word, w.term
-  having sum(w.count) <> 0 and not sqlir.is_hashed(w.word)
-) summed
+) w
+group by w.block
+order by w.block
 {%- endmacro %}
 
 {# For a function that stores long values. It calls sqlir.prefer_lz4, whose choice this clause takes back on return. #}

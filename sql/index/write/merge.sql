@@ -155,7 +155,7 @@ begin
   perform sqlir.prefer_lz4();
   case job.phase
   when 'postings' then
-    next_cursor := case when {{ m.is_small("job.inputs[1]") }} then {{ store }}.merge_buckets(job, seg, budget) else {{ store }}.merge_lists(job, seg, budget) end;
+    next_cursor := {{ store }}.merge_postings(job, seg, budget);
     spent := least(budget, 2 * job.cost);
   when 'words' then
     next_cursor := {{ store }}.merge_words(job, seg, budget);

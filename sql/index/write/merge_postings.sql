@@ -25,64 +25,100 @@
  (select * from {{ store }}.{{ table }} b where b.segment = s.id and b.last >= high order by b.last limit 1))
 {%- endmacro %}
 {% set bucket_hits %}
-select h.*
-from (
-  select h.term, case when h.doc < 0 then -1 else new_docs[s.shift + h.doc] end as doc,
-    {{ m.each(fields, "h.tf_@, h.joined_@") }}, hashtext(h.term) as hash
-  from {{ inputs }},
-  lateral {{ blocks("buckets") | indent(2) }} b,
-  lateral {{ lists.bucket_hits() | indent(2) }} h
-  offset 0
-) h
-where h.hash between low and high
+select h.term, case when h.doc < 0 then -1 else new_docs[s.shift + h.doc] end as doc, {{ m.each(fields, "h.tf_@, h.joined_@") }}
+from {{ inputs }},
+lateral {{ blocks("buckets") }} b,
+lateral {{ lists.bucket_hits() }} h
+where h.term between low and high
 {% endset %}
+{% set list_postings = "(coalesce(pg_column_size(b.once), 0) + coalesce(pg_column_size(b.repeated), 0)) / 4" %}
 {% set last_text = "repeat(chr(1114111), 100)" %}
 -- The steps of a merge that take a range of terms or words. Each starts at the job's cursor, does about `budget` of
 -- work, and gives the next cursor, or null at the end. Counts are added up whatever became of their documents, since
 -- a deletion's negative counts may be in a segment outside the merge.
 
--- For small inputs, by ranges of their terms' hashes. The new segment may be of either kind.
-create function {{ store }}.merge_buckets(job {{ store }}.jobs, seg {{ store }}.segments, budget bigint) returns text
+-- The merged lists of the terms from `low` to `high`. Of large inputs it takes only the documents from `first_doc` to
+-- `last_doc`, and the counts only along with document 0. A list's counts ride on its first row, which even an empty one has.
+create function {{ store }}.merged_lists(job {{ store }}.jobs, seg {{ store }}.segments, low text, high text, first_doc int, last_doc int)
+returns table ({{ m.each(lists.count_columns, "@ int") }}, term text, {{ lists.each_array("@ int[]") }})
 language plpgsql set enable_sort = off set enable_hashagg = on as {% filter body %}
 declare
   new_docs constant int[] := job.new_docs || '{}'::int[];
-  low constant int := coalesce(job.cursor::int, -2147483648);
-  high constant int := coalesce({{ step_end("buckets", "last", "octet_length(b.terms) / case when " ~ m.is_small("seg.id") ~ " then 4 else 2 end") | indent(2) }}, 2147483647);
 begin
-  if {{ m.is_small("seg.id") }} then
-    {% filter indent(4) %}{% call w.write_buckets("high") %}{{ bucket_hits }}{% endcall %}{% endfilter %};
-  else
-    insert into {{ store }}.postings
-    {% filter indent(4) %}{% call w.with_summaries() %}{% call w.large_lists(lists.counts("h.term")) %}{{ bucket_hits }}order by h.doc{% endcall %}{% endcall %}{% endfilter %};
+  if {{ m.is_small("job.inputs[1]") }} then
+    return query
+    {% filter indent(4) %}{% call w.gather_lists(lists.counts("h.term")) %}{{ bucket_hits }}order by 2{% endcall %}{% endfilter %};
+    return;
   end if;
-  return nullif(high, 2147483647) + 1;
+  return query
+  {% filter indent(2) %}{% call w.gather_lists(m.each(lists.count_columns, "sum(h.@)::int as @")) %}
+select h.term, case when h.doc between first_doc and last_doc then h.doc end as doc, {{ m.each(lists.count_columns, "h.@") }},
+  {{ m.each(fields, "h.tf_@, h.joined_@") }}
+from (
+  select h.term, new_docs[s.shift + h.doc] as doc, {{ m.each(lists.count_columns, "case when h.has_counts then h.@ end as @") }},
+    {{ m.each(fields, "coalesce(h.tf_@, (s.main_field = @)::int) as tf_@, h.joined_@") }}
+  from (select s.*, (select i.main_field from {{ store }}.segments i where i.id = s.id) from {{ inputs }} offset 0) s,
+  lateral (
+    select l.term, {{ m.each(lists.count_columns, "l.@") }}, unnest(case first_doc when 0 then '{true}'::boolean[] end) as has_counts,
+      unnest(l.repeated || l.once) as doc, {{ m.each(fields, "unnest(l.tf_@) as tf_@, unnest(l.joined_@) as joined_@") }}
+    from (
+      {{ lists.large_lists_between("s.id", "low", "high", stored) | indent(6) }}
+    ) l
+  ) h
+) h
+where h.doc between first_doc and last_doc or h.df is not null
+order by 2
+{% endcall %}{% endfilter %};
 end
 {% endfilter %};
 
--- For large inputs, by ranges of terms. A list's counts ride on its first row, `is_first`, which even an empty list has.
-create function {{ store }}.merge_lists(job {{ store }}.jobs, seg {{ store }}.segments, budget bigint) returns text
+-- A range of terms ends with a whole list, which may be far more than the budget. Such a range is merged in slices, each
+-- for a share of the new segment's documents, and one more step joins them.
+create function {{ store }}.merge_postings(job {{ store }}.jobs, seg {{ store }}.segments, budget bigint) returns text
 language plpgsql set enable_sort = off set enable_hashagg = on as {% filter body %}
 declare
-  new_docs constant int[] := job.new_docs || '{}'::int[];
+  new_docs int[];
   low constant text collate "C" := coalesce(job.cursor, '');
-  high constant text collate "C" := coalesce(
-    {{ step_end("postings", "term", list_cost ~ " + (coalesce(pg_column_size(b.once), 0) + coalesce(pg_column_size(b.repeated), 0)) / 4") | indent(4) }},
-    {{ last_text }});
+  high text collate "C" := job.sliced_until;
+  slice_start constant int := coalesce(job.next_doc, 0);
+  slice_end int := seg.size;
 begin
+  if {{ m.is_small("job.inputs[1]") }} then
+    high := coalesce({{ step_end("buckets", "last", "octet_length(b.terms) / case when " ~ m.is_small("seg.id") ~ " then 4 else 2 end") | indent(4) }}, {{ last_text }});
+  else
+    high := coalesce(high, {{ step_end("postings", "term", "coalesce(octet_length(b.pack) / %d, %d + %s)" % (pack_bytes_per_cost, list_cost, list_postings)) | indent(4) }}, {{ last_text }});
+    select slice_start + ceil((seg.size + 1) / greatest(sum({{ list_postings }})::float8 / ({{ slice_postings }} * budget / {{ step_cost }}), 1)) into slice_end
+    from {{ store }}.postings b
+    where b.segment = any (job.inputs) and b.term = high;
+  end if;
+
+  if {{ m.is_small("seg.id") }} then
+    new_docs := job.new_docs || '{}'::int[];
+    {% filter indent(4) %}{% call w.write_buckets("sqlir.bucket_bounds(string_agg(b.terms, ' '), %d) from unnest(job.inputs) s (id), lateral %s b" % (bucket_tokens, blocks("buckets"))) %}{{ bucket_hits }}{% endcall %}{% endfilter %};
+    return nullif(high, {{ last_text }}) || chr(1);
+  elsif slice_start > 0 or slice_end < seg.size then
+    if slice_start < seg.size then
+      insert into {{ store }}.slices select seg.id, slice_start, l.* from {{ store }}.merged_lists(job, seg, low, high, slice_start, slice_end - 1) l;
+      update {{ store }}.jobs j set sliced_until = high, next_doc = slice_end where j.id = job.id;
+      return low;
+    end if;
+    update {{ store }}.jobs j set sliced_until = null, next_doc = null where j.id = job.id;
+  end if;
+
   insert into {{ store }}.postings
-{% set counts = ["df", "cf", "counted_df", "counted_cf"] %}
-  {% filter indent(2) %}{% call w.with_summaries() %}{% call w.large_lists(m.each(counts, "sum(h.@)::int as @")) %}
-select h.term, new_docs[s.shift + h.doc] as doc, {{ m.each(counts, "case when h.is_first then h.@ end as @") }},
-  {{ m.each(fields, "coalesce(h.tf_@, (s.main_field = @)::int) as tf_@, h.joined_@") }}
-from (select s.*, (select i.main_field from {{ store }}.segments i where i.id = s.id) from {{ inputs }} offset 0) s,
-lateral (
-  select p.term, {{ m.each(counts, "p.@") }}, unnest('{true}'::boolean[]) as is_first, unnest(p.repeated || p.once) as doc,
-    {{ m.each(fields, "unnest(p.tf_@) as tf_@, unnest(p.joined_@) as joined_@") }}
-  from {{ store }}.postings p
-  where p.segment = s.id and p.term between low and high
-) h
-order by 2
-{% endcall %}{% endcall %}{% endfilter %};
+  {% filter indent(2) %}{% call w.as_rows() %}
+select {{ m.each(lists.count_columns, "l.@") }}, l.term collate "C" as term, {{ lists.each_array("l.@") }}
+from {{ store }}.merged_lists(job, seg, low, high, 0, seg.size) l
+where slice_start = 0
+union all
+select {{ m.each(lists.count_columns, "sum(l.@)::int") }}, l.term, sqlir.concatenate(l.once), sqlir.concatenate(l.repeated),
+  {{ m.each(fields, "sqlir.concatenate(l.tf_@)") }},
+  {{ m.each(fields, "case when count(l.joined_@) > 0 then
+    sqlir.concatenate(coalesce(l.joined_@, array_fill(null::int, array[coalesce(cardinality(l.repeated), 0)]))) end") }}
+from (select * from {{ store }}.slices l where slice_start > 0 and l.segment = seg.id order by l.first_doc) l
+group by l.term
+{% endcall %}{% endfilter %};
+  delete from {{ store }}.slices l where slice_start > 0 and l.segment = seg.id;
   return nullif(high, {{ last_text }}) || chr(1);
 end
 {% endfilter %};
@@ -93,8 +129,8 @@ declare
   low constant text collate "C" := coalesce(job.cursor, '');
   high constant text collate "C" := coalesce({{ step_end("words", "last", word_cost ~ " * cardinality(b.counts)") | indent(2) }}, {{ last_text }});
 begin
-  {% filter indent(2) %}{% call w.write_words() %}
-select w.word, w.term, w.count
+  {% filter indent(2) %}{% call w.write_words("min(w.folded)") %}
+select w.*
 from unnest(job.inputs) s (id),
 lateral {{ blocks("words") }} b,
 lateral (select {{ v.entries("b") }}) w

@@ -1,4 +1,5 @@
 {% import "index/macros.sql" as m with context %}
+{% import "index/format/postings.sql" as lists with context %}
 {% import "index/write/macros.sql" as w with context %}
 {% macro level(value) -%}
 {{ norm_levels }} / ln(2::float8) * ln({{ value }})
@@ -10,8 +11,8 @@ case when d.max_tf_level <= 255 then
       least(greatest(floor({{ level(positive) }} / 2 - 1e-6::float8)::int - d.max_tf_level + {{ 2 * norm_levels }}, 0), 255) else 0 end
 {%- endmacro %}
 {% set reference_df %}
-case when seg.id = reference.segment then p.counted_df
-  else (select o.counted_df from {{ store }}.postings o where o.segment = reference.segment and o.term = p.term) end
+case when seg.id = reference.segment then l.counted_df
+  else (select o.counted_df from ({{ lists.large_list_of("reference.segment", "l.term", stored) | indent(2) }}) o) end
 {%- endset %}
 -- Lower bounds of cosine norms. A norm moves with N and with the df of each of its terms, so none can be stored. But if
 -- every idf is still at least some ratio of what it was, so is every norm. All bounds of a scope therefore use the
@@ -34,10 +35,12 @@ begin
   squares := array_fill(0::float8, array[seg.size], array[0]);
   excess := squares;
   for list in
-    select {{ m.reference_idf(stored, "p.term", reference_df) | indent(4) }} as idf,
-      p.once, p.repeated, {{ m.each(fields, "p.tf_@, p.joined_@") }}
-    from {{ store }}.postings p
-    where p.segment = seg.id and not sqlir.is_hidden(p.term) and octet_length(p.term) % parts = part
+    select {{ m.reference_idf(stored, "l.term", reference_df) | indent(4) }} as idf,
+      l.once, l.repeated, {{ m.each(fields, "l.tf_@, l.joined_@") }}
+    from (
+      {{ lists.large_lists("p.segment = seg.id and octet_length(p.term) % parts = part", stored) | indent(6) }}
+    ) l
+    where not sqlir.is_hidden(l.term)
   loop
     weight := coalesce(list.idf * list.idf, 0);
     foreach doc in array coalesce(list.once, '{}') loop

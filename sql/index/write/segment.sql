@@ -3,6 +3,12 @@
 {% import "index/write/macros.sql" as w with context %}
 -- A new segment from new documents, for flushes and builds.
 
+-- All lists of a large segment. It is inlined.
+create function {{ store }}.lists_of(the_segment int) returns setof {{ store }}.postings
+language sql stable parallel safe as {% filter body %}
+  {{ lists.large_lists("p.segment = the_segment", stored) | indent(2) }}
+{% endfilter %};
+
 -- An id that nothing uses. The sequence may have been set back, or have come full circle.
 create function {{ store }}.next_segment(is_small boolean) returns int
 language plpgsql as {% filter body %}
@@ -64,8 +70,8 @@ begin
       select h.doc, {{ lists.counted_tf("h") }}
       from (
         select p.term, unnest(p.repeated) as doc, {{ m.each(fields, "unnest(p.tf_@) as tf_@, unnest(p.joined_@) as joined_@") }}
-        from {{ store }}.postings p
-        where p.segment = seg.id and not sqlir.is_hidden(p.term)
+        from {{ store }}.lists_of(seg.id) p
+        where p.cf > p.df and not sqlir.is_hidden(p.term)
         union all
         select h.term, h.doc, {{ m.each(fields, "h.tf_@, h.joined_@") }}
         from {{ store }}.buckets b, lateral {{ lists.bucket_hits() | indent(8) }} h

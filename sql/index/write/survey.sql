@@ -31,8 +31,7 @@ begin
   with idfs as (
     select p.term, ln(reference.most_documents / sum(p.counted_df)) as idf,
       {{ m.reference_idf(stored, "p.term", "min(p.counted_df) filter (where p.segment = reference.segment)") | indent(6) }} as reference_idf
-    from {{ store }}.postings p
-    where p.segment = any (reference.surveyed)
+    from unnest(reference.surveyed) s (id), {{ store }}.lists_of(s.id) p
     group by p.term
     having sum(p.counted_df) > 0
   ),

@@ -28,7 +28,7 @@ where c.net <> 0
 {% set row = caller() | trim %}
 {% call w.append() %}
 {{ row }}, {{ store }}.analyze_row(e, stemmer, stop_list) a
-where {{ w.text_bytes("e") }} <= {{ little_bytes }}
+where {{ w.text_bytes("e") }} <= {{ short_row_bytes }}
 {% endcall %}
 
 into written;

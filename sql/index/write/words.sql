@@ -1,5 +1,5 @@
 {% import "index/format/word_macros.sql" as v with context %}
--- Writing a segment's words, and for a large vocabulary the lists that spare searches from reading all of it.
+-- For a large vocabulary, the lists that spare searches from reading all of it.
 
 -- The commonest sixteenth of a segment's words, but for stop words.
 create function {{ store }}.rank_words(the_segment int) returns setof {{ store }}.frequent_words
@@ -42,25 +42,6 @@ language sql stable as {% filter body %}
     ) n
     group by n.block
   ) b
-{% endfilter %};
-
-create function {{ store }}.write_words(new_segment int, spellings text[], stems text[], totals bigint[]) returns void
-language plpgsql as {% filter body %}
-begin
-  insert into {{ store }}.words
-  select new_segment, max(w.folded), nullif(string_agg(w.folded, ' '), string_agg(w.word, ' ') collate "C"),
-    string_agg(w.word, ' '), string_agg(w.term, ' '), array_agg(w.total::int)
-  from (
-    -- Words that fold alike have one rank, and so share a block.
-    select f.*, rank() over (order by f.folded) / {{ block_words }} as block
-    from (
-      select {{ v.fold("u") }} collate "C" as folded, u.*
-      from (select unnest(spellings) as word, unnest(stems) as term, unnest(totals) as total) u
-    ) f
-  ) w
-  group by w.block
-  order by w.block;
-end
 {% endfilter %};
 
 -- Writes one part of a large vocabulary's lists, and tells whether it was the last. All parts must be given the same `share`:

@@ -44,6 +44,11 @@ language sql immutable parallel safe as $$
   select repeat('J', words) || term
 $$;
 
+create or replace function sqlir.is_joined(token text) returns boolean
+language sql immutable parallel safe as $$
+  select ascii(token) = ascii('J')
+$$;
+
 -- The number of words before a token for which it stands; 0 if it is a word itself.
 create or replace function sqlir.words_joined(token text) returns int
 language sql immutable parallel safe as $$
