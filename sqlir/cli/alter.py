@@ -46,7 +46,7 @@ def alter(
     ] = False,
     drop_scope: Annotated[bool, typer.Option("--drop-scope", help="Remove the scope.")] = False,
     retype: Annotated[
-        _Names, typer.Option(metavar="COL=TYPE", help="Change a column's type in the table. USING may follow.")
+        _Names, typer.Option(metavar="[TABLE.]COL=TYPE", help="Change a column's type. USING may follow.")
     ] = None,
     sql: SqlOption = False,
     url: UrlOption = None,

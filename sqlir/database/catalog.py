@@ -227,7 +227,7 @@ def _try_expression(
     with rolled_back(connection):
         try:
             view = f"create view sqlir_trial.field as select ({expression}\n) from {source}"
-            run_script(connection, f"create schema sqlir_trial; {view}")
+            run_trial(connection, "sqlir_trial", view, source)
         except sa.exc.DBAPIError as error:
             if sqlstate(error) == "42501":
                 raise
@@ -235,6 +235,22 @@ def _try_expression(
         oid = connection.exec_driver_sql("select 'sqlir_trial.field'::regclass::oid").scalar_one()
         names = tuple(connection.execute(used, {"source": source, "view": oid}).scalars())
         return next(iter(columns_of(connection, oid).values())), names
+
+
+def run_trial(connection: sa.Connection, schema: str, script: str, table: str) -> None:
+    """Makes a schema, which the caller rolls back, and runs a script that fills it.
+
+    The table's owner may have written parts of the script, and even parsing them can run that role's functions. So an
+    administrator runs it as the owner.
+    """
+    query = sa.text("""
+        select r.rolname from pg_catalog.pg_class c join pg_catalog.pg_roles r on r.oid = c.relowner
+        where c.oid = pg_catalog.to_regclass(:table) and r.rolname <> current_user
+          and pg_catalog.pg_has_role(r.oid, cast('usage' as pg_catalog.text))
+    """)
+    if owner := connection.scalar(query, {"table": table}):
+        script = render("client/catalog/trial.sql", schema=schema, script=script, owner=owner)
+    run_script(connection, f"create schema {schema}; {script}")
 
 
 @contextmanager

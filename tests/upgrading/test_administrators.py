@@ -100,6 +100,15 @@ def test_nor_is_a_view_on_the_index_parsed_as_the_superuser(cli, db, url, admin_
     assert (outcome.exit_code, outcome.stderr) == (0, "")
 
 
+@pytest.mark.parametrize("options", [[], ["--sql"], ["--retype", "id=bigint", "--sql"]], ids=" ".join)
+def test_nor_are_the_indexs_expressions_parsed_as_the_superuser(cli, db, admin_url, options):
+    db.execute("create domain noted as int check (public.note()::text = '')")
+    db.execute("create index on d ((id + length(public.spy(''))))")
+    assert cli("alter", "ix", "--field", "extra=note || cardinality('{1}'::public.noted[])::text").exit_code == 0
+    outcome = cli("alter", "ix", "--field", "body:2", *options, "--url", admin_url)
+    assert (outcome.exit_code, outcome.stderr) == (0, "")
+
+
 def test_nor_does_a_migration_fire_the_owners_trigger_as_the_superuser(db, admin_url):
     db.execute("create trigger t after insert or delete on sqlir_store_ix.declared execute function public.at_commit()")
     with session(admin_url) as admin:

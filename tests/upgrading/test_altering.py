@@ -82,9 +82,38 @@ def test_retyping_indexed_columns(do, db, url, reader):
     assert (problems(url), health(db)) == ([], "ok")
 
 
+def test_retyping_takes_in_related_tables_and_every_index_that_reads_the_columns(do, cli, db, url, reader):
+    db.execute("""
+        create table remarks (id int primary key, d_id int references d, words varchar(3), more text);
+        insert into remarks values (1, 1, 'elk', 'gnu')
+    """)
+    cli("create", "whole", "--table", "d", "--field", "note", "--related", "said=remarks.words")
+    cli("create", "apart", "--table", "remarks", "--field", "more")
+    apart = "select 'sqlir_store_apart'::regnamespace::oid"
+    before = value(db, apart)
+    retyped = [
+        "--retype",
+        "ID=bigint",
+        "--retype",
+        "remarks.d_id=bigint",
+        "--retype",
+        "public.remarks.words=text[] using array[words]",
+    ]
+    do("alter", "whole", *retyped, "--related", "more=remarks.more")
+    db.execute(
+        "insert into d values (5000000000, 'hen'); insert into remarks values (2, 5000000000, '{big elk}', 'gnu')"
+    )
+    assert db.execute("select * from whole.match('+elk +gnu') order by 1").fetchall() == [(1,), (5000000000,)]
+    assert found(reader, "chicken") == [2, 5000000000]
+    assert value(db, apart) == before
+    assert value(db, "select array_agg(health) from sqlir.status") == ["ok"] * 3
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
+        (["--retype", "gone.id=bigint"], "there is no table gone"),
+        (["--retype", "id=klingon"], 'type "klingon" does not exist'),
         (["--drop-field", "title"], "no field title: it has body"),
         (["--drop-field", "body"], "has no field: name a column"),
         (["--drop-filter", "note"], "no filter note: it has none"),
