@@ -29,8 +29,12 @@ def load(
         list[str] | None,
         typer.Option("--field", metavar="COL[:WEIGHT]", help="A column to search. Default: those that hold words."),
     ] = None,
-    filters: Annotated[list[str] | None, typer.Option("--filter", metavar="COL", help="A column to filter by.")] = None,
+    filters: Annotated[
+        list[str] | None, typer.Option("--filter", metavar="COL", help="A column to filter by, or NAME=SQL.")
+    ] = None,
+    scope: Annotated[str | None, typer.Option(metavar="COL", help="Each value gets its own statistics.")] = None,
     analyzer: Annotated[str | None, typer.Option(metavar="NAME", help="Default: english.")] = None,
+    stop_word: Annotated[list[str] | None, typer.Option(metavar="WORD", help="A further word to leave out.")] = None,
     html: HtmlOption = None,
     language_column: LanguageColumnOption = None,
     table: Annotated[str | None, typer.Option(metavar="NAME", help="The new table. Default: the index's name.")] = None,
@@ -91,6 +95,8 @@ def load(
             options=options,
             note=notes.append,
             progress=progress,
+            scope=scope,
+            stop_words=stop_word or (),
         )
     for message in notes:
         note(message)
@@ -99,6 +105,6 @@ def load(
         f"  key      {plan.key}{' (numbers the rows; --id names a column instead)' * plan.is_numbered}",
         f"  fields   {', '.join(plan.fields)}",
         f"  columns  {', '.join(f'{name} {kind}' for name, kind in plan.columns.items())}",
-        f"Try: sqlir search {shlex.quote(index)} 'some words'",
+        f"Try: sqlir search {shlex.quote(index)} 'some words'{' --scope VALUE' * bool(scope)}",
     ):
         print(printable(line))

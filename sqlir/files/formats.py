@@ -14,7 +14,7 @@ from sqlir.files.tagged import read_smart, read_trec
 READERS = dict(csv=read_delimited, tsv=read_delimited, json=read_json, jsonl=read_json, xlsx=read_sheet)
 READERS |= dict(parquet=read_parquet, trec=read_trec, smart=read_smart)
 
-_BY_SUFFIX = {f".{name}": name for name in READERS} | {".tab": "tsv", ".ndjson": "jsonl"}
+_BY_SUFFIX = {f".{name}": name for name in READERS} | {".tab": "tsv", ".ndjson": "jsonl", ".pq": "parquet"}
 _BY_SUFFIX |= dict.fromkeys([".xlsm", ".xlsb", ".xls", ".ods"], "xlsx")
 _BY_CONTENT = {
     "trec": re.compile(r'(?i)(\s*<[^<>]*>){0,3}?\s*<doc(>\s*<doc(no|id)>| id=")'),

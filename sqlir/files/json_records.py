@@ -40,7 +40,9 @@ def _unwrapped(place: Place, document: Any, reading: Reading) -> list[Any]:
     """A file of one object: an API's answer around its rows, or a single row."""
     members = document if isinstance(document, dict) else {}
     lists = [key for key, value in members.items() if isinstance(value, list) and value and isinstance(value[0], dict)]
-    if len(lists) > 1 or (members and all(isinstance(value, dict) for value in members.values())):
+    # pandas writes a table column by column, each as an object or as a list.
+    kinds = {type(value) for value in members.values()}
+    if len(lists) > 1 or kinds == {dict} or (kinds == {list} and len(members) > 1 and not lists):
         raise place.error(f"the file is one object, and it is unclear what its rows are: {_SHAPE}")
     if lists and len(members) > 1:
         reading.note(f"{place.file}: the rows are those of {excerpt(lists[0])}; the other keys are not loaded")

@@ -1,6 +1,7 @@
 """Reads Parquet, a batch of rows at a time."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from sqlir.errors import SqlirError
 from sqlir.files.file import File
@@ -21,16 +22,9 @@ def read_parquet(file: File, reading: Reading) -> Iterator[Record]:
     try:
         with file.open() as stream:
             table = pyarrow.parquet.ParquetFile(stream)
-            # PostgreSQL keeps an instant to the microsecond, and not its zone.
-            schema = pyarrow.schema(
-                field.with_type(pyarrow.timestamp("us", field.type.tz and "UTC"))
-                if pyarrow.types.is_timestamp(field.type)
-                else field
-                for field in table.schema_arrow
-            )
-            names = column_names(tuple(schema.names))
+            names = column_names(tuple(table.schema_arrow.names))
             batches = (
-                batch.cast(schema, safe=False).rename_columns(names) for batch in table.iter_batches(_BATCH_ROWS)
+                pyarrow.record_batch([*map(_plain, batch.columns)], names) for batch in table.iter_batches(_BATCH_ROWS)
             )
             rows = (row for batch in batches for row in batch.to_pylist(maps_as_pydicts="strict"))
             for number, row in enumerate(rows, 1):
@@ -38,3 +32,22 @@ def read_parquet(file: File, reading: Reading) -> Iterator[Record]:
                 yield Record(place, decode(place, as_json(row))[0], True)
     except (pyarrow.ArrowException, ValueError, KeyError, TypeError, OverflowError) as error:
         raise SqlirError(f"{file.name} cannot be read as Parquet ({error}): export it again") from None
+
+
+def _plain(column: Any) -> Any:
+    if column.type == "float32":  # Widened at once, 0.1 would become 0.10000000149.
+        return column.cast("string").cast("float64")
+    return column.cast(_in_microseconds(column.type), safe=False)
+
+
+def _in_microseconds(kind: Any) -> Any:
+    """PostgreSQL keeps an instant to the microsecond, and not its zone. Python's own types hold no more."""
+    import pyarrow
+
+    if pyarrow.types.is_struct(kind):
+        return pyarrow.struct(field.with_type(_in_microseconds(field.type)) for field in kind)
+    if pyarrow.types.is_list(kind) or pyarrow.types.is_large_list(kind):
+        return pyarrow.large_list(_in_microseconds(kind.value_type))
+    if pyarrow.types.is_timestamp(kind):
+        return pyarrow.timestamp("us", kind.tz and "UTC")
+    return pyarrow.type_for_alias(str(kind).replace("[ns]", "[us]")) if str(kind).endswith("[ns]") else kind

@@ -97,6 +97,8 @@ def read_table(rows: Iterator[Row], reading: Reading, delimiter: str | None = No
 
     cells = [""]
     for place, cells in rows:
+        if cells == header and width > 1:  # As where files were joined with cat.
+            raise place.error("the row repeats the header: remove it, or load the parts as separate files")
         if len(cells) < width:
             raise place.error(
                 f"the row has only {len(cells)} of the {width} columns: complete or remove it, or quote a text "

@@ -40,19 +40,20 @@ def load(
     options: FileOptions | None = None,
     note: Note = ignore,
     progress: Progress = ignore,
+    scope: str | None = None,
+    stop_words: Sequence[str] = (),
 ) -> Plan:
     """The table is named like the index unless `table` is given. `nouns` adds an index INDEX_nouns, for keywords."""
     analyzer = _analyzer(analyzer, segmenter, nouns)
     if html and segmenter:
         raise SqlirError("a segmenter would split the markup too: leave out --html or --segmenter")
     table, id_column = index if table is None else table, id_column and column_name(id_column)
-    fields, filters = list(map(column_name, fields)), list(map(column_name, filters))
+    fields, scope = list(map(column_name, fields)), scope and column_name(scope)
     html, language_column = list(map(column_name, html)), language_column and column_name(language_column)
     weights = {column_name(name): weight for name, weight in (weights or {}).items()}
     indexes = {index: False} | ({f"{index}_nouns": True} if nouns else {})
-    reading = Reading(
-        options or FileOptions(), list(filter(None, [id_column, *fields, *filters, *html, language_column])), note
-    )
+    not_fields = [*(column_name(name) for name in filters if "=" not in name), *filter(None, [scope, language_column])]
+    reading = Reading(options or FileOptions(), list(filter(None, [id_column, *fields, *html, *not_fields])), note)
 
     # Reading can take long, so the quick refusals come first, and no transaction stays open meanwhile.
     with engine.connect() as connection:
@@ -65,7 +66,11 @@ def load(
         if not survey.rows:
             raise SqlirError(f"there are no rows in {', '.join(map(str, paths)) or 'no files'}: check the files")
         endings = ["_words"] * (segmenter is not None) + ["_nouns"] * nouns
-        plan = make_plan(survey, table, id_column, fields, [*filters, *filter(None, [language_column])], endings)
+        # With an equals sign, a filter is an expression unless a column has that name.
+        filters = [
+            name if "=" in name and column_name(name) not in survey.columns else column_name(name) for name in filters
+        ]
+        plan = make_plan(survey, table, id_column, fields, [*not_fields, *(survey.columns.keys() & filters)], endings)
         for name, column in survey.columns.items():
             if name not in fields and (reason := column.why_text()):
                 note(reason)
@@ -87,7 +92,9 @@ def load(
                     plan.table,
                     with_html(asked, html),
                     filters=filters,
+                    scope=scope,
                     analyzer=analyzer,
+                    stop_words=stop_words,
                     segmenter=segmenter,
                     language_column=language_column,
                 )

@@ -4,15 +4,22 @@ import re
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
 from pathlib import Path
+from urllib.parse import unquote
 
 from sqlir.errors import SqlirError
 from sqlir.files import records
 from sqlir.files.file import UNSTORABLE, AnyPath, File, locate
 from sqlir.files.formats import READERS, format_of
+from sqlir.files.names import column_name
 from sqlir.files.records import Place, Reading, Record
+from sqlir.files.values import Kind, kind_of
 
-_HIDDEN = re.compile(r"(^|/)(\.[^/]+|thumbs\.db|desktop\.ini|__macosx)(/|$)", re.IGNORECASE)
+# With what Windows, Office, macOS and Spark leave beside the data.
+_HIDDEN = re.compile(r"(?i)(^|/)((\.|~\$)[^/]+|thumbs\.db|desktop\.ini|__macosx|_success|(_common)?_metadata)(/|$)")
+# Spark, DuckDB and pandas keep a partitioning column only in the names of folders, such as year=2020.
+_PARTITION = re.compile(r"([^/=]+)=([^/]*)/")
 _ABOUT_THE_DATA = re.compile(r"(^|/)(read.?me|licen[cs]e|copying)(\.txt|\.md)?$", re.IGNORECASE)
 
 
@@ -46,7 +53,7 @@ def _folder(folder: AnyPath, reading: Reading) -> Iterator[Record]:
     formats = {name: format for name, file in files.items() if (format := format_of(file))}
     data = {name: format for name, format in formats.items() if not _ABOUT_THE_DATA.search(name)}
     present, is_archive = set(data.values()) or {"text"}, isinstance(folder, zipfile.Path)
-    if reading.options.format or (len(present) == 1 and (is_archive or present <= {"trec", "smart"})):
+    if reading.options.format or (len(present) == 1 and (is_archive or present <= {"trec", "smart", "parquet"})):
         chosen = reading.options.format or min(present)
     elif "text" in present and not is_archive:
         chosen = "text"
@@ -59,9 +66,19 @@ def _folder(folder: AnyPath, reading: Reading) -> Iterator[Record]:
     if reader := READERS.get(chosen):
         names = [name for name, format in data.items() if READERS.get(format) is reader] or list(data)
     for name in names:
-        yield from reader(files[name], reading) if reader else [_document(files[name], name)]
+        partition = (
+            {column_name(key): _partition_value(value) for key, value in _PARTITION.findall(name)} if reader else {}
+        )
+        for record in reader(files[name], reading) if reader else [_document(files[name], name)]:
+            yield record._replace(values=partition | record.values) if partition else record
     if skipped := paths.keys() - names:
         reading.note(f"{folder}: skipped links and non-{chosen} files ({len(skipped):,}, such as {min(skipped)})")
+
+
+def _partition_value(written: str) -> Decimal | str | None:
+    if written in ("__HIVE_DEFAULT_PARTITION__", "NULL"):
+        return None
+    return Decimal(written) if kind_of(written, False) is Kind.INTEGER else unquote(written)
 
 
 def _walk(folder: AnyPath, prefix: str = "") -> Iterator[tuple[str, AnyPath]]:

@@ -208,6 +208,41 @@ def test_parquet(cli, db, tmp_path, monkeypatch):
     assert "pip install 'sqlir-pg[parquet]'" in cli("load", "other", tmp_path / "t.parquet").stderr
 
 
+def test_parquet_of_narrow_floats_and_nested_nanoseconds(cli, db, tmp_path):
+    events = pyarrow.list_(pyarrow.struct({"at": pyarrow.timestamp("ns", "Asia/Tokyo")}))
+    columns = {
+        "body": pyarrow.array(["fox"]).dictionary_encode(),
+        "x": pyarrow.array([0.1], "float32"),
+        "t": pyarrow.array([1999], "time64[ns]"),
+        "events": pyarrow.array([[{"at": 1999}]], events),
+    }
+    parquet.write_table(pyarrow.table(columns), tmp_path / "t.pq")
+    assert cli("load", "ix", tmp_path / "t.pq").exit_code == 0
+    assert db.execute("select * from ix").fetchall() == [
+        (1, "fox", Decimal("0.1"), "00:00:00.000001", [{"at": "1970-01-01T00:00:00.000001Z"}])
+    ]
+
+
+def test_a_partitioned_data_set_as_spark_leaves_it(cli, db, write, tmp_path):
+    columns = {"body": ["fox", "owl"], "year": [2020, 2021], "place": ["New York/NY", None]}
+    parquet.write_to_dataset(pyarrow.table(columns), tmp_path, ["year", "place"])
+    write("_SUCCESS", "")
+    assert cli("load", "ix", tmp_path).exit_code == 0
+    assert db.execute("select body, year, place from ix order by 1").fetchall() == [
+        *zip(*columns.values(), strict=True)
+    ]
+
+
+def test_a_scope_stop_words_and_computed_filters_reach_the_index(cli, db, write):
+    rows = [("a", "red fox", "X"), ("a", "red fox", "Y"), ("b", "red fox", "X")]
+    lines = (json.dumps({"Shop": shop, "body": body, "m": {"K": k}, "On (1=yes)": 1}) for shop, body, k in rows)
+    options = ["--scope", "Shop", "--stop-word", "red", "--filter", "k=m->>'K'", "--filter", "On (1=yes)"]
+    outcome = cli("load", "ix", write("t.jsonl", "\n".join(lines)), "--field", "body", *options)
+    assert outcome.stdout.endswith("--scope VALUE\n")
+    assert [key for key, _ in ranking(db, "fox", """, scope => 'a', filter => '{"k": "X", "on (1=yes)": 1}'""")] == [1]
+    assert db.execute("select distinct term from ix.vocabulary").fetchall() == [("fox",)]
+
+
 def test_rows_are_numbered_across_files_and_later_inserts(cli, db, write):
     assert cli("load", "ix", write("a.csv", D), write("b.jsonl", '{"Body": "red kite", "n": 4}')).exit_code == 0
     db.execute("insert into ix (body) values ('kite')")

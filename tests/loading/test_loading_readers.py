@@ -172,6 +172,8 @@ def test_particular_files(source, name, content, expected):
         ("a.csv.bz2", bz2.compress(CSV.encode())[:-9], "cannot be read"),
         ("a.zip", "PK", "a.zip cannot be read"),
         ("a.xlsx", "PK", "a.xlsx cannot be read as a workbook"),
+        ("a.json", '{"id": [1, 2], "text": ["fox", "owl"]}', "unclear what its rows are"),
+        ("a.csv", CSV + CSV, "line 5: the row repeats the header"),
         ("a.parquet", "PAR1", "a.parquet cannot be read as Parquet"),
         ("a.tsv", "1\tred fox\n2\tblue owl\n", "a.tsv, line 1: '1' looks like data.*--columns"),
         ("a.csv", CSV.encode("cp1252"), "a.csv, line 2: this is not utf-8.*--encoding"),
@@ -279,7 +281,8 @@ def test_a_folder_gives_a_row_for_each_text_file(tmp_path):
     (folder / "b.md").write_bytes(b"\xef\xbb\xbfred\r\nfox")
     (folder / "deep" / "a.txt.gz").write_bytes(gzip.compress(b"owl"))
     (folder / "README").write_text("")
-    (folder / ".hidden").write_text("no")
+    for name in (".hidden", "~$open.txt", "_SUCCESS"):
+        (folder / name).write_text("no")
     (folder / "photo.JPG").write_bytes(b"\xff\xd8\0")
     (tmp_path / "secret.txt").write_text("no")
     (folder / "link.txt").symlink_to(tmp_path / "secret.txt")
