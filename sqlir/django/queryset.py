@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Self, TypeVar
 
 from asgiref.sync import sync_to_async
@@ -167,6 +167,12 @@ class _Rows:
                 raise SqlirError(f"the index {self.index.name} has a scope: filter({field}=...) first, or give scope=")
             scope = calls.NULL  # After none(), no statement is run.
         self.options = options | {"scope": scope}
+        # The index knows its filters by their columns.
+        columns = {field.name: field.column for field in self.index.filters}
+        if isinstance(boost := options.get("boost"), Mapping):
+            self.options["boost"] = {columns.get(name, name): each for name, each in boost.items()}
+        if collapse := options.get("collapse"):
+            self.options["collapse"] = columns.get(collapse, collapse)
 
     def reading(self, query: str | None) -> dict[str, Any]:
         if not isinstance(query, str | None):

@@ -49,6 +49,13 @@ class Searching(TestCase):
         [query] = queries
         return result, query["sql"]
 
+    def test_boost_and_collapse_take_the_names_of_fields(self):
+        boost = '{"author_id": {"weight": 9, "pivot": 1}}'
+        expected = in_sql(f"search('storm', collapse => 'language', boost => '{boost}')")
+        found = articles.search("storm", collapse="lang", boost={"author": {"weight": 9, "pivot": 1}})
+        assert list(found.values_list("pk", "score")) == expected
+        assert len(expected) == 2
+
     def test_rows_and_scores_are_those_of_sql(self):
         found = articles.search("solar storm", top=10, model=sqlir.BM25(k1=0.5), operator="and")
         expected = in_sql("bm25('solar storm', top => 10, k1 => 0.5, operator => 'and')")
