@@ -14,6 +14,7 @@ from sqlir.errors import SqlirError
 _REMEDIES = {
     "08": "check the server and the network, and try again",
     "25006": "connect to the primary, with a role that may write",
+    "3F000": "if an index had that name and was renamed, run `sqlir install`",
     "40": "run the command again",
     "42501": "ask the owner for the privilege, or connect as a role that has it",
     "53": "free or raise that resource on the server, and try again",

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Self
 from sqlir.compiler.templates import render
 from sqlir.database.connections import fetch
 from sqlir.errors import SqlirError
+from sqlir.models import Search
 
 if TYPE_CHECKING:
     from sqlir.database.connections import AnyConnection
@@ -48,6 +49,8 @@ def ranking_functions(connection: "AnyConnection", index: str) -> Functions:
 
 
 def check_ranker(index: str, functions: Functions, ranker: Ranker) -> None:
+    if ranker.function == Search.name and Search.name not in functions:
+        raise SqlirError(f"an older sqlir made the index {index}: run `sqlir install`, or give --model bm25")
     if ranker.function not in functions:
         raise SqlirError(f"the index {index} has no model {ranker.function}: use {', '.join(functions)}")
     for name in ranker.settings:

@@ -8,6 +8,7 @@ from sqlir import compiler
 from sqlir.compiler.runtime import RUNTIME
 from sqlir.database import execute, lookup
 from sqlir.definition import store_of
+from sqlir.errors import SqlirError
 from sqlir.install import install
 from sqlir.lifecycle import installed
 from sqlir.lifecycle.sessions import own_errors, run, session, transaction
@@ -29,7 +30,8 @@ def maintain(engine: sa.Engine, name: str) -> int:
     steps = 0
     with session(engine) as connection:
         with transaction(connection):
-            installed.read_working(connection, name)
+            if installed.read_working(connection, name).version.get("runtime") != RUNTIME:
+                raise SqlirError(f"another release of sqlir made the index {name}: run `sqlir install`")
         while True:
             with transaction(connection):
                 if ask_as_owner(connection, name, f"select {store_of(name)}.maintain()") != "true":

@@ -134,6 +134,11 @@ def test_a_refused_change_leaves_the_index_as_it_was(cli, db, arguments, message
     assert (search(db, "red"), health(db), value(db, SCHEMAS)) == (R, "ok", 0)
 
 
+def test_a_search_of_a_renamed_index_names_the_remedy(cli, db):
+    db.execute("alter schema ix rename to news")
+    assert "run `sqlir install`" in cli("search", "news", "red").stderr
+
+
 def test_searches_and_writes_go_on_while_it_builds(cli, db, url):
     db.execute("""
         create function waits(text) returns text immutable language plpgsql

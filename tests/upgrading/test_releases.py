@@ -164,6 +164,12 @@ def test_the_printed_script_does_the_same(old, fresh_schema, capsys, wrapping):
     assert_is_fresh(old, fresh_schema)
 
 
+@pytest.mark.parametrize("command", [["search", "ix", "red"], ["maintain", "ix"]], ids=lambda command: command[0])
+def test_a_command_that_needs_the_upgrade_says_so(old, capsys, command):
+    assert run([*command, "--url", old.app]) == 1
+    assert "run `sqlir install`" in capsys.readouterr().err
+
+
 def test_a_new_index_leaves_the_old_ones_on_their_own_functions(old):
     used = "select array_agg(oid) from pg_proc where obj_description(oid) ~ 'format 1' or oid = 'sqlir.parse'::regproc"
     with session(old.app) as db:
