@@ -271,7 +271,7 @@ def test_web_recovers_where_strict_names_the_position(parse, query):
         ("*", {"syntax": "plain"}, ""),
         ("t-shirt", {"syntax": "plain"}, "or(shirt tshirt^0.25)"),
         ("t-shirt", {"syntax": "plain", "operator": "and"}, "or(and(T shirt) tshirt^0.25)"),
-        ("educación física", {"analyzer": "spanish"}, "or(educ educacion^0.25 fisic)"),
+        ("economía física", {"analyzer": "spanish"}, "or(econom economi^0.25 fisic)"),
         ("l'élève thé", {"analyzer": "french"}, "or(elev the)"),
         ("red the fox", {"syntax": "plain", "operator": "and"}, "and(red fox)"),
         ("the of", {"syntax": "plain"}, "or(THE OF)"),

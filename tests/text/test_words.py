@@ -81,7 +81,8 @@ CASES = {
     "simple": {"שלום": (["שָׁלוֹם לכולם"], []), "كتاب": (["كِتَاب"], []), "má": (["má"], ["ma"]), "wifi": (["Wi-Fi"], [])},
     "whitespace": {"wi-fi": (["Wi-Fi"], ["wifi", "wi fi"]), "xr": ([], ["XR9"]), "*i-f*": (["Wi-Fi"], ["wifi"])},
     "spanish": {
-        "educacion": (["educación física"], []),
+        "educacion": (["educación física", "educar"], []),
+        "informacion": (["informaciones"], []),
         "educación": (["educación física", "educacion superior"], []),
         "economia": (["economía"], []),
         '"educacion fisica"': (["educación física"], ["educacion superior"]),
@@ -90,8 +91,20 @@ CASES = {
         "econoima~1": (["economía"], []),
         "1500": (["1.500"], []),
     },
-    "french": {"securite": (["sécurité"], []), "l'élève": (["un élève", "l’élève"], []), "thé": (["thé"], ["te"])},
-    "portuguese": {"informacao": (["informação"], []), '"sao paulo"': (["São Paulo"], ["Paulo"])},
+    "catalan": {"informacio": (["informació", "informacions"], [])},
+    "french": {
+        "premiere": (["première", "premier"], []),
+        "creee": (["créé"], []),
+        "securite": (["sécurité"], []),
+        "l'élève": (["un élève", "l’élève"], []),
+        "thé": (["thé"], ["te"]),
+    },
+    "portuguese": {
+        "informacao": (["informação", "informações"], []),
+        "informacoes": (["informação"], []),
+        "responsavel": (["responsáveis"], []),
+        '"sao paulo"': (["São Paulo"], ["Paulo"]),
+    },
     "italian": {"qualita": (["qualità"], [])},
     "german": {
         "cafe": (["Café"], []),

@@ -112,6 +112,26 @@ language sql stable parallel safe as $$
   end
 $$;
 
+{# Endings that a stemmer knows only with their accents, and that no word of the language has without them. #}
+{% set accented_endings = {
+  "spanish": {"([au]ci)on": "\\u00f3n"},
+  "catalan": {"([au]ci)o": "\\u00f3"},
+  "portuguese": {"([au])cao": "\\u00e7\\u00e3o", "([au])coes": "\\u00e7\\u00f5es", "(.)avel": "\\u00e1vel", "(.)ivel": "\\u00edvel"},
+  "french": {"(i)ere": "\\u00e8re", "(i)eres": "\\u00e8res", "(.)ee": "\\u00e9e", "(.)ees": "\\u00e9es"},
+} %}
+-- Puts the accents back on such an ending, so that informacion has the stem of informaciones.
+create or replace function sqlir.restore_ending(word text, analyzer text) returns text
+language sql immutable parallel safe as $$
+  select case
+{% for language, endings in accented_endings.items() %}
+{% for plain, accented in endings.items() %}
+    when analyzer = '{{ language }}' and word collate "C" ~ '{{ plain }}$' then regexp_replace(word collate "C", '{{ plain }}$', E'\\1{{ accented }}')
+{% endfor %}
+{% endfor %}
+    else word
+  end
+$$;
+
 -- A word in the form that stop lists and stemmers get. The English ones know no accents; the others need theirs.
 create or replace function sqlir.prepare_word(word text, analyzer text) returns text
 language sql immutable parallel safe as $$
@@ -119,7 +139,7 @@ language sql immutable parallel safe as $$
     when 'english' then sqlir.strip_accents(word)
     when 'german' then sqlir.restore_umlauts(word)
     when 'simple' then sqlir.strip_vowel_points(word)
-    else word
+    else sqlir.restore_ending(word, analyzer)
   end
 $$;
 
@@ -130,7 +150,7 @@ declare
   words constant text collate "C" := array_to_string(
     sqlir.words_of(sqlir.split_compounds(array_to_string(stop_words, ' '), analyzer), sqlir.seam(), analyzer), ' ');
 begin
-  return sqlir.unspaced(sqlir.prepare_word(words, analyzer));
+  return array(select sqlir.prepare_word(w.word, analyzer) from unnest(sqlir.unspaced(words)) w (word));
 end
 $$;
 
@@ -173,7 +193,7 @@ language sql stable parallel safe as $$
   end
 $$;
 
--- Whether a word can have another term when it is typed without its accents: educación is educ, and educacion is not.
+-- Whether a word can have another term when it is typed without its accents: economía is econom, and economia is not.
 create or replace function sqlir.stems_by_accents(word text, analyzer text) returns boolean
 language sql immutable parallel safe as $$
   select analyzer not in ('english', 'simple', 'whitespace') and not sqlir.is_ascii(word)
