@@ -3,6 +3,7 @@
 import random
 
 import numpy as np
+import pytest
 from indexing import call, create_index, zipf_words
 from oracle import Oracle
 
@@ -67,3 +68,17 @@ def test_floors_hold_through_writes_and_optimize_tightens_them(db, url):
     assert tightness(db) == 0
     lifecycle.optimize(connect(url), "ix")
     assert tightness(db) > 0.95
+
+
+@pytest.mark.parametrize("query", ["wifi", "Wi-Fi", "the", "sol*"])
+@pytest.mark.parametrize("weighting", ["tf", "tfidf"])
+def test_a_cosine_is_at_most_1_and_its_shares_add_up(db, url, query, weighting):
+    db.execute("create table d (id serial primary key, body text)")
+    bodies = ["Wi-Fi", "wi fi", "wi fi router", "the the the fi", "solar solid", "wi fi cable"]
+    db.execute("insert into d (body) select unnest(%s::text[])", [bodies])
+    create_index(url)
+    hits = call(db, "tfidf", query, weighting=weighting)
+    assert 0 < hits[0][1] <= 1
+    for key, score in hits:
+        shares = "select sum(share) from ix.explain(%s::int, %s, 'tfidf', weighting => %s)"
+        assert db.execute(shares, [key, query, weighting]).fetchone() == (pytest.approx(score),)

@@ -15,20 +15,22 @@ declare
   scorer constant sqlir.scorer := {{ ix }}._with_columns(ranking.scorer, boost, null);
   q {{ ix }}._search := ranking.q;
   hits sqlir.hits;
-  cosine sqlir.scored;
+  scored sqlir.scored;
+  scale float8 := 1;
 begin
   q.buffered := {{ ix }}._by_key(q, wanted);
   q := {{ ix }}._admit(q, asked.program, filter);
-  if ({{ ix }}._score_all(q, asked, scorer, '{}', '-infinity')).ids is null or among is not null and -1 <> all ({{ ix }}._ids_among(q.buffered, '{-1}', among)) then
+  scored := {{ ix }}._score_all(q, asked, scorer, '{}', '-infinity');
+  if scored.ids is null or among is not null and -1 <> all ({{ ix }}._ids_among(q.buffered, '{-1}', among)) then
     return;
   end if;
   hits := {{ ix }}._look_up(q.buffered, scorer, sqlir.add_hits({{ ix }}._buffered_hits(q, asked, scorer), {{ ix }}._termless_hits(q, scorer, '{}')));
   if scorer.query_norm is not null then
-    cosine := {{ ix }}._cosines(q, scorer, row('{-1}', '{1}', '{1}', null)::sqlir.scored, null);
+    scale := coalesce(({{ ix }}._cosines(q, scorer, scored, null)).scores[1] / nullif(scored.products[1], 0), 0);
   end if;
   return query
   select asked.labels[s.clause], (array[{{ index.fields | map(attribute="name") | map("literal") | join(", ") }}])[asked.fields[s.clause]],
-    asked.qtf[s.clause] * asked.boosts[s.clause], s.tf, (ranking.stats).df[s.clause]::bigint, hits.lengths[1], s.share * coalesce(cosine.scores[1], 1)
+    asked.qtf[s.clause] * asked.boosts[s.clause], s.tf, (ranking.stats).df[s.clause]::bigint, hits.lengths[1], s.share * scale
   from sqlir.shares(scorer, hits, cardinality(asked.qtf)) s
   where s.tf > 0 or not sqlir.is_value_clause(asked, s.clause);
 {% if filters %}

@@ -108,14 +108,14 @@ end
 $$;
 
 -- The cosines of documents, from their dot products in `scores` and from all their terms. Summing in order makes equal
--- rows tie.
+-- rows tie. The quotient can pass 1 where the product has what the norm lacks: a hidden token, or several terms as one.
 create or replace function sqlir.cosines(scorer sqlir.scorer, scored sqlir.scored, ids bigint[], tfs float8[], dfs float8[])
 returns sqlir.scored
 language plpgsql stable as $$
 declare
   {{ models.unpack_scorer(tfidf, [tfidf.vector.row_weight]) | indent(2) }}
 begin
-  select array_agg(c.id), array_agg(sqlir.printable(c.score)), null into scored.ids, scored.scores, scored.products
+  select array_agg(c.id), array_agg(sqlir.printable(least(c.score, 1))), null into scored.ids, scored.scores, scored.products
   from (
     select w.id, coalesce(max(w.product) / nullif(sqrt(sum(w.weight * w.weight order by w.weight)) * scorer.query_norm, 0), 0) as score
     from (
