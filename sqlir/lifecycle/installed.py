@@ -18,7 +18,7 @@ from sqlir.database import catalog, execute, lookup
 from sqlir.definition import Column, ComputedColumn, Definition, Field
 from sqlir.errors import SqlirError
 from sqlir.models import Model, stored
-from sqlir.paths import Path
+from sqlir.paths import Join, Path
 from sqlir.version import FORMAT
 
 # A string, the name of a type or function, or else (captured) a name that may be a column's.
@@ -38,6 +38,7 @@ class Installed:
     is_source_owned: bool
     was_interrupted: bool  # while it was being replaced
     has_lost_its_name: bool  # to another table
+    on_successors: Definition  # with each related table that has lost its name replaced by the one that has it
 
     @property
     def recorded(self) -> Definition:
@@ -52,6 +53,11 @@ class Installed:
     @property
     def models(self) -> list[type[Model]]:
         return [stored.from_json(json.dumps(formula)) for _, formula in sorted(self.formulas.items())]
+
+    @property
+    def is_displaced(self) -> bool:
+        """Whether one of its tables has lost its name to another. In format 1 a table's name meant nothing."""
+        return (self.has_lost_its_name and self.version["format"] > 1) or self.on_successors != self.definition
 
     @property
     def is_of_this_release(self) -> bool:
@@ -93,6 +99,7 @@ def read(connection: sa.Connection, name: str) -> Installed:
         is_owned=row.is_owned,
         is_source_owned=row.is_source_owned is not False,
         was_interrupted=row.was_interrupted,
+        on_successors=_on_successors(connection, definition, recorded),
         has_lost_its_name=names_holder is not None and (source is None or names_holder != row.source_id),
     )
 
@@ -166,6 +173,20 @@ def _with_present_paths(connection: sa.Connection, definition: Definition, store
 
     fields = (replace(field, path=present(field.path)) if field.path else field for field in definition.fields)
     return replace(definition, fields=tuple(fields))
+
+
+def _on_successors(connection: sa.Connection, definition: Definition, recorded: Definition) -> Definition:
+    def successor(join: Join, known: Join) -> Join:
+        schema = known.schema or join.schema
+        is_there = catalog.find_relation(connection, schema, known.table)
+        return replace(join, schema=schema, table=known.table) if is_there else join
+
+    def field(now: Field, known: Field) -> Field:
+        if not (now.path and known.path):
+            return now
+        return replace(now, path=replace(now.path, joins=tuple(map(successor, now.path.joins, known.path.joins))))
+
+    return replace(definition, fields=tuple(map(field, definition.fields, recorded.fields)))
 
 
 def _with_names(expression: str, renamed: Mapping[str, str]) -> str:

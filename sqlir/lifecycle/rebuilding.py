@@ -18,7 +18,7 @@ from sqlir.lifecycle.sessions import run_steps, session, transaction
 def rebuild(engine: sa.Engine, name: str, progress: Progress | None = None) -> None:
     """Read the whole source again, beside writers and searches. It also puts missing triggers back.
 
-    If another table has taken the name of the index's table, the index moves to that one.
+    If another table has taken the name of the index's table or of a related one, the index moves to that one.
     """
     with session(engine, progress) as connection:
         with transaction(connection):
@@ -41,15 +41,18 @@ def rebuild_steps(connection: sa.Connection, name: str) -> list[str]:
 
 
 def _moves(index: Installed) -> bool:
-    """In format 1 a table's name meant nothing, so such an index stays with the table that it has."""
-    return index.has_lost_its_name and (index.version["format"] > 1 or index.source is None)
+    return index.is_displaced or (index.has_lost_its_name and index.source is None)
 
 
 def _steps_before(connection: sa.Connection, index: Installed) -> list[str]:
     """Those that give the index this release's functions, on the right table."""
     if _moves(index):
-        moved = replace(index.definition, schema=index.recorded.schema, table=index.recorded.table)
-        return upgrading.steps_for(replace(index, definition=moved))
+        moved = index.on_successors
+        if index.has_lost_its_name:
+            moved = replace(moved, schema=index.recorded.schema, table=index.recorded.table)
+        steps = upgrading.steps_for(replace(index, definition=moved))
+        # With the same source and the same names as before, the steps would find nothing to do.
+        return steps if index.has_lost_its_name else [compiler.call("suspend_index", index.name), *steps]
     if problem := lookup.orphaned(connection, index.name):
         raise SqlirError(problem)
     return upgrading.needed_steps(index)

@@ -46,7 +46,7 @@ def plan(connection: sa.Connection) -> Plan:
             found.left[name] = "it is suspended, or its table or a column is gone: see `sqlir list`"
         elif not (index.is_owned and index.is_source_owned):
             found.left[name] = "another role owns it or its table, and must run `sqlir install` too"
-        elif index.has_lost_its_name and index.version["format"] > 1:
+        elif index.is_displaced:
             found.left[name] = "another table has taken its table's name: see `sqlir list`"
         else:
             _check_models(index)

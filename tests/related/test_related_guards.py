@@ -116,6 +116,26 @@ def test_a_related_table_that_cannot_be_followed_stops_searches(db, url, change,
     assert (found(db, "zed"), health(db)) == ([2], "ok")
 
 
+@pytest.mark.parametrize(("remedy", "word"), [("rebuild", "zed"), ("alter", "ada")])
+def test_a_related_table_that_is_swapped_for_a_copy_stops_searches(cli, db, url, remedy, word):
+    expected = found(db, "ada")
+    db.execute("insert into ix.synonyms values ('lady', 'ada'), ('lady', 'zed')")
+    db.execute("alter table authors rename to former; update posts set title = title || ' again'")
+    assert (found(db, "ada"), health(db)) == (expected, "ok")
+    db.execute("create table authors (like former including all); insert into authors select * from former")
+    db.execute("update authors set name = 'zed' where id = 1")
+    assert cli("install").exit_code == 0
+    assert_refused(db, url, "renamed to public.former, and another is now called public.authors")
+    assert cli(remedy, "ix").exit_code == 0
+    assert found(db, word) == found(db, "lady") == expected
+    assert (problems(url), health(db), is_sound(db)) == ([], "ok", True)
+
+
+def test_a_related_swap_that_no_write_follows_is_noticed(db, url):
+    db.execute("create table copy (like tags); alter table tags rename to former; alter table copy rename to tags")
+    assert_refused(db, url, "another is now called public.tags")
+
+
 def test_a_write_that_was_missed_stops_searches(db, url):
     toggle = "alter table authors disable trigger user; {}; alter table authors enable trigger user;"
     modes = "".join(

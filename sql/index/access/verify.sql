@@ -23,10 +23,15 @@ begin
   elsif {{ store }}.is_settled() then
     return null;
   else
+{% if index.links %}
+    cause := sqlir.displaced_link(name, {{ store }}.linked_tables(), array[{{ index.links | map(attribute="join.source") | map("literal") | join(", ") }}]);
+{% endif %}
     successor := sqlir.successor(source, {{ index.source | literal }});
     if successor is not null then
       return format('its table was renamed to %s, and another is now called %s: run `sqlir rebuild %s` to index that one, or `sqlir alter %3$s --table %1$s` to stay',
         source, successor, name);
+    elsif cause is not null then
+      return cause;
     elsif {{ store }}.stems_differently() then
       cause := 'this server stems words differently from the one that built it';
     else

@@ -160,10 +160,15 @@ begin
   insert into {{ store }}.guard (server_version, handler, storage_id, derivation, relations, fingerprints, catalog_fingerprint, is_sound)
   select {{ major_version }}, k.handler, {{ g.storage_id("c") }}, k.derivation, r.relations, r.fingerprints,
     {{ g.table_fingerprint("c", "k") | indent(4) }} # r.of_partitions,
-    -- Two things can happen later without changing the fingerprint: a table takes a name that the source has given up,
-    -- or the source gets a child while it is still marked as having had one.
+    -- Two things can happen later without changing the fingerprint: a table takes a name that the source or a related
+    -- table has given up, or the source gets a child while it is still marked as having had one.
     r.all_agree and stems_alike and (c.relkind = 'p' or not c.relhassubclass)
       and c.relname = {{ index.table | literal }}{% if index.schema %} and c.relnamespace = to_regnamespace({{ index.schema | ident | literal }}){% endif +%}
+{% for link in index.links %}
+      and exists (
+        select from pg_class l
+        where l.oid = ({{ store }}.linked_tables())[{{ loop.index + 1 }}] and l.relname = {{ link.join.table | literal }}{% if link.join.schema %} and l.relnamespace = to_regnamespace({{ link.join.schema | ident | literal }}){% endif %})
+{% endfor %}
   from pg_class c,
     (select {{ handler }}::oid as handler, sqlir.derivation({{ (store ~ ".source_versions") | literal }}) as derivation offset 0) k,
     (select array_agg(r.relation::oid) as relations, array_agg(case when r.agrees then r.fingerprint end) as fingerprints,

@@ -9,7 +9,7 @@ coalesce(nullif({{ table }}.reltoastrelid, 0), {{ table }}.relfilenode)
 {% macro table_fingerprint(table, guard) -%}
 hash_record_extended(row(
   {{ table }}.relname, {{ table }}.relnamespace::regnamespace::name, {{ table }}.relowner, {{ table }}.relpersistence, {{ table }}.relhassubclass,
-  {{ storage_id(table) }}, sqlir.derivation_fingerprint({{ guard }}.derivation),
+  {{ storage_id(table) }}, sqlir.derivation_fingerprint({{ guard }}.derivation, true),
   array(
     select hash_record_extended(row(t.oid, t.xmin, t.ctid), 0) from pg_catalog.pg_trigger t
     where t.tgrelid = {{ table }}.oid and t.tgfoid = {{ guard }}.handler order by t.tgname)), 0)

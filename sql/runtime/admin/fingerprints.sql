@@ -45,7 +45,8 @@ begin
 end
 $$;
 
-create or replace function sqlir.derivation_fingerprint(derivation oid[]) returns bigint
+-- `with_names` adds those of the related tables. A new name changes no row, but another table may take the old one.
+create or replace function sqlir.derivation_fingerprint(derivation oid[], with_names boolean default false) returns bigint
 language plpgsql stable strict set search_path = pg_catalog, pg_temp set plan_cache_mode = force_generic_plan as $$
 begin
   return (
@@ -57,6 +58,7 @@ begin
       union all
       -- With all that unfit_to_link reads of its table.
       select t.oid, concat(t.xmin, t.ctid, c.relowner, c.relpersistence, c.relrowsecurity, c.relforcerowsecurity,
+        case when with_names then concat(c.relnamespace::regnamespace, '.', c.relname) end,
         coalesce(nullif(c.reltoastrelid, 0), c.relfilenode), case when c.relhassubclass then exists (select from pg_inherits i where i.inhparent = c.oid) end)
       from pg_trigger t join pg_class c on c.oid = t.tgrelid
       where t.oid = any (derivation)

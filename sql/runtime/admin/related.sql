@@ -115,3 +115,13 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
      where w.present_mode is distinct from w.mode
      limit 1))
 $$;
+
+-- The fault, with its remedies, if another table has the name that a related one was `known_as`. Else null.
+create or replace function sqlir.displaced_link(name text, tables regclass[], known_as text[]) returns text
+language sql stable set search_path = pg_catalog, pg_temp as $$
+  select format('a related table was renamed to %s, and another is now called %s: run `sqlir rebuild %s` to read that one, or `sqlir alter %3$s` to stay',
+    l.relation, successor, name)
+  from unnest(tables[2:], known_as) l (relation, known_as), sqlir.successor(l.relation, l.known_as) successor
+  where successor is not null
+  limit 1
+$$;
