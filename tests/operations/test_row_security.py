@@ -344,6 +344,29 @@ def test_a_row_with_the_key_of_a_hidden_one_gets_none_of_its_words(db, reader):
         assert (found(theirs, "run*"), found(theirs, "runn*")) == ([9], [])
 
 
+@pytest.mark.parametrize("condition", ["kind = 'x'", "id % 7 > 1"])
+def test_a_policy_may_search_another_index(db, url, reader, condition):
+    db.execute(
+        "create table badges (id int primary key, body text); insert into badges values (1, 'staff'), (2, 'boss')"
+    )
+    create_index(url, "badge", "badges")
+    db.execute(f"grant usage on schema badge to {reader.name}; grant select on badges to {reader.name}")
+    db.execute("alter table badges enable row level security; create policy p on badges using (id = 1)")
+    db.execute(f"create policy p on d using ({condition})")
+    with session(reader.url) as theirs:
+        expected = search(theirs, "red blue"), call(theirs, "count", "*")
+        db.execute(f"alter policy p on d using (badge.count('staff') > 0 and {condition})")
+        assert expected[0] and (search(theirs, "red blue"), call(theirs, "count", "*")) == expected
+
+
+def test_a_zero_does_not_get_the_sign_of_a_hidden_one(db, url, reader):
+    db.execute("alter table d add ratio float8; update d set ratio = (case id when 3 then '0' else '-0' end)::float8")
+    create_index(url, "signed", filters=["ratio"])
+    db.execute(f"grant usage on schema signed to {reader.name}; create policy p on d using (id = 3)")
+    with session(reader.url) as theirs:
+        assert call(theirs, "facets", "*", "signed", by="ratio") == [("0", 1)]
+
+
 def test_a_facet_is_not_spelt_as_in_a_hidden_row(db, url, reader):
     db.execute("alter table d add price numeric")
     db.execute("update d set price = case tenant when 'a' then 1.00 else 1.0 end + (id % 2)")

@@ -202,11 +202,19 @@ from {{ store }}.access_token t,
 
 where t.id and c.scope is not null{{ " and " ~ a.may_read() if index.links }};
 
--- A view takes no arguments, so they travel in a setting.
+-- A view takes no arguments, so they travel in a setting. A policy may search another index while this call waits there,
+-- so each call puts back what it found.
 create function {{ ix }}._ask_owner(name text, the_scope text, needs text[], arguments jsonb) returns {{ ix }}._answer
 language plpgsql stable as {% filter body %}
+declare
+  waiting constant text := current_setting('sqlir.call', true);
+  answer {{ ix }}._answer;
 begin
   perform set_config('sqlir.call', jsonb_build_object('function', name, 'scope', the_scope, 'needs', needs, 'arguments', arguments)::text, true);
-  return (select b.answer from {{ ix }}._on_behalf b);
+  answer := (select b.answer from {{ ix }}._on_behalf b);
+  if waiting <> '' then
+    perform set_config('sqlir.call', waiting, true);
+  end if;
+  return answer;
 end
 {% endfilter %};

@@ -44,9 +44,10 @@ language sql immutable parallel safe as $$
   select jsonb_typeof(given) = 'array' is true
 $$;
 
+-- A float's -0 equals 0, and which of them a dictionary keeps must not show.
 create or replace function sqlir.value_text(given anyelement) returns text
 language sql stable parallel safe as $$
-  select given::text
+  select case when pg_typeof(given) = any ('{float4,float8}'::regtype[]) and given::text = '-0' then '0' else given::text end
 $$;
 
 create or replace function sqlir.value_text(given jsonb) returns text
