@@ -165,6 +165,7 @@ def test_odd_values_add_their_limits(url):
 
         assert added({"x": {"weight": 2, "pivot": 1}}) == [0, 2, 2, 0]
         assert added({"at": {"weight": 2, "pivot": "1 year", "origin": "now"}}) == [0, 2, 0, 0]
+        assert added({"at": {"weight": 1e-320, "pivot": "1 microsecond", "origin": "2000-01-01"}}) == [0, 0, 0, 0]
 
 
 @pytest.mark.parametrize(
@@ -181,6 +182,7 @@ def test_odd_values_add_their_limits(url):
         ({"boost": {"stars": {"weight": 1e12, "pivot": 1}}}, 'the weight of "stars" is .*a number from'),
         ({"boost": {"stars": {"weight": 1, "pivot": 0}}}, 'the pivot of "stars" is 0: it must be above 0'),
         ({"boost": {"day": {"weight": 1, "pivot": 30, "origin": "now"}}}, 'the pivot of "day" is 30: .*an interval'),
+        ({"boost": {"day": {"weight": 1, "pivot": "30", "origin": "now"}}}, 'the pivot of "day" is 30: .*an interval'),
         ({"boost": {"day": {"weight": 1, "pivot": "1 day"}}}, 'the origin of "day" is null: it must be a date'),
         ({"boost": {"day": {"weight": 1, "pivot": "1 day", "origin": "soon"}}}, 'the origin of "day" is soon'),
         ({"collapse": "body"}, 'collapse names "body", which is no filter column'),

@@ -35,6 +35,8 @@ begin
       perform sqlir.refuse_parameter(format('the weight of "%s"', boost.name), settings ->> 'weight', 'a number from -1000000000 to 1000000000');
     elsif boost.pivot < 1e-100 then
       perform sqlir.refuse_parameter(format('the pivot of "%s"', boost.name), settings ->> 'pivot', 'above 0');
+    elsif abs(boost.weight) < 1e-50 then  -- Its products could be too small for a float8, which is an error.
+      boost.weight := 0;
     end if;
     boosts := array_append(boosts, boost);
   end loop;
@@ -57,7 +59,7 @@ begin
       when 'time'::regtype then date_part('epoch', written::time)
       when 'timetz'::regtype then date_part('epoch', written::timetz)
       -- A bare number would be taken for seconds.
-      when 'interval'::regtype then case when jsonb_typeof(settings -> setting) = 'string' then date_part('epoch', written::interval) end
+      when 'interval'::regtype then case when written = '0' or written !~ '^ *[-+]?[0-9.]+ *$' then date_part('epoch', written::interval) end
       else written::float8
     end;
   exception when data_exception then
