@@ -13,6 +13,7 @@ from sqlir.quoting import ident
 MAX_FIELDS = 32
 MAX_FILTERS = 32
 MAX_WEIGHT = 1_000_000
+FILTER_OPERATORS = ("$and", "$or", "$not")
 
 
 def short_name(index: str) -> str:
@@ -126,6 +127,9 @@ class Definition:
                 raise SqlirError(f"the index {self.name} has {len(names)} {role}s: the limit is {limit}")
             if repeated := [name for name in names if names.count(name) > 1]:
                 raise SqlirError(f"the {role} {repeated[0]} is given twice: name it once")
+        for column in self.computed_filters:
+            if column.name in FILTER_OPERATORS:
+                raise SqlirError(f"the filter {column.name} has the name of an operator: choose another")
         if self.language_column and self.analyzer == "whitespace":
             raise SqlirError("the analyzer whitespace knows no languages: use another, or no language column")
         for field in self.fields:

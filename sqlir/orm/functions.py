@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Unpack, cast
+from typing import Any, Unpack
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY
@@ -17,7 +17,7 @@ from sqlir.orm import members, operands
 from sqlir.orm.elements import call
 from sqlir.orm.members import Member
 from sqlir.orm.parameters import constant
-from sqlir.orm.queries import Matching, Queries, Query, Rows, Top, bound, top_value
+from sqlir.orm.queries import Matching, Queries, Query, Top, bound, top_value
 
 _TEXT, _INTEGER, _BIGINT, _FLOAT = sa.Text(), sa.Integer(), sa.BigInteger(), sa.Double[float]()
 
@@ -60,7 +60,8 @@ class Functions(Queries):
         columns: dict[str, TypeEngine[Any]] = {"term": _TEXT, "field": _TEXT, "qtf": _FLOAT, "tf": _FLOAT}
         columns |= {"df": _BIGINT, "length": _FLOAT, "share": _FLOAT}
         ranking = {"model": model.name, "parameters": model.arguments} if model else {}
-        rows = cast(Rows, {name: more.pop(name) for name in Rows.__annotations__ if name in more})
+        rows = self._take_rows(more)
+        more |= self._by_columns(more.pop("boost", None), None)
         arguments = {"key": self._given_key(key)} | ranking | self._reading(query, rows.get("scope"), more)
         return self._select("explain", columns, arguments | self._restrictions(rows))
 
@@ -89,6 +90,7 @@ class Functions(Queries):
     def similar_to(self, key: Any, *, top: Top = None, **more: Any) -> sa.Select[*tuple[Any, ...]]:
         """Like `search`, for the rows that resemble one row."""
         rows = self._take_rows(more)
+        more |= self._by_columns(more.pop("boost", None), more.pop("collapse", None))
         arguments = {"key": self._given_key(key), "top": top_value(top)} | self._restrictions(rows) | more
         return self._source(rows).ranked_by(call(self.name, "similar_to", arguments))
 

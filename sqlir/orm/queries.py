@@ -12,7 +12,7 @@ from sqlalchemy.sql.functions import FunctionElement
 from sqlalchemy.types import TypeEngine
 
 from sqlir.database import calls
-from sqlir.definition import Definition
+from sqlir.definition import FILTER_OPERATORS, Definition
 from sqlir.errors import SqlirError
 from sqlir.models import Model
 from sqlir.orm import conditions, members, operands
@@ -33,7 +33,7 @@ class Rows(TypedDict, total=False):
     """Which rows count. All of these apply before `top`."""
 
     where: sa.SQLColumnExpression[bool] | None
-    filter: Mapping[str, Any] | None
+    filter: Mapping[Any, Any] | None
     among: Iterable[Any] | sa.SelectBase | None
     scope: Any
     entity: Any  # an alias or a subclass to use in place of the class or table that the index was declared on
@@ -138,7 +138,7 @@ class Queries:
     def _restrictions(self, options: Rows, has_filter: bool = True) -> dict[str, Any]:
         """The arguments `filter`, `among` and `scope`."""
         source = self._source(options)
-        given = constant(options.get("filter"), "filter") or {}
+        given = self._filter_by_names(constant(options.get("filter"), "filter") or {})
         filters = [jsonb(calls.to_json(operands.with_labels(given, self.filters)))] if given else []
         rest: list[sa.ColumnElement[Any]] = []
         if (where := options.get("where")) is not None:
@@ -153,6 +153,15 @@ class Queries:
             keys = sa.func.array(passing.correlate(None).scalar_subquery())
         filter = conditions.joined("$and", filters) if filters else None
         return {"filter": filter, "among": keys, "scope": self.scope_value(options.get("scope"))}
+
+    def _filter_by_names(self, filter: Any) -> Any:
+        """A `filter`, with names in place of columns. SQL refuses whatever is malformed."""
+        if isinstance(filter, list | tuple):
+            return [self._filter_by_names(each) for each in filter]
+        if not isinstance(filter, Mapping):
+            return filter
+        named = {key if isinstance(key, str) else self._column_name(key): given for key, given in filter.items()}
+        return named | {key: self._filter_by_names(named[key]) for key in named.keys() & FILTER_OPERATORS}
 
     def _column_name(self, member: Member) -> str:
         """The name by which the index knows a filter column or expression, or else that of a column of the table."""
@@ -177,7 +186,7 @@ class Queries:
             if operators.nulls_first_op in modifiers:
                 raise SqlirError("order_by has nulls_first: an index always puts NULL last")
             parts.append(ident(self._column_name(each)) + (" desc" if operators.desc_op in modifiers else ""))
-        return ", ".join(parts)
+        return ", ".join(parts) or None
 
     def _listed(self, keys: Iterable[Any]) -> sa.Select[*tuple[Any, ...]]:
         """One array for each column, since drivers limit the number of parameters."""

@@ -44,6 +44,16 @@ def test_boost_and_collapse(connection):
     assert [share.field for share in connection.execute(index.explain(2, "lamp", boost=recent))] == [None, "day"]
 
 
+def test_a_column_stands_for_its_name_everywhere(connection):
+    popular, stars, brand = {table.c.stars: {"weight": 2, "pivot": 10}}, table.c.stars, table.c.brand
+    assert connection.execute(index.explain(2, "lamp", boost=popular)).all()[-1].share == 1.5
+    assert connection.scalars(index.similar_to(3, boost=popular, collapse=brand)).all() == [2]
+    assert connection.scalar(index.count("*", filter={brand: "a", "$or": [{"$not": {stars: 0}}]})) == 1
+    for order_by, first in (([brand.desc(), table.c.id], [1, 3]), ([], [1, 2])):
+        matches = sa.select(table.c.id).where(index.match("*", order_by=order_by, top=2))
+        assert sorted(connection.scalars(matches)) == first
+
+
 def test_only_rankings_take_them():
     with pytest.raises(TypeError, match="collapse"):
         index.count("lamp", collapse="brand")

@@ -208,6 +208,8 @@ def test_every_type_orders_as_in_sql(typed):
         ({"order_by": "year,"}, "order_by is 'year,'"),
         ({"order_by": "year, YEAR desc"}, 'order_by names "year" twice'),
         ({"order_by": "moods"}, 'order_by names "moods", which can have several values'),
+        ({"order_by": "year, id desc"}, 'order_by names "id", which is no filter column'),
+        ({"order_by": "id, year"}, 'order_by names "year" after the key'),
         ({"top": -1}, "top is -1"),
     ],
 )

@@ -279,6 +279,8 @@ def test_order_by_gives_the_first_rows_of_sql(db):
     for _ in range(120):
         query, top = rng.choice([*QUERIES, "w0 w1", "w0 w1"]), rng.choice([0, 1, 10, 10, 10, 300, 10**12, None])
         assert_ordered(db, query, rng.choice(filters), random_order(rng), top)
+    for order_by in ("kind desc, id", "id asc"):
+        assert_ordered(db, "w1", None, order_by, 10)
     for query, top in itertools.product(QUERIES, [0, 1, 10, 1000]):
         assert_ordered(db, query, rng.choice(filters), None, top)
 

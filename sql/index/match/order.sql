@@ -323,7 +323,8 @@ end
 create function {{ ix }}._in_order(q {{ ix }}._search, order_by text, top bigint) returns setof {{ ix }}.key
 language plpgsql stable as {% filter body %}
 declare
-  sort constant record := sqlir.read_order({{ index.name | literal }}, order_by, {{ f.names() }}, {{ f.kinds() }});
+  sort constant record := sqlir.read_order({{ index.name | literal }}, order_by, {{ f.names() }}, {{ f.kinds() }},
+    array[{{ index.keys | map(attribute="name") | map("literal") | join(", ") }}]);
   -- The matches that no column has told apart yet.
   tied {{ ix }}._search := q;
   waiting bigint[] := '{}';

@@ -18,8 +18,10 @@ begin
 end
 $$;
 
+-- Ties go by key anyway, so `key_names` may follow the filter columns, in their order and rising.
 create or replace function sqlir.read_order(
-  index text, order_by text, names text[], kinds sqlir.filter_kind[], out filters int[], out descending boolean[]
+  index text, order_by text, names text[], kinds sqlir.filter_kind[], key_names text[] default '{}',
+  out filters int[], out descending boolean[]
 )
 language plpgsql stable as $$
 declare
@@ -27,6 +29,7 @@ declare
   parts text[];
   name text collate "C";
   filter int;
+  keys_named int := 0;
 begin
   filters := '{}';
   -- Capturing the parts of a regular expression is slow, and the usual forms need none.
@@ -43,13 +46,19 @@ begin
     end if;
     -- As in SQL, a name without quotes may be written in capitals.
     name := coalesce(replace(parts[1], '""', '"'), case when parts[2] = any (names) then parts[2] else lower(parts[2]) end);
+    rest := parts[4];
+    if name = key_names[keys_named + 1] and lower(parts[3]) is distinct from 'desc' and (keys_named > 0 or name <> all (names)) then
+      keys_named := keys_named + 1;
+      continue;
+    end if;
     filter := sqlir.single_valued_filter('order_by', name, index, names, kinds);
-    if filter = any (filters) then
+    if keys_named > 0 then
+      raise exception 'order_by names "%" after the key: put the key last', name using errcode = 'invalid_parameter_value';
+    elsif filter = any (filters) then
       raise exception 'order_by names "%" twice: name it once', name using errcode = 'invalid_parameter_value';
     end if;
     filters := array_append(filters, filter);
     descending := array_append(descending, lower(parts[3]) = 'desc' is true);
-    rest := parts[4];
   end loop;
 end
 $$;
