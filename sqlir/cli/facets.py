@@ -13,6 +13,7 @@ from sqlir.cli.options import (
     JsonOption,
     ScopeOption,
     UrlOption,
+    check_json,
 )
 from sqlir.cli.output import print_rows
 from sqlir.database import fetch
@@ -58,7 +59,8 @@ def facets(
     by: Annotated[str, typer.Option(metavar="COL", help="Any column of the table. A filter column is quickest.")],
     top: Annotated[int | None, typer.Option(help="How many values. Default: all.")] = None,
     ranges: Annotated[
-        str | None, typer.Option(metavar="JSON", help="Count between these bounds, such as [0, 10, 100].")
+        str | None,
+        typer.Option(metavar="JSON", callback=check_json, help="Count between these bounds, such as [0, 10, 100]."),
     ] = None,
     filter: FilterOption = None,
     syntax: SyntaxOption = "web",

@@ -1,8 +1,19 @@
 """Options that several commands take: `url: UrlOption = None`, `as_json: JsonOption = False`."""
 
+import json
 from typing import Annotated
 
 import typer
+
+
+def check_json(given: str | None) -> str | None:
+    """The callback of an option that holds JSON. The server's error would not say which option is wrong."""
+    try:
+        json.loads("null" if given is None else given)
+    except ValueError as error:
+        raise typer.BadParameter(f"it must be JSON ({error})") from None
+    return given
+
 
 UrlOption = Annotated[
     str | None,
@@ -17,7 +28,9 @@ IndexArgument = Annotated[str, typer.Argument(metavar="INDEX", help="The index's
 ScopeOption = Annotated[str | None, typer.Option(metavar="VALUE", help="The scope, for an index that has one.")]
 KeyArgument = Annotated[str, typer.Argument(help="The row's key. Write several columns like (7,draft).")]
 TopOption = Annotated[int, typer.Option(help="How many rows.")]
-FilterOption = Annotated[str | None, typer.Option(metavar="JSON", help='Such as {"year": {"gte": 2020}}.')]
+FilterOption = Annotated[
+    str | None, typer.Option(metavar="JSON", callback=check_json, help='Such as {"year": {"gte": 2020}}.')
+]
 HtmlOption = Annotated[
     list[str] | None, typer.Option("--html", metavar="FIELD", help="A field of HTML: only its visible text counts.")
 ]

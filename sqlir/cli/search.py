@@ -17,6 +17,7 @@ from sqlir.cli.options import (
     ScopeOption,
     TopOption,
     UrlOption,
+    check_json,
 )
 from sqlir.cli.output import check_format, print_json, print_rows
 from sqlir.database import fetch
@@ -50,7 +51,8 @@ def search(
     top: TopOption = 10,
     filter: FilterOption = None,
     boost: Annotated[
-        str | None, typer.Option(metavar="JSON", help='Such as {"stars": {"weight": 2, "pivot": 100}}.')
+        str | None,
+        typer.Option(metavar="JSON", callback=check_json, help='Such as {"stars": {"weight": 2, "pivot": 100}}.'),
     ] = None,
     collapse: Annotated[str | None, typer.Option(metavar="COL", help="Keep the best row for each value.")] = None,
     scope: ScopeOption = None,

@@ -35,7 +35,8 @@ def test_an_expression_follows_writes_renames_and_rebuilds(db, url, engine, cli)
     ("filter", "message"),
     [
         ("x=atrs->>'arch'", 'the expression of the filter x is wrong: column "atrs" does not exist'),
-        ("x=at::date", "must be marked IMMUTABLE"),
+        ("x=at::date", "the expression of the filter x is wrong: .* must be marked IMMUTABLE"),
+        ("$or=id", "the filter .or has the name of an operator"),
         ("x=at > now()", "must be marked IMMUTABLE"),
         ("x=jsonb_object_keys(attrs)", "set-returning functions are not allowed"),
         ("x=attrs::json", 'the filter column "x" is json, which has no order'),

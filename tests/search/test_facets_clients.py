@@ -43,9 +43,10 @@ def test_command(_index, cli):
     assert json.loads(printed) == [{"value": "(,2020)", "count": 1}, {"value": "[2020,)", "count": 3}]
 
     for mistake, remedy in (
-        (["--by", "month"], "id, body, lang, year"),
+        (["--by", "month"], "id, body, lang, year, or the filter decade"),
         (["--by", "lang", "--filter", '{"year": 1}'], "use lang"),
-        (["--by", "lang", "--filter", "{"], "json"),
+        (["--by", "lang", "--filter", "{"], "'--filter': it must be JSON"),
+        (["--by", "year", "--ranges", "0,10"], "'--ranges': it must be JSON"),
         (["--by", "lang", "--scope", "1"], "scope"),
     ):
         outcome = cli("facets", "ix", "red", *mistake)

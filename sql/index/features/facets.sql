@@ -193,6 +193,7 @@ declare
   q {{ ix }}._search;
 {% endif %}
   source regclass;
+  type regtype;
 begin
   {{ m.take_language() }}
   if top < 0 then
@@ -211,9 +212,10 @@ begin
 {% endif %}
   -- Any other column is read from the source, as the caller.
   select s.source into source from {{ ix }}._state s;
+  type := sqlir.column_type(source, "by", 'by', array[{{ index.computed_filters | map(attribute="name") | map("literal") | join(", ") }}]::text[]);
   return query execute sqlir.source_facets_query(
     format({{ matching_rows | literal }}, sqlir.source_query({{ index.name | literal }}, source, jsonb_build_object('by', "by"))),
-    sqlir.column_type(source, "by", 'by'), ranges is not null, top)
+    type, ranges is not null, top)
   using "by", ranges, query, syntax, operator, filter, among{{ ", scope" if index.scope else "" }};
 end
 {% endfilter %};

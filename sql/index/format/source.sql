@@ -77,13 +77,13 @@ create view {{ store }}.source_key with (security_invoker) as select {{ index.ke
 -- PostgreSQL refuses an index on an expression that is not immutable, and so must we: it would go stale.
 create table {{ store }}.trial as select {{ index.columns | map("ident") | join(", ") }} from {{ index.source }} with no data;
 {% for field in index.fields if field.expression %}
-create index on {{ store }}.trial ((({{ field.expression }}
-)::{{ {"array": "text[]", "json": "jsonb"}.get(field.kind, "text") }}));
+select sqlir.check_immutable({{ ("field " ~ field.name) | literal }}, {% filter literal %}create index on {{ store }}.trial ((({{ field.expression }}
+)::{{ {"array": "text[]", "json": "jsonb"}.get(field.kind, "text") }})){% endfilter %});
 {% endfor %}
 {% for column in index.computed_filters %}
 {% set view = store ~ ".filter_expression" %}
-create index on {{ store }}.trial ((num_nulls({{ column.expression }}
-)));
+select sqlir.check_immutable({{ ("filter " ~ column.name) | literal }}, {% filter literal %}create index on {{ store }}.trial ((num_nulls({{ column.expression }}
+))){% endfilter %});
 create view {{ view }} as select ({{ column.expression }}
 ) as {{ column.name | ident }} from {{ index.source }};
 select sqlir.check_column({{ view | literal }}, {{ column.name | literal }}, {{ column.type | literal }}, {{ column.collation | literal if column.collation else "null" }}),

@@ -1,7 +1,8 @@
 -- Reading columns of a source that its index does not hold, by names that a caller gives.
 
 -- The type of a column of `source`, without domains. `parameter` is what the caller gave the name as.
-create or replace function sqlir.column_type(source regclass, name text, parameter text) returns regtype
+-- An error also offers `filters`, which are expressions that the caller could have named.
+create or replace function sqlir.column_type(source regclass, name text, parameter text, filters text[] default '{}') returns regtype
 language plpgsql stable set search_path = pg_catalog, pg_temp as $$
 declare
   type pg_type;
@@ -10,14 +11,25 @@ begin
   from pg_attribute a join pg_type t on t.oid = a.atttypid
   where a.attrelid = source and a.attname::text = name collate "C" and a.attnum > 0 and not a.attisdropped;
   if not found then
-    perform sqlir.refuse_parameter(parameter, quote_literal(name), format('a column of %s: %s', source, (
+    perform sqlir.refuse_parameter(parameter, quote_literal(name), format('a column of %s: %s%s', source, (
       select string_agg(a.attname, ', ' order by a.attnum) from pg_attribute a
-      where a.attrelid = source and a.attnum > 0 and not a.attisdropped)));
+      where a.attrelid = source and a.attnum > 0 and not a.attisdropped),
+      ', or the filter ' || nullif(array_to_string(filters, ' or '), '')));
   end if;
   while type.typbasetype <> 0 loop
     select t.* into type from pg_type t where t.oid = type.typbasetype;
   end loop;
   return type.oid;
+end
+$$;
+
+-- Runs `create_index`, which PostgreSQL refuses unless the expression of `owner` is immutable, and names the culprit.
+create or replace function sqlir.check_immutable(owner text, create_index text) returns void
+language plpgsql as $$
+begin
+  perform sqlir.run_script(create_index || '; select null', current_setting('search_path'));
+exception when invalid_object_definition or feature_not_supported or grouping_error or windowing_error then
+  raise exception 'the expression of the % is wrong: %', owner, sqlerrm using errcode = sqlstate;
 end
 $$;
 
