@@ -54,9 +54,8 @@ _COSTS = {
     # Writers ask for upkeep about once in this cost, and do up to this many times the cost of what they wrote.
     "request_cost": 2**11,
     "upkeep_share": 14,
-    # A step cannot split the list of one term, so a writer leaves out merges that cost more than this, and more than
-    # so many times its budget. Nor can it split a filter column, which has a value for every document.
-    "writers_merge_cost": 2**23,
+    # A step cannot split a filter column, which has a value for every document. So in an index with one, a writer
+    # leaves out merges that cost more than this, and more than so many times its budget.
     "writers_merge_cost_with_filters": 3 * 2**20,
     "writers_merge_share": 32,
     "maintain_budget": 2**18,
@@ -113,7 +112,7 @@ TUNING = _COSTS | {
     "short_row_bytes": 2**11,
     # In a large segment, the lists of up to this many documents are packed, into rows of up to about this size.
     "packed_df": 24,
-    "pack_bytes": 3072,
+    "pack_bytes": 2048,
     # A term of more documents than this, in a large segment of more than this, gets a bitmap and bounds.
     "frequent_df": 128,
     "prunable_segment": 2048,

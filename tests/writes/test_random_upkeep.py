@@ -97,15 +97,14 @@ def test_a_written_index_equals_a_built_one(db, url, key, partitioned, seed):
     with mock.patch.dict(CONSTANTS, TINY):
         create_index(url, stop_words=["tiny"], **options)
 
-    phases, slices = set(), set()
+    phases = set()
     for step in range(1, 241):
         with db.transaction(force_rollback=rng.random() < 0.05):
             write(db, rng, partitioned)
         phases |= {phase for (phase,) in db.execute("select phase from sqlir_store_ix.jobs")}
-        slices |= set(db.execute("select segment, first_doc from sqlir_store_ix.slices where first_doc > 0"))
         if step % 40 == 0:
             assert db.execute("select * from sqlir_store_ix.check()").fetchall() == []
-    assert warnings == [] and len(phases) > 5 and slices
+    assert warnings == [] and len(phases) > 5
     assert value(db, "select count(*) from sqlir_store_ix.segments where id % 2 = 0 and size > 24") > 0
 
     create_index(url, "built", **options)

@@ -4,6 +4,7 @@ import itertools
 import random
 import subprocess
 import sys
+from unittest import mock
 
 import psycopg
 import pytest
@@ -408,3 +409,49 @@ def test_a_null_key_fails_a_large_write_too(db):
     db.execute("alter table d drop constraint d_pkey, alter id drop not null")
     with pytest.raises(psycopg.errors.CheckViolation, match="needs a key"):
         db.execute("insert into d (id, body) select nullif(n, 7), 'ant' from generate_series(1, 300) n")
+
+
+def plain_segments(db, url, count, body, **options):
+    """An index `px` without filter columns, in `count` large segments of 300 rows."""
+    db.execute("create table plain (id serial primary key, body text)")
+    create_index(url, "px", "plain", **options)
+    for _ in range(count):
+        db.execute(f"insert into plain (body) select {body} from generate_series(1, 300) n")
+        db.execute("""
+            select sqlir_store_px.start_merge(array_agg(id), false), sqlir_store_px.work('{}', 1e9::int, 'writer')
+            from sqlir_store_px.segments where id % 2 = 1""")
+
+
+def test_small_writers_do_the_largest_merges_too(db, url):
+    with mock.patch.dict(CONSTANTS, merge_fan_in=3):
+        plain_segments(db, url, 2, "'red w' || n", stop_words=["three"])
+    db.execute("insert into plain (body) select 'red' from generate_series(1, 300) n")
+    db.execute("select sqlir_store_px.start_merge(array_agg(id), false) from sqlir_store_px.segments where id % 2 = 1")
+    while value(db, "select count(*) from sqlir_store_px.jobs where phase <> 'sweep'"):
+        db.execute("select sqlir_store_px.step(j, 1e6::int) from sqlir_store_px.jobs j")
+    # Together they now cost as much as any segment may.
+    db.execute("update sqlir_store_px.segments set merge_cost = %s", [CONSTANTS["max_segment_cost"] // 3])
+    sizes = "select array_agg(size) from sqlir_store_px.segments where size >= 300"
+    assert value(db, sizes) == [300] * 3
+    for _ in range(30):
+        db.execute("insert into plain (body) values (repeat('long ', 2100))")
+    assert (value(db, sizes), problems(url, "px")) == ([900], [])
+
+
+def test_a_long_list_is_merged_in_slices(db, url):
+    # Only the longest rows have the term as a joined form, so only the last slice has counts of those.
+    body = "repeat('wifi ', 1 + n % 2) || repeat('x ', n % 7) || case when n > 290 then repeat('Wi-Fi ', 9) else '' end"
+    with mock.patch.dict(CONSTANTS, slice_postings=200):
+        plain_segments(db, url, 2, body, stop_words=["sliced"])
+    db.execute("delete from plain where id % 50 = 0; select sqlir_store_px.flush(true, 1, true)")
+    db.execute("select sqlir_store_px.start_merge(array_agg(id), false) from sqlir_store_px.segments where id % 2 = 0")
+    # The first step's range ends with the term, as it would if the list were longer than a budget.
+    db.execute("update sqlir_store_px.jobs set sliced_until = 'wifi'")
+    slices = {}
+    while value(db, "select sqlir_store_px.work('{}', 1, 'writer')"):
+        slices |= db.execute(
+            "select first_doc, cardinality(once || repeated) from sqlir_store_px.slices where term = 'wifi'"
+        ).fetchall()
+    assert len(slices) > 2 and max(slices.values()) <= 200
+    assert sum(slices.values()) == value(db, "select px.count('wifi')") == 588
+    assert (value(db, "select count(*) from sqlir_store_px.slices"), problems(url, "px")) == (0, [])

@@ -43,6 +43,7 @@ language sql stable as {% filter body %}
   from (
     select p.df, p.cf, p.counted_df
     from (select unnest(segments) as id) s, lateral ({{ postings.large_list_of("s.id", "the_term", readable) | indent(4) }}) p
+    where not has_small or not {{ m.is_small("s.id") }}
     union all
     select {{ postings.sign(postings.tf("h")) }}, {{ postings.tf("h") }},
       case when not sqlir.is_hidden(the_term) then {{ postings.sign(postings.counted_tf("h")) }} end

@@ -3,8 +3,8 @@
 {# Stores the values in the caller's block, which has one for each place, in blocks for the new segment. #}
 {% macro permute(table, block) -%}
 insert into {{ store }}.{{ table }}
-select job.id, block, array(select old.all_values[p.place] from (select unnest(places[block * {{ block }} + 1:(block + 1) * {{ block }}]) as place) p)
-from (select array({{ caller() | trim }}) as all_values offset 0) old,
+select job.id, block, array(select old.all_values[p.place] from (select unnest(old.places[block * {{ block }} + 1:(block + 1) * {{ block }}]) as place) p)
+from (select array({{ caller() | trim }}) as all_values, job.places || '{}'::int[] as places offset 0) old,
   generate_series(0, (seg.size + {{ block - 1 }}) / {{ block }} - 1) block
 {%- endmacro %}
 {% macro stored_values(table) -%}
@@ -141,7 +141,6 @@ language plpgsql {{ w.own_compression() }} as {% filter body %}
 declare
   phases constant text[] := array[{{ phases | map("literal") | join(", ") }}];
   seg constant {{ store }}.segments := job.output;
-  places constant int[] := case when job.phase in ('row ids', 'max tfs', 'keys') then job.places || '{}'::int[] end;
   part int;
   next_cursor text;  -- null once the phase is done
   -- The cost of a phase that reads each document once. The others set their own.
@@ -164,7 +163,7 @@ begin
     part := coalesce(job.cursor::int, 0);
     if not {{ m.is_small("seg.id") }} then
       next_cursor := case when not {{ store }}.write_word_lists(seg.id, part, {{ spelling_share }}) then part + 1 end;
-      spent := least({{ 2 * step_cost }}, job.cost);
+      spent := least(greatest({{ 3 * step_cost }}, job.cost / {{ most_spelling_parts }}), job.cost);
     end if;
   when 'row ids' then
     {% filter indent(4) %}{% call permute("row_ids", row_id_block) %}

@@ -67,14 +67,18 @@ end
 {% endfilter %};
 
 -- Does about `budget` of the upkeep that is due, flushes first and then the smallest merges. Tells what it has spent.
--- A 'writer' leaves out merges that have long steps, and 'maintain' also flushes every deletion.
+-- A 'writer' leaves out merges with long steps for filter columns, and 'maintain' also flushes every deletion.
 create function {{ store }}.work(scopes {{ scope.type }}[], budget bigint, worker text) returns bigint
 language plpgsql
 {{ w.bulk_settings() }}
 as {% filter body %}
 declare
+{% if filters %}
   largest constant bigint := least(
-    case worker when 'writer' then greatest({{ writers_merge_cost_with_filters if filters else writers_merge_cost }}, {{ writers_merge_share }} * least(budget, {{ max_segment_cost }})) end, {{ max_segment_cost }});
+    case worker when 'writer' then greatest({{ writers_merge_cost_with_filters }}, {{ writers_merge_share }} * least(budget, {{ max_segment_cost }})) end, {{ max_segment_cost }});
+{% else %}
+  largest constant bigint := {{ max_segment_cost }};
+{% endif %}
   the_scope {{ store }}.pending.scope%type;
   is_forced boolean;
   job {{ store }}.jobs;
