@@ -26,3 +26,20 @@ def dollar_quoted(body: str) -> str:
     while tag in body + tag[:-1]:
         tag = tag[:-1] + "_$"
     return f"{tag}{body}{tag}"
+
+
+def as_one_statement(script: str) -> str:
+    """So that it happens entirely or not at all, whether or not its runner opens a transaction or stops at errors.
+
+    What it makes stays on this server: see sql/runtime/admin/propagation.sql.
+    """
+    block = f"""
+declare
+  citus_propagates constant boolean := pg_catalog.current_setting('citus.enable_ddl_propagation', true) = 'on';
+begin
+  perform pg_catalog.set_config('citus.enable_ddl_propagation', 'off', true) where citus_propagates;
+  execute {dollar_quoted(chr(10) + script)};
+  perform pg_catalog.set_config('citus.enable_ddl_propagation', 'on', true) where citus_propagates;
+end
+"""
+    return f"do {dollar_quoted(block)};\n"

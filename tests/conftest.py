@@ -86,7 +86,7 @@ def _blank_database_options():
     return f"template template0 encoding 'UTF8' {collation}"
 
 
-def _docker_answers():
+def docker_answers():
     import docker
 
     try:
@@ -101,7 +101,7 @@ def server_url():
     """A superuser's URL. Without SQLIR_TEST_URL, each xdist worker has a server of its own."""
     if url := os.environ.get("SQLIR_TEST_URL"):
         yield url
-    elif "SQLIR_PG_BIN" not in os.environ and _docker_answers():
+    elif "SQLIR_PG_BIN" not in os.environ and docker_answers():
         from testcontainers.community.postgres import PostgresContainer
 
         with PostgresContainer("postgres:17", driver=None).with_command("postgres -c fsync=off") as container:

@@ -2,9 +2,11 @@
 
 import contextlib
 import functools
+import json
 import secrets
 import socket
 import tempfile
+import time
 from pathlib import Path
 
 import psycopg
@@ -105,9 +107,28 @@ class Sharded:
     def remote(self, server, user="postgres"):
         return self.servers[server].connect(self.databases[server], user)
 
-    def insert(self, rows, table="docs"):
-        columns = list(map(list, zip(*rows, strict=True)))
-        self.db.execute(
-            f"insert into {table} select * from unnest(%s::int[], %s::text[], %s::text[], %s::int[], %s::text[])",
-            columns,
-        )
+    def insert(self, rows):
+        insert(self.db, rows)
+
+
+def insert(db, rows):
+    columns = list(map(list, zip(*rows, strict=True)))
+    db.execute(
+        "insert into docs select * from unnest(%s::int[], %s::text[], %s::text[], %s::int[], %s::text[])", columns
+    )
+
+
+def shard_indexes(remote):
+    query = "select nspname from pg_namespace where nspname ^@ 'sqlir_shard_' order by 1"
+    return [name for (name,) in remote.execute(query)]
+
+
+def listed(cli):
+    return next(row for row in json.loads(cli("list", "--json").stdout) if row["index"] == "ix")
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)

@@ -42,7 +42,7 @@ def run(bench: Bench) -> None:
         for remote in remotes:
             remote.execute("vacuum analyze")
 
-        indexes = coordinator.db.execute(f"select index from unnest({RUNTIME}.shards_of('ix', 'docs'))").fetchall()
+        indexes = coordinator.db.execute(f"select index from unnest({RUNTIME}.shards_of('ix'))").fetchall()
         alone = [statement(remotes[n % _SERVERS], _TOP_10.format(index))[0] for n, (index,) in enumerate(indexes)]
         systems = {
             "one index": statement(whole.db, _TOP_10.format("ix")),

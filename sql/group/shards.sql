@@ -20,6 +20,9 @@ create view {{ ix }}._source with (security_invoker) as
 select
   {{ read_columns | trim | indent(2) }}
 from {{ index.source }};
+{% if index.scope %}
+create view {{ ix }}._scope with (security_invoker) as select {{ index.scope.name | ident }} from {{ index.source }};
+{% endif %}
 
 {% include "index/format/synonyms.sql" %}
 
@@ -30,10 +33,14 @@ from {{ index.source }};
 create function {{ ix }}._pool(query text, syntax text, operator text, scope text) returns sqlir.pool
 language plpgsql stable as {% filter body %}
 declare
-  source constant regclass := (select s.source from {{ ix }}._state s where not exists (select from {{ ix }}._source where false));
-  pool sqlir.pool := sqlir.pool_of_shards({{ ix }}._member(), source, {{ (ix ~ ".key") | literal }});
+  source constant regclass := (select s.source from {{ ix }}._state s);
+  pool sqlir.pool;
 begin
-  pool.scope := scope;
+  -- A worker of Citus checks the caller's own privileges. A foreign server knows only its remote user's.
+  if not sqlir.is_distributed(source) then
+    perform from {{ ix }}._source where false;
+  end if;
+  pool := sqlir.pool_of_shards({{ ix }}._member(), source, {{ (ix ~ ".key") | literal }}, scope);
   pool.synonyms := {{ ix }}._synonyms_in(query, syntax, operator);
   return pool;
 end

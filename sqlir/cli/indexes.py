@@ -43,8 +43,9 @@ def create(
     index: Annotated[str, typer.Argument(help="The new index's name, which becomes a schema.")],
     table: Annotated[str, typer.Option(help="The table to index, with its schema where needed.")],
     field: Annotated[
-        list[str], typer.Option(metavar="COL[:WEIGHT]", help="A text, text[] or jsonb column, or NAME[:WEIGHT]=SQL.")
-    ],
+        list[str] | None,
+        typer.Option(metavar="COL[:WEIGHT]", help="A text, text[] or jsonb column, or NAME[:WEIGHT]=SQL."),
+    ] = None,
     key: Annotated[list[str] | None, typer.Option(metavar="COL", help="Default: the primary key.")] = None,
     analyzer: Annotated[str, typer.Option(help="simple, whitespace or a language.")] = "english",
     filter: Annotated[
@@ -64,7 +65,7 @@ def create(
     from sqlir.install import install_script
     from sqlir.lifecycle import shards
 
-    fields = with_html([*map(parse_field, field), *map(parse_related, related or ())], html or ())
+    fields = with_html([*map(parse_field, field or ()), *map(parse_related, related or ())], html or ())
     request = catalog.Request(
         index, table, fields, key or (), filter or (), scope, analyzer, stop_word or (), language_column=language_column
     )
@@ -76,7 +77,7 @@ def create(
     with progress_bar() as progress:
         progress("preparing", 0, None)
         engine = connect(url)
-        if shards.has_foreign_partitions(engine, table):
+        if shards.has_shards(engine, table):
             definition = shards.create(engine, request)
         else:
             definition = lifecycle.create(engine, request, progress)
@@ -197,18 +198,19 @@ def drop(
     from sqlir import compiler, lifecycle
     from sqlir.database import connect
     from sqlir.database.groups import stored_groups
-    from sqlir.database.lookup import sharded_names
     from sqlir.install import install_script
     from sqlir.lifecycle import groups, shards
 
     if sql:
         sys.stdout.write(f"{install_script()}\n{compiler.drop_script(index, keeps_synonyms=not force)}")
         return
-    with connect(url).begin() as connection:
-        if index in stored_groups(connection):
-            groups.drop(connection, index)
-        elif index in sharded_names(connection):
-            shards.drop(connection, index, keeps_synonyms=not force)
-        else:
-            lifecycle.drop(connection, index, keeps_synonyms=not force)
+    engine = connect(url)
+    if shards.is_sharded(engine, index):
+        shards.drop(engine, index, keeps_synonyms=not force)
+    else:
+        with engine.begin() as connection:
+            if index in stored_groups(connection):
+                groups.drop(connection, index)
+            else:
+                lifecycle.drop(connection, index, keeps_synonyms=not force)
     print(printable(f"Dropped the index {index}."))

@@ -21,7 +21,7 @@ def coordinator_script(definition: Definition) -> str:
     """Makes the coordinator's schema, or makes it anew."""
     if definition.language_column or definition.links:
         lacked = "language column" if definition.language_column else "related fields"
-        raise SqlirError(f"{definition.table} has foreign partitions, and an index over shards has no {lacked}")
+        raise SqlirError(f"{definition.table} is sharded, and an index over shards has no {lacked}")
     rankings = [(model, None) for model in MODELS.values()]
     return render("group/shards.sql", **context(definition), version=_version(definition), rankings=rankings)
 
@@ -35,4 +35,5 @@ def shard_steps(definition: Definition) -> list[str]:
     block = (
         f"begin if not {RUNTIME}.is_index({literal(definition.name)}) then execute {dollar_quoted(empty)}; end if; end"
     )
-    return [f"do {dollar_quoted(block)};", *replacing.steps(definition)]
+    steps = [f"do {dollar_quoted(block)};\n", *replacing.steps(definition)]
+    return [step + scripts.call("show_shards_to_triggers", definition.name) for step in steps]

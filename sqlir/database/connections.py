@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, cast
 
 from sqlir.errors import SqlirError
-from sqlir.quoting import dollar_quoted
+from sqlir.quoting import as_one_statement
 
 if TYPE_CHECKING:
     import psycopg
@@ -113,9 +113,8 @@ def run_script(connection: sa.Connection, sql: str) -> None:
     from sqlalchemy.exc import DBAPIError
 
     # asyncpg prepares whatever it is given, and so takes one statement. PL/pgSQL's EXECUTE takes many.
-    block = dollar_quoted(f"begin execute {dollar_quoted(sql)}; end")
     try:
-        execute(connection, f"do {block}")
+        execute(connection, as_one_statement(sql))
     except DBAPIError as error:
         error.statement = None  # The server's message shows the place; thousands more lines would bury it.
         raise

@@ -1,4 +1,4 @@
-"""Indexes over the shards of a partitioned table with postgres_fdw partitions.
+"""Indexes over the shards of a table that Citus distributes, or that has postgres_fdw partitions.
 
 All is done from the coordinator, which sends each shard the scripts of an ordinary index. No transaction spans servers.
 Instead each step can be run again, so a command that failed half way is finished by repeating it.
@@ -16,8 +16,8 @@ from sqlir.database import catalog, error_message, execute, lookup
 from sqlir.definition import Definition, store_of
 from sqlir.errors import SqlirError
 from sqlir.install import install
-from sqlir.lifecycle.sessions import run, session, transaction
-from sqlir.lifecycle.shard_steps import Shard, Shards
+from sqlir.lifecycle.sessions import run, run_steps, session, transaction
+from sqlir.lifecycle.shard_steps import Servers, Shard, Shards, as_owner
 from sqlir.quoting import ident, literal
 
 
@@ -26,13 +26,9 @@ def is_sharded(engine: sa.Engine, name: str) -> bool:
         return name in lookup.sharded_names(connection)
 
 
-def has_foreign_partitions(engine: sa.Engine, table: str) -> bool:
-    query = sa.text("""
-        select count(*) from pg_catalog.pg_partition_tree(cast(:table as oid)) t
-        join pg_catalog.pg_class c on c.oid = t.relid and c.relkind = 'f' and t.level > 0
-    """)
+def has_shards(engine: sa.Engine, table: str) -> bool:
     with engine.connect() as connection:
-        return bool(connection.scalar(query, {"table": catalog.find_table(connection, table)[0]}))
+        return _is_distributed(connection, table) or _has_foreign_partitions(connection, table)
 
 
 def own_names(engine: sa.Engine) -> list[str]:
@@ -49,7 +45,7 @@ def create(engine: sa.Engine, request: catalog.Request) -> Definition:
                 raise SqlirError(f'the index "{name}" exists: choose another name, or run `sqlir alter`')
             install(connection)
             run(connection, coordinator_script(definition))
-        Shards(connection, name).provide()
+        _mended(connection, name).provide()
     return definition
 
 
@@ -63,7 +59,7 @@ def alter(engine: sa.Engine, request: catalog.Request) -> None:
                 raise SqlirError("an index over shards keeps its table and key: drop it, and create it again")
             install(connection)
             run(connection, coordinator_script(definition))
-        Shards(connection, definition.name).provide()
+        _mended(connection, definition.name).provide()
 
 
 def upgrade(engine: sa.Engine) -> dict[str, str]:
@@ -80,23 +76,23 @@ def upgrade(engine: sa.Engine) -> dict[str, str]:
                     definition = lookup.stored_definition(connection, name)
                     if not _is_current(connection, definition):
                         run(connection, coordinator_script(definition) + "select sqlir.retire()")
-                Shards(connection, name).provide()
+                _mended(connection, name).provide()
     return left
 
 
 def rebuild(engine: sa.Engine, name: str) -> None:
     with session(engine) as connection:
-        _own(connection, name).provide(rebuilds_all=True)
+        _mended(connection, name).provide(rebuilds_all=True)
 
 
 def maintain(engine: sa.Engine, name: str) -> int:
     """Mends the shards that need it, does the upkeep that is due, and tells how many steps had work to do."""
     with session(engine) as connection:
-        shards = _own(connection, name)
+        shards = _mended(connection, name)
         steps, busy = len(shards.provide()), shards.all
         while busy:
-            worked = shards.ask(busy, lambda index: _as_owner(index, f"select {store_of(index)}.maintain()"))
-            busy = [each for each in busy if worked[each.partition] == "true"]
+            worked = shards.ask(busy, lambda index: as_owner(index, f"select {store_of(index)}.maintain()"))
+            busy = [each for each in busy if worked[each] == "true"]
             steps += len(busy)
     return steps
 
@@ -104,16 +100,19 @@ def maintain(engine: sa.Engine, name: str) -> int:
 def optimize(engine: sa.Engine, name: str) -> None:
     with session(engine) as connection:
         shards = _own(connection, name)
-        shards.ask(shards.all, lambda index: _as_owner(index, f"select {index}.optimize()"))
+        shards.ask(shards.all, lambda index: as_owner(index, f"select {index}.optimize()"))
 
 
 def check(engine: sa.Engine, name: str) -> list[str]:
     with session(engine) as connection:
         shards = _own(connection, name)
-        outdated = shards.outdated(shards.all)
-        reports = shards.ask(set(shards.all) - set(outdated), lambda index: f"{RUNTIME}.check_index('{index}')::json")
+        outdated = shards.outdated()
+        current = [shard for shard in shards.all if shard not in outdated]
+        reports = shards.ask(current, lambda index: f"{RUNTIME}.check_index('{index}')::json")
     problems = list(map(_lacks_its_index, outdated))
-    return problems + [f"{row['problem']}, in the shard {shard}" for shard in sorted(reports) for row in reports[shard]]
+    return problems + [
+        f"{row['problem']}, in the shard {shard.partition}" for shard in current for row in reports[shard]
+    ]
 
 
 def grant(connection: sa.Connection, name: str, role: str) -> None:
@@ -121,15 +120,16 @@ def grant(connection: sa.Connection, name: str, role: str) -> None:
     run(connection, compiler.call("hold_sharded", name) + compiler.grant_script(name, role))
 
 
-def drop(connection: sa.Connection, name: str, keeps_synonyms: bool = False) -> None:
+def drop(engine: sa.Engine, name: str, keeps_synonyms: bool = False) -> None:
     """The coordinator goes last, so that a shard which was out of reach is tried again."""
-    install(connection)
-    run(connection, compiler.call("check_may_drop_sharded", name, keeps_synonyms))
-    if not lookup.orphaned(connection, name):
-        Shards(connection, name).drop()
-    run(
-        connection, f"set local client_min_messages = warning; drop schema {ident(name)} cascade; select sqlir.retire()"
-    )
+    check = compiler.call("check_may_drop_sharded", name, keeps_synonyms)
+    with session(engine) as connection:
+        with transaction(connection):
+            install(connection)
+            run(connection, check)
+        servers = Servers(connection, name)
+        servers.drop(servers.find("indexes_to_drop"))
+        run_steps(connection, [check + compiler.call("drop_sharded", name)])
 
 
 def status(connection: sa.Connection) -> list[dict[str, Any]]:
@@ -156,13 +156,13 @@ def _totals(connection: sa.Connection, name: str) -> dict[str, Any]:
         return {"source": definition.table, "health": "an older sqlir made it: run `sqlir install`"}
     shards = Shards(connection, name)
     source = f"{definition.table} ({len(shards.all)} shards)"
-    if outdated := shards.outdated(shards.all):
+    if outdated := shards.outdated():
         return {"source": source, "health": f"{_lacks_its_index(outdated[0])}: run `sqlir maintain {name}`"}
-    found = shards.status(shards.all)
+    found = shards.status()
     ailing = [
-        f"the shard {each.partition}: {found[each.partition]['health']}".replace(each.definition.name, name)
+        f"the shard {each.partition}: {found[each]['health']}".replace(each.index, name)
         for each in shards.all
-        if found[each.partition]["health"] != "ok"
+        if found[each]["health"] != "ok"
     ]
     totals = {
         part: sum(each[part] or 0 for each in found.values()) for part in ("rows", "bytes", "segments", "pending")
@@ -174,8 +174,23 @@ def _lacks_its_index(shard: Shard) -> str:
     return f"the shard {shard.partition} has no index of this release and definition"
 
 
+def _has_foreign_partitions(connection: sa.Connection, table: str) -> bool:
+    query = sa.text("""
+        select count(*) from pg_catalog.pg_partition_tree(cast(:table as oid)) t
+        join pg_catalog.pg_class c on c.oid = t.relid and c.relkind = 'f' and t.level > 0
+    """)
+    return bool(connection.scalar(query, {"table": catalog.find_table(connection, table)[0]}))
+
+
+def _is_distributed(connection: sa.Connection, table: str) -> bool:
+    if not execute(connection, "select to_regclass('pg_catalog.pg_dist_partition')").scalar():
+        return False
+    query = sa.text("select count(*) from pg_catalog.pg_dist_partition where logicalrelid = cast(:table as oid)")
+    return bool(connection.scalar(query, {"table": catalog.find_table(connection, table)[0]}))
+
+
 def _resolve(connection: sa.Connection, request: catalog.Request) -> Definition:
-    if not request.keys:
+    if not request.keys and _has_foreign_partitions(connection, request.table):
         raise SqlirError(
             f"{request.table} has foreign partitions, and so no primary key: "
             "give --key, with columns that are unique on each shard and hold the partition key"
@@ -191,19 +206,30 @@ def _owner(connection: sa.Connection, name: str) -> sa.Row[str, bool]:
     return connection.execute(query, {"name": name}).one()
 
 
+def _hold(connection: sa.Connection, name: str) -> None:
+    if not _is_current(connection, lookup.stored_definition(connection, name)):
+        raise SqlirError(f"an older sqlir made the index {name}: run `sqlir install`")
+    run(connection, compiler.call("hold_sharded", name))
+
+
 def _own(connection: sa.Connection, name: str) -> Shards:
     with transaction(connection):
-        if not _is_current(connection, lookup.stored_definition(connection, name)):
-            raise SqlirError(f"an older sqlir made the index {name}: run `sqlir install`")
-        run(connection, compiler.call("hold_sharded", name))
+        _hold(connection, name)
     return Shards(connection, name)
+
+
+def _mended(connection: sa.Connection, name: str) -> Shards:
+    """`_own`, once a search can reach every shard of Citus, and what shards that have moved left behind is gone."""
+    with transaction(connection):
+        _hold(connection, name)
+        run(connection, compiler.call("place_anchor", name))
+    run_steps(connection, [compiler.call("fill_anchor", name)])
+    shards = Shards(connection, name)
+    shards.drop(shards.find("left_behind"))
+    return shards
 
 
 def _is_current(connection: sa.Connection, definition: Definition) -> bool:
     view = literal(f"{ident(definition.name)}._version")
     recorded = execute(connection, f"select obj_description(to_regclass({view}), 'pg_class')").scalar_one()
     return bool(json.loads(recorded)["runtime"] == RUNTIME)
-
-
-def _as_owner(index: str, query: str) -> str:
-    return f"{RUNTIME}.run_as_owner({literal(index)}, {literal(query)})"

@@ -1,23 +1,17 @@
 """An index over shards: its commands, its connections, and shards that are down, stale or slow."""
 
-import json
 import threading
-import time
 
 import psycopg
 import pytest
 from conftest import PASSWORD
 from indexing import call, create_index, found
-from sharding import Sharded, two_servers  # noqa: F401
+from shard_commands import CREATE, ROWS, use_every_command
+from sharding import Sharded, eventually, listed, shard_indexes, two_servers  # noqa: F401
 
-from sqlir.compiler.runtime import RUNTIME
 from sqlir.database import connect
 from sqlir.errors import SqlirError
 from sqlir.lifecycle import shards
-
-CREATE = ["create", "ix", "--table", "docs", "--key", "id", "--field", "body"]
-# By their hashes, 1 and 2 are in `even` and 3 is in `odd`.
-ROWS = [(1, None, "red fox", 1, "a"), (2, None, "red red hen", 1, "a"), (3, None, "blue owl sings red", 1, "a")]
 
 
 @pytest.fixture
@@ -35,14 +29,6 @@ def sharded(table, cli):
     return table
 
 
-def listed(cli):
-    return next(row for row in json.loads(cli("list", "--json").stdout) if row["index"] == "ix")
-
-
-def shard_indexes(remote):
-    return [name for (name,) in remote.execute("select nspname from pg_namespace where nspname ^@ 'sqlir_shard_'")]
-
-
 def links(remote, user="keeper"):
     """The state and last statement of each session that has searched."""
     query = """
@@ -52,40 +38,11 @@ def links(remote, user="keeper"):
     return remote.execute(query, [user]).fetchall()
 
 
-def eventually(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
 def test_the_commands_work_from_the_coordinator(sharded, db, cli):
-    assert "blue owl sings red" in cli("search", "ix", "owl").stdout
-    assert [listed(cli)[part] for part in ("source", "rows", "health")] == ["docs (2 shards)", 3, "ok"]
-    for command in ("check", "optimize", "rebuild", "maintain"):
-        assert cli(command, "ix").exit_code == 0, command
-    assert cli(*CREATE).exit_code == 0
-    assert "exists" in cli(*CREATE, "--field", "title").stderr
-    assert "an index over shards, which cannot do that" in cli("group", "site", "--member", "ix").stderr
-
-    db.execute("create view reds as select * from ix.bm25('red'); insert into ix.synonyms values ('vixen', 'fox')")
-    assert cli("alter", "ix", "--filter", "year").exit_code == 0
-    assert found(db, "vixen", filter={"year": 1}) == [1]
-
-    [(record,)] = db.execute("select obj_description('ix._version'::regclass)")
-    db.execute(f"comment on view ix._version is {psycopg.sql.quote(record.replace(RUNTIME, 'sqlir_00000000'))}")
-    assert "run `sqlir install`" in listed(cli)["health"]
-    assert cli("install").exit_code == 0
-    assert (listed(cli)["health"], db.execute("select count(*) from reds").fetchone()) == ("ok", (3,))
-
-    assert "view public.reds" in cli("drop", "ix", "--force").stderr
-    db.execute("drop view reds")
-    assert "--force" in cli("drop", "ix").stderr
-    assert cli("drop", "ix", "--force").exit_code == 0
+    use_every_command(db, cli)
     for number in (0, 1):
         with sharded.remote(number) as remote:
             assert shard_indexes(remote) == []
-    assert cli("list", "--json").stdout.strip() == "[]"
 
 
 def test_tables_that_cannot_be_indexed_are_refused(table, url, db, cli, admin_url):

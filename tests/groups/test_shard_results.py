@@ -1,29 +1,44 @@
 """An index over shards gives what one index of all the rows gives."""
 
 import pytest
+from citus_cluster import Distributed, citus_nodes  # noqa: F401
 from indexing import call, create_index
 from pooling import FILTERS, QUERIES, RANKINGS, assert_same_ranking, rows
-from sharding import COLUMNS, Sharded, two_servers  # noqa: F401
+from sharding import COLUMNS, Sharded, insert, two_servers  # noqa: F401
 
 from sqlir.cli import run
 
 
 @pytest.fixture(scope="module")
-def db(module_db, module_url, cluster, servers):
+def partitioned(module_db, module_url, cluster, servers):
     """Two shards on one server, one on another, and a local one."""
-    db = module_db
-    sharded = Sharded(cluster.url(db.info.dbname), db, servers, is_blank=True)
+    sharded = Sharded(cluster.url(module_db.info.dbname), module_db, servers, is_blank=True)
     for remainder, server in enumerate([0, 0, 1, None]):
         sharded.add_partition(f"part_{remainder}", server, 4, remainder)
-    sharded.insert(rows(1, range(500)))
+    return module_db, module_url
+
+
+@pytest.fixture(scope="module")
+def distributed(nodes):
+    """Three shards on the workers, and one on the coordinator, which reads and writes that in the client's session."""
+    with Distributed(nodes, shard_count=4) as table:
+        table.admin.execute("select citus_set_node_property(%s, 5432, 'shouldhaveshards', true)", [nodes[0].host])
+        table.move(1, 0)
+        yield table.db, table.url
+
+
+@pytest.fixture(scope="module", params=["partitioned", "distributed"], ids=["postgres_fdw", "Citus"])
+def db(request):
+    db, url = request.getfixturevalue(request.param)
+    insert(db, rows(1, range(500)))
     options = "--key id --field title:2 --field body --filter year --filter kind".split()  # noqa: SIM905
-    assert run(["create", "ix", "--table", "docs", *options, "--url", module_url]) == 0
-    # Writes go through the partitioned table. Only one shard has "running", and only others "runs".
-    sharded.insert(rows(2, range(500, 540)))
+    assert run(["create", "ix", "--table", "docs", *options, "--url", url]) == 0
+    # Writes go through the coordinator. Only one shard has "running", and only others "runs".
+    insert(db, rows(2, range(500, 540)))
     db.execute("delete from docs where id % 50 = 0; update docs set body = body || ' runs' where id % 30 = 1")
     db.execute("update docs set body = 'running' where id = 2")
     db.execute(f"create table whole ({COLUMNS}, primary key (id)); insert into whole select * from docs")
-    create_index(module_url, "whole", "whole", ["title:2", "body"], filters=["year", "kind"])
+    create_index(url, "whole", "whole", ["title:2", "body"], filters=["year", "kind"])
     for index in ("ix", "whole"):
         db.execute(f"insert into {index}.synonyms values ('gale', 'wind')")
     return db

@@ -19,7 +19,7 @@ LAYERS = """
     runtime/filters
     runtime/ranking
     runtime/search runtime/reports
-    runtime/scatter runtime/groups runtime/shards
+    runtime/scatter runtime/groups runtime/shards runtime/citus
     index/macros.sql index/format
     index/write index/related
     index/access

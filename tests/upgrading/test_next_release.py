@@ -1,14 +1,9 @@
 """A later sqlir, made by editing a copy of this one, upgrades today's indexes."""
 
-import os
-import shutil
-import subprocess
-import sys
-
 import pytest
-from checkout import ROOT
 from indexing import R, create_index, found, search
 from operating import health, prepared, session, value
+from releases import Release
 
 from sqlir.compiler.runtime import RUNTIME
 from sqlir.version import FORMAT
@@ -16,23 +11,6 @@ from sqlir.version import FORMAT
 _clone_options = prepared()
 
 STORE = "select 'sqlir_store_ix'::regnamespace::oid"
-
-
-class Release:
-    def __init__(self, directory):
-        self.directory = directory
-        shutil.copytree(ROOT / "sqlir", directory / "sqlir", ignore=shutil.ignore_patterns("__pycache__"))
-
-    def edit(self, path, old, new):
-        file = self.directory / "sqlir" / path
-        assert old in file.read_text()
-        file.write_text(file.read_text().replace(old, new, 1))
-
-    def run(self, url, *arguments):
-        environment = os.environ | {"PYTHONPATH": str(self.directory), "SQLIR_URL": url}
-        command = [sys.executable, "-P", "-m", "sqlir", *arguments]
-        done = subprocess.run(command, env=environment, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
 
 
 @pytest.fixture

@@ -47,7 +47,7 @@ begin
     reply.labels := {{ ix }}._values_like(q.scope, jsonb_populate_record(null::sqlir.typed_value, request.options));
     return reply;
   end if;
-  collected := {{ ix }}._collect_statistics(q, request.asked, request.step = 'statistics');
+  collected := {{ ix }}._collect_statistics(q, request.asked, request.stats is null);
   if request.step = 'statistics' then
     reply.stats := collected.stats;
     reply.weights := case
@@ -58,7 +58,7 @@ begin
   end if;
 
   q := collected.q;
-  ranking := row(q, request.asked, request.stats, request.scorer);
+  ranking := row(q, request.asked, case when request.stats is null then collected.stats else request.stats end, request.scorer);
   if request.step = 'hits' then
     select array_agg({{ key_json("h") }}), array_agg(h.score) into reply.keys, reply.scores
     from {{ ix }}._best_hits(ranking, request.top, request.filter, among, request.boost, request.collapse) h ({{ m.each(keys, "@") }}, score);

@@ -39,7 +39,7 @@ begin
   elsif exists (select from pg_partition_tree(source) t join pg_class c on c.oid = t.relid and c.relkind = 'f') then
     raise exception '% has foreign partitions: index it with the command `sqlir create`, without --sql', source using errcode = 'wrong_object_type';
   elsif sqlir.is_distributed(source) then
-    raise exception '% is a table of Citus, whose rows are in shards that sqlir cannot index', source using errcode = 'feature_not_supported';
+    raise exception '% is a table of Citus: index it with the command `sqlir create`, without --sql', source using errcode = 'wrong_object_type';
   elsif relation.relkind = 'r' and exists (select from pg_inherits where inhparent = source) then
     raise exception '% has inheritance children, whose writes fire none of its triggers: index each child', source
       using errcode = 'wrong_object_type';

@@ -45,3 +45,10 @@ exception
     health := sqlerrm;
 end
 $$;
+
+-- It leaves out a build's scratch table, which is locked while a build runs.
+create or replace function sqlir.index_bytes(name text) returns bigint
+language sql stable set search_path = pg_catalog, pg_temp as $$
+  select sum(pg_total_relation_size(c.oid))::bigint from pg_namespace n, pg_class c
+  where n.nspname = name and c.relnamespace in (n.oid, sqlir.store_of(name)) and c.relkind = 'r' and c.relpersistence = 'p'
+$$;

@@ -57,6 +57,7 @@ begin
   execute (
     select format('grant execute on function %s to public', string_agg(o.identity, ', '))
     from sqlir.index_objects(name) o where o.is_ours and o.kind = 'function');
+  perform sqlir.propagate_types(name);
 end
 $$;
 
@@ -72,7 +73,7 @@ begin
     raise exception 'dropping the group "%" would drop % too: drop or move that first', name, obstacle
       using errcode = 'dependent_objects_still_exist';
   end if;
-  execute format('drop schema %I cascade', name);
+  perform sqlir.run_propagated(format('drop schema %I cascade', name));
   perform sqlir.retire();
 end
 $$;

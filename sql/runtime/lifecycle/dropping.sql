@@ -33,8 +33,9 @@ begin
     raise exception 'the index "%" has synonyms, which would be lost: add --force, or keep them with `sqlir alter`', name
       using errcode = 'dependent_objects_still_exist';
   end if;
-  execute format('drop schema if exists %s cascade', concat_ws(', ', quote_ident(name), sqlir.store_of(name), sqlir.turnstile_schema(name)));
-  perform sqlir.retire();
+  perform sqlir.run_propagated(
+    format('drop schema if exists %s cascade', concat_ws(', ', quote_ident(name), sqlir.store_of(name), sqlir.turnstile_schema(name))));
+  perform sqlir.retire_own_runtimes();
 end
 $$;
 

@@ -173,7 +173,7 @@ begin
   perform sqlir.drop_replacement(name);
   perform sqlir.hand_over(name);
   perform sqlir.run_as_owner(name, script);
-  perform sqlir.retire();
+  perform sqlir.retire_own_runtimes();
 end
 $$;
 

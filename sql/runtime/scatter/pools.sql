@@ -4,7 +4,7 @@
 create or replace function sqlir.pool_of(name text, members sqlir.member[]) returns sqlir.pool
 language plpgsql immutable as $$
 declare
-  pool sqlir.pool := row(name, members, '{}', '{}', '{}', null, null, null, null);
+  pool sqlir.pool := row(name, members, '{}', '{}', '{}', null, null, null, null, null, null);
   first constant sqlir.member := members[1];
   member sqlir.member;
   difference text;

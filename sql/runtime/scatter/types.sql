@@ -17,7 +17,8 @@ create type sqlir.member as (
   shape text  -- a checksum of its definition, but for its name and table
 );
 
--- A partition of a sharded table. `schema`, `relation` and `index` are names on its server, which is null if it is local.
+-- A partition, or a shard of Citus. `schema`, `relation` and `index` are names on its server, which is null if it is local.
+-- `link` names the dblink connection to a foreign partition.
 create type sqlir.shard as (partition text, schema text, relation text, index text, server text, link text);
 
 -- Members, as one search sees them.
@@ -31,7 +32,10 @@ create type sqlir.pool as (
   synonyms jsonb,
   -- These two are null in a group.
   shards sqlir.shard[],  -- for each member
-  key_type text  -- by whose order hits tie
+  key_type text,  -- by whose order hits tie
+  -- And these are null but on Citus: see runtime/citus.
+  anchor regclass,
+  is_routed boolean  -- `shards` has only that of the scope
 );
 
 -- See sqlir.answer for the steps, and for the parts that each of them uses.
@@ -40,7 +44,7 @@ create type sqlir.request as (
   scope text,
   asked sqlir.parsed_query,  -- with the member's own numbers for fields
   scorer sqlir.scorer,
-  stats sqlir.statistics,  -- the member's own, for its estimates of cost
+  stats sqlir.statistics,  -- the member's own, for its estimates of cost. If null, it counts them again
   top bigint,
   filter jsonb,
   among jsonb[],

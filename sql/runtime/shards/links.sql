@@ -28,8 +28,9 @@ language plpgsql set search_path = pg_catalog, pg_temp as $$
 declare
   shard sqlir.shard;
 begin
-  perform set_config('search_path', sqlir.dblink_path(), true);
   foreach shard in array coalesce(shards, '{}') loop
+    continue when shard.link is null;
+    perform set_config('search_path', sqlir.dblink_path(), true);
     if shard.link = any (dblink_get_connections()) then
       perform dblink_disconnect(shard.link);
     end if;
@@ -48,7 +49,7 @@ begin
   perform set_config('search_path', sqlir.dblink_path(), true);
   for place in 1..cardinality(shards) loop
     shard := shards[place];
-    continue when shard.link is null or statements[place] is null;
+    continue when shard.link is null;
     is_open := (shard.link = any (dblink_get_connections())) is true;
     -- A server that has gone since the last search has left its farewell and then the end of the stream to read.
     if may_connect and is_open then
@@ -84,7 +85,7 @@ begin
   perform set_config('search_path', sqlir.dblink_path(), true);
   for place in 1..cardinality(shards) loop
     shard := shards[place];
-    continue when shard.link is null or statements[place] is null;
+    continue when shard.link is null;
     loop
       while dblink_is_busy(shard.link) = 1 loop
         waited := clock_timestamp() - started;
@@ -117,27 +118,28 @@ begin
     message := format('it has no index of this release: run `sqlir maintain %s`', name);
   end if;
   -- The shard knows its index by another name, and the coordinator's commands reach it.
-  raise exception 'the shard % of the index "%": %', concat(shard.partition, ' on the server "' || shard.server || '"'), name,
+  raise exception 'the % of the index "%": %', concat_ws(' on the ', 'shard ' || shard.partition, 'server "' || shard.server || '"'), name,
     replace(message, shard.index, name) using errcode = code;
 end
 $$;
 
--- Runs a script on each shard that has one, all at the same time. Each is one transaction, and ends with a query for one
--- value. `scripts` and the result are objects, by partition.
-create or replace function sqlir.on_shards(name text, scripts jsonb, patience interval default null) returns jsonb
+-- sqlir.on_shards, for partitions.
+create or replace function sqlir.on_partitions(name text, shards sqlir.shard[], scripts text[], are_queries boolean, patience interval) returns text[]
 language plpgsql set search_path = pg_catalog, pg_temp as $$
 declare
-  shards constant sqlir.shard[] := sqlir.shards_of(name, sqlir.source_of(name));
-  statements constant text[] := array(select scripts ->> s.partition from unnest(shards) s);
+  statements constant text[] := array(
+    select case when are_queries then format('select (%s)', s) else format('do %L; select null::text', format('begin execute %L; end', s)) end
+    from unnest(scripts) s);
   results text[];
   remote text[];
   shard sqlir.shard;
 begin
   perform sqlir.close_links(shards);
-  perform sqlir.send(name, shards, array(select 'set statement_timeout = 0; ' || unnest(statements)), true);
+  perform sqlir.send(name, shards,
+    array(select 'set transaction isolation level read committed; set statement_timeout = 0; ' || unnest(statements)), true);
   for place in 1..cardinality(shards) loop
     shard := shards[place];
-    continue when shard.link is not null or statements[place] is null;
+    continue when shard.link is not null;
     begin
       results[place] := sqlir.run_script(statements[place], 'pg_catalog, pg_temp');
     exception when others then
@@ -146,7 +148,7 @@ begin
   end loop;
   remote := sqlir.receive(name, shards, statements, patience);
   perform sqlir.close_links(shards);
-  return (select jsonb_object_agg(s.partition, coalesce(results[s.ordinality], remote[s.ordinality])) from unnest(shards) with ordinality s);
+  return array(select coalesce(results[n], remote[n]) from generate_series(1, cardinality(shards)) n);
 exception when others or query_canceled then
   perform sqlir.close_links(shards);
   raise;

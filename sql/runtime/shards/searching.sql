@@ -10,45 +10,60 @@ language sql stable as $$
 $$;
 
 -- `description` is what each shard's index must say of itself, but for its name.
-create or replace function sqlir.pool_of_shards(description sqlir.member, source regclass, key_type text) returns sqlir.pool
-language plpgsql stable set search_path = pg_catalog, pg_temp as $$
+create or replace function sqlir.pool_of_shards(description sqlir.member, source regclass, key_type text, scope text) returns sqlir.pool
+language plpgsql stable as $$
 declare
-  name constant text := description.index;
   pool sqlir.pool;
   shard sqlir.shard;
-  written text;
 begin
-  if row_security_active(source) then
-    raise exception 'the index "%" cannot be searched, because its shards do not know the policies of %: put those on the shards'' tables', name, source
-      using errcode = 'insufficient_privilege';
-  end if;
-  pool.name := name;
+  pool.name := description.index;
   pool.fields := description.fields;
   pool.filters := description.filters;
   pool.filter_kinds := description.filter_kinds;
   pool.key_type := key_type;
-  pool.shards := sqlir.shards_of(name, source);
-  if cardinality(pool.shards) = 0 then
-    raise exception 'the index "%" cannot be searched, because % has no partitions', name, source using errcode = 'object_not_in_prerequisite_state';
+  pool.scope := scope;
+  if sqlir.is_distributed(source) then
+    pool.anchor := sqlir.anchor_of(pool.name, source);
+    pool.is_routed := scope is not null and sqlir.is_distributed_by_scope(pool.name, source);
+    pool.shards := sqlir.citus_shards(pool.name, source, case when pool.is_routed then scope end);
+  else
+    pool.shards := sqlir.partitions_to_search(pool.name, source);
   end if;
   foreach shard in array pool.shards loop
     description.index := shard.index;
     pool.members := pool.members || description;
   end loop;
+  return pool;
+end
+$$;
+
+-- A partitioned table's shards, if a search through links would be right.
+create or replace function sqlir.partitions_to_search(name text, source regclass) returns sqlir.shard[]
+language plpgsql stable set search_path = pg_catalog, pg_temp as $$
+declare
+  shards constant sqlir.shard[] := sqlir.partition_shards(name, source);
+  written text;
+begin
+  if row_security_active(source) then
+    raise exception 'the index "%" cannot be searched, because its shards do not know the policies of %: put those on the shards'' tables', name, source
+      using errcode = 'insufficient_privilege';
+  elsif cardinality(shards) = 0 then
+    raise exception 'the index "%" cannot be searched, because % has no partitions', name, source using errcode = 'object_not_in_prerequisite_state';
+  end if;
 
   -- postgres_fdw writes through a connection of its own. All that shows of it here is the lock on the foreign table.
   select l.relation::regclass into written from pg_lock_status() l
   where l.pid = pg_backend_pid() and l.mode in ('RowExclusiveLock', 'AccessExclusiveLock')
-    and l.relation::regclass::text in (select s.partition from unnest(pool.shards) s where s.link is not null);
+    and l.relation::regclass::text in (select s.partition from unnest(shards) s where s.link is not null);
   if found then
     raise exception 'this transaction has written to the shard %, and a search of the index "%" would not see that: commit first', written, name
       using errcode = 'active_sql_transaction';
   end if;
   if not sqlir.keeps_links() then
-    perform sqlir.close_links(pool.shards);
+    perform sqlir.close_links(shards);
   end if;
   perform set_config('sqlir.reading_shards', 'off', true);
-  return pool;
+  return shards;
 end
 $$;
 
@@ -68,11 +83,12 @@ begin
 end
 $$;
 
--- The shard's end of a link. Dates and times are read and written as the coordinator's session would.
+-- The shard's end of a round. Dates and times are read and written as the coordinator's session would, until it returns.
 create or replace function sqlir.serve(member text, request text, is_first boolean, time_zone text, date_style text, interval_style text)
 returns text
 language plpgsql stable
 {{ m.steady_plans() }} set work_mem = '32MB' set array_nulls = on set search_path = pg_catalog, pg_temp
+set extra_float_digits = 1 set timezone = 'UTC' set datestyle = 'ISO' set intervalstyle = 'postgres'
 as $$
 begin
   perform set_config('timezone', time_zone, true), set_config('datestyle', date_style, true), set_config('intervalstyle', interval_style, true);
@@ -80,14 +96,34 @@ begin
 end
 $$;
 
--- One round. The remote shards work while the local ones do.
+-- One round.
 create or replace function sqlir.ask_shards(pool sqlir.pool, requests sqlir.request[], is_last boolean) returns sqlir.reply[]
 language plpgsql stable set array_nulls = on set extra_float_digits = 1 as $$
+declare
+  replies sqlir.reply[] := case
+    when pool.anchor is null then sqlir.ask_partitions(pool, requests, is_last) else sqlir.ask_workers(pool, requests[1]) end;
+  coordinator sqlir.member;
+begin
+  for place in 1..cardinality(requests) loop
+    -- Types go into statements, and must be those of this server.
+    if replies[place].types is not null then
+      coordinator := pool.members[1];
+      coordinator.index := pool.name;
+      replies[place].types := array(
+        select sqlir.type_of_values(coordinator, c) from unnest(coalesce(requests[place].columns, array[requests[place].options ->> 'by'])) c);
+    end if;
+  end loop;
+  return replies;
+end
+$$;
+
+-- The foreign partitions work while the local ones do.
+create or replace function sqlir.ask_partitions(pool sqlir.pool, requests sqlir.request[], is_last boolean) returns sqlir.reply[]
+language plpgsql stable as $$
 declare
   is_first constant boolean := current_setting('sqlir.reading_shards') = 'off';
   statements text[];
   results text[];
-  coordinator sqlir.member := pool.members[1];
   replies sqlir.reply[] := array_fill(null::sqlir.reply, array[cardinality(requests)]);
 begin
   for place in 1..cardinality(requests) loop
@@ -110,12 +146,6 @@ begin
   for place in 1..cardinality(requests) loop
     continue when pool.shards[place].link is null;
     replies[place] := cast(results[place] as sqlir.reply);
-    -- Types go into statements, and must be those of this server.
-    if replies[place].types is not null then
-      coordinator.index := pool.name;
-      replies[place].types := array(
-        select sqlir.type_of_values(coordinator, c) from unnest(coalesce(requests[place].columns, array[requests[place].options ->> 'by'])) c);
-    end if;
   end loop;
   return replies;
 end
@@ -133,7 +163,9 @@ language plpgsql stable as $$
 declare
   statements text[];
 begin
-  if not sqlir.keeps_links() then
+  if pool.anchor is not null then
+    return;
+  elsif not sqlir.keeps_links() then
     perform sqlir.close_links(pool.shards);
   elsif current_setting('sqlir.reading_shards') = 'on' then
     statements := array_fill('commit'::text, array[cardinality(pool.shards)]);

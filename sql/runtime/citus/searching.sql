@@ -1,0 +1,83 @@
+-- A search's rounds on Citus. Each is one query of the anchor, which Citus's executor runs beside the shards, as the
+-- caller's role and in the caller's transaction.
+
+-- The worker's end of a round. `member` has no name yet, and `anchor` is that of the anchor's shard here.
+create or replace function sqlir.serve_shard(
+  anchor text, member text, request text, lock_timeout text, time_zone text, date_style text, interval_style text
+) returns text
+language plpgsql stable set array_nulls = on set lock_timeout = 0 as $$
+declare
+  -- A node that asks its own shard does so in the client's session, from which Citus hides it.
+  hiding constant text := current_setting('citus.override_table_visibility');
+  named sqlir.member := cast(member as sqlir.member);
+  reply text;
+begin
+  named.index := named.index || sqlir.anchor_shard(anchor);
+  perform set_config('citus.override_table_visibility', 'off', true), set_config('lock_timeout', lock_timeout, true);
+  reply := sqlir.serve(named::text, request, true, time_zone, date_style, interval_style);
+  perform set_config('citus.override_table_visibility', hiding, true);
+  return reply;
+exception when others then
+  raise exception '%', sqlerrm using errcode = sqlstate, detail = named.index;
+end
+$$;
+
+-- The requests for shards differ only in each one's own statistics. So all get the same, and count those again.
+create or replace function sqlir.ask_workers(pool sqlir.pool, request sqlir.request) returns sqlir.reply[]
+language plpgsql stable set search_path = pg_catalog, pg_temp as $$
+declare
+  opens_blocks constant text := current_setting('citus.select_opens_transaction_block');
+  member sqlir.member := pool.members[1];
+  answer record;
+  answered bigint[];
+  texts text[];
+  shard sqlir.shard;
+  replies sqlir.reply[];
+  place int;
+  detail text;
+  context text;
+begin
+  member.index := sqlir.shard_prefix(pool.name);
+  request.stats := null;
+  -- BEGIN and COMMIT would be two more round trips, and only hand on an isolation level or a SET LOCAL. A transaction
+  -- that has begun on a worker stays in use.
+  if current_setting('transaction_isolation') = 'read committed' and current_setting('citus.propagate_set_commands') = 'none' then
+    perform set_config('citus.select_opens_transaction_block', 'off', true);
+  end if;
+  begin
+    -- Citus cannot make the generic plan that parameters would get here.
+    for answer in execute format(
+      'select a.name, sqlir.serve_shard(a.name, %L, %L, %L, %L, %L, %L) as reply from (%s) a (name)',
+      member, request, sqlir.as_lock_timeout(sqlir.shard_timeout()), current_setting('timezone'), current_setting('datestyle'), current_setting('intervalstyle'),
+      case
+        -- An aggregate gives a row, although the anchor's has another value.
+        when pool.is_routed then format('select %L::text, count(*) from %s where value = %L', pool.shards[1].index, pool.anchor, pool.scope)
+        else format('select tableoid::regclass::text from %s', pool.anchor)
+      end)
+    loop
+      answered := answered || sqlir.anchor_shard(answer.name);
+      texts := texts || answer.reply;
+    end loop;
+  exception when others then
+    get stacked diagnostics detail = pg_exception_detail, context = pg_exception_context;
+    -- Where a whole node fails, Citus names that, and any of its shards is to blame.
+    select s.* into shard from unnest(pool.shards) s
+    where s.index = detail or strpos(concat(sqlerrm, ' ', replace(context, E'\n', ' '), ' '), s.server || ' ') > 0
+    order by s.index = detail desc
+    limit 1;
+    if found then
+      perform sqlir.blame(pool.name, shard, sqlstate, sqlerrm);
+    end if;
+    raise;
+  end;
+  perform set_config('citus.select_opens_transaction_block', opens_blocks, true);
+  foreach shard in array pool.shards loop
+    place := array_position(answered, sqlir.anchor_shard(shard.index));
+    if place is null then
+      perform sqlir.blame(pool.name, shard, '55000', format('it is new, or has just been split: run `sqlir maintain %s`', pool.name));
+    end if;
+    replies := replies || cast(texts[place] as sqlir.reply);
+  end loop;
+  return replies;
+end
+$$;

@@ -1,0 +1,293 @@
+"""An index on Citus: its commands, transactions and privileges, and shards that move, split, stall or are down."""
+
+import threading
+
+import psycopg
+import pytest
+from citus_cluster import Distributed, citus_nodes  # noqa: F401
+from indexing import call, create_index, found
+from releases import Release
+from shard_commands import CREATE, ROWS, use_every_command
+from sharding import eventually, listed, shard_indexes
+
+from sqlir.compiler.runtime import RUNTIME
+from sqlir.database import connect
+from sqlir.errors import SqlirError
+from sqlir.lifecycle import shards
+
+
+@pytest.fixture
+def table(nodes):
+    with Distributed(nodes, shard_count=2) as table:
+        table.insert(ROWS)
+        yield table
+
+
+@pytest.fixture
+def url(table):
+    return table.url
+
+
+@pytest.fixture
+def indexed(table, cli):
+    # The key is the primary key.
+    assert cli("create", "ix", "--table", "docs", "--field", "body") == (0, "Created the index ix on docs.\n", "")
+    return table
+
+
+def refuses(db, message, function="bm25", **arguments):
+    with pytest.raises(psycopg.Error, match=message):
+        call(db, function, "red", **arguments)
+
+
+def segments(worker):
+    """They change when an index is built again."""
+    return {
+        index: worker.execute(f"select xmin, * from sqlir_store_{index}.segments").fetchall()
+        for index in shard_indexes(worker)
+    }
+
+
+def waiting(worker):
+    return worker.execute("select count(*) from pg_locks where not granted").fetchone()[0]
+
+
+def leftovers(table):
+    query = "select nspname from pg_namespace where nspname ~ '^sqlir_(shard|store|anchor)_|^ix$'"
+    return [name for node in range(3) for (name,) in table.connect(node).execute(query)]
+
+
+def test_the_commands_work_from_the_coordinator(indexed, db, cli):
+    use_every_command(db, cli)
+    assert leftovers(indexed) == []
+
+
+def test_tables_that_cannot_be_indexed_are_refused(table, db, url, cli):
+    assert "distributed by id, which the key (year) lacks" in cli(*CREATE[:4], "--key", "year", *CREATE[6:]).stderr
+    with pytest.raises(SqlirError, match="is a table of Citus: index it with the command"):
+        create_index(url, table="docs")
+    db.execute("create table copied (id int primary key, body text); select create_reference_table('copied')")
+    assert "has no distribution column" in cli("create", "ix", "--table", "copied", "--field", "body").stderr
+    db.execute("create table hosts (ip inet primary key, body text); select create_distributed_table('hosts', 'ip')")
+    assert "of the type inet" in cli("create", "ix", "--table", "hosts", "--field", "body").stderr
+    assert leftovers(table) == []
+
+
+def test_indexes_of_local_tables_and_new_workers_get_along_with_it(nodes, cli):
+    with Distributed(nodes, shard_count=2, workers=[1]) as table:
+        db, at = table.db, ("--url", table.url)
+        table.insert(ROWS)
+        db.execute("create table notes (id int primary key, body text); insert into notes values (7, 'red')")
+        assert cli("create", "local", "--table", "notes", "--field", "body", *at).exit_code == 0
+        db.execute("create view found as select *, sqlir.query_terms('red', 'english') from local.bm25('red')")
+        assert cli(*CREATE, *at).exit_code == 0
+        table.add_worker(2)
+        table.move(1, 2)
+        assert cli("maintain", *at).exit_code == 0
+        assert found(db, "red") == [1, 2, 3]
+        assert cli("alter", "local", "--filter", "id", *at).exit_code == 0
+        assert db.execute("select id from found").fetchall() == [(7,)]
+        db.execute("drop view found")
+        assert cli("drop", "local", *at).exit_code == 0
+        assert found(db, "red") == [1, 2, 3]
+
+
+def test_install_upgrades_the_workers_and_then_retires_their_runtime(indexed, db, url, tmp_path):
+    later = Release(tmp_path)
+    later.edit("sql/runtime/citus/finding.sql", "-- The shards", "-- All shards")
+    later.run(url, "install")
+    assert found(db, "red") == [1, 2, 3]
+    for node in range(3):
+        runtimes = indexed.connect(node).execute(
+            "select nspname from pg_namespace where nspname ~ '^sqlir_[0-9a-f]{8}$'"
+        )
+        assert [name == RUNTIME for (name,) in runtimes] == [False]
+
+
+def test_a_create_that_failed_half_way_is_finished_by_running_it_again(table, db, cli):
+    shard, node = table.shard_of(2)
+    worker = table.connect(node)
+    worker.execute(f"alter table docs_{shard} drop constraint docs_pkey_{shard}")
+    assert f"(id) is no key of public.docs_{shard}" in cli(*CREATE).stderr
+    refuses(db, r"the shard public\.docs_\d+ on the server .* run `sqlir maintain ix`")
+    worker.execute(f"alter table docs_{shard} add primary key (id)")
+    assert cli(*CREATE).exit_code == 0
+    assert found(db, "red") == [1, 2, 3]
+
+
+def test_searches_follow_their_transaction(indexed, db):
+    before = call(db, "bm25", "red")
+    with db.transaction(force_rollback=True):
+        db.execute("set local timezone = 'Asia/Tokyo'")
+        assert found(db, "red") == [1, 2, 3]
+        db.execute("delete from docs where id = 3; insert into docs values (4, null, 'red'), (6, null, 'red')")
+        assert found(db, "red") == [1, 2, 4, 6]
+        assert db.execute("show citus.select_opens_transaction_block").fetchone() == ("on",)
+    with db.transaction():
+        db.execute("set transaction isolation level repeatable read")
+        assert call(db, "bm25", "red") == before
+        indexed.connect(0).execute("update docs set body = 'green' where id < 3")
+        assert call(db, "bm25", "red") == before
+    assert found(db, "red") == [3]
+
+    # A worker writes to its own shard in the client's session, which Citus hides shards from.
+    with psycopg.connect(indexed.nodes[1].url(indexed.database, "keeper"), autocommit=True) as worker:
+        for id in range(10, 700):
+            worker.execute("insert into docs values (%s, null, 'red')", [id])
+    assert call(db, "count", "red") == [(691,)]
+    db.execute("truncate docs")
+    assert found(db, "red") == []
+
+
+def test_hits_join_their_rows(indexed, db):
+    statement = """
+        with hits as materialized (select id, score, ix.snippet(id, 'owl') as excerpt from ix.bm25('owl', top => 10))
+        select d.year, h.excerpt from hits h join docs d using (id)
+    """
+    assert db.execute(statement).fetchall() == [(1, "blue <mark>owl</mark> sings red")]
+    assert db.execute("select d.body from ix.bm25('fox') h join docs d using (id)").fetchall() == [("red fox",)]
+
+
+def test_maintain_mends_a_shard_that_has_moved_and_no_other(indexed, db, cli):
+    (moved, source), (_, target) = indexed.shard_of(1), indexed.shard_of(2)
+    left, reached = indexed.connect(source), indexed.connect(target)
+    sound = segments(reached)
+    indexed.move(1, target)
+    db.execute("update docs set body = 'green' where id = 1")
+    refuses(db, rf"shard public\.docs_{moved} .* run `sqlir maintain ix`")
+    assert f"docs_{moved} has no index" in listed(cli)["health"]
+    assert cli("maintain").exit_code == 0
+    assert found(db, "red") == [2, 3]
+    assert sound.items() < segments(reached).items()
+    assert shard_indexes(left) == []
+
+    # There and back again, where its old index is still lying.
+    indexed.move(1, source)
+    db.execute("update docs set body = 'red' where id = 1")
+    indexed.move(1, target)
+    refuses(db, rf"shard public\.docs_{moved} .* run `sqlir maintain ix`")
+    assert cli("maintain", "ix").exit_code == 0
+    assert found(db, "red") == [1, 2, 3]
+
+
+def test_maintain_mends_a_shard_that_was_split_and_no_other(indexed, db, cli):
+    before = call(db, "bm25", "red")
+    other = indexed.connect(indexed.shard_of(2)[1])
+    sound = segments(other)
+    indexed.admin.execute("select isolate_tenant_to_new_shard('docs', 1, 'CASCADE', 'block_writes')")
+    refuses(db, r"shard public\.docs_\d+ .* run `sqlir maintain ix`")
+    assert cli("maintain", "ix").exit_code == 0
+    assert call(db, "bm25", "red") == before
+    assert segments(other) == sound
+
+    # No row of the anchor hashes to this tenant's shard, and it has no row of its own yet.
+    indexed.admin.execute("select isolate_tenant_to_new_shard('docs', 2000000000, 'CASCADE', 'block_writes')")
+    assert cli("maintain", "ix").exit_code == 0
+    db.execute("insert into docs values (2000000000, null, 'red')")
+    assert found(db, "red") == [1, 2, 3, 2000000000]
+    assert cli("check", "ix").exit_code == 0
+
+
+def test_a_table_that_is_distributed_anew_or_dropped(indexed, db, cli):
+    db.execute("select update_distributed_table_colocation('docs', colocate_with => 'none')")
+    refuses(db, r"does not know the shards .* run `sqlir maintain ix`")
+    assert cli("maintain", "ix").exit_code == 0
+    assert found(db, "red") == [1, 2, 3]
+    db.execute("drop table docs cascade")
+    assert cli("drop", "ix").exit_code == 0
+    assert leftovers(indexed) == []
+
+
+def test_a_scope_that_is_the_distribution_column_asks_one_shard(table, db, cli):
+    db.execute("""
+        create table "Posts" (tenant text, id int, body text, primary key (tenant, id));
+        select create_distributed_table('"Posts"', 'tenant', shard_count => 2);
+        insert into "Posts" values ('a', 1, 'red fox'), ('a', 2, 'hen'), ('o''b', 1, 'red'), ('c', 1, 'red owl')
+    """)
+    assert cli("create", "ix", "--table", "Posts", "--field", "body", "--scope", "tenant").exit_code == 0
+    assert [hit[:2] for hit in call(db, "search", "red", scope="o'b")] == [("o'b", 1)]
+    refuses(db, 'the index "ix" has a scope')
+    joined = """
+        with hits as materialized (select * from ix.search('red', scope => 'a'))
+        select p.body from hits join "Posts" p using (tenant, id)
+    """
+    assert db.execute(joined).fetchall() == [("red fox",)]
+    node_of = {tenant: table.shard_of(tenant, '"Posts"')[1] for tenant in "abcdefgh"}
+    stranger, other = next((tenant, node) for tenant, node in node_of.items() if node != node_of["a"])
+    table.nodes[other].stop()
+    try:
+        assert call(db, "bm25", "red", scope="a") == [("a", 1, pytest.approx(0.6099695))]
+        refuses(db, r'shard public\."Posts_\d+"', scope=stranger)
+    finally:
+        table.nodes[other].start()
+
+
+def test_a_shard_that_is_down_or_stale_is_named(indexed, db, cli):
+    shard, node = indexed.shard_of(2)
+    assert found(db, "red") == [1, 2, 3]
+    indexed.nodes[node].stop()
+    try:
+        for _ in ("through a connection that was open", "and through a new one"):
+            refuses(db, rf"shard public\.docs_{shard} on the server")
+        assert f"docs_{shard}" in listed(cli)["health"]
+        assert indexed.nodes[node].host in cli("drop", "ix").stderr
+    finally:
+        indexed.nodes[node].start()
+    assert found(db, "red") == [1, 2, 3]
+
+    indexed.connect(node).execute(f"alter table docs_{shard} disable trigger user; delete from docs_{shard}")
+    refuses(db, rf'shard public\.docs_{shard} .* index "ix" cannot be searched')
+    assert f"in the shard public.docs_{shard}" in cli("check", "ix").stdout
+    assert cli("maintain", "ix").exit_code == 0
+    assert found(db, "red") == [1, 3]
+
+
+def test_a_shard_that_waits_is_named_and_a_cancel_reaches_it(indexed, db):
+    shard, node = indexed.shard_of(2)
+    locker, watcher = indexed.connect(node), indexed.connect(node)
+    locker.execute(f"begin; lock table docs_{shard}")
+    db.execute("set sqlir.shard_timeout = '200 ms'")
+    refuses(db, rf"shard public\.docs_{shard} .* lock timeout")
+    db.execute("reset sqlir.shard_timeout")
+
+    def cancel():
+        eventually(lambda: waiting(watcher))
+        db.cancel_safe()
+
+    canceller = threading.Thread(target=cancel)
+    canceller.start()
+    refuses(db, "canceling statement due to user request")
+    canceller.join()
+    eventually(lambda: not waiting(watcher))
+    locker.execute("commit")
+    assert found(db, "red") == [1, 2, 3]
+
+
+def test_each_role_has_its_own_privileges_and_policies(indexed, db, cli):
+    reader = indexed.connect(0, "visitor")
+    refuses(reader, "permission denied for schema ix")
+    assert cli("grant", "ix", "visitor").exit_code == 0
+    refuses(reader, r"shard public\.docs_\d+ .* permission denied for table docs_\d+")
+    db.execute("grant select on docs to visitor")
+    assert found(reader, "red") == [1, 2, 3]
+
+    db.execute("alter table docs enable row level security")
+    db.execute("create policy few on docs using (id <> current_setting('app.hidden')::int)")
+    reader.execute("set citus.propagate_set_commands = 'local'")
+    with reader.transaction():
+        reader.execute("set local app.hidden = 2")
+        seen = call(reader, "bm25", "red")
+    db.execute("delete from docs where id = 2")
+    assert seen == call(db, "bm25", "red")
+
+
+def test_workers_build_at_the_same_time(indexed, url):
+    lockers = [indexed.connect(node) for node in (1, 2)]
+    for locker in lockers:
+        locker.execute(f"begin; lock table {shard_indexes(locker)[0]}.synonyms in share update exclusive mode")
+    rebuilding = threading.Thread(target=shards.rebuild, args=(connect(url), "ix"))
+    rebuilding.start()
+    eventually(lambda: all(map(waiting, lockers)))
+    for locker in lockers:
+        locker.execute("commit")
+    rebuilding.join()
