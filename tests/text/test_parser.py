@@ -406,6 +406,27 @@ def test_shortcuts_equal_the_grammar(parse, analyzer):
             assert parse(query, "web", **options) == parse(query, "strict", **options), query
 
 
+@pytest.mark.parametrize("analyzer", ["english", "simple", "whitespace", "german"])
+def test_a_simple_query_resolves_as_it_would_in_full(module_db, analyzer):
+    rng = random.Random(analyzer)
+    words = ["red", "Foxes", "fox", "the", "or", "und", "42", "hen", "x" * 101, "mp3", "end.", "what?", "C++"]
+    arguments = "%(query)s, %(syntax)s, %(operator)s, %(analyzer)s, '{hen}'"
+    both = f"""
+        select {RUNTIME}.resolve_simple({arguments})::text,
+          {RUNTIME}.resolve({RUNTIME}.parse({arguments}, '{{body}}'), null, false)::text"""
+    shapes = Counter()
+    for _ in range(600):
+        chosen = rng.choices(words, k=rng.randint(1, 4))
+        shape = rng.choice(["{}", "+{}", '"{}"'])
+        query = shape.format((" +" if shape == "+{}" else " ").join(chosen))
+        options = {"syntax": rng.choice(["web", "web", "plain"]), "operator": rng.choice(["or", "and", "50%"])}
+        simple, full = module_db.execute(both, options | {"query": query, "analyzer": analyzer}).fetchone()
+        if simple is not None:
+            shapes[shape, options["operator"]] += 1
+            assert simple == full, (query, options)
+    assert len(shapes) == 6
+
+
 @pytest.mark.parametrize("analyzer", ["english", "whitespace"])
 @pytest.mark.parametrize("syntax", ["web", "strict", "plain"])
 def test_bare_query_is_its_terms_side_by_side(parse, module_db, syntax, analyzer):

@@ -48,7 +48,7 @@ declare
   analyzer text;
   readings sqlir.parsed_query[];
 {% else %}
-  terms text[];
+  asked sqlir.parsed_query;
 {% endif %}
 begin
   -- A group has read the query for all its members.
@@ -64,11 +64,9 @@ begin
   end loop;
   return sqlir.unite_languages(readings, analyzers, {{ analyzer }});
 {% else %}
-  if operator = 'or' and not all_rows and synonyms is null and sqlir.is_bare(query, syntax, {{ analyzer }}) then
-    terms := sqlir.query_terms(query, {{ analyzer }}, {{ stop_words }});
-    if terms <> '{}' then
-      return sqlir.resolve_terms(terms);
-    end if;
+  asked := case when not all_rows and synonyms is null then sqlir.resolve_simple(query, syntax, operator, {{ analyzer }}, {{ stop_words }}) end;
+  if asked.terms is not null then
+    return asked;
   end if;
   parsed := {{ ix }}._parse(q, query, syntax, operator, synonyms);
   return sqlir.resolve(parsed.program, parsed.expansions, all_rows);

@@ -254,29 +254,26 @@ begin
 end
 $$;
 
--- The same for a query that sqlir.is_bare passes, from its terms.
+-- The same for a query that any of these terms matches.
 create or replace function sqlir.resolve_terms(typed text[]) returns sqlir.parsed_query
-language plpgsql immutable parallel safe as $$
+language plpgsql immutable strict parallel safe as $$
 declare
-  asked sqlir.parsed_query := sqlir.empty_query();
   term text collate "C";
-  terms text[] collate "C" := '{}';
+  terms text[] collate "C";
   number int;
   numbers int[];
   qtf float8[];
 begin
   foreach term in array typed loop
-    number := coalesce(array_position(terms, term), cardinality(terms) + 1);
+    number := coalesce(array_position(terms, term), cardinality(terms) + 1, 1);
     terms[number] := term;
     numbers[number] := number;
     qtf[number] := coalesce(qtf[number] + 1, 1);
   end loop;
-  asked.terms := terms;
-  asked.term_clauses := numbers;
-  asked.labels := terms;
-  asked.fields := array_fill(0, array[cardinality(terms)]);
-  asked.qtf := qtf;
-  asked.boosts := array_fill(1::float8, array[cardinality(terms)]);
-  return asked;
+  if terms is null then
+    return sqlir.empty_query();
+  end if;
+  return row(terms, numbers, terms, array_fill(0, array[cardinality(terms)]), qtf, array_fill(1::float8, array[cardinality(terms)]),
+    false, null, false)::sqlir.parsed_query;
 end
 $$;

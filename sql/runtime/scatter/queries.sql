@@ -68,14 +68,13 @@ language plpgsql stable as $$
 declare
   analyzer constant text := pool.members[1].analyzer;
   stop_words constant text[] := nullif(pool.members[1].stop_words, '{}');
-  terms text[];
+  asked constant sqlir.parsed_query := case
+    when not all_rows and pool.synonyms is null then sqlir.resolve_simple(query, syntax, operator, analyzer, stop_words)
+  end;
   parsed record;
 begin
-  if operator = 'or' and not all_rows and pool.synonyms is null and sqlir.is_bare(query, syntax, analyzer) then
-    terms := sqlir.query_terms(query, analyzer, stop_words);
-    if terms <> '{}' then
-      return sqlir.resolve_terms(terms);
-    end if;
+  if asked.terms is not null then
+    return asked;
   end if;
   parsed := sqlir.parse_pooled(pool, query, syntax, operator);
   return sqlir.resolve(parsed.program, parsed.expansions, all_rows);
