@@ -83,6 +83,12 @@ select * from {{ ix }}._stored_pending
 union all
 select * from {{ ix }}._marked_entries() where {{ may_have_marks }};
 
+-- A row unless _pending is sure to be empty. The sizes of two files tell that for far less than reading it would cost.
+create view {{ ix }}._may_be_pending as
+select from (select) one
+where {{ may_see_all }} and (pg_catalog.pg_relation_filenode({{ index.source | literal }}::regclass) is null
+  or {% for table in ("pending", "marks") %}pg_catalog.pg_relation_size({{ (store ~ "." ~ table) | literal }}::regclass, 'main') > 0{{ " or " if not loop.last }}{% endfor %});
+
 -- Under row-level security: each row that the caller sees, with the terms that the index has for its text. The index
 -- is read only by the keys of those rows, so not even a plan's row counts depend on the others.
 create view {{ ix }}._visible_documents with (security_barrier) as

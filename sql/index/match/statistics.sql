@@ -24,6 +24,7 @@ declare
   df float8[];
   cf float8[];
   has_small boolean;
+  may_be_pending boolean;
   counted record;
   has_deletions boolean;
   is_masked constant boolean := sqlir.is_masked();
@@ -31,15 +32,13 @@ begin
   -- Under row-level security there are no segments to see. The largest comes first: ranking it gives a high threshold.
   select coalesce(sum(s.documents::float8), 0), coalesce(sum(s.bytes::float8), 0),
     array[{{ m.each(fields, "coalesce(sum(s.tokens_@::float8), 0)") }}],
-    coalesce(array_agg(s.id), '{}'), coalesce(array_agg(s.size), '{}'), coalesce(array_agg(s.live), '{}'), '{}', bool_or({{ m.is_small("s.id") }})
-  into stats.documents, stats.bytes, stats.tokens, q.segments, q.sizes, q.masks, q.buffered, has_small
+    coalesce(array_agg(s.id), '{}'), coalesce(array_agg(s.size), '{}'), coalesce(array_agg(s.live), '{}'), '{}', bool_or({{ m.is_small("s.id") }}),
+    exists (select from {{ ix }}._may_be_pending)
+  into stats.documents, stats.bytes, stats.tokens, q.segments, q.sizes, q.masks, q.buffered, has_small, may_be_pending
   from (select * from {{ ix }}._segments s where {{ m.in_scope("s", "q.scope") }} order by s.size desc) s;
-  if q.sees_all then
-    perform from {{ ix }}._pending_of(q.scope) limit 1;
-    if found then
-      {{ read_buffered("_pending_of(q.scope)") | indent(6) }};
-    end if;
-  else
+  if may_be_pending then
+    {{ read_buffered("_pending_of(q.scope)") | indent(4) }};
+  elsif q.sees_all is not true then
     {{ read_buffered("_visible_documents") | indent(4) }};
   end if;
 
