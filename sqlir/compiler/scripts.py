@@ -82,7 +82,7 @@ _FUNCTIONS = [
     "rank/columns",
     "rank/best",
     "rank/hits",
-    "rank/unrolled",
+    "rank/plain",
     "rank/maxscore",
     "rank/prepare",
     "rank/documents",

@@ -70,7 +70,7 @@ begin
   {%+ call into_hits("first_id + h.doc", "p.clause", r.tf(stored_tf, "p.field")) %}{{ r.length("h.doc") }}{% endcall %}
 
   from (select bits[p.n], (probes[p.n]).* from (select generate_series(1, cardinality(probes)) as n) p offset 0)
-    p (bits, clause, field, term, df, repeated),
+    p (bits, factor, clause, field, repeated),
   lateral (
     select c.doc, {{ m.each(fields, "p.tf_@[c.place] as tf_@") }}
     from (

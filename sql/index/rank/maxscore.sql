@@ -3,7 +3,10 @@
 {# Reading and scoring a posting costs as much as this many look-ups in a bitmap. #}
 {% set probes_per_hit = 7 %}
 {# Scoring has a fixed cost, so candidates wait until their number times the length of the next list is this much. #}
-{% set worth_scoring = "5e5::float8" %}
+{% set worth_scoring = "2e5::float8" %}
+{# Making or loading a bitmap costs as much as searching lists for this many documents, or as fetching a list that has
+   one document in so many. #}
+{% set searches_per_bitmap, listed_share = 250, 100 %}
 {# A shorter `once` list is walked along with `repeated`: bounding it stretch by stretch would not pay. #}
 {% set long_list = 1000 %}
 {# A mask is walked in place of the probes' lists if those are this many times as long. #}
@@ -13,8 +16,8 @@
 {# The survivors of a list are scored in portions: first this many for each place in `top`, then so many times more. #}
 {% set first_portion, portion_growth = 6, 4 %}
 {% set score_candidates %}
-if is_unrolled then
-  best := {{ ix }}._score_unrolled(scorer, seg, probes, bits, mask, candidates, best, top);
+if is_plain then
+  best := {{ ix }}._score_plain(scorer, seg, probes, bits, deciding, mask, candidates, best, top);
 else
   best := {{ ix }}._score_candidates(scorer, walk, norms, seg, probes, bits, mask, candidates, listed, best, top);
 end if;
@@ -70,11 +73,13 @@ declare
   {{ r.declare_weights("scorer.weights") }}
   mask varbit := q.masks[place];
   is_shallow constant boolean := top <= {{ few_champions * 3 // 2 }};
-  is_unrolled constant boolean := scorer.bm25 is not null and not scorer.has_multi_term
+  is_plain constant boolean := scorer.bm25 is not null and not scorer.has_multi_term
     and cardinality(asked.terms) <= {{ max_probes }}{{ " and 0 = all (asked.fields)" if fields | length > 1 else "" }} and 0 < all (scorer.weights);
   seg {{ ix }}._lengths;
   norms bytea[];
+  lists refcursor;
   list record;
+  is_listed boolean;  -- its lists stand in for its bitmap
   n int := 0;
   probes {{ ix }}._probe[];  -- the frequent ones first, commonest first
   bits varbit[];
@@ -91,6 +96,7 @@ declare
   walk sqlir.walk;
   listed sqlir.hits;
   candidates int[];
+  deciding int;  -- the rarest probe from whose list they come
   has_many_survivors boolean;
   is_sparse boolean;
   is_once boolean;
@@ -105,24 +111,37 @@ begin
       return null;
     end if;
   end if;
-  for list in
-    select t.*, asked.fields[t.clause] as field, p.*
+  -- The walk comes back to these rows for the lists that it needs.
+  open lists scroll for
+    select t.*, asked.fields[t.clause] as field, p.df, p.once, p.repeated, {{ m.each(fields, "p.tf_@, p.impact_tf_@") }},
+      p.bits, p.champions, p.shallow_impacts, p.impact_lengths
     from (select unnest(asked.terms) as term, unnest(asked.term_clauses) as clause, generate_series(1, cardinality(asked.terms)) as place) t,
       {{ ix }}._large_postings_of(seg.segment, t.term) p
     where t.clause = any (scorer.clauses) and (p.champions is not null or cardinality(asked.terms) <= {{ max_probes }})
     order by p.champions is null, p.df desc
-    limit {{ max_probes }}
+    limit {{ max_probes }};
   loop
+    fetch lists into list;
+    exit when not found;
     n := n + 1;
-    probes[n] := row(list.clause, list.field, list.term, list.df, list.repeated, {{ m.each(fields, "list.tf_@") }})::{{ ix }}._probe;
+    -- No list is weeded by a rare term or by the rarest one, so few documents are looked up in those.
+    is_listed := is_plain and case
+      when list.champions is null then postings - frequent_postings + {{ few_champions }} * n < {{ searches_per_bitmap }}
+      else n = cardinality(scorer.clauses) and n > 1 and mask is null and list.df < seg.size / {{ listed_share }}
+    end;
+    probes[n] := row(
+      scorer.factors[1][list.clause], list.clause, list.field, list.repeated, case when is_listed then coalesce(list.once, '{}') end,
+      {{ m.each(fields, "list.tf_@") }}, list.term)::{{ ix }}._probe;
     probed[n] := list.place;
+    -- Candidates from the list of a query's only term all hold it, and need no bitmap.
+    bits[n] := case
+      when not is_listed and (cardinality(asked.terms) > 1 or mask is not null)
+      then coalesce(list.bits, sqlir.to_bits(list.repeated || list.once, seg.size))
+    end;
     if list.champions is null then
-      bits[n] := sqlir.to_bits(list.repeated || list.once, seg.size);
       candidates := candidates || list.repeated || list.once;
       continue;
     end if;
-    -- Candidates from the list of a query's only term all hold it, and need no bitmap.
-    bits[n] := case when cardinality(asked.terms) > 1 or mask is not null then list.bits end;
     frequent_postings := frequent_postings + list.df;
     clauses[n] := list.clause;
     candidates := candidates || list.champions[:case when is_shallow then {{ few_champions }} else {{ champions }} end];
@@ -141,6 +160,7 @@ begin
   -- Give up if the look-ups of the first round cost more than the postings that the walk can spare.
   overlapping := coalesce(bit_count(overlap), 0);
   if (postings - frequent_postings + overlapping) * n >= (frequent_postings - 2 * overlapping) * {{ probes_per_hit }} or clauses is null then
+    close lists;
     return null;
   end if;
 
@@ -159,6 +179,7 @@ begin
     candidates := candidates || array(
       select {{ m.doc_of("d.id") }} from unnest({{ ix }}._ids_with_hidden_hits(q, asked.terms, array[place])) d (id) where d.id > 0);
   end if;
+  deciding := n;
   {{ score_candidates | indent(2) }}
   -- The walk would score these documents again without their listed hits, so the mask now hides them.
   if docs <> '{}' then
@@ -176,10 +197,11 @@ begin
       if is_sparse then
         docs := case when not is_once then coalesce(q.lists[place].docs, sqlir.to_docs(mask)) end;
       else
+        fetch absolute walked from lists into list;
         docs := case when not is_once then {{ "probes[walked].docs" if fields | length == 1 else ix ~ "._repeated_in_field(probes[walked])" }} end;
-        if is_once = (probes[walked].df - coalesce(cardinality(probes[walked].docs), 0) >= {{ long_list }})
+        if is_once = (list.df - coalesce(cardinality(probes[walked].docs), 0) >= {{ long_list }})
 {%- if fields | length > 1 %} and probes[walked].field in (0, seg.main_field){% endif %} then
-          select docs || p.once into docs from {{ ix }}._large_postings_of(seg.segment, probes[walked].term) p;
+          docs := docs || list.once;
         end if;
         if bit_count(mask) < seg.size * {{ selective_mask }} and docs is not null then
           docs := sqlir.in_bitmap(docs, mask);
@@ -207,6 +229,7 @@ begin
         end if;
         -- Of many survivors the first are scored first. They raise the threshold, which then weeds the rest again.
         has_many_survivors := cardinality(docs) > {{ portion_growth }} * portion;
+        deciding := case when cardinality(candidates) > 0 then deciding else least(walked, n) end;
         candidates := candidates || case when has_many_survivors then docs[:portion] else docs end;
         exit when not has_many_survivors;
         docs := docs[portion + 1:];
@@ -214,6 +237,7 @@ begin
       end loop;
     end loop;
   end loop;
+  close lists;
   if candidates <> '{}' then
     {{ score_candidates | indent(4) }}
   end if;

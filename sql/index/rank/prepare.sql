@@ -1,5 +1,6 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/format/word_macros.sql" as v with context %}
+{% set index_weights %}array[{{ index.fields | map(attribute="weight") | join(", ") }}]::float8[]{% endset %}
 -- From a query and a model to a ranking that is ready to run.
 
 -- The index's field weights, with the caller's in their place.
@@ -7,7 +8,7 @@ create function {{ ix }}._field_weights(given jsonb) returns float8[]
 language plpgsql stable as {% filter body %}
 declare
   names constant text[] := {{ v.field_names() }};
-  weights float8[] := array[{{ index.fields | map(attribute="weight") | join(", ") }}];
+  weights float8[] := {{ index_weights }};
   field text;
   weight jsonb;
 begin
@@ -31,7 +32,11 @@ end
 create function {{ ix }}._weigh(q {{ ix }}._search, asked sqlir.parsed_query, model sqlir.model) returns {{ ix }}._ranking
 language plpgsql stable as {% filter body %}
 declare
-  weights constant float8[] := case when model.has_weights then {{ ix }}._field_weights(model.weights) else '{ {{- m.each(fields, "1", ",") -}} }' end;
+  weights constant float8[] := case
+    when model.weights is not null then {{ ix }}._field_weights(model.weights)
+    when model.has_weights then {{ index_weights }}
+    else '{ {{- m.each(fields, "1", ",") -}} }'
+  end;
   collected constant record := {{ ix }}._collect_statistics(q, asked);
   stats sqlir.statistics := collected.stats;
 begin

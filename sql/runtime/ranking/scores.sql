@@ -1,3 +1,5 @@
+{# Sorting costs as much as finding the keys of this many documents. #}
+{% set few_to_spare = 16 %}
 -- Sets of scored documents.
 
 -- A number far above any likely score, to which summands are rounded: see model_macros.sql. Its last bit is about
@@ -21,18 +23,21 @@ language sql immutable parallel safe as $$
   end
 $$;
 
--- The best `top` of two sets and all that tie with the last of them, best first. They must have no document in common.
-create or replace function sqlir.keep_best(best sqlir.scored, more sqlir.scored, top bigint) returns sqlir.scored
+-- The best `top` documents and all that tie with the last of them, best first. A document may come several times, with
+-- the same score.
+create or replace function sqlir.add_to_best(best sqlir.scored, ids bigint[], scores float8[], products float8[], top bigint)
+returns sqlir.scored
 language plpgsql stable as $$
 begin
-  -- A plain limit sorts in a small heap, where one with ties sorts everything.
-  if cardinality(more.ids) > 8 * top + 200 then
-    more := sqlir.at_least(more, (select unnest(more.scores) order by 1 desc offset top - 1 limit 1));
-  end if;
   select array_agg(b.id), array_agg(b.score), array_agg(b.product) filter (where b.product is not null) into best.ids, best.scores, best.products
   from (
-    select unnest(more.ids || best.ids) as id, unnest(more.scores || best.scores) as score, unnest(more.products || best.products) as product
-    order by 2 desc
+    select * from (
+      -- DISTINCT ON shares the sort, where UNION would build a hash table.
+      select distinct on (s.score, s.id) s.*
+      from (select unnest(ids || best.ids) as id, unnest(scores || best.scores) as score, unnest(products || best.products) as product) s
+      order by s.score desc, s.id
+    ) s
+    order by s.score desc
     fetch first (top) rows with ties
   ) b;
   best.threshold := best.scores[top];
@@ -40,14 +45,27 @@ begin
 end
 $$;
 
--- Adds documents that were scored in full to the best ones so far. It sorts them only where that leaves some out.
+-- The same for a set that may be large, and has each document once.
+create or replace function sqlir.keep_best(best sqlir.scored, more sqlir.scored, top bigint) returns sqlir.scored
+language plpgsql stable as $$
+begin
+  -- A plain limit sorts in a small heap, where one with ties sorts everything.
+  if cardinality(more.ids) > 8 * top + 200 then
+    more := sqlir.at_least(more, (select unnest(more.scores) order by 1 desc offset top - 1 limit 1));
+  end if;
+  return sqlir.add_to_best(best, more.ids, more.scores, more.products, top);
+end
+$$;
+
+-- Adds documents that were scored in full to the best ones so far. It sorts them only where that leaves enough out.
 create or replace function sqlir.merge_scored(scorer sqlir.scorer, best sqlir.scored, more sqlir.scored, top bigint) returns sqlir.scored
 language plpgsql stable as $$
 begin
   return case
     when more.ids is null then best
     -- Cosines without stored bounds have far too high ones, which would push better documents out.
-    when top is null or scorer.query_norm is not null or best.ids is null and cardinality(more.ids) < top then sqlir.add_scored(best, more)
+    when top is null or scorer.query_norm is not null or best.ids is null and cardinality(more.ids) - {{ few_to_spare }} < top
+    then sqlir.add_scored(best, more)
     else sqlir.keep_best(best, more, top)
   end;
 end

@@ -26,7 +26,6 @@ declare
   reaches float8[];
   reach int := 0;
   of_clause int[];
-  walk sqlir.walk;
 begin
   for probe in 1..cardinality(clauses) loop
     bounds[probe] := ceil(exact[probe] / unit) + 1;
@@ -35,13 +34,7 @@ begin
     reach := reach + greatest(bounds[probe] - coalesce(of_clause[clauses[probe]], 0), 0);
     of_clause[clauses[probe]] := greatest(of_clause[clauses[probe]], bounds[probe]);
   end loop;
-  walk.clauses := clauses;
-  walk.bytes_per_token := bytes_per_token;
-  walk.background := exact[0];
-  walk.unit := unit;
-  walk.bounds := bounds;
-  walk.reaches := reaches;
-  return walk;
+  return row(clauses, bytes_per_token, exact[0], unit, bounds, reaches)::sqlir.walk;
 end
 $$;
 
