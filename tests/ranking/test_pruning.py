@@ -111,6 +111,10 @@ def test_conjunctions(module_db, rows, terms):
     [
         ('"w1 w2"', lambda holds: holds("w1 w2")),
         ('"w4 w3"', lambda holds: holds("w4 w3")),
+        ('"w1 w2 w1"', lambda holds: holds("w1 w2 w1")),
+        ('"w2 w2"', lambda holds: holds("w2 w2")),
+        ("w3 w4 -w1 -w2", lambda holds: (holds("w3") or holds("w4")) and not holds("w1") and not holds("w2")),
+        ('"w4 w3" w20', lambda holds: holds("w4 w3") or holds("w20")),
         ('"w4 w3" w500', lambda holds: holds("w4 w3") or holds("w500")),
         ('w1 w2 -"w1 w2"', lambda holds: (holds("w1") or holds("w2")) and not holds("w1 w2")),
         ('w5 -(w5 -"w2 w1")', lambda holds: holds("w2 w1") and holds("w5")),
@@ -214,6 +218,12 @@ def test_bm25_adds_up_plain_terms_without_listing_their_hits(work):
 def test_a_common_phrase_is_confirmed_only_in_the_best_rows(work):
     assert work("bm25", '"w1 w2"', top=10).calls["_ids_matching"]
     assert not work("bm25", '"w60 w70"', top=10).calls["_ids_matching"]
+
+
+@pytest.mark.parametrize("query", ['w20 "w1 w2"', "w20 w30 -w3"])
+def test_a_program_that_most_good_rows_pass_is_checked_only_on_those(work, query):
+    assert not work("bm25", query, top=10).calls["_restrict"]
+    assert work("bm25", query).calls["_restrict"]
 
 
 def test_a_long_among_is_checked_only_for_the_best_rows(work):

@@ -1,5 +1,8 @@
 {% import "index/macros.sql" as m with context %}
-{% set searched = m.terms_searched_by("step") %}
+{# Going through a list costs less than loading a bitmap and listing its bits, up to one document in this many. #}
+{% set listed_share = 100 %}
+{# Reading a document for a phrase costs as much as looking it up in this many lists. #}
+{% set lists_per_document = 32 %}
 -- Which documents match: the query's program run over bitmaps, one segment at a time.
 
 -- The documents that hold any of `terms`, in `field` unless that is 0.
@@ -52,19 +55,13 @@ begin
     left join {{ ix }}._postings_of(the_segment, t.term) p on true
     order by p.champions is not null, p.df nulls first
   loop
-    if docs is null and bits is null and (list.bits is null or list.df < size / 300) then
+    if docs is null and bits is null and (list.bits is null or list.df < size / {{ listed_share }}) then
       docs := coalesce(list.repeated || list.once, '{}');
     elsif docs is null then
       bits := coalesce(bits & list.bits, sqlir.fetched(list.bits, size));
     elsif list.bits is null or cardinality(docs) * 100 + list.df < size / 30 then
       -- For a few documents, searching the lists costs less than loading the bitmap.
-      docs := array(
-        select h.doc
-        from (
-          select unnest(docs) as doc, p.*
-          from (select list.once || '{}'::int[] as once, list.repeated || '{}'::int[] as repeated offset 0) p
-        ) h
-        where h.once[width_bucket(h.doc, h.once)] = h.doc or h.repeated[width_bucket(h.doc, h.repeated)] = h.doc);
+      docs := sqlir.in_lists(docs, list.once, list.repeated);
     else
       docs := sqlir.in_bitmap(docs, sqlir.fetched(list.bits, size));
     end if;
@@ -88,17 +85,25 @@ create function {{ ix }}._phrase_documents(
 language plpgsql stable as {% filter body %}
 declare
   phrase constant sqlir.phrase := sqlir.prepare_phrase(step.terms, step.distance);
+  terms constant text[] := sqlir.whole_terms(phrase);
   ids bigint[];
   matches record;
 begin
   if phrase.endings is not null then
     mask := sqlir.narrow(mask, {{ ix }}._term_bits(the_segment, size, step.terms[cardinality(phrase.terms) + 2:], 0));
   end if;
-  matches := {{ ix }}._intersect(the_segment, size, sqlir.whole_terms(phrase), mask);
+  matches := {{ ix }}._intersect(the_segment, size, terms, mask);
   if matches.docs = '{}' then
     docs := '{}';
     return;
-  elsif coalesce(cardinality(matches.docs), bit_count(matches.bits)) > most_to_read and step.scores then
+  end if;
+  -- A term that the phrase has twice is in no document of its list `once`.
+  for i in 2..cardinality(terms) loop
+    continue when (array_positions(terms, terms[i]))[2] is distinct from i or bit_count(matches.bits) / {{ lists_per_document }} > most_to_read;
+    select sqlir.in_lists(coalesce(matches.docs, sqlir.to_docs(matches.bits)), null, p.repeated), null into matches.docs, matches.bits
+    from {{ ix }}._postings_of(the_segment, terms[i]) p;
+  end loop;
+  if coalesce(cardinality(matches.docs), bit_count(matches.bits)) > most_to_read and step.scores then
     -- A phrase that does not score is excluded, and too wide a set would then lose matches.
     bits := coalesce(matches.bits, sqlir.to_bits(matches.docs, size));
     return;
@@ -109,36 +114,19 @@ begin
     select {{ m.doc_of("l.id") }}
     -- Concatenating decompresses a long text once, where each test would do so again.
     from (select d.id, d.terms || '' as terms from {{ ix }}._documents_of(ids) d offset 0) l
-    where sqlir.has_phrase({{ searched }}, phrase));
+    where sqlir.has_phrase({{ m.terms_searched_by("step") }}, phrase));
 end
 {% endfilter %};
 
-create function {{ ix }}._buffered_bits(q {{ ix }}._search, step sqlir.clause) returns varbit
-language plpgsql stable as {% filter body %}
-declare
-  phrase constant sqlir.phrase := case step.kind when 'phrase' then sqlir.prepare_phrase(step.terms, step.distance) end;
-  is_sought constant jsonb := jsonb_object(step.terms, step.terms);
-begin
-  return (
-    select string_agg(case
-      when step.kind = 'phrase' then sqlir.has_phrase({{ searched }}, phrase)
-      when step.kind = 'begun' then sqlir.has_begun({{ searched }}, step.terms[1], is_sought)
-      when cardinality(step.terms) = 1 then strpos(sqlir.as_indexed({{ searched }}), ' ' || step.terms[1] || ' ') > 0
-      else exists (select from (select unnest(sqlir.indexed_terms({{ searched }})) as term) t where is_sought ? t.term)
-    end::int::text, '')::varbit
-    from unnest(q.buffered) l);
-end
-{% endfilter %};
-
--- The matches in the segment at `place`, within its mask; or among the buffered documents, if `place` is 0. A conjunction
--- or a phrase mostly has few matches, and may give them as `docs`. Any other program gives `bits`.
+-- The matches in the segment at `place`, within its mask. A conjunction or a phrase mostly has few matches, and may
+-- give them as `docs`. Any other program gives `bits`.
 create function {{ ix }}._matching(
   q {{ ix }}._search, program sqlir.clause[], place int, most_to_read bigint default null,
   out docs int[], out bits varbit, out unconfirmed bigint
 )
 language plpgsql stable as {% filter body %}
 declare
-  size constant int := coalesce(q.sizes[place], cardinality(q.buffered));
+  size constant int := q.sizes[place];
   mask constant varbit := q.masks[place];
   required text[];
   matches record;
@@ -152,15 +140,14 @@ begin
   if size = 0 or bit_count(mask) = 0 then
     docs := '{}';
     return;
-  elsif place > 0 and cardinality(program) = 1 and program[1].kind = 'phrase' then
+  elsif cardinality(program) = 1 and program[1].kind = 'phrase' then
     matches := {{ ix }}._phrase_documents(q.segments[place], size, program[1], mask, most_to_read);
     docs := matches.docs;
     bits := matches.bits;
     unconfirmed := bit_count(bits);
     return;
-  elsif place > 0 then
-    required := sqlir.conjunction(program);
   end if;
+  required := sqlir.conjunction(program);
   if required is not null then
     matches := {{ ix }}._intersect(q.segments[place], size, required, mask);
     docs := matches.docs;
@@ -168,7 +155,7 @@ begin
     return;
   end if;
 
-  unchecked := case when place > 0 then sqlir.begun_steps(program) else '{}' end;
+  unchecked := sqlir.begun_steps(program);
   -- An unfinished word first passes every document. It is checked on those that then match, and the program runs again.
   loop
     depth := 0;
@@ -178,10 +165,8 @@ begin
         stack[depth - step.arity + 1] := sqlir.combine(step, stack, depth);
       elsif leaves[i] is not null then
         stack[depth + 1] := leaves[i];
-      elsif step.kind = 'all' or step.kind = 'begun' and place > 0 then
+      elsif step.kind in ('all', 'begun') then
         stack[depth + 1] := ~sqlir.no_bits(size);
-      elsif place = 0 then
-        stack[depth + 1] := {{ ix }}._buffered_bits(q, step);
       elsif step.kind = 'phrase' then
         matches := {{ ix }}._phrase_documents(q.segments[place], size, step, mask, most_to_read);
         stack[depth + 1] := coalesce(matches.bits, sqlir.to_bits(matches.docs, size));

@@ -16,7 +16,7 @@ begin
     q := {{ ix }}._apply_filter(q, filter);
   end if;
   if cardinality(q.buffered) > 0 and program is not null then
-    matched := ({{ ix }}._matching(q, program, 0)).bits;
+    matched := sqlir.match_stored(program, array(select l.terms from unnest(q.buffered) l));
     q.buffered := array(
       select l.document
       from (select unnest(q.buffered) as document, generate_series(0, cardinality(q.buffered) - 1) as place) l
@@ -52,18 +52,17 @@ begin
 end
 {% endfilter %};
 
--- Those of a few documents that the program matches, with its phrases confirmed. Buffered ones have been admitted.
-create function {{ ix }}._ids_matching(q {{ ix }}._search, program sqlir.clause[], ids bigint[]) returns bigint[]
+-- Those of a few documents whose stored terms the program matches. Buffered ones have been admitted.
+create function {{ ix }}._ids_matching(program sqlir.clause[], ids bigint[]) returns bigint[]
 language plpgsql stable as {% filter body %}
 declare
-  part record;
-  matches record;
-  kept bigint[] := array(select d.id from unnest(ids) d (id) where d.id < 0);
+  stored bigint[];
+  terms text[];
+  matched varbit;
 begin
-  for part in select * from sqlir.by_segment(ids, q.segments) loop
-    matches := {{ ix }}._matching({{ ix }}._narrow(q, part.place, null, part.docs), program, part.place);
-    kept := kept || array(select (q.segments[part.place]::bigint << {{ doc_bits }}) + unnest(coalesce(matches.docs, sqlir.to_docs(matches.bits))));
-  end loop;
-  return kept;
+  select array_agg(d.id), array_agg(d.terms) into stored, terms from {{ ix }}._documents_of(ids) d;
+  matched := sqlir.match_stored(program, terms);
+  return array(select d.id from (select unnest(ids) as id) d where d.id < 0)
+    || array(select stored[d.n] from (select generate_series(1, cardinality(stored)) as n) d where get_bit(matched, d.n - 1) = 1);
 end
 {% endfilter %};

@@ -17,8 +17,8 @@
 -- The best rows of a ranking.
 
 -- The documents that score best among those that `q` allows: `top` of them and all that tie with the last, best first.
--- If that leaves none out, as with a null `top`, they may be in no order. Cosines get upper bounds, and may be more
--- than `top`. Segments come largest first, so that the others start with a high threshold.
+-- If that leaves few or none out, as with a null `top`, it may give all, in no order. Cosines get upper bounds, and may
+-- be more than `top`. Segments come largest first, so that the others start with a high threshold.
 create function {{ ix }}._best_documents(q {{ ix }}._search, asked sqlir.parsed_query, stats sqlir.statistics, scorer sqlir.scorer, top bigint)
 returns sqlir.scored
 language plpgsql stable as {% filter body %}
@@ -63,10 +63,11 @@ end
 -- The best `top` matches and all that tie with the last of them, perhaps with further ones, in no order. Negative
 -- ids are places in `buffered`.
 --
--- Some conditions cost less to check on a few good documents than on all: a phrase of common terms, a long `among`,
--- and the norm of a cosine. So this ranks somewhat deeper than `top` without them, and checks what it got. If too few
--- are left, it goes deeper, until applying a condition to all documents is the cheaper way. Boosts and `collapse` are
--- applied to those few too. What they show then rules out many documents for the next round.
+-- Some conditions cost less to check on a few good documents than on all: a phrase of common terms, a program that
+-- most good documents pass, a long `among`, and the norm of a cosine. So this ranks somewhat deeper than `top` without
+-- them, and checks what it got. If too few are left, it goes deeper, until applying a condition to all documents is the
+-- cheaper way. Boosts and `collapse` are applied to those few too. What they show then rules out many documents for the
+-- next round.
 --
 -- Through those checks `best.threshold` stays that of the deeper ranking, which no unseen document reaches. So the
 -- result is exact once the score in place `top` is at least that.
@@ -85,6 +86,7 @@ declare
   deeper float8 := 1;
   depth float8;
   most_to_read bigint;
+  is_postponed boolean;  -- the program waits for the best documents
   with_terms record;
 {% if filters %}
   kept sqlir.scored;
@@ -131,11 +133,14 @@ begin
         continue;
       end if;
     end if;
-    if asked.program is null then
+    most_to_read := {{ ranking_cost }} / ({{ document_cost }} + sqlir.total(stats.tokens) / greatest(stats.documents, 1));
+    is_postponed := deeper = 1 and depth < most_to_read and not asked.matches_termless and scorer.can_prune
+      and sqlir.is_wide(asked, stats.df, top);
+    if asked.program is null or is_postponed then
       q := admitted;
+      q.unconfirmed := case when is_postponed then 0 end;
     elsif q.segments is null or q.unconfirmed <= {{ documents_per_place }} * (2 * depth + 10 * deeper) then
-      most_to_read := {{ documents_per_place }} * (2 * depth + 10 * deeper)
-        + {{ ranking_cost }} / ({{ document_cost }} + sqlir.total(stats.tokens) / greatest(stats.documents, 1));
+      most_to_read := most_to_read + {{ documents_per_place }} * (2 * depth + 10 * deeper);
       q := {{ ix }}._restrict(
         admitted, asked.program, case when not asked.matches_termless then most_to_read end,
         case when not asked.has_multi_term and scorer.clauses <> '{}' then {{ few_matches }} end);
@@ -152,7 +157,7 @@ begin
       return;
 {% endif %}
     elsif q.unconfirmed is not null or is_cosine or uses_columns then
-      depth := 2 * depth + 10 * deeper;
+      depth := 2 * depth + case when is_postponed then 0 else 10 * deeper end;
     elsif among is null then
       depth := top;
     end if;
@@ -163,7 +168,7 @@ begin
       best := sqlir.select_scored(best, {{ ix }}._ids_among(buffered, best.ids, among), true);
     end if;
     if q.unconfirmed is not null then
-      best := sqlir.select_scored(best, {{ ix }}._ids_matching(admitted, asked.program, best.ids), true);
+      best := sqlir.select_scored(best, {{ ix }}._ids_matching(asked.program, best.ids), true);
     end if;
     if is_cosine then
       best := {{ ix }}._cosines(q, scorer, best, case when not uses_columns then top end);

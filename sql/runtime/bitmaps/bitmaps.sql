@@ -88,6 +88,17 @@ begin
 end
 $$;
 
+-- Those of `docs` that are in either sorted list. Concatenating fetches a list once, where each use would fetch it again.
+create or replace function sqlir.in_lists(docs int[], list_1 int[], list_2 int[]) returns int[]
+language plpgsql immutable parallel safe as $$
+begin
+  return array(
+    select h.doc
+    from (select unnest(docs) as doc, l.* from (select list_1 || '{}'::int[] as one, list_2 || '{}'::int[] as other offset 0) l) h
+    where h.one[width_bucket(h.doc, h.one)] = h.doc or h.other[width_bucket(h.doc, h.other)] = h.doc);
+end
+$$;
+
 -- A mask that is null allows every document.
 create or replace function sqlir.narrow(mask varbit, bits varbit) returns varbit
 language plpgsql immutable parallel safe as $$

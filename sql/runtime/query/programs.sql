@@ -1,3 +1,5 @@
+{# Beyond so many terms, a program costs too much to check on stored terms. #}
+{% set wide_terms = 64 %}
 -- Running a parsed query. sqlir.parse describes the program.
 
 -- The members of at least `needed` of some sets. Each member has a binary counter, whose digits are bitmaps. It starts
@@ -40,6 +42,71 @@ begin
     bits := case step.kind when 'and' then bits & stack[i] else bits | stack[i] end;
   end loop;
   return case step.kind when 'not' then ~bits else bits end;
+end
+$$;
+
+-- A bit for each of some documents, given by their stored terms: whether it passes a leaf.
+create or replace function sqlir.match_leaf(step sqlir.clause, documents text[]) returns varbit
+language plpgsql stable parallel safe as $$
+declare
+  phrase constant sqlir.phrase := case step.kind when 'phrase' then sqlir.prepare_phrase(step.terms, step.distance) end;
+  is_sought constant jsonb := jsonb_object(step.terms, step.terms);
+begin
+  if step.field > 0 then
+    documents := array(select split_part(unnest(documents), E'\t', step.field));
+  end if;
+  return (
+    select string_agg(case
+      when step.kind = 'all' then true
+      when step.kind = 'phrase' then sqlir.has_phrase(d.terms, phrase)
+      when step.kind = 'begun' then sqlir.has_begun(d.terms, step.terms[1], is_sought)
+      when cardinality(step.terms) = 1 then strpos(sqlir.as_indexed(d.terms), ' ' || step.terms[1] || ' ') > 0
+      else is_sought ?| sqlir.indexed_terms(d.terms)
+    end::int::text, '')::varbit
+    from (select unnest(documents) collate "C" as terms) d);
+end
+$$;
+
+-- The same for a whole program.
+create or replace function sqlir.match_stored(program sqlir.clause[], documents text[]) returns varbit
+language plpgsql stable strict parallel safe as $$
+declare
+  step sqlir.clause;
+  stack varbit[];
+  depth int := 0;
+begin
+  foreach step in array program loop
+    stack[depth - step.arity + 1] := case when step.arity > 0 then sqlir.combine(step, stack, depth) else sqlir.match_leaf(step, documents) end;
+    depth := depth - step.arity + 1;
+  end loop;
+  return stack[1];
+end
+$$;
+
+-- Whether the `top` rows that score best are likely to match: the program is a union of the query's terms, perhaps with
+-- exclusions, and a word that enough rows hold is a match by itself.
+create or replace function sqlir.is_wide(asked sqlir.parsed_query, df float8[], top bigint) returns boolean
+language plpgsql immutable parallel safe as $$
+declare
+  step sqlir.clause;
+  term text collate "C";
+  united text[] collate "C";
+  has_word boolean := false;
+  conditions int := 0;  -- the operands of `and` after the first, less those that exclude
+begin
+  if asked.program is null or cardinality(asked.terms) > {{ wide_terms }} then
+    return false;
+  end if;
+  foreach step in array asked.program loop
+    conditions := conditions + case when step.kind in ('and', 'at_least') then step.arity - 1 when step.kind = 'not' then -1 else 0 end;
+    continue when not step.scores;
+    united := united || step.terms;
+    has_word := has_word or step.kind = 'term' and df[asked.term_clauses[array_position(asked.terms, step.terms[1])]] >= top;
+  end loop;
+  foreach term in array asked.terms loop
+    has_word := has_word and (term = any (united) or sqlir.is_hidden(term));
+  end loop;
+  return (has_word and conditions <= 0) is true;
 end
 $$;
 
