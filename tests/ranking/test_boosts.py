@@ -102,6 +102,13 @@ def test_a_top_10_reads_few_of_the_matches(db, cluster, arguments):
         assert work("bm25", "w1 w2", top=10, **arguments).rows < work("bm25", "w1 w2", **arguments).rows / 3
 
 
+def test_few_matches_are_boosted_in_one_round(db, cluster):
+    counts = {f"w{n}": call(db, "count", f"w{n}")[0][0] for n in range(100, 200, 5)}
+    word = next(word for word, count in counts.items() if 80 < count < 150)
+    with meter(cluster, db) as work:
+        assert work("bm25", word, top=10, boost={"ratio": {"weight": 100, "pivot": 1}}).calls["_boosted"] == 1
+
+
 def test_rows_that_all_score_0_equal_plain_sql_through_writes(db):
     rng = random.Random(2)
     narrowings = [

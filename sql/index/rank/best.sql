@@ -12,6 +12,8 @@
 {% set keys_per_place, documents_per_place = 5, 4 %}
 {# A round that narrows the search needs to go less deep than one that does not. #}
 {% set narrowed_deepening = 3 %}
+{# A further round costs as much as reading the filter columns of this many documents. #}
+{% set documents_per_round = 200 %}
 {# Beyond this many hits, keys are found a segment at a time. #}
 {% set many_hits = 300 %}
 -- The best rows of a ranking.
@@ -156,6 +158,8 @@ begin
       best := {{ ix }}._best_by_columns(q, scorer, top);
       return;
 {% endif %}
+    elsif uses_columns and not asked.matches_termless and sqlir.total(stats.df) - {{ documents_per_round }} < depth then
+      depth := null;
     elsif q.unconfirmed is not null or is_cosine or uses_columns then
       depth := 2 * depth + case when is_postponed then 0 else 10 * deeper end;
     elsif among is null then
