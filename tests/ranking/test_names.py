@@ -158,3 +158,14 @@ def test_a_name_that_is_merely_like_known_words_does_not_come_first(db, url):
     create_index(url, fields=["title:2", "body"])
     assert call(db, "search", "red car", syntax="forgiving")[0][0] == 3
     assert call(db, "search", "red carp", syntax="typing")[0][0] == 2
+
+
+def test_a_completion_too_rare_to_score_still_lifts_its_row(db, url):
+    db.execute("""
+        create table d (id int primary key, body text);
+        insert into d values (1, 'cheap solar cells'), (2, 'cheap solar panels');
+        insert into d select n, 'page pack paint pair palm pan paper park part' from generate_series(3, 9) n""")
+    create_index(url)
+    (_, first), (_, second) = call(db, "bm25", "solar pa", syntax="typing", among=[1, 2])
+    assert first == second
+    assert call(db, "search", "solar pa", syntax="typing", among=[1, 2])[0][0] == 2

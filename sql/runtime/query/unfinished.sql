@@ -95,6 +95,12 @@ begin
 end
 $$;
 
+-- The letters that were typed, if a label is that of a completion. Else null.
+create or replace function sqlir.unfinished_letters(label text) returns text
+language sql immutable parallel safe as $$
+  select nullif(split_part(label collate "C", '* ', 1), label)
+$$;
+
 -- Whether a document's stored terms pass a leaf of the kind `begun`, which has the letters and then the stray terms.
 -- Those are the keys of `strays`. It is inlined.
 create or replace function sqlir.has_begun(stored text, letters text, strays jsonb) returns boolean

@@ -25,6 +25,9 @@ declare
   are_values float8[];
   clauses_of jsonb;  -- for each term
   clause_number int;
+  -- A completion of an unfinished word that does not score has the signals of the commonest one's clause.
+  begun text;
+  begun_clause jsonb;
 begin
   for field in 1..cardinality(weights) loop
     max_weight := greatest(max_weight, weights[field]);
@@ -41,6 +44,9 @@ begin
       * {{ search.sql("importance", qtf="asked.qtf[clause_number]", df="stats.df[clause_number]", N="stats.documents") }};
     are_values[clause_number] := sqlir.is_value_clause(asked, clause_number)::int;
     query_importance := query_importance + (1 - are_values[clause_number]) * importances[clause_number];
+    continue when begun is not null or importances[clause_number] = 0;
+    begun := sqlir.unfinished_letters(asked.labels[clause_number]);
+    begun_clause := jsonb_build_array(clause_number);
   end loop;
   select jsonb_object_agg(t.term, t.clauses) into clauses_of
   from (
@@ -57,7 +63,7 @@ begin
   with hits as materialized (
     select *
     from (
-      select t.n, t.field, t.place, jsonb_array_elements(clauses_of -> t.term)::int as clause
+      select t.n, t.field, t.place, clauses_of ? t.term as scores, jsonb_array_elements(coalesce(clauses_of -> t.term, begun_clause))::int as clause
       from (
         select f.n, f.field, unnest(f.terms) as term, generate_series(0, cardinality(f.terms) - 1) as place
         from (
@@ -66,12 +72,13 @@ begin
           offset 0
         ) f
       ) t
-      where clauses_of ? t.term
+      where clauses_of ? t.term or starts_with(t.term, begun)
     ) h
     where asked.fields[h.clause] in (0, h.field)
   ),
   by_field as materialized (
-    select h.n, h.clause, h.field, count(*)::float8 as tf, min(h.place) as first_place from hits h group by 1, 2, 3
+    select h.n, h.clause, h.field, count(*)::float8 as places, nullif(count(*) filter (where h.scores), 0)::float8 as tf, min(h.place) as first_place
+    from hits h group by 1, 2, 3
   ),
   by_term as (
     select h.n, h.clause, sum(weights[h.field] * h.tf) as tf,
@@ -104,7 +111,7 @@ begin
       union all
       -- The clauses of a fuzzy word meet at the same places, and their boosts come to 1.
       select h.n, 0, 0, 0, {% call models.rounded() %}{{ search.sql("coverage", **dict(names,
-        importance="sum(importances[h.clause])", field_tf="sum(h.tf * least(asked.boosts[h.clause], 1))")) }}{% endcall %}, 0
+        importance="sum(importances[h.clause])", field_tf="sum(h.places * least(asked.boosts[h.clause], 1))")) }}{% endcall %}, 0
       from by_field h
       where are_values[h.clause] = 0
       group by h.n, h.field
