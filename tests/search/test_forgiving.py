@@ -25,6 +25,7 @@ ROWS = {
     15: "storm warning 2024",
     16: "strum a guitar, strum, strum",
     17: "postgresql-common",
+    18: "To Be or Not to Be",
 }
 
 
@@ -93,7 +94,7 @@ def test_words_that_rows_hold_are_read_as_under_web(ix, query):
 
 
 @pytest.mark.parametrize("operator", ["or", "and", "75%"])
-@pytest.mark.parametrize("key", [2, 5, 6, 7, 11])
+@pytest.mark.parametrize("key", [2, 5, 6, 7, 11, 18])
 def test_a_row_stays_listed_while_it_is_typed(ix, key, operator):
     for letters in range(3, len(ROWS[key]) + 1):
         assert key in keys(ix, ROWS[key][:letters], syntax="typing", operator=operator), ROWS[key][:letters]

@@ -274,6 +274,7 @@ declare
   terms text[];
   joined sqlir.clause[];  -- for each token, the question or the token for it and the next as one word
   joined_term text;
+  has_counted_word boolean := false;  -- so far
   alternatives sqlir.clause[];
   token sqlir.clause;
   forgiven sqlir.clause[] := '{}';
@@ -311,9 +312,10 @@ begin
         end if;
         -- It may become a stop word, and a row that needs it must not leave the list meanwhile.
         alternatives := alternatives || sqlir.unfinished_token(
-          words[i], is_short, operator <> 'or' or tokens[i - 1].kind in ('AND', '+') or cardinality(array_remove(words, null)) = 1);
+          words[i], is_short, operator <> 'or' or tokens[i - 1].kind in ('AND', '+') or not has_counted_word);
       end if;
     end if;
+    has_counted_word := has_counted_word or words[i] is not null and sqlir.is_hidden(terms[i]) is not true;
     if alternatives = '{}' then
       forgiven := forgiven || tokens[i];
       continue;
