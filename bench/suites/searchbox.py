@@ -89,7 +89,7 @@ def typos(db: Connection, words: list[str], rng: random.Random) -> None:
     }
     if db.execute("select from pg_available_extensions where name = 'pg_trgm'").rowcount:
         db.execute("create extension pg_trgm")
-        db.execute(f"create table words as select distinct word from ix._words_between(true, '', {RUNTIME}.past(''))")
+        db.execute(f"create table words as select distinct word from ix._words_between(true, '!', {RUNTIME}.past(''))")
         db.execute("create index on words using gin (word gin_trgm_ops); analyze words")
         similar = "select word from words where word %% %(q)s order by word <-> %(q)s limit 10"
         systems = {"pg_trgm": statement(db, similar)} | systems

@@ -16,6 +16,8 @@ declare
   patterns constant text[] := array(
     select distinct case when t.third > 0 then '%' else '' end || translate(t.part, E'%\\', '__') || case when t.third < 2 then '%' else '' end
     from sqlir.intact_thirds(typed, most) t);
+  heads constant text[] := sqlir.near_ends(typed, true);
+  tails constant text[] := sqlir.near_ends(typed, false);
   visible text;
   unmasked record;
 begin
@@ -51,7 +53,9 @@ begin
       select unnest(string_to_array(b.folded, ' ')) as folded
       from {{ v.blocks("_spellings", "b.segment = s.id and b.letters = t.letters and b.third = t.third", "t.part", "t.past") | indent(6) }} b
     ) c
-    where s.is_shelved and strpos(c.folded, t.part) > 0 and sqlir.may_be_near(c.folded, typed, t.surplus, most)
+    -- A near word that only its middle third finds has one edit on each side.
+    where s.is_shelved and case when t.third <> 1 or c.folded like any (heads) and c.folded like any (tails)
+      then sqlir.may_be_near(c.folded, typed, t.surplus, most) end
     union
     select s.id, c.folded
     from segments s,

@@ -75,6 +75,20 @@ language sql immutable parallel safe as $$
   end
 $$;
 
+-- One edit leaves one of a word's first two letters among the first two, and so with the last. These LIKE patterns test that.
+create or replace function sqlir.near_ends(word text, is_start boolean) returns text[]
+language plpgsql immutable parallel safe as $$
+declare
+  letter text;
+  patterns text[];
+begin
+  foreach letter in array string_to_array(translate(case when is_start then left(word, 2) else right(word, 2) end, E'%\\', '__'), null) loop
+    patterns := patterns || case when is_start then array[letter || '%', '_' || letter || '%'] else array['%' || letter, '%' || letter || '_'] end;
+  end loop;
+  return patterns;
+end
+$$;
+
 -- The letters before a word's third 0, 1 or 2.
 create or replace function sqlir.third_offset(letters int, third int) returns int
 language sql immutable parallel safe as $$
