@@ -16,6 +16,7 @@ from typing import Any
 from bench import catalogue
 from bench.catalogue import Package
 from bench.harness import Bench
+from bench.suites.words import keystrokes
 from bench.timing import Action, compare, table
 
 Finder = Callable[[str], list[int]]
@@ -43,6 +44,7 @@ def run(bench: Bench) -> None:
         else:
             print("\nThere is no meilisearch on the PATH: conda-forge has it.")
         report(finders, wanted, rng)
+    keystrokes(database.db, "catalogue", "names", [each.name for each in wanted])
     bench.drop(database)
 
 

@@ -21,7 +21,7 @@ def run(bench: Bench) -> None:
     db = bench.indexed(SQLIR).db
     phrases(db, bench.queries["long"])
     infixes(db, bench.queries["long"])
-    keystrokes(db, bench.queries["web"])
+    keystrokes(db, "ix", "web", [" ".join(re.findall("[a-z0-9]+", query)) for query in bench.queries["web"]])
 
 
 def phrases(db: Connection, passages: list[str]) -> None:
@@ -53,14 +53,13 @@ def infixes(db: Connection, passages: list[str]) -> None:
     _compare_pairs(db, "Top 10 of a wildcard", TOP_10, ["prefix", "infix"], pairs)
 
 
-def keystrokes(db: Connection, queries: list[str]) -> None:
+def keystrokes(db: Connection, index: str, label: str, queries: list[str]) -> None:
     """A plain top 10 of each whole query, beside every step of typing it."""
-    queries = [" ".join(re.findall("[a-z0-9]+", query)) for query in queries[:30]]
-    pairs = [(query, typed) for query in queries for typed in itertools.accumulate(query)]
-    plain = _prepared(db, TOP_10)
-    typing = _prepared(db, "select * from ix.search(%(q)s, top => 10, syntax => 'typing', operator => 'and')")
+    pairs = [(query, typed) for query in queries[:30] for typed in itertools.accumulate(query)]
+    plain = _prepared(db, f"select * from {index}.bm25(%(q)s, top => 10)")
+    typing = _prepared(db, f"select * from {index}.search(%(q)s, top => 10, syntax => 'typing', operator => 'and')")
     systems = {"plain top 10": lambda pair: plain(pair[0]), "typing": lambda pair: typing(pair[1])}
-    compare("Each keystroke", systems, {"web": pairs})
+    compare("Each keystroke", systems, {label: pairs})
 
 
 def _compare_pairs(db: Connection, title: str, sql: str, names: list[str], pairs: list[tuple[str, str]]) -> None:

@@ -158,6 +158,7 @@ def test_a_name_that_is_merely_like_known_words_does_not_come_first(db, url):
     create_index(url, fields=["title:2", "body"])
     assert call(db, "search", "red car", syntax="forgiving")[0][0] == 3
     assert call(db, "search", "red carp", syntax="typing")[0][0] == 2
+    assert call(db, "search", "red car ", syntax="typing")[0][0] == 3
 
 
 def test_a_completion_too_rare_to_score_still_lifts_its_row(db, url):

@@ -74,7 +74,7 @@ def test_it_matches_as_a_prefix_does(db, head, operator):
 @pytest.mark.parametrize("operator", ["and", "or"])
 @pytest.mark.parametrize("model", ["search", "bm25", "tfidf", "lm_dirichlet"])
 def test_the_best_rows_begin_the_full_ranking_however_they_are_stored(db, model, operator):
-    for query in ["k", "mdk", "bbbbb k", "rare kd", "mdkbb mmm", "title:mdk", "bbbbb-d"]:
+    for query in ["k", "mdk", "bbbbb k", "rare kd", "mdkbb mmm", "title:mdk", "bbbbb-d", "kbbbb "]:
         full = typing(db, model, query, "whole", operator=operator)
         assert sorted(hit[:1] for hit in full) == sorted(typing(db, "match", query, operator=operator)) != []
         best = typing(db, model, query, operator=operator, top=10)

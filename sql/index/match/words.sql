@@ -131,7 +131,7 @@ begin
       size := case
         when cardinality(pattern.terms) = 1 then df[array_position(held, pattern.terms[1])]
         else {{ ix }}._count_matches({{ ix }}._matches(
-          sqlir.resolve(array[sqlir.phrase_leaf(pattern, pattern.terms, 0)], null, false)::text, 'resolved', 'or', null, null, the_scope))
+          sqlir.resolve(array[sqlir.phrase_leaf(pattern, pattern.terms, pattern.distance)], null, false)::text, 'resolved', 'or', null, null, the_scope))
       end;
       expansion := case when size > 0 then jsonb_build_object(pattern.terms[1], size) end;
       size := 0;

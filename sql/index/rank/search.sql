@@ -70,12 +70,22 @@ create function {{ ix }}._weigh_with_values(q {{ ix }}._search, asked sqlir.pars
 returns {{ ix }}._ranking
 language plpgsql stable as {% filter body %}
 declare
-  typed constant sqlir.typed_value := sqlir.typed_value(query, syntax, asked, {{ v.field_names() }}, {{ analyzer }});
+  typed constant sqlir.typed_value := sqlir.typed_value(query, syntax, asked, {{ v.field_names() }}, {{ analyzer }}, {{ stop_words }});
+  others text[];
+  questions sqlir.clause[];
   widened sqlir.parsed_query := asked;
   ranking {{ ix }}._ranking;
 begin
   if typed.value is not null and asked.terms <> '{}' then
-    widened := sqlir.with_values(asked, typed, case when typed.is_unfinished or typed.is_fuzzy then {{ ix }}._values_like(q.scope, typed) end);
+    if typed.is_unfinished or typed.is_fuzzy then
+      others := {{ ix }}._values_like(q.scope, typed);
+{# With a language column, the finished word has another term in each language. #}
+{% if not index.language_column %}
+      questions := sqlir.value_questions(typed, others);
+      others := case when questions is null then others else sqlir.held_values(questions, {{ ix }}._expand(q.scope, questions)) end;
+{% endif %}
+    end if;
+    widened := sqlir.with_values(asked, typed, others);
   end if;
   -- Unless some row has one of the values, the formula is that of bm25, which has a quicker scorer.
   model.name := 'bm25';

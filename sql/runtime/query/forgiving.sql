@@ -25,9 +25,9 @@ language sql immutable parallel safe as $$
   select (step.arity < 0) is true
 $$;
 
-create or replace function sqlir.question(kind text, terms text[], edits int default 0) returns sqlir.clause
+create or replace function sqlir.question(kind text, terms text[], distance int default 0) returns sqlir.clause
 language sql immutable parallel safe as $$
-  select (kind, -1, terms, 0, edits, 1, true, true)::sqlir.clause
+  select (kind, -1, terms, 0, distance, 1, true, true)::sqlir.clause
 $$;
 
 -- Those of some questions that are still open; NULL if none is.

@@ -71,7 +71,7 @@ begin
   end if;
   if is_forgiving and tokens is not null and expansions is not null then
     tokens := sqlir.forgive(
-      tokens, syntax = 'typing' and query collate "C" !~ ('[[:space:])"' || sqlir.unicode_spaces() || ']$'), operator collate "C", analyzer,
+      tokens, syntax = 'typing' and sqlir.ends_unfinished(query), operator collate "C", analyzer,
       sqlir.stemmer(analyzer), sqlir.stop_list(stop_words, analyzer), expansions);
     if sqlir.is_question(tokens[1]) then
       return tokens;

@@ -16,6 +16,11 @@
 {% set enough_occurrences = 20000 %}
 {% set least_scored, most_scored = 2, 8 %}
 
+create or replace function sqlir.ends_unfinished(query text) returns boolean
+language sql stable parallel safe as $$
+  select query collate "C" !~ ('[[:space:])"' || sqlir.unicode_spaces() || ']$')
+$$;
+
 create or replace function sqlir.unfinished_token(compounds text, is_short boolean, is_needed boolean) returns sqlir.clause
 language sql immutable parallel safe as $$
   select ('unfinished', 0, array[compounds], 0, case when is_short then {{ commonest_only }} when is_needed then {{ stop_words_too }} else {{ all_words }} end,

@@ -5,14 +5,18 @@ create or replace function sqlir.pooled_values(pool sqlir.pool, typed sqlir.type
 language plpgsql stable as $$
 declare
   request sqlir.request;
+  others text[];
+  questions sqlir.clause[];
 begin
   request.step := 'values';
   request.options := to_jsonb(typed);
-  return array(
+  others := array(
     select v.value
     from (select unnest(r.labels) as value from unnest(sqlir.ask_all(pool, request)) r) v
     order by case when typed.is_unfinished and starts_with(v.value, typed.value) then 0 else greatest(sqlir.edits(v.value, typed.value collate "C"), 1) end
     fetch first row with ties);
+  questions := sqlir.value_questions(typed, others);
+  return case when questions is null then others else sqlir.held_values(questions, sqlir.pooled_expansions(pool, questions)) end;
 end
 $$;
 
@@ -20,7 +24,8 @@ create or replace function sqlir.weigh_pooled_values(pool sqlir.pool, model sqli
 returns sqlir.pooled_ranking
 language plpgsql stable as $$
 declare
-  typed constant sqlir.typed_value := sqlir.typed_value(query, syntax, asked, pool.fields, pool.members[1].analyzer);
+  typed constant sqlir.typed_value := sqlir.typed_value(
+    query, syntax, asked, pool.fields, pool.members[1].analyzer, nullif(pool.members[1].stop_words, '{}'));
   widened sqlir.parsed_query := asked;
   ranking sqlir.pooled_ranking;
   requests sqlir.request[];

@@ -6,7 +6,8 @@ create type sqlir.typed_value as (
   field int,  -- 0 for any
   is_unfinished boolean,
   is_fuzzy boolean,
-  is_being_typed boolean
+  is_being_typed boolean,
+  last_term text  -- of the last word, if that is finished while the value is still being typed
 );
 
 -- The stored text of some rows.

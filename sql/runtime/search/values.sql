@@ -2,13 +2,30 @@
 {% set letters_to_complete, letters_to_correct = 3, 4 %}
 -- The clauses that `search` adds to a query, for values that are the whole query or nearly so.
 
-create or replace function sqlir.typed_value(query text, syntax text, asked sqlir.parsed_query, field_names text[], analyzer text)
-returns sqlir.typed_value
+-- Whether some word stands for near ones, and has no completions that would explain it better.
+create or replace function sqlir.has_typo(labels text[]) returns boolean
+language plpgsql immutable as $$
+declare
+  label text collate "C";
+begin
+  foreach label in array labels loop
+    if strpos(label, '~') > 0 and strpos(E'\n' || array_to_string(labels, E'\n'), E'\n' || split_part(label, '~', 1) || '* ') = 0 then
+      return true;
+    end if;
+  end loop;
+  return false;
+end
+$$;
+
+create or replace function sqlir.typed_value(
+  query text, syntax text, asked sqlir.parsed_query, field_names text[], analyzer text, stop_words text[]
+) returns sqlir.typed_value
 language plpgsql stable as $$
 declare
   is_forgiving constant boolean := syntax in ('forgiving', 'typing');
   name text collate "C" := query;
-  typed sqlir.typed_value := row(null, 0, is_forgiving, is_forgiving, syntax = 'typing');
+  typed sqlir.typed_value := row(null, 0, is_forgiving, is_forgiving, syntax = 'typing', null);
+  words text[];
 begin
   if syntax <> 'plain' and name ~ '[-+:^~*"]' then
     if asked.fields[1] > 0 and asked.fields[1] = all (asked.fields) then
@@ -23,9 +40,35 @@ begin
   typed.value := sqlir.whole_value(name, analyzer);
   typed.is_unfinished := typed.is_unfinished and length(typed.value) >= {{ letters_to_complete }};
   -- What is being typed is seldom a whole value yet, so there it takes a mistyped word to look for near ones.
-  typed.is_fuzzy := typed.is_fuzzy and length(typed.value) >= {{ letters_to_correct }}
-    and (not typed.is_being_typed or strpos(array_to_string(asked.labels, ' '), '~') > 0);
+  typed.is_fuzzy := typed.is_fuzzy and length(typed.value) >= {{ letters_to_correct }} and (not typed.is_being_typed or sqlir.has_typo(asked.labels));
+  if typed.is_being_typed and typed.is_unfinished and not sqlir.ends_unfinished(query) then
+    words := sqlir.words_of(sqlir.split_compounds(name, analyzer), sqlir.seam(), analyzer);
+    typed.last_term := sqlir.term(words[cardinality(words)], analyzer, sqlir.stemmer(analyzer), sqlir.stop_list(stop_words, analyzer));
+  end if;
   return typed;
+end
+$$;
+
+-- A value has no spaces, so `red car ` begins `red carpet` as well as `red car park`. These patterns ask, for each of the
+-- shortest such `others`, whether the finished word stands in it. Null if there is nothing to ask.
+create or replace function sqlir.value_questions(typed sqlir.typed_value, others text[]) returns sqlir.clause[]
+language plpgsql stable as $$
+begin
+  if typed.last_term is null or starts_with(others[1], typed.value) is not true then
+    return null;
+  end if;
+  return array(
+    select sqlir.question('held', array[typed.last_term, sqlir.value_term(o.value)], sqlir.longest_value_word())
+    from (select distinct unnest(others) collate "C" as value) o
+    order by length(o.value), o.value
+    limit {{ search.MAX_VALUES + 1 }});
+end
+$$;
+
+create or replace function sqlir.held_values(questions sqlir.clause[], expansions jsonb) returns text[]
+language plpgsql stable as $$
+begin
+  return array(select sqlir.value_of(q.terms[2]) from unnest(questions) q where sqlir.answer(q, expansions) is not null);
 end
 $$;
 
