@@ -94,6 +94,7 @@ TUNING = _COSTS | {
     # Writers leave their upkeep to `maintain` for this long after it ran, unless it falls behind.
     "maintenance_seconds": 90,
     # A segment keeps its postings in buckets, each of about this many tokens, up to this many documents and this cost.
+    # A bucket holds documents as smallints, which also limits `batch_rows` and the entries of a flush.
     "bucket_tokens": 120,
     "small_segment": 4096,
     "small_segment_cost": 2**19,

@@ -455,3 +455,17 @@ def test_a_long_list_is_merged_in_slices(db, url):
     assert len(slices) > 2 and max(slices.values()) <= 200
     assert sum(slices.values()) == value(db, "select px.count('wifi')") == 588
     assert (value(db, "select count(*) from sqlir_store_px.slices"), problems(url, "px")) == (0, [])
+
+
+def test_terms_that_begin_alike_spread_over_buckets(db, url):
+    # The last two kinds are longer than a name, and would be cut within a character.
+    starts = ["https://www.example.com/articles/", "x" * 61 + "é", "x" * 61 + "語"]
+    db.execute(
+        """insert into d (body)
+           select concat_ws(' ', %s || n, %s || mod(n, 9), %s || mod(n, 9)) from generate_series(1, 1000) n""",
+        starts,
+    )
+    addresses = "select max(cardinality(docs)) from sqlir_store_ix.buckets where last < 'x'"
+    assert value(db, addresses) < 3 * CONSTANTS["bucket_tokens"]
+    assert [len(found(db, f'"{start}7"')) for start in starts] == [1, 111, 111]
+    assert problems(url) == []

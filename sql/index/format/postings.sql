@@ -48,7 +48,7 @@ sum({{ sign(tf("h")) }})::int as df, sum({{ tf("h") }})::int as cf,
 {% macro bucket_hits() -%}
 (select h.term, h.doc, {{ m.each(fields, "coalesce(h.tf_@, " ~ usual_tf ~ ") as tf_@") }}, {{ m.each(fields, "h.joined_@") }}
  from (
-   select unnest(string_to_array(b.terms, ' ')) as term, unnest(b.docs) as doc,
+   select unnest(string_to_array(b.terms, ' ')) as term, unnest(b.docs)::int as doc,
      {{ m.each(fields, "unnest(b.tf_@) as tf_@") }}, {{ m.each(fields, "unnest(b.joined_@) as joined_@") }}
  ) h)
 {%- endmacro %}
@@ -64,13 +64,13 @@ sum({{ sign(tf("h")) }})::int as df, sum({{ tf("h") }})::int as cf,
 
 {# The hits of one term in a segment, if that is a small one. #}
 {% macro hits_of(segment, term, tables) -%}
-(select b.docs[b.place] as doc, {{ m.each(fields, "coalesce(b.tf_@[b.place], " ~ usual_tf ~ ") as tf_@") }},
+(select b.docs[b.place]::int as doc, {{ m.each(fields, "coalesce(b.tf_@[b.place], " ~ usual_tf ~ ") as tf_@") }},
    {{ m.each(fields, "b.joined_@[b.place] as joined_@") }}
  from (
    select b.*, unnest(array_positions(string_to_array(b.terms, ' '), {{ term }} collate "C")) as place
    from (
      -- Concatenating fetches an array once, where each use of the column would fetch it again.
-     select b.terms, b.docs || '{}'::int[] as docs,
+     select b.terms, b.docs || '{}'::smallint[] as docs,
        {{ m.each(fields, "b.tf_@ || '{}'::int[] as tf_@") }}, {{ m.each(fields, "b.joined_@ || '{}'::int[] as joined_@") }}
      from {{ tables }}buckets b
      where {{ m.is_small(segment) }} and b.segment = {{ segment }} and b.last >= {{ term }} collate "C"

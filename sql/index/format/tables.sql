@@ -188,7 +188,7 @@ create table {{ store }}.buckets (
   segment int,
   last text collate "C",
   terms text collate "C",  -- with spaces between
-  docs int[],
+  docs smallint[],
   {{ m.each(fields, "tf_@ int[]") }},
   {{ m.each(fields, "joined_@ int[]") }},
   primary key (segment, last)

@@ -34,7 +34,7 @@ select w.word, w.term, e.sign as count from unnest(entries) e, sqlir.written_wor
   select {{ m.first_id("new_segment") }} + d.ordinality - 1, d.text_hash, {{ m.content("d") }}{{ ", d.words" if index.links }} from unnest(entries) with ordinality d where d.sign > 0;
   seg := {{ store }}.describe_segment(new_segment, seg.scope, seg.partition);
   seg.merge_cost := (select coalesce(sum({{ m.cost("e") }}), 0) from unnest(entries) e);
-  {% filter indent(2) %}{% call w.write_buckets("sqlir.bucket_bounds(string_agg(e.terms, ''), %d) from unnest(entries) e" % bucket_tokens) %}
+  {% filter indent(2) %}{% call w.write_buckets("unnest(entries)") %}
 select case when d.sign > 0 then d.ordinality::int - 1 else -1 end as doc, h.*
 from unnest(entries) with ordinality d, lateral {{ w.hits("d.sign") }} h
 {% endcall %}{% endfilter %};

@@ -74,16 +74,17 @@ end;
  group by t.term)
 {%- endmacro %}
 
-{# Stores the hits in the caller's block in the buckets of the small segment `seg`. `bounds` is from sqlir.bucket_bounds. #}
-{% macro write_buckets(bounds) -%}
+{# Stores the hits in the caller's block in the buckets of the small segment `seg`. `sample` is a relation of `terms`,
+   which are about the same as those of the hits. #}
+{% macro write_buckets(sample) -%}
 insert into {{ store }}.buckets
-select seg.id, max(h.term), string_agg(h.term, ' '), array_agg(h.doc),
+select seg.id, max(h.term), string_agg(h.term, ' '), array_agg(h.doc::smallint),
   {{ m.each(fields, "array_agg(nullif(h.tf_@, " ~ lists.usual_tf ~ "))") }},
   {{ m.each(fields, "case when count(h.joined_@) > 0 then array_agg(h.joined_@) end") }}
 from (
   {{ caller() | trim | indent(2) }}
 ) h
-group by width_bucket(sqlir.bucket_key(h.term), (select {{ bounds }}))
+group by width_bucket(h.term::name, (select sqlir.bucket_bounds(string_agg(t.terms, ' '), {{ bucket_tokens }}) from {{ sample }} t))
 {%- endmacro %}
 
 {# The lists of the large segment `seg`, without their summaries, from the hits in the caller's block. Those come in the

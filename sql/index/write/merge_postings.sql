@@ -32,6 +32,12 @@ lateral {{ lists.bucket_hits() }} h
 where h.term between low and high
 {% endset %}
 {% set list_postings = "(coalesce(pg_column_size(b.once), 0) + coalesce(pg_column_size(b.repeated), 0)) / 4" %}
+{% set input_buckets %}(select b.* from unnest(job.inputs) s (id), lateral {{ blocks("buckets") }} b){% endset %}
+{# What it costs to merge the row `b`. A hit has about 7 bytes of `terms`, and costs twice as much on its way into a list. #}
+{% set bucket_cost %}octet_length(b.terms) / case when {{ m.is_small("seg.id") }} then 4 else 2 end{% endset %}
+{% set list_or_pack_cost %}coalesce(octet_length(b.pack) / {{ pack_bytes_per_cost }}, {{ list_cost }} + {{ list_postings }}){% endset %}
+{% set joined_slices %}case when count(l.joined_@) > 0 then
+    sqlir.concatenate(coalesce(l.joined_@, array_fill(null::int, array[coalesce(cardinality(l.repeated), 0)]))) end{% endset %}
 {% set last_text = "repeat(chr(1114111), 100)" %}
 -- The steps of a merge that take a range of terms or words. Each starts at the job's cursor, does about `budget` of
 -- work, and gives the next cursor, or null at the end. Counts are added up whatever became of their documents, since
@@ -84,9 +90,9 @@ declare
   slice_end int := seg.size;
 begin
   if {{ m.is_small("job.inputs[1]") }} then
-    high := coalesce({{ step_end("buckets", "last", "octet_length(b.terms) / case when " ~ m.is_small("seg.id") ~ " then 4 else 2 end") | indent(4) }}, {{ last_text }});
+    high := coalesce({{ step_end("buckets", "last", bucket_cost) | indent(4) }}, {{ last_text }});
   else
-    high := coalesce(high, {{ step_end("postings", "term", "coalesce(octet_length(b.pack) / %d, %d + %s)" % (pack_bytes_per_cost, list_cost, list_postings)) | indent(4) }}, {{ last_text }});
+    high := coalesce(high, {{ step_end("postings", "term", list_or_pack_cost) | indent(4) }}, {{ last_text }});
     select slice_start + ceil((seg.size + 1) / greatest(sum({{ list_postings }})::float8 / ({{ slice_postings }} * budget / {{ step_cost }}), 1)) into slice_end
     from {{ store }}.postings b
     where b.segment = any (job.inputs) and b.term = high;
@@ -94,7 +100,7 @@ begin
 
   if {{ m.is_small("seg.id") }} then
     new_docs := job.new_docs || '{}'::int[];
-    {% filter indent(4) %}{% call w.write_buckets("sqlir.bucket_bounds(string_agg(b.terms, ' '), %d) from unnest(job.inputs) s (id), lateral %s b" % (bucket_tokens, blocks("buckets"))) %}{{ bucket_hits }}{% endcall %}{% endfilter %};
+    {% filter indent(4) %}{% call w.write_buckets(input_buckets) %}{{ bucket_hits }}{% endcall %}{% endfilter %};
     return nullif(high, {{ last_text }}) || chr(1);
   elsif slice_start > 0 or slice_end < seg.size then
     if slice_start < seg.size then
@@ -113,8 +119,7 @@ where slice_start = 0
 union all
 select {{ m.each(lists.count_columns, "sum(l.@)::int") }}, l.term, sqlir.concatenate(l.once), sqlir.concatenate(l.repeated),
   {{ m.each(fields, "sqlir.concatenate(l.tf_@)") }},
-  {{ m.each(fields, "case when count(l.joined_@) > 0 then
-    sqlir.concatenate(coalesce(l.joined_@, array_fill(null::int, array[coalesce(cardinality(l.repeated), 0)]))) end") }}
+  {{ m.each(fields, joined_slices) }}
 from (select * from {{ store }}.slices l where slice_start > 0 and l.segment = seg.id order by l.first_doc) l
 group by l.term
 {% endcall %}{% endfilter %};

@@ -2,22 +2,20 @@
 {% set samples_per_bucket = 4 %}
 -- Dividing a small segment's postings into buckets, in the order of their terms, without sorting them.
 
--- It never falls as the term rises, and has a fixed width, which width_bucket needs to be quick. It is inlined.
-create or replace function sqlir.bucket_key(term text) returns name
-language sql immutable parallel safe as $$
-  select left(term, 15)::name collate "C"
-$$;
-
--- Keys that divide some tokens, with spaces between them, into shares of about `share`.
+-- Bounds that divide some tokens, with spaces between them, into shares of about `share`. They are names because
+-- width_bucket is quick only on a type of fixed width. A term that is cast to a name keeps at least 60 bytes, so a
+-- shorter bound compares with that as with the whole term.
 create or replace function sqlir.bucket_bounds(tokens text, share int) returns name[]
 language plpgsql immutable parallel safe as $$
 declare
   terms text[] := string_to_array(sqlir.as_indexed(coalesce(tokens, '')), ' ');
+  term text;
   samples name[];
   bounds name[] := '{}';
 begin
   for place in 1..cardinality(terms) by share / {{ samples_per_bucket }} loop
-    samples := array_append(samples, sqlir.bucket_key(terms[place]));
+    term := terms[place];
+    samples := array_append(samples, left(term, case when sqlir.is_ascii(term) then 59 else 59 / 4 end)::name);
   end loop;
   samples := array(select s from unnest(samples) s order by s collate "C");
   for place in {{ samples_per_bucket }}..cardinality(samples) by {{ samples_per_bucket }} loop
