@@ -7,8 +7,6 @@ import pytest
 from indexing import found, problems
 from operating import health, prepared, session, stored_text, upgrade, value
 
-from sqlir.compiler.runtime import RUNTIME
-
 _clone_options = prepared(filters=["note"])
 
 POLICY = "alter table d enable row level security; create policy odd on d using (id % 2 = 1)"
@@ -79,7 +77,7 @@ def test_writers_that_cannot_close_it_leave_marks(db, url, backup, reader, apart
 def test_the_token_of_an_open_store_opens_no_marked_row(db, url, backup):
     db.execute(POLICY)
     call = '{"function": "count", "scope": "true", "arguments": {"query": "red"}}'
-    backup.execute(f"select set_config('{RUNTIME}.call', %s, false)", [call])
+    backup.execute("select set_config('sqlir.call', %s, false)", [call])
     token = value(backup, "select token from sqlir_store_ix.access_token")
     count = "select (ix._search_as_owner(%s, true, null, null)).counts"
     assert value(backup, count, [token]) == [2]
