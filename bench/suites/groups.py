@@ -23,7 +23,7 @@ def run(bench: Bench) -> None:
         groups.create(connection, "halves", _HALVES)
     database.db.execute("vacuum analyze")
 
-    for function in ("bm25(%(q)s, top => 10)", "count(%(q)s)"):
+    for function in ("bm25(%(q)s, top => 10)", "search(%(q)s, top => 10)", "count(%(q)s)"):
         systems = {
             "one index": statement(database.db, f"select * from ix.{function}"),
             "a group of two halves": statement(database.db, f"select * from halves.{function}"),

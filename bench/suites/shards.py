@@ -1,15 +1,20 @@
 """The corpus in four postgres_fdw shards on two more servers of this machine, beside one index of all of it."""
 
+import statistics
 import tempfile
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+import psutil
 import psycopg
 
 from bench.harness import Bench, Database
 from bench.systems import SQLIR
-from bench.timing import compare, seconds, statement, table
+from bench.timing import Action, compare, seconds, statement, table
 from sqlir.compiler.runtime import RUNTIME
 from sqlir.database import connect
 from sqlir.database.catalog import Request
@@ -17,11 +22,22 @@ from sqlir.definition import Field
 from sqlir.embedded import Server
 from sqlir.lifecycle import shards
 
+Connection = psycopg.Connection[Any]
+
 _SERVERS = 2
 _SHARDS = 4
+_FEW_ROWS = 4000
 _SETTINGS = {"shared_buffers": "1GB"}
 _COLUMNS = "id int not null, source text, body text"
 _TOP_10 = "select * from {}.bm25(%(q)s, top => 10)"
+_SHARDED, _AT_ONCE = f"{_SHARDS} shards", "each shard alone, all at once"
+
+# Both rounds of bm25, as the runtime takes them, and the length of what the first shard says in each.
+_SENT = f"""
+    select length((ranking.requests[1]).stats::text) + length(({RUNTIME}.ask_best(pool, ranking.requests, 'hits', %(top)s))[1]::text)
+    from (select {{}}._pool(%(q)s, 'web', 'or', null) as pool offset 0) p,
+      {RUNTIME}.weigh_pooled(pool, {RUNTIME}.model_bm25(1.2, 0.75, null), {RUNTIME}.read_pooled(pool, %(q)s, 'web', 'or', false)) ranking
+"""  # noqa: E501
 
 
 def run(bench: Bench) -> None:
@@ -33,38 +49,135 @@ def run(bench: Bench) -> None:
         first, *servers = (stack.enter_context(Server(home / str(n), _SETTINGS)) for n in range(1 + _SERVERS))
         bench = Bench(first, stack, bench.rows, queries=0, seed=0, peers=False)
         whole = bench.indexed(SQLIR)
-        remotes = [stack.enter_context(psycopg.connect(each.url(), autocommit=True)) for each in servers]
-        coordinator = _distribute(bench, servers, remotes)
-        request = Request("ix", "docs", [Field("body")], keys=["id"])
-        build_seconds = seconds(shards.create, connect(coordinator.url), request)
-        rows = [["one index", whole.build_seconds], [f"{_SHARDS} shards on {_SERVERS} servers", build_seconds]]
-        table("Building an index over shards", ["", "seconds"], rows)
-        for remote in remotes:
+        # One for each shard. The first ones are also one for each server.
+        remotes = [bench.connect(servers[n % _SERVERS].url()) for n in range(_SHARDS)]
+        coordinator = _federate(bench, servers)
+        db = coordinator.db
+        _partition(db, remotes, "docs", None)
+        _partition(db, remotes, "few_docs", _FEW_ROWS)
+        _report_build(whole, lambda: _index(coordinator, "ix", "docs"), remotes[:_SERVERS])
+        _index(coordinator, "few", "few_docs")
+        for remote in remotes[:_SERVERS]:
             remote.execute("vacuum analyze")
 
-        indexes = coordinator.db.execute(f"select index from unnest({RUNTIME}.shards_of('ix'))").fetchall()
-        alone = [statement(remotes[n % _SERVERS], _TOP_10.format(index))[0] for n, (index,) in enumerate(indexes)]
+        indexes = [index for (index,) in db.execute(f"select index from unnest({RUNTIME}.shards_of('ix'))")]
         systems = {
             "one index": statement(whole.db, _TOP_10.format("ix")),
-            f"{_SHARDS} shards": statement(coordinator.db, _TOP_10.format("ix")),
-            "one shard alone": alone[:1],
-            "each shard alone, in turn": [lambda query: [action(query) for action in alone]],
+            _SHARDED: statement(db, _TOP_10.format("ix")),
+            "one shard alone": statement(remotes[0], _TOP_10.format(indexes[0])),
+            _AT_ONCE: [_at_once(remotes, indexes)],
         }
-        compare("Top 10 over shards", systems, queries)
+        timings = compare("Top 10 over shards", systems, queries)
+        search = systems[_SHARDED][0]
+        rows = [
+            [
+                "ms more than the shards' own work",
+                *(each[_SHARDED].mean - each[_AT_ONCE].mean for each in timings.values()),
+            ],
+            ["round trips to each shard", *(_round_trips(db, search, each) for each in queries.values())],
+            *(_processor_times(db, remotes[:_SERVERS], search, list(queries.values()))),
+        ]
+        table("What a top 10 over shards costs", ["", *queries], rows)
+
+        sizes = {"ix": "all", "few": f"{_FEW_ROWS:,}"}
+        rows = [
+            [f"top {top} of {size} rows", *(_bytes_sent(db, index, top, each) for each in queries.values())]
+            for top in (10, 100)
+            for index, size in sizes.items()
+        ]
+        table("What a shard sends for a ranking (mean bytes)", ["", *queries], rows)
 
 
-def _distribute(bench: Bench, servers: list[Server], remotes: list[psycopg.Connection[Any]]) -> Database:
+def _federate(bench: Bench, servers: list[Server]) -> Database:
     coordinator = bench.load()
     db = coordinator.db
     db.execute("create extension postgres_fdw; create extension dblink; alter table docs rename to loaded")
-    db.execute(f"create table docs ({_COLUMNS}) partition by hash (id)")
     for n, server in enumerate(servers):
-        address = f"host '{server.socket_dir}', dbname 'postgres', batch_size '1000'"
+        address = f"host '{server.socket_dir}', dbname 'postgres', batch_size '1000', application_name 'coordinator'"
         db.execute(f"create server s{n} foreign data wrapper postgres_fdw options ({address})")
         db.execute(f"create user mapping for current_user server s{n} options (user 'postgres')")
-    for n in range(_SHARDS):
-        remotes[n % _SERVERS].execute(f"create table docs_{n} ({_COLUMNS}, primary key (id))")
-        bound = f"for values with (modulus {_SHARDS}, remainder {n})"
-        db.execute(f"create foreign table docs_{n} partition of docs {bound} server s{n % _SERVERS}")
-    db.execute("insert into docs select * from loaded")
     return coordinator
+
+
+def _partition(db: Connection, remotes: list[Connection], name: str, rows: int | None) -> None:
+    db.execute(f"create table {name} ({_COLUMNS}) partition by hash (id)")
+    for n, remote in enumerate(remotes):
+        remote.execute(f"create table {name}_{n} ({_COLUMNS}, primary key (id))")
+        bound = f"for values with (modulus {_SHARDS}, remainder {n})"
+        db.execute(f"create foreign table {name}_{n} partition of {name} {bound} server s{n % _SERVERS}")
+    db.execute(f"insert into {name} select * from loaded limit %s", [rows])
+
+
+def _index(coordinator: Database, name: str, source: str) -> None:
+    shards.create(connect(coordinator.url), Request(name, source, [Field("body")], keys=["id"]))
+
+
+def _report_build(whole: Database, build: Callable[[], None], servers: list[Connection]) -> None:
+    is_busy = "select from pg_stat_activity where application_name = 'coordinator' and state = 'active'"
+    busy_servers = []
+    with ThreadPoolExecutor() as executor:
+        building = executor.submit(seconds, build)
+        while not building.done():
+            busy_servers.append(sum(bool(server.execute(is_busy).rowcount) for server in servers))
+            time.sleep(0.1)
+    overlap = busy_servers.count(_SERVERS) / sum(map(bool, busy_servers))
+    rows = [
+        ["one index", whole.build_seconds, whole.index_bytes // 10**6, ""],
+        [f"{_SHARDS} shards on {_SERVERS} servers", building.result(), "", f"{overlap:.0%}"],
+    ]
+    table("Building an index over shards", ["", "seconds", "MB", "of the servers' time, both work"], rows)
+
+
+def _at_once(remotes: list[Connection], indexes: list[str]) -> Action:
+    """What no coordinator could beat: each shard's own top 10, by a prepared statement and with nothing merged."""
+    for remote, index in zip(remotes, indexes, strict=True):
+        remote.pgconn.prepare(b"top_10", f"select * from {index}.bm25($1, top => 10)".encode())
+
+    def ask(query: str) -> None:
+        for remote in remotes:
+            remote.pgconn.send_query_prepared(b"top_10", [query.encode()])
+        for remote in remotes:
+            while result := remote.pgconn.get_result():
+                assert result.status == psycopg.pq.ExecStatus.TUPLES_OK, result.error_message
+
+    return ask
+
+
+def _round_trips(db: Connection, search: Action, queries: Sequence[str]) -> float:
+    """The median: a query with a prefix takes one more."""
+    sends = "select coalesce(sum(calls), 0) from pg_stat_xact_user_functions where funcname = 'dblink_send_query'"
+    counts = []
+    with db.transaction():
+        db.execute("set local track_functions = 'all'")
+        for query in queries:
+            [(before,)] = db.execute(sends)
+            search(query)
+            [(after,)] = db.execute(sends)
+            counts.append(float(after - before) / _SHARDS)
+    return statistics.median(counts)
+
+
+def _processor_times(
+    db: Connection, servers: list[Connection], search: Action, query_sets: list[list[str]]
+) -> list[list[object]]:
+    links = "select pid from pg_stat_activity where application_name = 'coordinator'"
+    coordinator = [psutil.Process(db.info.backend_pid)]
+    backends = [psutil.Process(pid) for server in servers for (pid,) in server.execute(links)]
+    repeats = 5  # The clock ticks every 10 ms.
+
+    def used(processes: list[psutil.Process]) -> float:
+        return sum(sum(process.cpu_times()[:2]) for process in processes)
+
+    rows: list[list[object]] = [["the coordinator's CPU for each shard, ms"], ["a shard's CPU, ms"]]
+    for queries in query_sets:
+        before = [used(coordinator), used(backends)]
+        for query in queries * repeats:
+            search(query)
+        for row, processes, start in zip(rows, (coordinator, backends), before, strict=True):
+            row.append(1000 * (used(processes) - start) / (len(queries) * repeats * _SHARDS))
+    return rows
+
+
+def _bytes_sent(db: Connection, index: str, top: int, queries: Sequence[str]) -> int:
+    sent = (db.execute(_SENT.format(index), {"q": query, "top": top}).fetchall()[0][0] for query in queries)
+    return round(statistics.fmean(sent))
