@@ -14,7 +14,7 @@ from sqlir.definition import Definition
 from sqlir.errors import SqlirError
 from sqlir.models import BM25, MODELS, Model, stored
 from sqlir.models.model import VectorModel
-from sqlir.quoting import dollar_quoted, ident, literal
+from sqlir.quoting import ident, literal
 from sqlir.version import FORMAT
 
 # Made once: these hold data, and name nothing but each other. A change to them needs a new FORMAT.
@@ -166,12 +166,6 @@ def call(function: str, *arguments: str | bool | list[str]) -> str:
         return literal(argument) if isinstance(argument, str) else str(argument).lower()
 
     return f"select {RUNTIME}.{function}({', '.join(map(written, arguments))});\n"
-
-
-def as_one_statement(script: str) -> str:
-    """So that it happens entirely or not at all, whether or not its runner opens a transaction or stops at errors."""
-    block = f"\nbegin execute {dollar_quoted(chr(10) + script)};\nend\n"
-    return f"do {dollar_quoted(block)};\n"
 
 
 def drop_script(name: str, keeps_synonyms: bool = False) -> str:

@@ -1,5 +1,7 @@
 """A group gives what one index of all its members' rows gives."""
 
+import itertools
+
 import psycopg
 import pytest
 from indexing import call, create_index
@@ -163,3 +165,25 @@ def test_a_search_box_reads_a_query_as_one_index_would(db, query, options):
     wanted = call(db, "bm25", query, "whole", **options)[:10]
     assert wanted
     assert_same_ranking(ranking(db, "bm25", query, top=10, **options), wanted, query)
+
+
+def test_members_that_tie_prune_by_each_others_scores(url):
+    """All have the same texts, enough for pruning and none of them buffered."""
+    members = ["first", "second", "third"]
+    with psycopg.connect(url, autocommit=True) as db:
+        db.execute("create table whole (id int primary key, title text, body text, year int, kind text)")
+        with db.cursor().copy("copy whole from stdin") as copy:
+            for number, (id, *values) in itertools.product(range(3), rows(1, range(2200))):
+                copy.write_row((10000 * number + id, *values))
+        for number, member in enumerate(members):
+            db.execute(f"create table {member} as select * from whole where id / 10000 = {number}")
+            db.execute(f"alter table {member} add primary key (id)")
+        for name in ("whole", *members):
+            create_index(url, name, name, ["title:2", "body"])
+        with connect(url).begin() as connection:
+            groups.create(connection, "site", members)
+        tops = itertools.cycle([1, 4, 10, 31, 2])
+        for (model, parameters), query in itertools.product([RANKINGS[n] for n in (0, 2, 4, 8, 12)], QUERIES):
+            top = next(tops)
+            hits, wanted = (call(db, model, query, index, top=top, **parameters) for index in ("site", "whole"))
+            assert_same_ranking([(key["id"], score) for _, key, score in hits], wanted, (model, query, top))

@@ -22,14 +22,23 @@ declare
   texts sqlir.texts;
   reply sqlir.reply;
 begin
-  if {{ ix }}._is_restricted() and sqlir.suits_owner(request) then
+  if (request.segments).ids is not null then
+    q.scope := {{ scope_value }};
+    q.sees_all := true;
+    q.segments := (request.segments).ids;
+    q.sizes := (request.segments).sizes;
+    q.masks := (request.segments).masks;
+    q.buffered := '{}';
+  elsif {{ ix }}._is_restricted() and sqlir.suits_owner(request) then
     answer := {{ ix }}._ask_owner('_reply_to', {{ "request.scope" if index.scope else "'true'" }}, sqlir.costly_statistics((request.scorer).model.name),
       jsonb_build_object('message', request::text));
     if answer.counts is not null then
       return cast(answer.labels[1] as sqlir.reply);
     end if;
   end if;
-  q := {{ ix }}._start({{ scope_value }});
+  if q.segments is null then
+    q := {{ ix }}._start({{ scope_value }});
+  end if;
   if request.among is not null then
     among := {{ ix }}._typed_keys(request.among);
   end if;
@@ -47,18 +56,24 @@ begin
     reply.labels := {{ ix }}._values_like(q.scope, jsonb_populate_record(null::sqlir.typed_value, request.options));
     return reply;
   end if;
-  collected := {{ ix }}._collect_statistics(q, request.asked, request.stats is null);
+  if q.segments is null then
+    collected := {{ ix }}._collect_statistics(q, request.asked, request.stats is null);
+    q := collected.q;
+    request.stats := case when request.stats is null then collected.stats else request.stats end;
+  end if;
   if request.step = 'statistics' then
-    reply.stats := collected.stats;
+    reply.stats := request.stats;
     reply.weights := case
       when (request.scorer).model.has_weights then {{ ix }}._field_weights((request.scorer).model.weights)
       else '{ {{- m.each(fields, "1", ",") -}} }'
     end;
+    if q.sees_all and cardinality(q.buffered) = 0 and q.scope is not null and not sqlir.is_masked() then
+      reply.segments := row(q.segments, q.sizes, q.masks)::sqlir.segments;
+    end if;
     return reply;
   end if;
 
-  q := collected.q;
-  ranking := row(q, request.asked, case when request.stats is null then collected.stats else request.stats end, request.scorer);
+  ranking := row(q, request.asked, request.stats, request.scorer);
   if request.step = 'hits' then
     select array_agg({{ key_json("h") }}), array_agg(h.score) into reply.keys, reply.scores
     from {{ ix }}._best_hits(ranking, request.top, request.filter, among, request.boost, request.collapse) h ({{ m.each(keys, "@") }}, score);
@@ -110,6 +125,7 @@ declare
   request sqlir.request := cast(message as sqlir.request);
 begin
   request.scope := {{ m.scope_argument() }};
+  request.segments := null;
   -- Bounds cover hidden rows too, and a made-up scorer would show them in its errors or in what it skips.
   request.scorer.can_prune := (request.scorer).can_prune and not sqlir.is_masked();
   if sqlir.suits_owner(request) is not true then

@@ -21,8 +21,10 @@
 -- The documents that score best among those that `q` allows: `top` of them and all that tie with the last, best first.
 -- If that leaves few or none out, as with a null `top`, it may give all, in no order. Cosines get upper bounds, and may
 -- be more than `top`. Segments come largest first, so that the others start with a high threshold.
-create function {{ ix }}._best_documents(q {{ ix }}._search, asked sqlir.parsed_query, stats sqlir.statistics, scorer sqlir.scorer, top bigint)
-returns sqlir.scored
+-- `best` has documents to compete with.
+create function {{ ix }}._best_documents(
+  q {{ ix }}._search, asked sqlir.parsed_query, stats sqlir.statistics, scorer sqlir.scorer, top bigint, best sqlir.scored default null
+) returns sqlir.scored
 language plpgsql stable as {% filter body %}
 declare
   -- The df of a multi-term clause leaves out the postings that share a document, so there its cf is the safer guess.
@@ -30,7 +32,6 @@ declare
   postings float8;
   better sqlir.scored;
   unpruned int[] := '{}';  -- segments that are scored together at the end, with the buffered documents
-  best sqlir.scored;
   stored {{ ix }}._search;
 begin
   for place in 1..cardinality(q.segments) loop
@@ -115,7 +116,11 @@ begin
     scorer.can_prune := false;
   end if;
   if among is null and asked.program is null and not is_cosine and not uses_columns then
-    best := {{ ix }}._best_documents(admitted, asked, stats, scorer, top);
+    if cardinality(scorer.rivals) >= top then
+      best := sqlir.without_rivals({{ ix }}._best_documents(admitted, asked, stats, scorer, top, sqlir.as_rivals(scorer.rivals[:top])));
+    else
+      best := {{ ix }}._best_documents(admitted, asked, stats, scorer, top);
+    end if;
     buffered := admitted.buffered;
     return;
   elsif is_cosine and top is not null then

@@ -184,3 +184,34 @@ language sql stable as $$
   where s.score = s.best
   group by s.number, s.score
 $$;
+
+-- The best scores of other indexes, as documents of segment 0, which no index has. They give a ranking its first threshold.
+create or replace function sqlir.as_rivals(scores float8[]) returns sqlir.scored
+language plpgsql immutable as $$
+declare
+  ids bigint[];
+begin
+  for id in 1..cardinality(scores) loop
+    ids[id] := id;
+  end loop;
+  return row(ids, scores, null::float8[], scores[cardinality(scores)]);
+end
+$$;
+
+create or replace function sqlir.without_rivals(scored sqlir.scored) returns sqlir.scored
+language plpgsql immutable as $$
+declare
+  ids bigint[];
+  scores float8[];
+  id bigint;
+  place int := 0;
+begin
+  foreach id in array scored.ids loop
+    place := place + 1;
+    continue when id >> {{ doc_bits }} = 0;
+    ids := array_append(ids, id);
+    scores := array_append(scores, scored.scores[place]);
+  end loop;
+  return row(ids, scores, null::float8[], scored.threshold);
+end
+$$;

@@ -45,6 +45,7 @@ create type sqlir.scorer as (
   bm25 float8[],  -- k1, b and avgdl, if the formula is BM25's
   boosts sqlir.boost[],  -- null for none
   collapse int,  -- the filter column of whose values each keeps only its best row
+  rivals float8[],  -- in a group, the best scores of the members before this one, best first
   -- The rest is for cosines, and null otherwise.
   query_norm float8,
   shares float8[],  -- of each clause in the query's unit vector

@@ -47,7 +47,7 @@ $$;
 
 --   step         takes                                gives
 --   expansions   patterns                             expansions
---   statistics   asked, scorer.model                  stats, weights
+--   statistics   asked, scorer.model                  stats, weights, perhaps segments
 --   hits         asked, scorer, stats, top, filter    keys, scores
 --   vectors      the same                             the same, and the rows' terms with their tfs; all rows come by key
 --   values       a typed value, as options            labels

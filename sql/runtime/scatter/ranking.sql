@@ -46,6 +46,7 @@ declare
   request sqlir.request;
   questions sqlir.request[];
   replies sqlir.reply[];
+  reply sqlir.reply;
   own sqlir.statistics;
   stats sqlir.statistics;
   df float8[];
@@ -90,8 +91,12 @@ begin
   end if;
 
   for place in 1..cardinality(requests) loop
-    requests[place].stats := replies[place].stats;
-    requests[place].scorer.weights := replies[place].weights;
+    request := requests[place];
+    reply := replies[place];
+    request.stats := reply.stats;
+    request.segments := reply.segments;
+    request.scorer.weights := reply.weights;
+    requests[place] := request;
   end loop;
   return sqlir.with_scorer(pool, row(asked, stats, null, requests), sqlir.weigh(model, weights, asked, stats));
 end
@@ -121,15 +126,41 @@ begin
 end
 $$;
 
--- The second round: each member's best `top`.
+-- The second round: each member's best `top`. Shards work at the same time. The members of a group take turns, so each
+-- need only give what can compete with the rows so far. Rounding those scores is harmless, since an earlier member wins a tie.
 create or replace function sqlir.ask_best(pool sqlir.pool, requests sqlir.request[], step text, top bigint) returns sqlir.reply[]
 language plpgsql stable as $$
+declare
+  request sqlir.request;
+  replies sqlir.reply[];
+  rivals float8[];
 begin
   for place in 1..cardinality(requests) loop
-    requests[place].step := step;
-    requests[place].top := top;
+    request := requests[place];
+    request.step := step;
+    request.top := top;
+    if pool.key_type is not null then
+      requests[place] := request;
+      continue;
+    end if;
+    -- Rows that collapse into one take one place. Matches without terms are found another way.
+    if place > 1 and top is not null and request.columns is null and (request.asked).matches_termless is not true then
+      request.scorer.rivals := case
+        when place = 2 and step <> 'texts' then replies[1].scores
+        else sqlir.highest(rivals || replies[place - 1].scores, greatest(top, {{ search.DEPTH }}))
+      end;
+      rivals := (request.scorer).rivals;
+    end if;
+    replies[place] := sqlir.answer(pool.members[place], request);
   end loop;
-  return sqlir.ask(pool, requests, is_last => step <> 'vectors');
+  return coalesce(replies, sqlir.ask(pool, requests, is_last => step <> 'vectors'));
+end
+$$;
+
+create or replace function sqlir.highest(scores float8[], top bigint) returns float8[]
+language plpgsql immutable parallel safe as $$
+begin
+  return array(select unnest(scores) order by 1 desc limit top);
 end
 $$;
 

@@ -1,8 +1,8 @@
 -- Several indexes searched as one: the members of a group, or the shards of a table.
 --
 -- The coordinator reads the query once and then asks all members in rounds. Statistics add up and best rows merge, so the
--- result is that of one index of all the rows. A member keeps nothing between rounds, and requests and replies hold only
--- built-in types. Their text is therefore all that must travel to another server.
+-- result is that of one index of all the rows. A member keeps nothing between rounds, and requests and replies hold
+-- nothing of an index's own types. Their text is therefore all that must travel to another server.
 
 -- What an index says of itself.
 create type sqlir.member as (
@@ -38,6 +38,9 @@ create type sqlir.pool as (
   is_routed boolean  -- `shards` has only that of the scope
 );
 
+-- What a member of a group found in its first round, which spares it the search's start in the second.
+create type sqlir.segments as (ids int[], sizes int[], masks varbit[]);
+
 -- See sqlir.answer for the steps, and for the parts that each of them uses.
 create type sqlir.request as (
   step text,
@@ -45,6 +48,7 @@ create type sqlir.request as (
   asked sqlir.parsed_query,  -- with the member's own numbers for fields
   scorer sqlir.scorer,
   stats sqlir.statistics,  -- the member's own, for its estimates of cost. If null, it counts them again
+  segments sqlir.segments,
   top bigint,
   filter jsonb,
   among jsonb[],
@@ -59,6 +63,7 @@ create type sqlir.request as (
 create type sqlir.reply as (
   expansions jsonb,
   stats sqlir.statistics,
+  segments sqlir.segments,
   weights float8[],
   -- Rows, best first.
   keys jsonb[],

@@ -43,12 +43,12 @@ begin
       (select array[u.umid::text, sqlir.option(u.umoptions, 'user')] from pg_user_mappings u
        where u.srvid = s.oid and (u.usename = current_user or u.umuser = 0) order by u.umuser desc limit 1) as mapping,
       has_server_privilege(s.oid, 'usage') as may_use
-    from pg_partition_tree(source) t
-    join pg_class c on c.oid = t.relid and c.relkind <> 'p'
-    join pg_namespace n on n.oid = c.relnamespace
-    left join pg_foreign_table f on f.ftrelid = c.oid
-    left join pg_foreign_server s on s.oid = f.ftserver
-    order by t.relid
+    -- Look-ups, where joins would read all of pg_class.
+    from (select t.relid from pg_partition_tree(source) t where t.isleaf order by t.relid) t
+    cross join lateral (select c.relname, c.relnamespace from pg_class c where c.oid = t.relid offset 0) c
+    cross join lateral (select n.nspname from pg_namespace n where n.oid = c.relnamespace offset 0) n
+    left join lateral (select f.ftserver, f.ftoptions from pg_foreign_table f where f.ftrelid = t.relid offset 0) f on true
+    left join lateral (select s.oid, s.srvname, s.srvfdw, s.srvoptions from pg_foreign_server s where s.oid = f.ftserver offset 0) s on true
   loop
     if found_shard.srvname is null then
       null;

@@ -6,7 +6,7 @@
 -- using them, or could have made them.
 create or replace function sqlir.keeps_links() returns boolean
 language sql stable as $$
-  select pg_catalog.pg_has_role(session_user, current_user, 'member')
+  select current_user in (session_user, pg_catalog.current_setting('role'))
 $$;
 
 -- `description` is what each shard's index must say of itself, but for its name.
@@ -72,6 +72,7 @@ create or replace function sqlir.answer_as_shard(member sqlir.member, request sq
 language plpgsql stable as $$
 declare
   shape text;
+  reply sqlir.reply;
 begin
   if is_first then
     execute format('select (%I._member()).shape', member.index) into shape;
@@ -79,7 +80,10 @@ begin
       raise exception 'its index has another definition: run `sqlir maintain %`', member.index using errcode = 'object_not_in_prerequisite_state';
     end if;
   end if;
-  return sqlir.answer(member, request);
+  reply := sqlir.answer(member, request);
+  -- They grow with the shard, and on Citus the next round has another snapshot.
+  reply.segments := null;
+  return reply;
 end
 $$;
 
