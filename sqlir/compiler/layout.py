@@ -51,9 +51,10 @@ _COSTS = {
     "largest_step": 2**20,
     # A step of the least cost merges a list of more documents than this in slices, and a larger one in proportion.
     "slice_postings": 2**15,
-    # Writers ask for upkeep about once in this cost, and do up to this many times the cost of what they wrote.
+    # Writers ask for upkeep about once in this cost. They do up to this many times the cost of what they wrote, and
+    # half a step more, since small writes also have flushes to pay for.
     "request_cost": 2**11,
-    "upkeep_share": 14,
+    "upkeep_share": 12,
     # A step cannot split a filter column, which has a value for every document. So in an index with one, a writer
     # leaves out merges that cost more than this, and more than so many times its budget.
     "writers_merge_cost_with_filters": 3 * 2**20,

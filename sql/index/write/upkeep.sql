@@ -186,7 +186,7 @@ begin
     then
       return null;
     end if;
-    perform {{ store }}.work(scopes, written * {{ upkeep_share }} * (1 + crowding), 'writer');
+    perform {{ store }}.work(scopes, ({{ step_cost // 2 }} + written * {{ upkeep_share }}) * (1 + crowding), 'writer');
   exception
     when serialization_failure or lock_not_available or deadlock_detected then
       null;
