@@ -75,6 +75,7 @@ declare
   is_shallow constant boolean := top <= {{ few_champions * 3 // 2 }};
   is_plain constant boolean := scorer.bm25 is not null and not scorer.has_multi_term
     and cardinality(asked.terms) <= {{ max_probes }}{{ " and 0 = all (asked.fields)" if fields | length > 1 else "" }} and 0 < all (scorer.weights);
+  weeds_first constant boolean := is_plain and best.threshold is not null and cardinality(asked.terms) > 1;
   seg {{ ix }}._lengths;
   norms bytea[];
   lists refcursor;
@@ -84,12 +85,12 @@ declare
   probes {{ ix }}._probe[];  -- the frequent ones first, commonest first
   bits varbit[];
   probed int[];  -- their places among the query's terms
+  clauses int[];
   clause_bits varbit[];
   overlap varbit;  -- the documents that hold two frequent terms of one clause: no impact bounds the sum of their tfs
   overlapping bigint;
   -- Of the frequent probes, with their impacts as sqlir.bound takes them:
   frequent_postings float8 := 0;
-  clauses int[];
   ends int[];
   tfs float8[];
   lengths int[];
@@ -125,7 +126,7 @@ begin
     exit when not found;
     n := n + 1;
     -- No list is weeded by a rare term or by the rarest one, so few documents are looked up in those.
-    is_listed := is_plain and case
+    is_listed := is_plain and not weeds_first and case
       when list.champions is null then postings - frequent_postings + {{ few_champions }} * n < {{ searches_per_bitmap }}
       else n = cardinality(scorer.clauses) and n > 1 and mask is null and list.df < seg.size / {{ listed_share }}
     end;
@@ -133,6 +134,7 @@ begin
       scorer.factors[1][list.clause], list.clause, list.field, list.repeated, case when is_listed then coalesce(list.once, '{}') end,
       {{ m.each(fields, "list.tf_@") }}, list.term)::{{ ix }}._probe;
     probed[n] := list.place;
+    clauses[n] := list.clause;
     -- Candidates from the list of a query's only term all hold it, and need no bitmap.
     bits[n] := case
       when not is_listed and (cardinality(asked.terms) > 1 or mask is not null)
@@ -143,7 +145,6 @@ begin
       continue;
     end if;
     frequent_postings := frequent_postings + list.df;
-    clauses[n] := list.clause;
     candidates := candidates || list.champions[:case when is_shallow then {{ few_champions }} else {{ champions }} end];
     for i in case when is_shallow then 1 else list.shallow_impacts + 1 end
       .. case when is_shallow then list.shallow_impacts else cardinality(list.impact_lengths) end
@@ -159,15 +160,15 @@ begin
   end loop;
   -- Give up if the look-ups of the first round cost more than the postings that the walk can spare.
   overlapping := coalesce(bit_count(overlap), 0);
-  if (postings - frequent_postings + overlapping) * n >= (frequent_postings - 2 * overlapping) * {{ probes_per_hit }} or clauses is null then
+  if (postings - frequent_postings + overlapping) * n >= (frequent_postings - 2 * overlapping) * {{ probes_per_hit }} or ends is null then
     close lists;
     return null;
   end if;
 
   if norms is null then
-    walk := sqlir.plan_walk(scorer, clauses, ends, tfs, lengths, seg.min_bytes_per_token, {{ m.each(fields, "seg.lengths_@[1]", " + ") }});
+    walk := sqlir.plan_walk(scorer, clauses[:cardinality(ends)], ends, tfs, lengths, seg.min_bytes_per_token, {{ m.each(fields, "seg.lengths_@[1]", " + ") }});
   else
-    walk := sqlir.plan_cosine_walk(scorer, clauses, array(select p.term from unnest(probes) p));
+    walk := sqlir.plan_cosine_walk(scorer, clauses[:cardinality(ends)], array(select p.term from unnest(probes) p));
   end if;
   if cardinality(asked.terms) > {{ max_probes }} or overlap is not null then
     listed := {{ ix }}._listed_hits(q, asked, scorer, array[place], probed);
@@ -179,6 +180,9 @@ begin
     candidates := candidates || array(
       select {{ m.doc_of("d.id") }} from unnest({{ ix }}._ids_with_hidden_hits(q, asked.terms, array[place])) d (id) where d.id > 0);
   end if;
+  if weeds_first then
+    candidates := sqlir.weed_saturated(scorer, walk, clauses, bits, candidates, best.threshold);
+  end if;
   deciding := n;
   {{ score_candidates | indent(2) }}
   -- The walk would score these documents again without their listed hits, so the mask now hides them.
@@ -188,7 +192,7 @@ begin
   end if;
 
   -- Where the mask allows few documents, they are the one list to walk, as if of a term past the last.
-  n := cardinality(clauses);
+  n := cardinality(ends);
   is_sparse := coalesce(bit_count(mask) <= frequent_postings / {{ sparse_mask }}, false);
   for walked in reverse n + is_sparse::int..case when is_sparse then n + 1 else 1 end loop
     -- First the list `repeated`, then a long list `once`, which has tighter bounds. A short one goes with the first.

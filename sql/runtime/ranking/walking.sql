@@ -1,6 +1,8 @@
 {% from "runtime/macros.sql" import each %}
 {# Up to so many documents, two tests do not pay: sqlir.survivors leaves out the quick one, or the sum after it. #}
 {% set few_to_test, few_to_test_again = 200, 40 %}
+{# So many units for each probe still add up to an int. #}
+{% set highest_goal = 2 ** 30 // max_probes %}
 {# The caller's statement for each value that `count` can have. #}
 {% macro branches(count) %}
     case {{ count }}
@@ -72,6 +74,22 @@ begin
     end loop;
   end if;
   return sqlir.survivors(docs, goal, own_bounds, stride, walked - 1, bounds, bits);
+end
+$$;
+
+-- Those of `docs` that may reach the threshold under BM25, champions or not: whatever its tf, a term adds less than its
+-- factor. `clauses` and `bits` must have all probes.
+create or replace function sqlir.weed_saturated(scorer sqlir.scorer, walk sqlir.walk, clauses int[], bits varbit[], docs int[], threshold float8)
+returns int[]
+language plpgsql stable as $$
+declare
+  goal constant int := floor(least(threshold / walk.unit, {{ highest_goal }}));
+  bounds int[];
+begin
+  for probe in 1..cardinality(clauses) loop
+    bounds[probe] := least(ceil(scorer.factors[1][clauses[probe]] / walk.unit) + 1, goal);
+  end loop;
+  return sqlir.survivors(docs, goal, '[0:0]={0}', {{ 2 ** doc_bits }}, cardinality(clauses), bounds, bits);
 end
 $$;
 
