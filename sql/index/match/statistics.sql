@@ -5,7 +5,7 @@ select stats.documents + coalesce(sum(l.sign), 0), stats.bytes + coalesce(sum(l.
   array[{{ m.each(fields, "stats.tokens[@] + coalesce(sum(l.sign * l.length_@), 0)") }}],
   coalesce(array_agg(row(l.id, l.sign, l.scope, {{ m.content("l") }})::{{ ix }}._buffered)
     filter (where l.terms like any (patterns)), '{}'),
-  bool_or(l.sign < 0)
+  bool_or(l.sign < 0 and l.terms like any (patterns))
 into stats.documents, stats.bytes, stats.tokens, q.buffered, has_deletions
 from {{ ix }}.{{ view }} l
 where {{ m.in_scope("l", "q.scope") }}
@@ -96,9 +96,6 @@ declare
   part record;
   masks varbit[] := q.masks;
 begin
-  if not exists (select from unnest(q.buffered) l where l.sign < 0) then
-    return q;
-  end if;
   with resolved as (
     {{ m.resolve("unnest(q.buffered)", readable) | indent(4) }}
   )
