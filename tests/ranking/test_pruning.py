@@ -226,6 +226,14 @@ def test_a_program_that_most_good_rows_pass_is_checked_only_on_those(work, query
     assert work("bm25", query).calls["_restrict"]
 
 
+def test_later_segments_weed_their_first_candidates(work):
+    assert work("bm25", "w1 w2 w30 w900", top=10).calls["weed_saturated"] == 1
+
+
+def test_a_list_that_its_impacts_bound_loosely_is_sifted_by_its_own_gains(work):
+    assert work("bm25", "w2", top=10, weights={"title": 9}).calls["_gaining"]
+
+
 def test_a_long_among_is_checked_only_for_the_best_rows(work):
     assert not work("bm25", "w1 w2", top=10, among=list(range(0, ROWS, 2))).calls["_apply_among"]
     assert work("bm25", "w1 w2", top=10, among=list(range(50))).calls["_apply_among"] == 1

@@ -3,12 +3,14 @@
 {# Reading and scoring a posting costs as much as this many look-ups in a bitmap. #}
 {% set probes_per_hit = 7 %}
 {# Scoring has a fixed cost, so candidates wait until their number times the length of the next list is this much. #}
-{% set worth_scoring = "2e5::float8" %}
+{% set worth_scoring = "3e4::float8" %}
 {# Making or loading a bitmap costs as much as searching lists for this many documents, or as fetching a list that has
    one document in so many. #}
 {% set searches_per_bitmap, listed_share = 250, 100 %}
 {# A shorter `once` list is walked along with `repeated`: bounding it stretch by stretch would not pay. #}
 {% set long_list = 1000 %}
+{# From this length on, it pays to work out what a list's own term adds to each document before scoring any. #}
+{% set worth_sifting = 100 %}
 {# A mask is walked in place of the probes' lists if those are this many times as long. #}
 {% set sparse_mask = 16 %}
 {# A mask that allows less than this share of a segment is worth applying to a list before weeding it. #}
@@ -17,7 +19,7 @@
 {% set first_portion, portion_growth = 6, 4 %}
 {% set score_candidates %}
 if is_plain then
-  best := {{ ix }}._score_plain(scorer, seg, probes, bits, deciding, mask, candidates, best, top);
+  best := {{ ix }}._score_plain(scorer, seg, probes, bits, deciding, reaches, mask, candidates, best, top);
 else
   best := {{ ix }}._score_candidates(scorer, walk, norms, seg, probes, bits, mask, candidates, listed, best, top);
 end if;
@@ -95,6 +97,7 @@ declare
   tfs float8[];
   lengths int[];
   walk sqlir.walk;
+  reaches float8[];  -- the walk's, once the champions are scored
   listed sqlir.hits;
   candidates int[];
   deciding int;  -- the rarest probe from whose list they come
@@ -185,6 +188,7 @@ begin
   end if;
   deciding := n;
   {{ score_candidates | indent(2) }}
+  reaches := walk.reaches;
   -- The walk would score these documents again without their listed hits, so the mask now hides them.
   if docs <> '{}' then
     mask := sqlir.without(mask, docs, seg.size);
@@ -203,6 +207,12 @@ begin
       else
         fetch absolute walked from lists into list;
         docs := case when not is_once then {{ "probes[walked].docs" if fields | length == 1 else ix ~ "._repeated_in_field(probes[walked])" }} end;
+        -- No bitmap weeds a term whose own bound reaches the threshold. With several fields that bound is often loose.
+        if is_plain and cardinality(docs) > {{ worth_sifting }} and walk.bounds[walked] * walk.unit >= best.threshold
+          and coalesce(reaches[walked - 1], 0) < best.threshold
+        then
+          docs := {{ ix }}._gaining(scorer, seg, probes[walked], best.threshold - coalesce(reaches[walked - 1], 0) - walk.unit);
+        end if;
         if is_once = (list.df - coalesce(cardinality(probes[walked].docs), 0) >= {{ long_list }})
 {%- if fields | length > 1 %} and probes[walked].field in (0, seg.main_field){% endif %} then
           docs := docs || list.once;
