@@ -88,13 +88,14 @@ $$;
 create or replace function sqlir.is_wide(asked sqlir.parsed_query, df float8[], top bigint) returns boolean
 language plpgsql immutable parallel safe as $$
 declare
+  root constant text := asked.program[cardinality(asked.program)].kind;
   step sqlir.clause;
   term text collate "C";
   united text[] collate "C";
   has_word boolean := false;
   conditions int := 0;  -- the operands of `and` after the first, less those that exclude
 begin
-  if asked.program is null or cardinality(asked.terms) > {{ wide_terms }} then
+  if root is null or root = 'phrase' or root = 'and' and asked.program[cardinality(asked.program) - 1].scores or cardinality(asked.terms) > {{ wide_terms }} then
     return false;
   end if;
   foreach step in array asked.program loop
