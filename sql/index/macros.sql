@@ -88,6 +88,14 @@ sqlir.{% if index.language_column %}languages{% else %}analyzer{% endif %}_finge
 ({{ segment }} & 1 = 1)
 {%- endmacro %}
 
+{# The caller's statement, given the function of match/reads.sql that reads a term's postings. Where the segment
+   `is_large`, one will do that has less to set up. #}
+{% macro by_postings_reader(is_large) -%}
+if {{ is_large }} then
+{{ caller(ix ~ "._large_postings_of") }}  else
+{{ caller(ix ~ "._postings_of") }}  end if;
+{%- endmacro %}
+
 {# The row_id under which the forward index has a document. `tables` is `stored` for upkeep and `readable` for searches. #}
 {% macro row_id(segment, doc, tables) -%}
 coalesce(

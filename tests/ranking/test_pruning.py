@@ -284,3 +284,10 @@ def test_prefixes_that_stand_for_the_whole_index_are_refused(db, url):
     assert len(call(db, "bm25", " ".join(spellings[:2]), top=3)) == 3
     with pytest.raises(psycopg.errors.ProgramLimitExceeded, match=r"1040000 postings, and the limit .* is 1000000"):
         call(db, "bm25", " ".join(spellings), top=3)
+
+
+@pytest.mark.parametrize("query", ["w1 w2 w900", "w1* w2", "w3000 w3001 w3002 w200", "+w1 +w3000", "+absent +w1"])
+def test_a_search_leaves_no_cursor_open(module_db, rows, query):
+    with module_db.transaction():
+        call(module_db, "bm25", query, top=10)
+        assert module_db.execute("select count(*) from pg_cursors where name <> ''").fetchone() == (0,)

@@ -47,14 +47,20 @@ end
 create function {{ ix }}._intersect(the_segment int, size int, terms text[], mask varbit, out docs int[], out bits varbit)
 language plpgsql stable as {% filter body %}
 declare
+  lists refcursor;
   list record;
 begin
-  for list in
-    select p.df, p.bits, p.repeated, p.once
-    from (select unnest(terms) as term) t
-    left join {{ ix }}._postings_of(the_segment, t.term) p on true
-    order by p.champions is not null, p.df nulls first
+  {%+ call(postings_of) m.by_postings_reader("not " ~ m.is_small("the_segment")) %}
+    open lists no scroll for
+      select p.df, p.bits, p.repeated, p.once
+      from (select unnest(terms) as term) t
+      left join {{ postings_of }}(the_segment, t.term) p on true
+      order by p.champions is not null, p.df nulls first;
+  {% endcall %}
+
   loop
+    fetch lists into list;
+    exit when not found;
     if docs is null and bits is null and (list.bits is null or list.df < size / {{ listed_share }}) then
       docs := coalesce(list.repeated || list.once, '{}');
     elsif docs is null then
@@ -67,6 +73,7 @@ begin
     end if;
     exit when docs = '{}';
   end loop;
+  close lists;
   if mask is null or docs = '{}' then
     return;
   elsif docs is null then

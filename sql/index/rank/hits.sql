@@ -18,40 +18,43 @@ declare
   terms constant text[] := asked.terms;
   hits sqlir.hits;
 begin
-  {%+ call into_hits("s.first_id + h.doc", "t.clause", r.tf(stored_tf, "t.field")) %}{{ r.length("h.doc") }}{% endcall %}
+  {%+ call(postings_of) m.by_postings_reader("cardinality(places) = 1 and not " ~ m.is_small("q.segments[places[1]]")) %}
+    {%+ call into_hits("s.first_id + h.doc", "t.clause", r.tf(stored_tf, "t.field")) %}{{ r.length("h.doc") }}{% endcall %}
 
-  from (
-    select q.segments[s.place] as id, {{ m.first_id("q.segments[s.place]") }} as first_id, q.masks[s.place] as mask, q.lists[s.place].docs as list
-    from (select unnest(places) as place) s
-    offset 0
-  ) s,
-  {{ ix }}._lengths_of(s.id) seg,
-  lateral (
-    select terms[t.place] as term, asked.term_clauses[t.place] as clause, asked.fields[asked.term_clauses[t.place]] as field
-    from (select generate_series(1, cardinality(terms)) as place, seg.size) t
-    where t.place <> all (skipped)
-    offset 0
-  ) t,
-  lateral (
-    select p.repeated || '{}' as repeated, case when t.field in (0, seg.main_field) then p.once || '{}' end as once,
-      {{ m.each(fields, "p.tf_@ || '{}' as tf_@") }}, s.list is not null and (s.mask is null or p.df > 4 * cardinality(s.list)) as is_searched
-    from {{ ix }}._postings_of(s.id, t.term) p
-    offset 0
-  ) p,
-  lateral (
-    select unnest(p.repeated || p.once) as doc, {{ m.each(fields, "unnest(p.tf_@) as tf_@") }}
-    where not p.is_searched
-    union all
-    -- Where a far shorter list of matches is at hand, each of those is searched for instead.
-    select l.doc, {{ m.each(fields, "p.tf_@[l.place]") }}
     from (
-      select l.doc, case p.repeated[width_bucket(l.doc, p.repeated)] when l.doc then width_bucket(l.doc, p.repeated) end as place
-      from (select unnest(s.list) as doc where p.is_searched) l
+      select q.segments[s.place] as id, {{ m.first_id("q.segments[s.place]") }} as first_id, q.masks[s.place] as mask, q.lists[s.place].docs as list
+      from (select unnest(places) as place) s
       offset 0
-    ) l
-    where l.place is not null or p.once[width_bucket(l.doc, p.once)] = l.doc
-  ) h
-  where (s.mask is null or get_bit(s.mask, h.doc) = 1) and {{ r.is_in_field(stored_tf, "t.field") }};
+    ) s,
+    {{ ix }}._lengths_of(s.id) seg,
+    lateral (
+      select terms[t.place] as term, asked.term_clauses[t.place] as clause, asked.fields[asked.term_clauses[t.place]] as field
+      from (select generate_series(1, cardinality(terms)) as place, seg.size) t
+      where t.place <> all (skipped)
+      offset 0
+    ) t,
+    lateral (
+      select p.repeated || '{}' as repeated, case when t.field in (0, seg.main_field) then p.once || '{}' end as once,
+        {{ m.each(fields, "p.tf_@ || '{}' as tf_@") }}, s.list is not null and (s.mask is null or p.df > 4 * cardinality(s.list)) as is_searched
+      from {{ postings_of }}(s.id, t.term) p
+      offset 0
+    ) p,
+    lateral (
+      select unnest(p.repeated || p.once) as doc, {{ m.each(fields, "unnest(p.tf_@) as tf_@") }}
+      where not p.is_searched
+      union all
+      -- Where a far shorter list of matches is at hand, each of those is searched for instead.
+      select l.doc, {{ m.each(fields, "p.tf_@[l.place]") }}
+      from (
+        select l.doc, case p.repeated[width_bucket(l.doc, p.repeated)] when l.doc then width_bucket(l.doc, p.repeated) end as place
+        from (select unnest(s.list) as doc where p.is_searched) l
+        offset 0
+      ) l
+      where l.place is not null or p.once[width_bucket(l.doc, p.once)] = l.doc
+    ) h
+    where (s.mask is null or get_bit(s.mask, h.doc) = 1) and {{ r.is_in_field(stored_tf, "t.field") }};
+  {% endcall %}
+
   return hits;
 end
 {% endfilter %};
