@@ -1,6 +1,9 @@
 {% import "index/macros.sql" as m with context %}
 {# Going through a list costs less than loading a bitmap and listing its bits, up to one document in this many. #}
 {% set listed_share = 100 %}
+{# Searching a term's lists for a document costs as much as fetching so many of its postings, and loading its bitmap as
+   much as one posting for so many of the segment's documents. #}
+{% set search_cost, bits_per_posting = 100, 30 %}
 {# Reading a document for a phrase costs as much as looking it up in this many lists. #}
 {% set lists_per_document = 32 %}
 -- Which documents match: the query's program run over bitmaps, one segment at a time.
@@ -65,7 +68,7 @@ begin
       docs := coalesce(list.repeated || list.once, '{}');
     elsif docs is null then
       bits := coalesce(bits & list.bits, sqlir.fetched(list.bits, size));
-    elsif list.bits is null or cardinality(docs) * 100 + list.df < size / 30 then
+    elsif list.bits is null or cardinality(docs) * {{ search_cost }} + list.df < size / {{ bits_per_posting }} then
       -- For a few documents, searching the lists costs less than loading the bitmap.
       docs := sqlir.in_lists(docs, list.once, list.repeated);
     else
@@ -104,7 +107,7 @@ begin
     docs := '{}';
     return;
   end if;
-  -- A term that the phrase has twice is in no document of its list `once`.
+  -- A term that the phrase has twice rules out the documents of its list `once`.
   for i in 2..cardinality(terms) loop
     continue when (array_positions(terms, terms[i]))[2] is distinct from i or bit_count(matches.bits) / {{ lists_per_document }} > most_to_read;
     select sqlir.in_lists(coalesce(matches.docs, sqlir.to_docs(matches.bits)), null, p.repeated), null into matches.docs, matches.bits

@@ -6,7 +6,7 @@
 {% set max_characters = 100000 %}
 {% set max_words = 10000 %}
 {% set syntaxes = "'web', 'strict', 'plain', 'forgiving', 'typing'" %}
-{% set word = "(?:[A-Z]?[a-z]+|[0-9]+)" %}
+{% from "runtime/query/shortcuts.sql" import word %}
 
 -- A query as a postfix program over sets of rows. It is empty (no rows), or leaves one set on the stack.
 --

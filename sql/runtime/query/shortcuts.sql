@@ -1,3 +1,4 @@
+{# One token, with no seam and no operator in it. #}
 {% set word = "(?:[A-Z]?[a-z]+|[0-9]+)" %}
 {# A longer conjunction may repeat its terms, which sqlir.resolve then matches only once. #}
 {% set short_query = 120 %}
