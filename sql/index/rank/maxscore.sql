@@ -29,7 +29,7 @@ candidates := null;
 --
 -- A term is frequent if the segment stores a bitmap, champions and impacts for it (write/summarize.sql), and else rare.
 -- The query's terms are loaded as probes: bitmaps in which any document can be looked up. If there are more than {{ max_probes }},
--- only the commonest frequent ones are, and the lists of the others are read in full.
+-- or whole values among them, only the commonest frequent ones are, and the lists of the others are read in full.
 -- 1. The first round scores all that has no bound: the documents of terms that are rare or no probes, those with two
 --    terms of one clause, and the champions. That gives a threshold: the score in place `top`.
 -- 2. A frequent term's impacts bound what it adds to any other document.
@@ -75,8 +75,11 @@ declare
   {{ r.declare_weights("scorer.weights") }}
   mask varbit := q.masks[place];
   is_shallow constant boolean := top <= {{ few_champions * 3 // 2 }};
-  is_plain constant boolean := scorer.bm25 is not null and not scorer.has_multi_term
-    and cardinality(asked.terms) <= {{ max_probes }}{{ " and 0 = all (asked.fields)" if fields | length > 1 else "" }} and 0 < all (scorer.weights);
+  -- Terms that are no probes, such as whole values, matter only to the first round. So the walk can be plain all the same.
+  has_listed constant boolean := cardinality(asked.terms) > {{ max_probes }} or (scorer.model).name = 'search';
+  walks_plain constant boolean := scorer.bm25 is not null and not scorer.has_multi_term
+    {{ "and 0 = all (asked.fields) " if fields | length > 1 else "" }}and 0 < all (scorer.weights);
+  is_plain boolean := walks_plain and not has_listed;
   weeds_first constant boolean := is_plain and best.threshold is not null and cardinality(asked.terms) > 1;
   seg {{ ix }}._lengths;
   norms bytea[];
@@ -121,7 +124,7 @@ begin
       p.bits, p.champions, p.shallow_impacts, p.impact_lengths
     from (select unnest(asked.terms) as term, unnest(asked.term_clauses) as clause, generate_series(1, cardinality(asked.terms)) as place) t,
       {{ ix }}._large_postings_of(seg.segment, t.term) p
-    where t.clause = any (scorer.clauses) and (p.champions is not null or cardinality(asked.terms) <= {{ max_probes }})
+    where t.clause = any (scorer.clauses) and (not has_listed or p.champions is not null and not sqlir.is_value_term(t.term))
     order by p.champions is null, p.df desc
     limit {{ max_probes }};
   loop
@@ -134,7 +137,7 @@ begin
       else n = cardinality(scorer.clauses) and n > 1 and mask is null and list.df < seg.size / {{ listed_share }}
     end;
     probes[n] := row(
-      scorer.factors[1][list.clause], list.clause, list.field, list.repeated, case when is_listed then coalesce(list.once, '{}') end,
+      scorer.factors[array_length(scorer.factors, 1)][list.clause], list.clause, list.field, list.repeated, case when is_listed then coalesce(list.once, '{}') end,
       {{ m.each(fields, "list.tf_@") }}, list.term)::{{ ix }}._probe;
     probed[n] := list.place;
     clauses[n] := list.clause;
@@ -173,7 +176,7 @@ begin
   else
     walk := sqlir.plan_cosine_walk(scorer, clauses[:cardinality(ends)], array(select p.term from unnest(probes) p));
   end if;
-  if cardinality(asked.terms) > {{ max_probes }} or overlap is not null then
+  if has_listed or overlap is not null then
     listed := {{ ix }}._listed_hits(q, asked, scorer, array[place], probed);
     docs := array(select {{ m.doc_of("unnest(listed.ids)") }}) || sqlir.to_docs(overlap);
     candidates := candidates || docs;
@@ -189,6 +192,7 @@ begin
   deciding := n;
   {{ score_candidates | indent(2) }}
   reaches := walk.reaches;
+  is_plain := walks_plain;
   -- The walk would score these documents again without their listed hits, so the mask now hides them.
   if docs <> '{}' then
     mask := sqlir.without(mask, docs, seg.size);

@@ -130,7 +130,8 @@ begin
   scorer.factors := factors;
   scorer.clauses := clauses;
   scorer.rounding_unit := sqlir.rounding_unit(likely_score);
-{% if scoring.is_bm25 %}
+{# `search` differs from BM25 only in whole values, and has its factor last. #}
+{% if scoring.is_bm25 or scoring.model.name == "search" %}
   scorer.bm25 := array[param_k1, param_b, stat_avgdl];
 {% endif %}
 {% if scoring.model.monotone %}

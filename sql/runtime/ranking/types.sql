@@ -42,7 +42,7 @@ create type sqlir.scorer as (
   can_prune boolean,  -- the model is monotone, no clause is required, and a match that holds no term scores 0
   needs_bytes boolean,
   needs_max_tf boolean,
-  bm25 float8[],  -- k1, b and avgdl, if the formula is BM25's
+  bm25 float8[],  -- k1, b and avgdl, if the formula is BM25's for all but whole values
   boosts sqlir.boost[],  -- null for none
   collapse int,  -- the filter column of whose values each keeps only its best row
   rivals float8[],  -- in a group, the best scores of the members before this one, best first
