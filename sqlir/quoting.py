@@ -31,7 +31,7 @@ def dollar_quoted(body: str) -> str:
 def as_one_statement(script: str) -> str:
     """So that it happens entirely or not at all, whether or not its runner opens a transaction or stops at errors.
 
-    What it makes stays on this server: see sql/runtime/admin/propagation.sql.
+    What it makes stays on this server: see sql/runtime/admin/citus.sql.
     """
     block = f"""
 declare

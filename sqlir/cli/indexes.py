@@ -114,7 +114,9 @@ def maintain(
     engine = connect(url)
     problems: dict[str, str] = {}
     while True:
-        for name in [index] if index else [*lifecycle.own_indexes(engine), *shards.own_names(engine)]:
+        # An index over shards comes first, since it drops the local indexes that its shards have left behind.
+        own = (name for names in (shards.own_names, lifecycle.own_indexes) for name in names(engine))
+        for name in [index] if index else own:
             try:
                 steps = (shards.maintain if shards.is_sharded(engine, name) else lifecycle.maintain)(engine, name)
             except SqlirError as error:

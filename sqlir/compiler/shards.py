@@ -35,5 +35,4 @@ def shard_steps(definition: Definition) -> list[str]:
     block = (
         f"begin if not {RUNTIME}.is_index({literal(definition.name)}) then execute {dollar_quoted(empty)}; end if; end"
     )
-    steps = [f"do {dollar_quoted(block)};\n", *replacing.steps(definition)]
-    return [step + scripts.call("show_shards_to_triggers", definition.name) for step in steps]
+    return [f"do {dollar_quoted(block)};", *replacing.steps(definition)]

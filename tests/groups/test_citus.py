@@ -70,6 +70,10 @@ def test_tables_that_cannot_be_indexed_are_refused(table, db, url, cli):
     assert "has no distribution column" in cli("create", "ix", "--table", "copied", "--field", "body").stderr
     db.execute("create table hosts (ip inet primary key, body text); select create_distributed_table('hosts', 'ip')")
     assert "of the type inet" in cli("create", "ix", "--table", "hosts", "--field", "body").stderr
+    db.execute("create table notes (id int primary key, body text, copied int)")
+    db.execute("set citus.enable_ddl_propagation = off")
+    db.execute("alter table notes add foreign key (copied) references copied")
+    assert "copied is a table of Citus" in cli("create", "ix", "--table", "notes", "--related", "c=copied.body").stderr
     assert leftovers(table) == []
 
 
@@ -109,7 +113,8 @@ def test_a_create_that_failed_half_way_is_finished_by_running_it_again(table, db
     worker = table.connect(node)
     worker.execute(f"alter table docs_{shard} drop constraint docs_pkey_{shard}")
     assert f"(id) is no key of public.docs_{shard}" in cli(*CREATE).stderr
-    refuses(db, r"the shard public\.docs_\d+ on the server .* run `sqlir maintain ix`")
+    # One shard has no index, and the other an empty one. Either may answer first.
+    refuses(db, r"the shard public\.docs_\d+ on the server .* (has no index|build has not finished)")
     worker.execute(f"alter table docs_{shard} add primary key (id)")
     assert cli(*CREATE).exit_code == 0
     assert found(db, "red") == [1, 2, 3]
@@ -196,6 +201,30 @@ def test_a_table_that_is_distributed_anew_or_dropped(indexed, db, cli):
     db.execute("drop table docs cascade")
     assert cli("drop", "ix").exit_code == 0
     assert leftovers(indexed) == []
+
+
+def test_shards_on_the_coordinator(table, db, url, cli, tmp_path):
+    """It writes to those in the client's session. Its own commands see their indexes as ordinary ones too."""
+    table.admin.execute("select citus_set_node_property(%s, 5432, 'shouldhaveshards', true)", [table.nodes[0].host])
+    _, home = table.shard_of(1)
+    table.move(1, 0)
+    assert cli(*CREATE).exit_code == 0
+    later = Release(tmp_path)
+    later.edit("sql/index/format/source.sql", "_source with (security_invoker)", "_source with (security_invoker = on)")
+    later.run(url, "install")
+    [index] = shard_indexes(db)
+    [(settings,)] = db.execute(f"select proconfig from pg_proc where oid = 'sqlir_store_{index}.on_write'::regproc")
+    assert "citus.override_table_visibility=off" in settings
+    table.insert((id, None, "red", 1, "a") for id in range(10, 800))
+    with db.transaction():
+        db.execute("set constraints all immediate")
+        table.insert((id, None, "red", 1, "a") for id in range(800, 1000))
+    assert call(db, "count", "red") == [(993,)]
+
+    table.move(1, home)
+    table.admin.execute("call citus_cleanup_orphaned_resources()")
+    later.run(url, "maintain")
+    assert (shard_indexes(db), call(db, "count", "red")) == ([], [(993,)])
 
 
 def test_a_scope_that_is_the_distribution_column_asks_one_shard(table, db, cli):

@@ -64,7 +64,7 @@ _REVIEWED = {
 def _needing_citus():
     """These read its catalog. tests/groups/test_citus.py runs them."""
     runtime = ROOT / "sql" / "runtime"
-    files = [*runtime.glob("citus/*.sql"), runtime / "admin" / "propagation.sql"]
+    files = [*runtime.glob("citus/*.sql"), runtime / "admin" / "citus.sql"]
     return {name for file in files for name in re.findall(r"function sqlir\.(\w+)", file.read_text())}
 
 

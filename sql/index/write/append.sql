@@ -84,7 +84,7 @@ if is_direct then
   is_direct := (select bool_and(e.sign > 0 and e.partition = batch[1].partition and {{ m.in_scope("e", "batch[1].scope") }}) from unnest(batch) e);
 end if;
 if is_direct then
-  is_direct := {{ store }}.exposure() is null and {{ store }}.may_do_upkeep();
+  is_direct := {{ store }}.exposure() is null and sqlir.may_set_savepoint() and {{ store }}.may_do_upkeep();
 end if;
 if is_direct then
   insert into {{ store }}.requests (id, cost, scopes)

@@ -164,6 +164,9 @@ begin
   elsif {{ store }}.exposure() is not null then
     perform {{ store }}.withhold_text(scopes);
   end if;
+  if pg_trigger_depth() > 1 and not sqlir.may_set_savepoint() then
+    return null;
+  end if;
   begin
     if not {{ store }}.may_do_upkeep() then
       return null;

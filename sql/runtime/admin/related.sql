@@ -7,6 +7,7 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
     when c.relkind not in ('r', 'p') then format('%s is not a table', relation)
     when c.relkind = 'p' or exists (select from pg_inherits i where relation in (i.inhparent, i.inhrelid))
     then format('%s takes part in partitioning or inheritance, which related fields do not support', relation)
+    when sqlir.is_distributed(relation) then format('%s is a table of Citus, whose writes fire no trigger here', relation)
     when c.relpersistence <> 'p' then format('%s is temporary or unlogged, and the index would outlive its rows', relation)
     -- Triggers and upkeep run as the index's owner, who would else learn what only another role may read.
     when c.relowner <> s.relowner then format('%s and %s have different owners', relation, source)

@@ -54,6 +54,7 @@ declare
   handler constant regproc := format('%s.on_write', sqlir.store_of(name));
   t record;
 begin
+  perform sqlir.show_shard_to_triggers(name);
   for t in
     select tgname from pg_trigger
     where tgrelid = source and tgfoid = handler and tgname not in (select prefix || w.suffix from sqlir.wanted_triggers(sqlir.trigger_kind(source)) w)

@@ -69,20 +69,3 @@ begin
   return case when sqlir.is_distributed(source) then sqlir.indexes_on_nodes(name, sqlir.citus_shards(name, source)) else '{}' end;
 end
 $$;
-
--- Citus hides shards from a client's queries of pg_class. A node that writes to its own shard does so in the client's
--- session, and the triggers there must find their table.
-create or replace function sqlir.show_shards_to_triggers(name text) returns void
-language plpgsql set search_path = pg_catalog, pg_temp as $$
-declare
-  handler regprocedure;
-begin
-  for handler in
-    select p.oid from pg_proc p
-    where p.pronamespace in (sqlir.store_of(name), sqlir.store_of(sqlir.replacement_of(name))) and p.prorettype = 'trigger'::regtype
-      and exists (select from pg_extension e where e.extname = 'citus')
-  loop
-    execute format('alter function %s set citus.override_table_visibility = off', handler);
-  end loop;
-end
-$$;

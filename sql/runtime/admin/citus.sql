@@ -1,5 +1,7 @@
+-- What any index must mind in a database that has Citus. runtime/citus has the indexes of distributed tables.
+--
 -- Citus copies new objects to its workers. It cannot keep up with the steps that change an index, so scripts turn that off
--- (see as_one_statement in sqlir/quoting.py), and these make the exceptions.
+-- (see as_one_statement in sqlir/quoting.py), and run_propagated makes the exceptions.
 
 -- Null without Citus.
 create or replace function sqlir.is_citus_coordinator() returns boolean
@@ -44,4 +46,32 @@ begin
     perform sqlir.retire();
   end if;
 end
+$$;
+
+-- Citus hides shards from a client's queries of pg_class. A node that writes to its own shard does so in the client's
+-- session, and the triggers there must find their table.
+create or replace function sqlir.show_shard_to_triggers(name text) returns void
+language plpgsql set search_path = pg_catalog, pg_temp as $$
+declare
+  handler regprocedure;
+begin
+  if sqlir.is_citus_coordinator() is null then
+    return;
+  end if;
+  for handler in
+    select p.oid from pg_proc p
+    where p.pronamespace = sqlir.store_of(name) and p.prorettype = 'trigger'::regtype and relation_is_a_known_shard(sqlir.source_of(name))
+      and ('citus.override_table_visibility=off' = any (p.proconfig)) is not true
+  loop
+    execute format('alter function %s set citus.override_table_visibility = off', handler);
+  end loop;
+end
+$$;
+
+-- For a trigger. Those of a shard have the setting above, and in a client's session Citus may be copying the statement's
+-- other rows to other nodes. It would fail to hand the savepoint of an EXCEPTION clause on to them.
+create or replace function sqlir.may_set_savepoint() returns boolean
+language sql stable as $$
+  select pg_catalog.current_setting('citus.override_table_visibility', true) is distinct from 'off'
+    or pg_catalog.starts_with(pg_catalog.current_setting('application_name'), 'citus_internal')
 $$;
