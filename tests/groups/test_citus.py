@@ -121,13 +121,13 @@ def test_a_create_that_failed_half_way_is_finished_by_running_it_again(table, db
 
 
 def test_searches_follow_their_transaction(indexed, db):
-    before = call(db, "bm25", "red")
+    settings = "select name, setting from pg_settings where name ^@ 'citus.'"
+    own_settings, before = db.execute(settings).fetchall(), call(db, "bm25", "red")
     with db.transaction(force_rollback=True):
-        db.execute("set local timezone = 'Asia/Tokyo'")
         assert found(db, "red") == [1, 2, 3]
         db.execute("delete from docs where id = 3; insert into docs values (4, null, 'red'), (6, null, 'red')")
         assert found(db, "red") == [1, 2, 4, 6]
-        assert db.execute("show citus.select_opens_transaction_block").fetchone() == ("on",)
+        assert db.execute(settings).fetchall() == own_settings
     with db.transaction():
         db.execute("set transaction isolation level repeatable read")
         assert call(db, "bm25", "red") == before

@@ -27,6 +27,7 @@ create or replace function sqlir.ask_workers(pool sqlir.pool, request sqlir.requ
 language plpgsql stable set search_path = pg_catalog, pg_temp as $$
 declare
   opens_blocks constant text := current_setting('citus.select_opens_transaction_block');
+  pool_size constant int := current_setting('citus.max_adaptive_executor_pool_size');
   member sqlir.member := pool.members[1];
   answer record;
   answered bigint[];
@@ -44,6 +45,9 @@ begin
   if current_setting('transaction_isolation') = 'read committed' and current_setting('citus.propagate_set_commands') = 'none' then
     perform set_config('citus.select_opens_transaction_block', 'off', true);
   end if;
+  -- A connection that Citus does not keep would compile and plan all of an index's functions for this one search.
+  perform set_config('citus.max_adaptive_executor_pool_size',
+    least(pool_size, greatest(current_setting('citus.max_cached_conns_per_worker')::int, 1))::text, true);
   begin
     -- Citus cannot make the generic plan that parameters would get here.
     for answer in execute format(
@@ -70,7 +74,7 @@ begin
     end if;
     raise;
   end;
-  perform set_config('citus.select_opens_transaction_block', opens_blocks, true);
+  perform set_config('citus.select_opens_transaction_block', opens_blocks, true), set_config('citus.max_adaptive_executor_pool_size', pool_size::text, true);
   foreach shard in array pool.shards loop
     place := array_position(answered, sqlir.anchor_shard(shard.index));
     if place is null then
