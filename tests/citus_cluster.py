@@ -39,7 +39,8 @@ class ContainerNode:
 
         self.host = host
         container = DockerContainer(IMAGE).with_network(network).with_network_aliases(host)
-        container.with_env("POSTGRES_HOST_AUTH_METHOD", "trust").with_bind_ports(5432, ("127.0.0.1", None))
+        container.with_env("POSTGRES_HOST_AUTH_METHOD", "trust")
+        container.ports["5432/tcp"] = ("127.0.0.1", None)  # Its own methods would publish that on every address.
         container.with_command(["postgres", *(f"--{name}={value}" for name, value in _SETTINGS.items())])
         self.container = stack.enter_context(container).get_wrapped_container()
         self.stop = self.container.stop

@@ -6,7 +6,7 @@
 create or replace function sqlir.nth_value_of(type regtype) returns text
 language sql stable set search_path = pg_catalog, pg_temp as $$
   select format(case
-    when t.typtype = 'd' then null
+    when t.typtype = 'd' then null  -- A domain might refuse it.
     when t.typcategory in ('N', 'S') or t.oid = 'bytea'::regtype then 'n::text::%s'
     when t.typcategory = 'D' then '(date ''2000-01-01'' + n)::text::%s'
     when t.oid = 'uuid'::regtype then 'lpad(n::text, 32, ''0'')::%s'

@@ -51,14 +51,14 @@ begin
     only_shard := get_shard_id_for_distribution_column(anchor, only_value);
   end if;
   return array(
-    select row(format('%I.%I', schema, t.relation), schema, t.relation, prefix || a.shardid, n.nodename || ':' || n.nodeport, null)::sqlir.shard
+    select distinct on (s.shardid) row(format('%I.%I', schema, t.relation), schema, t.relation, prefix || a.shardid, n.nodename || ':' || n.nodeport, null)::sqlir.shard
     from pg_dist_shard s
     join pg_dist_shard a on a.logicalrelid = anchor and a.shardminvalue = s.shardminvalue
     join pg_dist_placement p on p.shardid = s.shardid
     join pg_dist_node n on n.groupid = p.groupid and n.noderole = 'primary',
     lateral (select parts[cardinality(parts)] from parse_ident(shard_name(source, s.shardid)) parts) t (relation)
     where s.logicalrelid = source and a.shardid = coalesce(only_shard, a.shardid)
-    order by s.shardid);
+    order by s.shardid, p.placementid);
 end
 $$;
 

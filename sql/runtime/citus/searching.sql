@@ -1,7 +1,7 @@
 -- A search's rounds on Citus. Each is one query of the anchor, which Citus's executor runs beside the shards, as the
 -- caller's role and in the caller's transaction.
 
--- The worker's end of a round. `member` has no name yet, and `anchor` is that of the anchor's shard here.
+-- The worker's end of a round. `member` has only the start of its name, and `anchor` ends in the rest: see finding.sql.
 create or replace function sqlir.serve_shard(
   anchor text, member text, request text, lock_timeout text, time_zone text, date_style text, interval_style text
 ) returns text
