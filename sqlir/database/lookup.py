@@ -61,7 +61,7 @@ def too_new(name: str, format: int) -> SqlirError:
 
 def stored_definition(connection: AnyConnection, name: str) -> Definition:
     """With today's names for the index and its table. To compile it, use `catalog.read_definition`."""
-    if name not in sharded_names(connection):
+    if not (is_sharded := name in sharded_names(connection)):
         require_index(connection, name)
     [(allowed, role)] = fetch(connection, f"select has_schema_privilege({literal(name)}, 'usage'), current_user")
     if not allowed:
@@ -71,10 +71,11 @@ def stored_definition(connection: AnyConnection, name: str) -> Definition:
     view = literal(f"{ident(name)}._version")
     [(version,)] = fetch(connection, f"select obj_description(to_regclass({view}), 'pg_class')")
     state, recorded = ("_state", literal(version)) if version else ("_open_state", "to_json(s)::text")  # Format 1
+    state = _source_in_catalog(name) if is_sharded else f"{ident(name)}.{state}"
     stored = fetch(
         connection,
         f"select {recorded}, n.nspname, c.relname "
-        f"from {ident(name)}.{state} s, pg_catalog.pg_class c, pg_catalog.pg_namespace n "
+        f"from {state} s, pg_catalog.pg_class c, pg_catalog.pg_namespace n "
         "where c.oid = s.source and n.oid = c.relnamespace",
     )
     if not stored:
@@ -85,3 +86,12 @@ def stored_definition(connection: AnyConnection, name: str) -> Definition:
         raise too_new(name, parts["format"])
     definition = replace(Definition.from_json(json.dumps(parts["definition"])), name=name, table=table)
     return definition if definition.schema is None else replace(definition, schema=schema)
+
+
+def _source_in_catalog(name: str) -> str:
+    """A subquery that runs no view of the index's owner, for commands that an administrator gives."""
+    view = literal(f"{ident(name)}._source_table")
+    return f"""(
+        select d.refobjid as source from pg_catalog.pg_rewrite r
+        join pg_catalog.pg_depend d on d.classid = r.tableoid and d.objid = r.oid and d.refobjid <> r.ev_class
+        where r.ev_class = to_regclass({view}) and d.refclassid = 'pg_class'::regclass)"""

@@ -45,6 +45,7 @@ def create(engine: sa.Engine, request: catalog.Request) -> Definition:
                 raise SqlirError(f'the index "{name}" exists: choose another name, or run `sqlir alter`')
             install(connection)
             run(connection, coordinator_script(definition))
+            _require_owner(connection, name)
         _mended(connection, name).provide()
     return definition
 
@@ -53,6 +54,7 @@ def alter(engine: sa.Engine, request: catalog.Request) -> None:
     """Searches are refused until every shard has the new definition."""
     with session(engine) as connection:
         with transaction(connection):
+            _require_owner(connection, request.name)
             definition = _resolve(connection, request)
             before = lookup.stored_definition(connection, definition.name)
             if (before.source, before.keys) != (definition.source, definition.keys):
@@ -136,7 +138,7 @@ def status(connection: sa.Connection) -> list[dict[str, Any]]:
     """A row for each index over shards, like those of sqlir.status. A shard that is down shows in its health."""
     rows = []
     for name in lookup.sharded_names(connection):
-        owner, is_owned = _owner(connection, name)
+        owner, _, is_owned = _owner(connection, name)
         row = dict.fromkeys(["source", "rows", "bytes", "segments", "pending", "health"]) | {
             "index": name,
             "owner": owner,
@@ -198,12 +200,19 @@ def _resolve(connection: sa.Connection, request: catalog.Request) -> Definition:
     return catalog.resolve(connection, request)
 
 
-def _owner(connection: sa.Connection, name: str) -> sa.Row[str, bool]:
+def _owner(connection: sa.Connection, name: str) -> sa.Row[str, bool, bool]:
     query = sa.text("""
-        select pg_get_userbyid(nspowner), pg_has_role(nspowner, 'usage') as is_caller
+        select pg_get_userbyid(nspowner) as name, pg_get_userbyid(nspowner) = current_user as is_caller,
+          pg_has_role(nspowner, 'usage') as is_inherited
         from pg_catalog.pg_namespace where nspname = :name
     """)
     return connection.execute(query, {"name": name}).one()
+
+
+def _require_owner(connection: sa.Connection, name: str) -> None:
+    """Building runs what the owner wrote on every shard as the caller, so the caller must have no further rights."""
+    if not (owner := _owner(connection, name)).is_caller:
+        raise SqlirError(f"only the owner of its table can build the index {name} on shards: connect as {owner.name}")
 
 
 def _hold(connection: sa.Connection, name: str) -> None:
@@ -221,6 +230,7 @@ def _own(connection: sa.Connection, name: str) -> Shards:
 def _mended(connection: sa.Connection, name: str) -> Shards:
     """`_own`, once a search can reach every shard of Citus, and what shards that have moved left behind is gone."""
     with transaction(connection):
+        _require_owner(connection, name)
         _hold(connection, name)
         run(connection, compiler.call("place_anchor", name))
     run_steps(connection, [compiler.call("fill_anchor", name)])

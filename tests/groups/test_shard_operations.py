@@ -45,6 +45,18 @@ def test_the_commands_work_from_the_coordinator(sharded, db, cli):
             assert shard_indexes(remote) == []
 
 
+def test_an_administrator_runs_no_code_of_the_owner(sharded, db, cli, admin_url):
+    db.execute("""
+        create function trap() returns regclass language plpgsql as $$ begin raise 'ran as %', current_user; end $$;
+        create or replace view ix._state as select public.trap() as source
+    """)
+    for command in (["maintain", "ix"], ["rebuild", "ix"], ["alter", "ix", "--analyzer", "simple"], CREATE):
+        assert "only the owner of its table" in cli(*command, "--url", admin_url).stderr, command
+    assert "another role owns it" in "".join(cli("install", "--url", admin_url)[1:])
+    for command in (["list"], ["check", "ix"], ["optimize", "ix"]):
+        assert "ran as" not in "".join(cli(*command, "--url", admin_url)[1:]), command
+
+
 def test_tables_that_cannot_be_indexed_are_refused(table, url, db, cli, admin_url):
     assert "give --key" in cli("create", "ix", "--table", "docs", "--field", "body").stderr
     assert "partitioned by id, which the key (year) lacks" in cli(*CREATE[:4], "--key", "year", *CREATE[6:]).stderr
