@@ -30,9 +30,10 @@ _clone_options = prepared(
 
 
 def run_mixed(url, level, writers, keys, seconds):
-    def maintain(db, rng):
+    def maintain(_, rng):
         rng.choice([rebuild, optimize, optimize, lambda url: lifecycle.maintain(connect(url), "ix")])(url)
-        db.execute("delete from sqlir_store_ix.maintenance")  # Else the writers would do no upkeep.
+        with session(url) as other:  # At READ COMMITTED, since two sessions do this.
+            other.execute("delete from sqlir_store_ix.maintenance")  # Else the writers would do no upkeep.
         time.sleep(rng.random() * min(seconds / 4, 10))
 
     workload = Workload(url, level)
