@@ -179,7 +179,7 @@ def test_particular_files(source, name, content, expected):
         ("a.csv", CSV.encode("cp1252"), "a.csv, line 2: this is not utf-8.*--encoding"),
         ("a.csv", CSV + "3,a\0,b\n", "a.csv, line 5: .*NUL"),
         ("a.csv", ",".join(f"c{n}" for n in range(1001)), "line 1: .*limit is 1,000"),
-        ("a.csv.gz", gzip.compress(CSV.encode())[:-9], "cannot be read .*check that it is whole"),
+        ("a.csv.gz", gzip.compress(CSV.encode(), mtime=0)[:-9], "cannot be read .*check that it is whole"),
         ("a.csv", ",".join("a" * 20_000), "line 1: .*limit is 1,000"),
         ("a.csv.gz", CSV, "cannot be read .*check that it is whole"),
         ("a.docx", "PK", "save it as CSV"),
