@@ -29,7 +29,8 @@ _CALLS = {
     "facets": "select * from ix.facets(%(q)s, 'kind')",
     "prefix": "select * from ix.bm25(left(%(q)s, 4) || '*', top => 10)",
 }
-# Where rows are hidden these read all the visible ones, so they get few queries.
+# Where rows are hidden these read all the visible ones, so they are timed once, and under these policies only.
+_WITH_SLOW_CALLS = ["another column, half the rows", "another column, 0.1% of the rows"]
 _SLOW_CALLS = {
     "tfidf": "select * from ix.tfidf(%(q)s, top => 10)",
     "suggest": "select * from ix.suggest(left(%(q)s, 4))",
@@ -39,7 +40,7 @@ _LISTING = "select count(id), %(q)s from items"
 
 def run(bench: Bench) -> None:
     database = _prepare(bench)
-    queries = [query for query in bench.fewer_queries(3)["web"] if query[:4].isalpha()]
+    queries = [query for query in bench.queries["web"] if query[:4].isalpha()]
     restricted = bench.connect(bench.server.url(database.name, "restricted"))
     restricted.execute("set max_parallel_workers_per_gather = 0")
     rows = []
@@ -48,8 +49,12 @@ def run(bench: Bench) -> None:
         listing = measure({"keys": statement(restricted, _LISTING)}, queries[:5])["keys"].mean
         cells = []
         for sql in (_CALLS | _SLOW_CALLS).values():
+            is_slow = sql in _SLOW_CALLS.values() and name != "no column"
+            if is_slow and name not in _WITH_SLOW_CALLS:
+                cells.append("")
+                continue
             forms = {"open": statement(database.db, sql)[0], "restricted": statement(restricted, sql)[0]}
-            free, bound = measure(forms, queries if sql in _CALLS.values() else queries[:1]).values()
+            free, bound = measure(forms, queries[: 1 if is_slow else 20], warm=not is_slow).values()
             cells.append(f"{bound.mean:.2f} / {free.mean:.2f}")
         rows.append([name, listing, *cells])
     title = "Under a policy / without one (mean ms)"
