@@ -44,6 +44,7 @@ def assert_learns_nothing(db, reader, cause):
         "_store",
         "_version",
         "_models",
+        "_may_be_pending",  # It has no columns, and tells only what the sizes of files tell anyone.
         "_synonyms",
         "_visible_documents",
     }
