@@ -105,9 +105,11 @@ class Bench:
         return self._indexed[system]
 
     def copy(self, system: str) -> Database:
-        """A copy of `indexed(system)` to write to. Connections that suites opened to that one must be closed."""
+        """A copy of `indexed(system)` to write to. It ends the sessions that suites opened on that one."""
         original = self.indexed(system)
         original.db.close()
+        sessions = "select pg_terminate_backend(pid, 10000) from pg_stat_activity where datname = %s"
+        self._admin.execute(sessions, [original.name])
         copied = self.database(template=original.name)
         original.db = self.connect(original.url)
         return copied
