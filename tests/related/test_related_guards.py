@@ -117,6 +117,24 @@ def test_a_related_table_that_cannot_be_followed_stops_searches(db, url, change,
     assert (found(db, "zed"), health(db)) == ([2], "ok")
 
 
+def test_an_open_transaction_notices_a_disabled_trigger(db, reader):
+    with reader.transaction(force_rollback=True):
+        assert found(reader, "lazy") == [1]
+        db.execute("alter table comments disable trigger sqlir4_ix_update")
+        with pytest.raises(psycopg.errors.ObjectNotInPrerequisiteState, match="its triggers on public.comments"):
+            found(reader, "lazy")
+
+
+def test_related_triggers_are_still_watched_after_the_catalog_is_rewritten(db, url, admin_url):
+    with session(admin_url) as admin:
+        admin.execute("vacuum full pg_trigger")
+    assert found(db, "lazy") == [1]
+    db.execute("call ix.maintain()")
+    assert is_sound(db)
+    db.execute("alter table tags disable trigger user")
+    assert_refused(db, url, "its triggers on public.tags were disabled")
+
+
 @pytest.mark.parametrize(("remedy", "word"), [("rebuild", "zed"), ("alter", "ada")])
 def test_a_related_table_that_is_swapped_for_a_copy_stops_searches(cli, db, url, remedy, word):
     expected = found(db, "ada")

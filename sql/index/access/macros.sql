@@ -19,5 +19,5 @@ sqlir.deciding_columns(sqlir.planned_policies({{ arguments }}), {{ arguments }})
 
 {# True, or an error if the caller may not read the source's indexed columns, or all that related tables add. #}
 {% macro may_read() -%}
-not exists (select from {{ ix }}._source where false){{ r.none_hidden() }}
+not exists (select from {{ ix }}._source{{ ", " ~ ix ~ "._related" if index.links }} where false){{ r.none_hidden() }}
 {%- endmacro %}

@@ -20,7 +20,7 @@ where {{ a.may_read() }};
 -- It holds nothing but what the catalog shows to all.
 create view {{ ix }}._guard as
 select k.* from (
-  select k.is_sound and k.xmin = k.written_by as is_sound, k.catalog_fingerprint, k.handler, k.derivation from {{ store }}.guard k
+  select k.is_sound and k.xmin = k.written_by as is_sound, k.catalog_fingerprint, k.handler, k.derivation{{ ", k.link_triggers" if index.links }} from {{ store }}.guard k
 ) k;
 {% for table in searched_tables %}
 

@@ -22,8 +22,10 @@ from {% for join in joins %}{{ join.source }} sqlir_{{ loop.index }}{{ ", " if n
 where {% for join in joins %}{{ joined(join, row if loop.first else "sqlir_" ~ loop.index0, "sqlir_" ~ loop.index, join.columns) }}{{ " and " if not loop.last }}{% endfor %}
 {%- endmacro %}
 
-{# Conditions that raise an error if privileges or policies could hide related rows from the caller. #}
+{# A condition that raises an error if policies could hide related rows from the caller. #}
 {% macro none_hidden() -%}
-{% if index.links %} and not exists (select from {{ ix }}._related){% endif -%}
-{% for table in index.related_tables %} and (not row_security_active({{ table | literal }}::regclass) or sqlir.refuse_hidden_rows({{ index.name | literal }}, {{ table | literal }})){% endfor %}
+{% if index.links %} and ({% for table in index.related_tables %}not row_security_active({{ table | literal }}::regclass){{ " and " if not loop.last }}{% endfor %}
+
+  or sqlir.refuse_hidden_rows({{ index.name | literal }}, array[{{ index.related_tables | map("literal") | join(", ") }}]::regclass[]))
+{%- endif %}
 {%- endmacro %}

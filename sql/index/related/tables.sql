@@ -8,5 +8,8 @@ select sqlir.copy_column({{ link.join.source | literal }}, {{ column | literal }
 {% endfor %}
 create index on {{ store }}.marks (link) where link is not null;
 
+-- See sqlir.links_fingerprint.
+alter table {{ store }}.guard add link_triggers tid[];
+
 -- A row's old text cannot be read again when it is deleted, since related rows may have changed too.
 alter table {{ store }}.forward add words text collate "C";

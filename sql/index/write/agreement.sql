@@ -3,6 +3,8 @@
 {% set pinned = "set search_path = pg_catalog, pg_temp set jit = off set plan_cache_mode = force_generic_plan" %}
 {% set major_version = "current_setting('server_version_num')::int / 10000" %}
 {% set handler = (store ~ ".on_write") | literal ~ "::regproc" %}
+{% set link_handler = "to_regproc(" ~ (store ~ ".on_related_write") | literal ~ ")" %}
+{% set derivation = "sqlir.derivation(" ~ (store ~ ".source_versions") | literal ~ ")" %}
 {% set source = "(select t.source from " ~ store ~ ".source_table t)" %}
 {# Beyond its budget, a writer compares this much for each row that it has inserted into a relation. #}
 {% set budget_per_row = 2 ** 14 %}
@@ -54,7 +56,8 @@ begin
   for r in
     select coalesce(w.relation, i.partition) as relation, w.fingerprint, w.holds_rows, w.fault, w.relation is null as is_gone, i.partition is not null as is_indexed,
       w.fingerprint = k.fingerprint as is_known
-    from sqlir.watched_relations(source, {{ handler }}, sqlir.derivation({{ (store ~ ".source_versions") | literal }})) w
+    from sqlir.watched_relations(source, {{ handler }}, coalesce(sqlir.derivation_fingerprint({{ derivation }}), 0)
+      {%- if index.links %} # coalesce((select * from sqlir.links_fingerprint(sqlir.trigger_rows({{ link_handler }}), false)), 0){% endif %}) w
     left join unnest(known.relations, known.fingerprints) k (relation, fingerprint) on k.relation = w.relation
     full join (select p.partition from {{ store }}.indexed_partitions p where is_partitioned) i on i.partition = w.relation
     order by w.relation is distinct from source
@@ -73,7 +76,7 @@ begin
     fingerprint := r.fingerprint;
     fault := r.fault;
 {% if index.links %}
-    fault := coalesce(fault, sqlir.link_fault({{ store }}.linked_tables(), to_regproc({{ (store ~ ".on_related_write") | literal }})));
+    fault := coalesce(fault, sqlir.link_fault({{ store }}.linked_tables(), {{ link_handler }}));
 {% endif %}
     agrees := fault is null;
     bytes_read := 0;
@@ -157,28 +160,28 @@ begin
   lock table {{ store }}.guard in share update exclusive mode;
   stems_alike := is_current or not {{ store }}.stems_differently();
   -- One statement, so that all fingerprints are those of one snapshot.
-  insert into {{ store }}.guard (server_version, handler, storage_id, derivation, relations, fingerprints, catalog_fingerprint, is_sound)
-  select {{ major_version }}, k.handler, {{ g.storage_id("c") }}, k.derivation, r.relations, r.fingerprints,
+  insert into {{ store }}.guard (server_version, handler, storage_id, derivation, {{ "link_triggers, " if index.links }}relations, fingerprints, catalog_fingerprint, is_sound)
+  select {{ major_version }}, k.handler, {{ g.storage_id("c") }}, k.derivation, {{ "k.link_triggers, " if index.links }}r.relations, r.fingerprints,
     {{ g.table_fingerprint("c", "k") | indent(4) }} # r.of_partitions,
     -- Two things can happen later without changing the fingerprint: a table takes a name that the source or a related
-    -- table has given up, or the source gets a child while it is still marked as having had one.
+    -- table has given up, or one of them gets a child while it is still marked as having had one.
     r.all_agree and stems_alike and (c.relkind = 'p' or not c.relhassubclass)
       and c.relname = {{ index.table | literal }}{% if index.schema %} and c.relnamespace = to_regnamespace({{ index.schema | ident | literal }}){% endif +%}
 {% for link in index.links %}
       and exists (
         select from pg_class l
-        where l.oid = ({{ store }}.linked_tables())[{{ loop.index + 1 }}] and l.relname = {{ link.join.table | literal }}{% if link.join.schema %} and l.relnamespace = to_regnamespace({{ link.join.schema | ident | literal }}){% endif %})
+        where l.oid = ({{ store }}.linked_tables())[{{ loop.index + 1 }}] and not l.relhassubclass and l.relname = {{ link.join.table | literal }}{% if link.join.schema %} and l.relnamespace = to_regnamespace({{ link.join.schema | ident | literal }}){% endif %})
 {% endfor %}
   from pg_class c,
-    (select {{ handler }}::oid as handler, sqlir.derivation({{ (store ~ ".source_versions") | literal }}) as derivation offset 0) k,
+    (select {{ handler }}::oid as handler, {{ derivation }} as derivation{% if index.links %}, sqlir.trigger_rows({{ link_handler }}) as link_triggers{% endif %} offset 0) k,
     (select array_agg(r.relation::oid) as relations, array_agg(case when r.agrees then r.fingerprint end) as fingerprints,
        coalesce(bit_xor(r.fingerprint) filter (where r.relation <> source), 0) as of_partitions, bool_and(r.agrees is true) as all_agree
      from {{ store }}.compare_relations(budget, is_current) r) r
   where c.oid = source
   on conflict (id) do update
   set server_version = excluded.server_version, handler = excluded.handler, storage_id = excluded.storage_id,
-    derivation = excluded.derivation, relations = excluded.relations, fingerprints = excluded.fingerprints, catalog_fingerprint = excluded.catalog_fingerprint,
-    is_sound = excluded.is_sound;
+    derivation = excluded.derivation, {{ "link_triggers = excluded.link_triggers, " if index.links }}relations = excluded.relations, fingerprints = excluded.fingerprints,
+    catalog_fingerprint = excluded.catalog_fingerprint, is_sound = excluded.is_sound;
   update {{ store }}.guard set written_by = xmin where id;
   -- A dump of the schema alone has neither of these rows, and its index is filled by this server.
   insert into {{ store }}.access_token select where not exists (select from {{ store }}.access_token) on conflict do nothing;

@@ -4,8 +4,7 @@
    transaction only the ctid tells those apart. #}
 {% set trigger_version = "t.oid, t.xmin, t.ctid" %}
 
--- The user's functions and generated columns that decide what the view `reader` gives, and the triggers on the related
--- tables that it reads. Null if there are none.
+-- The user's functions and generated columns that decide what the view `reader` gives. Null if there are none.
 create or replace function sqlir.derivation(reader regclass) returns oid[]
 language plpgsql stable set search_path = pg_catalog, pg_temp set plan_cache_mode = force_generic_plan as $$
 begin
@@ -33,20 +32,11 @@ begin
           where caller.tableoid = u.catalog and caller.oid = u.id and called.proname in (word[1]::name, lower(word[1])::name)))
       ) next
     )
-    select array_agg(part.id)
-    from (
-      select u.id from used u where u.catalog <> 'pg_rewrite'::regclass
-      union all
-      select t.oid
-      from pg_depend d join pg_trigger t on t.oid = d.objid join pg_proc f on f.oid = t.tgfoid
-      where d.refclassid = 'pg_class'::regclass and d.refobjid = reader and d.classid = 'pg_trigger'::regclass
-        and f.proname = 'on_related_write'
-    ) part);
+    select array_agg(u.id) from used u where u.catalog <> 'pg_rewrite'::regclass);
 end
 $$;
 
--- `with_names` adds those of the related tables. A new name changes no row, but another table may take the old one.
-create or replace function sqlir.derivation_fingerprint(derivation oid[], with_names boolean default false) returns bigint
+create or replace function sqlir.derivation_fingerprint(derivation oid[]) returns bigint
 language plpgsql stable strict set search_path = pg_catalog, pg_temp set plan_cache_mode = force_generic_plan as $$
 begin
   return (
@@ -55,22 +45,39 @@ begin
       select f.oid, concat(f.prosrc, f.prosqlbody) from pg_proc f where f.oid = any (derivation)
       union all
       select e.oid, e.adbin::text from pg_attrdef e where e.oid = any (derivation)
-      union all
-      -- With all that unfit_to_link reads of its table.
-      select t.oid, concat(t.xmin, t.ctid, c.relowner, c.relpersistence, c.relrowsecurity, c.relforcerowsecurity,
-        case when with_names then concat(c.relnamespace::regnamespace, '.', c.relname) end,
-        coalesce(nullif(c.reltoastrelid, 0), c.relfilenode), case when c.relhassubclass then exists (select from pg_inherits i where i.inhparent = c.oid) end)
-      from pg_trigger t join pg_class c on c.oid = t.tgrelid
-      where t.oid = any (derivation)
     ) part (id, definition));
 end
+$$;
+
+-- Where the catalog has the triggers that call `handler`. A changed one is no longer there.
+create or replace function sqlir.trigger_rows(handler oid) returns tid[]
+language sql stable strict set search_path = pg_catalog, pg_temp set enable_seqscan = on as $$
+  select array_agg(t.ctid) from pg_trigger t where t.tgfoid = handler
+$$;
+
+-- That of the triggers on related tables, and of what unfit_to_link reads of those tables. Each search pays for it, so
+-- it is inlined and finds the triggers without an index. `in_full` adds what changes no row by itself, such as a name.
+create or replace function sqlir.links_fingerprint(triggers tid[], in_full boolean) returns table (fingerprint bigint)
+language sql stable as $$
+  select bit_xor(hash_record_extended(row({{ trigger_version }}),
+    -- Once for each table is enough, so with its trigger on TRUNCATE.
+    case when t.tgtype = 32 then (
+      select hash_record_extended(row(
+        c.relowner, c.relpersistence, c.relrowsecurity, c.relforcerowsecurity, coalesce(nullif(c.reltoastrelid, 0), c.relfilenode),
+        case when in_full then c.relname end, case when in_full then c.relnamespace::regnamespace::name end, in_full and c.relhassubclass), 0)
+      from pg_catalog.pg_class c
+      where c.oid = t.tgrelid) else 0 end))
+  from pg_catalog.pg_trigger t
+  where t.ctid = any (triggers)
 $$;
 
 -- The source and its partitions. A fault is a reason why writes to one would not reach the index, or not last.
 --
 -- TRUNCATE of the source fires a trigger, but that of a partition does not. So a partition's fingerprint also covers
 -- its file, although VACUUM FULL changes that too.
-create or replace function sqlir.watched_relations(source regclass, handler oid, derivation oid[])
+--
+-- `others` is the fingerprint of whatever else the source's text comes from.
+create or replace function sqlir.watched_relations(source regclass, handler oid, others bigint)
 returns table (relation regclass, fingerprint bigint, holds_rows boolean, fault text)
 language plpgsql stable
 set search_path = pg_catalog, pg_temp set plan_cache_mode = force_generic_plan set enable_seqscan = on as $$
@@ -78,7 +85,7 @@ begin
   return query
   select source,
     (select bit_xor(hash_record_extended(row({{ trigger_version }}), 0)) from pg_trigger t where t.tgrelid = source and t.tgfoid = handler)
-      # coalesce(sqlir.derivation_fingerprint(derivation), 0),
+      # others,
     c.relkind = 'r',
     case
       when not sqlir.has_triggers(source, handler) then 'its triggers were disabled or dropped, and it may have missed writes'

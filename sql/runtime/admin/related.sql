@@ -60,9 +60,11 @@ begin
 end
 $$;
 
-create or replace function sqlir.refuse_hidden_rows(name text, relation regclass) returns boolean
+-- Row-level security applies to the caller on one of these tables.
+create or replace function sqlir.refuse_hidden_rows(name text, tables regclass[]) returns boolean
 language plpgsql stable parallel safe as $$
 declare
+  relation constant regclass := (select t from unnest(tables) t where row_security_active(t) limit 1);
   cause constant text := sqlir.unfit_to_link(relation, relation);
 begin
   if cause is not null then
