@@ -1,7 +1,7 @@
 -- Putting synonyms among a query's tokens, before the grammar reads them.
 --
 -- `synonyms` maps the terms of some words, joined by spaces, to a list of their alternatives as written. Two more kinds
--- of token come of it: `plain` is one word that no operator takes, and `pool` has terms that count as one.
+-- of token come of it: `plain` is one word that no operator takes, and `multi_term` has terms that count as one.
 
 create or replace function sqlir.token(kind text, terms text[], field int default 0, boost float8 default 1)
 returns sqlir.clause
@@ -61,7 +61,7 @@ begin
 end
 $$;
 
--- The tokens of (typed OR alternative OR ...). Alternatives of one term pool with each other and with a typed one.
+-- The tokens of (typed OR alternative OR ...). Alternatives of one term make a multi-term clause, with a typed one.
 -- Longer ones are phrases, which weigh no more than what was typed.
 create or replace function sqlir.with_alternatives(
   typed sqlir.clause[], key text, alternatives jsonb, analyzer text, stop_words text[]
@@ -73,7 +73,7 @@ declare
   token sqlir.clause;
   known text[] := array[key];
   terms text[];
-  pool text[];
+  single_terms text[];
   phrases sqlir.clause[];
 begin
   for i in 0..jsonb_array_length(alternatives) - 1 loop
@@ -81,18 +81,18 @@ begin
     continue when terms = '{}' or array_to_string(terms, ' ') = any (known);
     known := known || array_to_string(terms, ' ');
     if cardinality(terms) = 1 and not sqlir.is_lone_character(terms[1]) then
-      pool := pool || terms;
+      single_terms := single_terms || terms;
     else
       phrases := phrases || sqlir.token('OR', null);
       phrases := phrases || sqlir.token('phrase', array[alternatives ->> i], 0, least(size::float8 / cardinality(terms), 1));
     end if;
   end loop;
-  if pool is null and phrases is null then
+  if single_terms is null and phrases is null then
     return typed;
   end if;
 
   if size = 1 and not sqlir.is_lone_character(key) then
-    tokens := tokens || sqlir.token('pool', key || pool);
+    tokens := tokens || sqlir.token('multi_term', key || single_terms);
   else
     -- A single word needs no group, and next to OR it stays the phrase of its parts.
     tokens := tokens || case when cardinality(typed) > 1 then array[sqlir.token('(', null)] end;
@@ -100,7 +100,7 @@ begin
       tokens := tokens || sqlir.token(token.kind, token.terms);
     end loop;
     tokens := tokens || case when cardinality(typed) > 1 then array[sqlir.token(')', null)] end
-      || case when pool is not null then array[sqlir.token('OR', null), sqlir.token('pool', pool)] end;
+      || case when single_terms is not null then array[sqlir.token('OR', null), sqlir.token('multi_term', single_terms)] end;
   end if;
   return tokens || phrases || sqlir.token(')', null);
 end

@@ -295,7 +295,7 @@ begin
     token := sqlir.question('held', array[joined_term]);
     joined[i - 1] := case
       when not expansions ? sqlir.pattern_key(token) then token
-      when sqlir.answer(token, expansions) is not null then sqlir.token('pool', array[joined_term])
+      when sqlir.answer(token, expansions) is not null then sqlir.token('multi_term', array[joined_term])
     end;
   end loop;
 

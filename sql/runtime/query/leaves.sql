@@ -190,7 +190,7 @@ declare
   program sqlir.clause[];
   operands int := 0;
 begin
-  if token.kind = 'pool' then
+  if token.kind = 'multi_term' then
     return array[sqlir.leaf(token, 'term', token.terms, 0)];
   end if;
   compounds := btrim(sqlir.split_compounds(token.terms[1], analyzer));

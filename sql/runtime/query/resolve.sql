@@ -2,7 +2,7 @@
 {# In a program of no more steps, without wildcards, finding repeats would cost more than running them. #}
 {% set short_program = 64 %}
 
-create or replace function sqlir.pool_label(terms text[]) returns text
+create or replace function sqlir.multi_term_label(terms text[]) returns text
 language plpgsql immutable parallel safe as $$
 begin
   return (select string_agg(sqlir.shown(t.term), '|') from unnest(terms) t (term));
@@ -23,7 +23,7 @@ begin
   step.matches := true;
   if step.kind = 'term' then
     clauses := array[sqlir.leaf(
-      step, case cardinality(step.terms) when 1 then sqlir.shown(step.terms[1]) else sqlir.pool_label(step.terms) end, step.terms, 0)];
+      step, case cardinality(step.terms) when 1 then sqlir.shown(step.terms[1]) else sqlir.multi_term_label(step.terms) end, step.terms, 0)];
   elsif step.kind = 'unfinished' then
     return sqlir.unfinished_clauses(step, expansions);
   elsif step.kind not in ('phrase', 'phrase_prefix') then
