@@ -90,8 +90,6 @@ def stored_definition(connection: AnyConnection, name: str) -> Definition:
 
 def _source_in_catalog(name: str) -> str:
     """A subquery that runs no view of the index's owner, for commands that an administrator gives."""
-    view = literal(f"{ident(name)}._source_table")
-    return f"""(
-        select d.refobjid as source from pg_catalog.pg_rewrite r
-        join pg_catalog.pg_depend d on d.classid = r.tableoid and d.objid = r.oid and d.refobjid <> r.ev_class
-        where r.ev_class = to_regclass({view}) and d.refclassid = 'pg_class'::regclass)"""
+    from sqlir.compiler.templates import render  # Slow to import, and only an index over shards needs it.
+
+    return render("client/catalog/sharded_source.sql", name=name)

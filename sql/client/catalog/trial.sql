@@ -1,4 +1,6 @@
--- Runs a script with the rights of a table's owner only, as runtime/lifecycle/owners.sql does, but needs no runtime.
+{% import "runtime/lifecycle/macros.sql" as catalog %}
+{% set runner %}{{ schema }}.sqlir_runner{% endset %}
+-- Runs a script with the rights of a table's owner only. There may be no index and no runtime yet.
 create function {{ schema }}.run() returns boolean
 language plpgsql set search_path from current as {% filter body %}
 begin
@@ -6,8 +8,7 @@ begin
   return true;
 end
 {% endfilter %};
-create materialized view {{ schema }}.sqlir_runner as select {{ schema }}.run() with no data;
+create materialized view {{ runner }} as select {{ schema }}.run() with no data;
 grant all on schema {{ schema }} to {{ owner | ident }};
 grant execute on function {{ schema }}.run to {{ owner | ident }};
-alter materialized view {{ schema }}.sqlir_runner owner to {{ owner | ident }};
-refresh materialized view {{ schema }}.sqlir_runner;
+{{ catalog.refresh_as(runner, owner | ident) }};

@@ -1,5 +1,5 @@
-{# Readers of the catalog that clients need too, in a database that does not have this runtime yet.
-   None runs anything that an index's owner wrote, so a superuser may use them. `schema` is the oid of an index's. #}
+{# What clients need too, in a database that does not have this runtime yet. The readers of the catalog run nothing
+   that an index's owner wrote, so a superuser may use them. `schema` is the oid of an index's. #}
 
 {# The relation that the view `view` names. #}
 {% macro named_by(view) -%}
@@ -52,4 +52,10 @@ array(
 {# The name of a schema that an index has only while it is being replaced. #}
 {% macro derived_name(prefix, name) -%}
 '{{ prefix }}' || left(encode(sha256(convert_to({{ name }}, 'UTF8')), 'hex'), 16)
+{%- endmacro %}
+
+{# Runs the query of an empty materialized view with the rights of `role`. SET ROLE would not do, since the query could
+   reset it. During a refresh it can neither change roles nor leave anything behind that the session would run later. #}
+{% macro refresh_as(view, role) -%}
+alter materialized view {{ view }} owner to {{ role }}; refresh materialized view {{ view }}
 {%- endmacro %}

@@ -1,3 +1,4 @@
+{% import "runtime/lifecycle/macros.sql" as catalog %}
 -- An index's owner can put any code into it. When another role maintains the index, such as a superuser, that code must
 -- run with the owner's rights only, as it does under REINDEX.
 
@@ -34,9 +35,6 @@ end
 $$;
 
 -- `run_script`, with the rights of the index's owner.
---
--- SET ROLE would not do, since the script could reset it. REFRESH MATERIALIZED VIEW runs a query as the view's owner,
--- in a mode in which it can neither change roles nor leave anything behind that the session would run later.
 create or replace function sqlir.run_as_owner(name text, script text, path text default 'pg_catalog, pg_temp', source regclass default null)
 returns text
 language plpgsql set search_path = pg_catalog, pg_temp as $$
@@ -64,7 +62,7 @@ begin
 
   execute format('create materialized view %I.%I as select sqlir.run_script(%L, %L) as answer with no data', name, scratch, script, path);
   holder := format('%I.%I', name, scratch);
-  execute format('alter materialized view %1$s owner to %2$s; refresh materialized view %1$s', holder, runner);
+  execute format('{{ catalog.refresh_as("%1$s", "%2$s") }}', holder, runner);
   -- Planning the next query would evaluate the expressions of statistics or indexes, with the caller's rights.
   if exists (select from pg_depend d where d.refclassid = 'pg_class'::regclass and d.refobjid = holder and d.deptype = 'a') then
     raise exception 'the code of the index "%" added something to %, which role "%" would have to run', name, holder, current_user
