@@ -39,8 +39,8 @@ RUNTIME = "sqlir_" + hashlib.sha256(f"{VERSION}{FORMAT}{CONSTANTS}{_FORMULAS}{_S
 # What only the schema `sqlir` has.
 PUBLIC_ONLY = _defined_names(_sources("public")) - _defined_names(_SOURCE)
 # Settings look like objects of the schema, but keep their names from one release to the next.
-_SETTINGS = set(re.findall(r"current_setting\('sqlir\.(\w+)'", _sources("")))
-_UNBOUND = rf"(?:{'|'.join(PUBLIC_ONLY)})\b|(?:{'|'.join(_SETTINGS)})\b(?!\()"
+SETTINGS = {"call", "publish_new_tables", "reading_shards", "shard_timeout", "visible"}
+_UNBOUND = rf"(?:{'|'.join(PUBLIC_ONLY)})\b|(?:{'|'.join(SETTINGS)})\b(?!\()"
 _REFERENCE = re.compile(rf"""(?<![\w`])sqlir(?=\.(?!{_UNBOUND})[a-z{{"'@%])|(?<=')sqlir(?='::regnamespace)""")
 
 

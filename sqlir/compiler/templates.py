@@ -12,13 +12,16 @@ from sqlir.models import Search
 from sqlir.quoting import dollar_quoted, ident, literal
 from sqlir.version import FORMAT
 
+# These blocks write SQL where they stand, so unlike `if` and `for` they keep their line's indentation.
+_WRITING_BLOCK = re.compile(r"^( +)\{% (?=call|filter)", re.MULTILINE)
+
 
 class _Loader(jinja2.FileSystemLoader):
     """Binds templates before they hold any text of a user's, which must stay as it is."""
 
     def get_source(self, environment: jinja2.Environment, template: str) -> tuple[str, str, Callable[[], bool]]:
         source, path, is_current = super().get_source(environment, template)
-        return bind(template, source), path, is_current
+        return _WRITING_BLOCK.sub(r"\1{%+ ", bind(template, source)), path, is_current
 
 
 _environment = jinja2.Environment(
@@ -30,7 +33,7 @@ _environment = jinja2.Environment(
 )
 
 # A comment, a quoted name, or a string of any kind.
-_QUOTED = r"""--[^\n]*|"[^"]*"|\b[eE]'(?:[^'\\]|\\.|'')*'|'[^']*'|(\$\w*\$).*?\1"""
+_QUOTED = r"""--[^\n]*|/\*.*?\*/|"[^"]*"|\b[eE]'(?:[^'\\]|\\.|'')*'|'[^']*'|(\$\w*\$).*?\1"""
 _QUOTED_OR_BREAK = re.compile(rf"{_QUOTED}|\n(?=[^\n])", re.DOTALL)
 
 # No schema can have a type of its own that one of these names.

@@ -5,6 +5,8 @@ import re
 import pytest
 from checkout import ROOT
 
+from sqlir.compiler.runtime import SETTINGS
+
 SQL = ROOT / "sql"
 
 # A line may use itself and the lines above it.
@@ -68,3 +70,8 @@ def test_templates_use_only_earlier_layers(templates):
     }
     backwards = {(name, used.rpartition("/")[0]) for name, used in uses if layer_of(used) > layer_of(name)}
     assert backwards == EXCEPTIONS
+
+
+def test_the_compiler_knows_every_setting(templates):
+    """It would take any other for a function, and give it the runtime's name."""
+    assert set(re.findall(r"(?:current_setting|set_config)\('sqlir\.(\w+)", "".join(templates.values()))) == SETTINGS

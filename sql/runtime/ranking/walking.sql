@@ -4,8 +4,8 @@
 {# So many units for each probe still add up to an int. #}
 {% set highest_goal = 2 ** 30 // max_probes %}
 {# The caller's statement for each value that `count` can have. #}
-{% macro branches(count) %}
-    case {{ count }}
+{% macro branches(count) -%}
+case {{ count }}
 {% for last in range(1, max_probes + 1) %}
     when {{ last }} then
       {{ caller(range(1, last + 1) | map("string") | list) | trim | indent(6) }}
