@@ -195,8 +195,9 @@ def test_the_quick_way_finds_what_the_general_one_does(notes, analyzer):
         "cafe",
         "café",
         "ｆox",
+        *["wifi", "Wi-Fi", "fox's", "getFox", "1,500", "1500", "the", "(fox)", "x" * 120],
     ]
-    for _ in range(150):
+    for _ in range(300):
         text = "".join(rng.choices(words + rng.sample(PIECES, 4) + [" ", " ", " ", ", ", "_"], k=rng.randint(1, 14)))
         quick, general = db.execute(
             f"select {RUNTIME}.find_terms(%(t)s, q, %(a)s, null, true),"
@@ -205,6 +206,33 @@ def test_the_quick_way_finds_what_the_general_one_does(notes, analyzer):
             {"t": text, "a": analyzer, "q": " ".join(rng.sample(words, 3))},
         ).fetchone()
         assert quick == general, ascii(text)
+
+
+def test_a_word_begins_as_its_term_says(notes):
+    roots = [
+        "d",
+        "t",
+        "sk",
+        "hop",
+        "sens",
+        "poss",
+        "radi",
+        "geol",
+        "gener",
+        "cond",
+        "agre",
+        "happ",
+        "ug",
+        "ear",
+        "sing",
+    ]
+    endings = "e y ie ies ied ying ing ed eed ly ily edly ibility ably ibly ability ational izer ivity ency ogist iness"
+    strays = notes(None).execute(
+        f"select w from unnest(%s::text[]) w, {RUNTIME}.query_terms(w, 'english') q"
+        f" where not starts_with(w, {RUNTIME}.term_beginning(q[1]))",
+        [[root + first + last for root in roots for first in ["", *endings.split()] for last in endings.split()]],
+    )
+    assert strays.fetchall() == []
 
 
 def test_a_chunk_without_words_holds_no_place(notes):

@@ -79,26 +79,20 @@ declare
   done int := start;
   low int;
   high int;
-  piece text;
 begin
-{% macro write(until) -%}
-piece := substr(excerpt, done - start + 1, {{ until }} - done);
+{% macro piece(low, high) -%}
+case when escape then sqlir.escape_html(substr(excerpt, {{ low }} - start + 1, {{ high }} - {{ low }})) else substr(excerpt, {{ low }} - start + 1, {{ high }} - {{ low }}) end
 {%- endmacro %}
-{% set escaped = "case when escape then sqlir.escape_html(piece) else piece end" %}
   for i in 1..coalesce(cardinality(starts), 0) loop
-    continue when ends[i] <= start;
-    exit when starts[i] >= stop;
+    continue when ends[i] <= start or starts[i] >= stop;
     low := coalesce(low, greatest(starts[i], start));
     high := greatest(high, least(ends[i], stop));
     continue when starts[i + 1] <= high and starts[i + 1] < stop;
-    {{ write("low") }}
-    written := written || {{ escaped }};
-    piece := substr(excerpt, low - start + 1, high - low);
-    written := written || start_mark || {{ escaped }} || end_mark;
+    written := written || {{ piece("done", "low") }} || start_mark
+      || {{ piece("low", "high") }} || end_mark;
     done := high;
     low := null;
   end loop;
-  {{ write("stop") }}
-  return written || {{ escaped }};
+  return written || {{ piece("done", "stop") }};
 end
 $$;

@@ -1,5 +1,9 @@
 -- Finding terms in a text, with their offsets.
+{% from "runtime/analysis/words.sql" import seam, punctuation as joiners %}
+{# Beyond these, analysing each distinct chunk once is quicker than looking for likely ones. #}
 {% set max_sought = 40 %}
+{% set max_likely = 300 %}
+{% set flag = "E'\\x01'" %}
 
 -- The tokens of each piece, with spaces between them.
 create or replace function sqlir.tokens_of_each(pieces text[], analyzer text, stemmer regdictionary, stop_list text[])
@@ -102,75 +106,144 @@ begin
 end
 $$;
 
--- How every ASCII word with this term begins. The English stemmer cuts endings off, and adds only these letters.
+-- How every ASCII word with this term begins. The English stemmer cuts endings off, and adds only the last letters of
+-- hope, happi, sky, sensibl and die.
 create or replace function sqlir.term_beginning(term text) returns text
 language sql immutable parallel safe as $$
-  select left(term, 1) || rtrim(substr(term, 2), 'eily')
+  select left(term, greatest(1, length(term) - case
+    when term like '%ble' or term like '_ie' then 2 when term like '%bl' or right(term, 1) in ('e', 'i', 'y') then 1 else 0 end))
 $$;
 
--- The same, but quick for a few terms in plain letters and digits: one regular expression finds the only words that
--- are worth stemming. That will not do where a term may stand in a compound or among other characters.
+-- A text without all that can stand inside a joined form. translate() would take six times as long.
+create or replace function sqlir.squeezed(content text) returns text
+language sql immutable parallel safe as $$
+{% set marks = [seam, ","] + joiners.replace("''", "'") | list %}
+  select {{ "replace(" * marks | length }}content{% for mark in marks %}, E'{{ mark.replace("'", "''") }}', ''){% endfor %}
+
+$$;
+
+-- sqlir.find_any_terms for one chunk. Mostly that has no match, or only words that stand in it as they were written.
+create or replace function sqlir.find_in_chunk(chunk text, sought text[], analyzer text, stop_words text[], stemmer regdictionary, stop_list text[])
+returns sqlir.found_terms
+language plpgsql stable parallel safe as $$
+declare
+  compound text;
+  encoded sqlir.encoded;
+  token text collate "C";
+  words text[];
+  n int;
+  start int;
+  stop int := 1;
+  place bigint := 0;
+  hits sqlir.found_terms;
+begin
+  if sqlir.is_overlong(chunk) then
+    return sqlir.find_any_terms(chunk, sought, analyzer, stop_words, true);
+  end if;
+  foreach compound in array sqlir.unspaced(sqlir.split_compounds(chunk, analyzer)) loop
+    encoded := sqlir.encode_compound(compound, analyzer, stemmer, stop_list);
+    words := string_to_array(encoded.words, ' ');
+    n := 0;
+    foreach token in array string_to_array(encoded.terms, ' ') loop
+      n := n + 1;
+      if sqlir.is_ascii(chunk) and not sqlir.is_joined(token) then
+        start := stop + strpos(lower(substr(chunk, stop)), words[n]) - 1;
+        stop := start + length(words[n]);
+        place := place + 1;
+        continue when token <> all (sought);
+        hits := (hits.starts || start, hits.ends || stop, hits.terms || token, hits.firsts || place, hits.lasts || place)::sqlir.found_terms;
+      elsif sqlir.as_indexed(token) = any (sought) then
+        return sqlir.find_any_terms(chunk, sought, analyzer, stop_words, true);
+      end if;
+    end loop;
+  end loop;
+  return hits;
+end
+$$;
+
+-- What sqlir.find_any_terms gives, but quick for a few terms in plain letters and digits. Only the chunks between spaces
+-- that hold a term's beginning are analysed.
 create or replace function sqlir.find_terms(content text, sought text[], analyzer text, stop_words text[], with_places boolean)
 returns sqlir.found_terms
 language plpgsql stable parallel safe as $$
 declare
   stemmer constant regdictionary := sqlir.stemmer(analyzer);
   stop_list constant text[] := sqlir.stop_list(stop_words, analyzer);
-  is_plain boolean := analyzer in ('english', 'simple') and cardinality(sought) <= {{ max_sought }};
-  blanked text collate "C";
-  beginnings text collate "C";
-  unusual text collate "C";
-  piece text collate "C";
-  is_word boolean := false;
+  chunks text[] collate "C";
+  flagged text collate "C";  -- has as many spaces as the text, and a flag in each likely chunk
+  folded text collate "C";  -- the chunks that are not ASCII, as the analyzer spells them
+  gaps text[];  -- what stands between the flags
+  gap text collate "C";
   term text collate "C";
+  word text collate "C";
+  n int := 0;  -- the chunk at hand
+  passed int := 1;  -- the first chunk that `start` and `place` do not count
   start int := 1;
   place bigint := 0;
+  within sqlir.found_terms;
   starts int[];
   ends int[];
   terms text[];
-  places bigint[];
+  firsts bigint[];
+  lasts bigint[];
 begin
-  if sought = '{}' then
-    return null;
-  elsif is_plain then
-    foreach term in array sought loop
-      term := sqlir.shown(term);
-      beginnings := concat_ws('|', beginnings, sqlir.term_beginning(term));
-      -- A lone letter could be the C of C++.
-      is_plain := is_plain and ltrim(term, 'abcdefghijklmnopqrstuvwxyz0123456789') = ''
-        and (length(term) > 1 or strpos(lower(content collate "C"), term || '+') + strpos(lower(content collate "C"), term || '#') = 0);
-    end loop;
+  if (analyzer in ('english', 'simple') and cardinality(sought) <= {{ max_sought }} and array_to_string(sought, '') collate "C" ~ '^[[:alnum:]]*$') is not true then
+    return sqlir.find_any_terms(content, sought, analyzer, stop_words, with_places);
   end if;
-{% set is_unusual = "[^\\\\s -~]|[a-z][A-Z]|[A-Z]{2}[a-z]{2}|[a-zA-Z][0-9]|[0-9][a-zA-Z]|[a-zA-Z0-9][[:punct:]]+[a-zA-Z0-9]" %}
-  if is_plain and content collate "C" ~ E'{{ is_unusual }}' then
-    select string_agg(c.chunk, ' ') into unusual
-    from (select unnest(string_to_array(content collate "C", ' ')) as chunk) c
-    where c.chunk ~ E'{{ is_unusual }}';
-    is_plain := regexp_replace(lower(unusual), '[^a-z0-9 ]+', '', 'g') !~ beginnings
-      and (sqlir.is_ascii(unusual) or sqlir.fold(unusual, analyzer) !~ beginnings);
+  flagged := replace(replace(coalesce(content, '') collate "C", E'\n', ' '), sqlir.value_separator(), ' ');
+  chunks := string_to_array(flagged, ' ');
+  flagged := sqlir.squeezed(lower(flagged));
+  if not sqlir.is_ascii(flagged) then
+    folded := array_to_string(array(select chunk from unnest(chunks) chunk where not sqlir.is_ascii(chunk)), ' ');
+    folded := sqlir.squeezed(sqlir.fold(folded, analyzer));
   end if;
-  if is_plain is not true then
+  foreach term in array sought loop
+    term := sqlir.shown(term);
+    term := sqlir.term_beginning(term);
+    flagged := replace(flagged, term, {{ flag }});
+    if strpos(folded, term) > 0 then
+      flagged := regexp_replace(flagged, E'[^\x01-\x7f]+', {{ flag }}, 'g');
+    end if;
+  end loop;
+  gaps := string_to_array(flagged, {{ flag }});
+  if cardinality(gaps) > {{ max_likely }} then
     return sqlir.find_any_terms(content, sought, analyzer, stop_words, with_places);
   end if;
 
-  -- With underscores blanked, as they are letters to \m and \w, one can set those words apart.
-  blanked := replace(coalesce(content, '') collate "C", '_', ' ');
-  foreach piece in array string_to_array(regexp_replace(blanked, E'\\m(?:' || beginnings || E')\\w*', E'_\\&_', 'gi'), '_') loop
+  foreach gap in array trim_array(gaps, least(cardinality(gaps), 1)) loop
+    continue when n > 0 and strpos(gap, ' ') = 0;
+    n := greatest(n, 1) + octet_length(gap) - octet_length(replace(gap, ' ', ''));
+    word := btrim(chunks[n], E'.,;:!?()[]{}"\\\r\t');
+    term := case when word ~ '^(?:[A-Z]?[a-z]+|[A-Z]+|[0-9]+)$' then sqlir.term(lower(word), analyzer, stemmer, stop_list) end;
+    if term is null then
+      within := sqlir.find_in_chunk(chunks[n], sought, analyzer, stop_words, stemmer, stop_list);
+      continue when within.terms is null;
+    elsif term <> all (sought) then
+      continue;
+    end if;
+
+    start := start + length(array_to_string(chunks[passed:n - 1], '')) + n - passed;
     if with_places then
-      place := place + case when is_word then 1 else cardinality(sqlir.word_array(piece, analyzer)) end;
+      place := place + cardinality(sqlir.word_array(array_to_string(chunks[passed:n - 1], ' '), analyzer));
     end if;
-    if is_word then
-      term := sqlir.term(lower(piece), analyzer, stemmer, stop_list);
-      if term = any (sought) then
-        starts := starts || start;
-        ends := ends || start + length(piece);
-        terms := terms || term;
-        places := places || place;
-      end if;
+    passed := n;
+    if term is null then
+      for i in 1..cardinality(within.terms) loop
+        starts := starts || start + within.starts[i] - 1;
+        ends := ends || start + within.ends[i] - 1;
+        firsts := firsts || place + within.firsts[i];
+        lasts := lasts || place + within.lasts[i];
+      end loop;
+      terms := terms || within.terms;
+    else
+      starts := starts || start + strpos(chunks[n], word) - 1;
+      ends := ends || starts[cardinality(starts)] + length(word);
+      terms := terms || term;
+      continue when not with_places;
+      firsts := firsts || place + 1;
+      lasts := lasts || place + 1;
     end if;
-    start := start + length(piece);
-    is_word := not is_word;
   end loop;
-  return (starts, ends, terms, places, places)::sqlir.found_terms;
+  return (starts, ends, terms, firsts, lasts)::sqlir.found_terms;
 end
 $$;
