@@ -93,7 +93,6 @@ _FUNCTIONS = [
     "features/similar",
     "features/fuse",
     "features/views",
-    "check/norms",
     "check/check",
     "lifecycle/commands",
     "lifecycle/maintenance",

@@ -33,6 +33,7 @@ _REVIEWED = {
     "build_replacement",
     "check_index",
     "close_group",
+    "compare_relations",
     "drop_former_signatures",
     "drop_index",
     "drop_private_parts",

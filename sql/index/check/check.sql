@@ -2,7 +2,8 @@
 {% import "index/format/key_macros.sql" as k with context %}
 {% import "index/format/postings.sql" as lists with context %}
 {% import "index/write/macros.sql" as w with context %}
-{% macro digest(value) %}hashtextextended({{ value }}, 0){% endmacro %}
+{% macro row_digest(row) %}hashtextextended(row({{ row }}.scope, {{ m.content(row) }})::text, 0){% endmacro %}
+{% set word_digest = "hashtextextended(w.word || ' ' || w.term, 0)" %}
 {% macro hit_hash(term, segment) -%}
 hashtextextended({{ term }}, hash_array_extended(array[{{ segment }}, h.doc, {{ m.each(fields, "h.tf_@, h.joined_@") }}], 0))
 {%- endmacro %}
@@ -36,8 +37,8 @@ begin
   open source no scroll for select * from {{ store }}.source_versions;
   {% filter indent(2) %}{% call w.each_batch("source") %}
 source_rows := source_rows + cardinality(batch);
-select source_sum + sum({{ digest("row(a.scope, " ~ m.content("a") ~ ")::text") }}),
-  word_sum + coalesce(sum((select sum({{ digest("w.word || ' ' || w.term") }}) from sqlir.written_words(a.words, a.terms) w
+select source_sum + sum({{ row_digest("a") }}),
+  word_sum + coalesce(sum((select sum({{ word_digest }}) from sqlir.written_words(a.words, a.terms) w
     where not sqlir.is_hashed(w.word))), 0)
 into source_sum, word_sum
 from {{ store }}.analyze(batch) a;
@@ -51,7 +52,7 @@ from {{ store }}.analyze(batch) a;
     end,
     nullif(abs(count(*) - source_rows), 0)
   from {{ ix }}._live_documents d
-  having coalesce(sum({{ digest("row(d.scope, " ~ m.content("d") ~ ")::text") }}), 0) <> source_sum;
+  having coalesce(sum({{ row_digest("d") }}), 0) <> source_sum;
 
   return query
   select 'the counts of written words are wrong', null::bigint
@@ -62,7 +63,7 @@ from {{ store }}.analyze(batch) a;
     select w.word, w.term, p.sign from {{ ix }}._pending p, sqlir.written_words(p.words, p.terms) w
   ) w
   where not sqlir.is_hashed(w.word)
-  having coalesce(sum({{ digest("w.word || ' ' || w.term") }}::numeric * w.count), 0) <> word_sum;
+  having coalesce(sum({{ word_digest }}::numeric * w.count), 0) <> word_sum;
   {% call report("segments have wrong lists for suggestions or typos") %}select {{ store }}.count_wrong_word_lists(){% endcall %};
 
   return query
@@ -166,7 +167,7 @@ from {{ store }}.analyze(batch) a;
       is distinct from {{ store }}.summarize(s, p.once, p.repeated, {{ m.each(fields, "p.tf_@") }})
   having count(*) > 0;
 
-  {% call report("rows have a wrong bound on their norm") %}select {{ store }}.count_wrong_norm_bounds(){% endcall %};
+  {% call report("rows have a wrong bound on their norm") %}select sqlir.count_wrong_norm_bounds({{ store | literal }}){% endcall %};
 
 {% if filters %}
   {% call report("filter columns disagree with the documents") -%}

@@ -3,7 +3,7 @@
 to_jsonb(row({{ key_columns(row) }})::{{ ix }}.key)
 {%- endmacro %}
 {% macro key_columns(row) -%}
-{% for name in keys %}{{ row }}.{{ name }}{{ ", " if not loop.last }}{% endfor %}
+{{ m.each(keys, row ~ ".@") }}
 {%- endmacro %}
 {% set weighted_length = m.each(fields, "(r).weights[@] * d.length_@", " + ") %}
 {# The inverted lists `l` of the report's segments `s`: those of `terms`, or all. #}
@@ -12,8 +12,6 @@ unnest((r).segments, (r).shifts) n (id, shift),
 lateral (select n.*, s.main_field from {{ ix }}._segments s where s.id = n.id offset 0) s,
 {% if terms %}
 (select unnest({{ terms }}) as term) w,
-{% endif %}
-{% if terms %}
 lateral (select w.term, l.* from {{ ix }}._postings_of(s.id, w.term) l) l
 {%- else %}
 lateral (select * from {{ ix }}._lists_of(s.id) l where not sqlir.is_hidden(l.term) offset 0) l

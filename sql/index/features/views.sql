@@ -3,7 +3,7 @@
 {% macro scope_column(row, beside_keys=false) -%}
 {% if index.scope and not (beside_keys and scope.name in index.keys | map(attribute="name")) %}{{ row }}.scope as {{ scope_name }}, {% endif %}
 {%- endmacro %}
-{% set verified = "(select " ~ ix ~ "._verify()) is not null" %}
+{% set verified %}(select {{ ix }}._verify()) is not null{% endset %}
 -- The index as plain relations.
 
 create or replace view {{ ix }}.documents as

@@ -1,10 +1,10 @@
--- What is known to agree with the index: see write/agreement.sql. At most one row.
+-- What is known to agree with the index: see runtime/admin/agreement.sql. At most one row.
 create table {{ store }}.guard (
   id boolean primary key default true,
   written_by xid,  -- the row's own xmin, unless the row was copied by a restore
   server_version int not null,  -- the major version
   handler oid not null,  -- the trigger function
-  storage_id oid not null,  -- see write/guard_macros.sql
+  storage_id oid not null,  -- see sqlir.storage_id
   derivation oid[],  -- see sqlir.derivation
   relations oid[] not null,  -- the source and its partitions
   fingerprints bigint[] not null,  -- for each, the one under which it agrees with the index; null if none is known

@@ -1,4 +1,5 @@
 {% import "index/macros.sql" as m with context %}
+{% import "index/format/word_macros.sql" as v with context %}
 {% set columns = "term text, field text, qtf float8, tf float8, df bigint, length float8, share float8" %}
 -- Why a row scored as it did. The row is scored as the one buffered document of a search, and then clause by clause.
 
@@ -29,7 +30,7 @@ begin
     scale := coalesce(({{ ix }}._cosines(q, scorer, scored, null)).scores[1] / nullif(scored.products[1], 0), 0);
   end if;
   return query
-  select asked.labels[s.clause], (array[{{ index.fields | map(attribute="name") | map("literal") | join(", ") }}])[asked.fields[s.clause]],
+  select asked.labels[s.clause], ({{ v.field_names() }})[asked.fields[s.clause]],
     asked.qtf[s.clause] * asked.boosts[s.clause], s.tf, (ranking.stats).df[s.clause]::bigint, hits.lengths[1], s.share * scale
   from sqlir.shares(scorer, hits, cardinality(asked.qtf)) s
   where s.tf > 0 or not sqlir.is_value_clause(asked, s.clause);
@@ -59,7 +60,7 @@ language sql stable as {% filter body %}
   from {{ ix }}._explain(
     key, query, model,
     sqlir.merge_parameters(parameters, jsonb_build_object(
-      {% for name in built_in_parameters %}{{ name | literal }}, {{ name | ident }}{{ ", " if not loop.last else "" }}{% endfor %})),
+      {%+ for name in built_in_parameters %}{{ name | literal }}, {{ name | ident }}{{ ", " if not loop.last }}{% endfor %})),
     syntax, operator, {{ m.scope_argument() }}, {{ "sqlir.with_language(filter, language)" if index.language_column else "filter" }}, among, boost)
 {% endfilter %};
 {{ m.describe("function", "explain", "the share that each query term, boost and signal has in a row's score") }}

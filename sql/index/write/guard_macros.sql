@@ -1,6 +1,6 @@
-{# It changes when ALTER TABLE rewrites the table, as SET LOGGED does, but mostly not with VACUUM FULL or CLUSTER. #}
-{% macro storage_id(table) -%}
-coalesce(nullif({{ table }}.reltoastrelid, 0), {{ table }}.relfilenode)
+{# The source and its related tables, for functions of the runtime. Null without any. #}
+{% macro linked_tables() -%}
+{% if index.links %}{{ store }}.linked_tables(){% else %}null{% endif %}
 {%- endmacro %}
 
 {# Covers all that _fault() reads in the catalog, apart from partitions and other tables' names. A restore or a major
@@ -9,7 +9,7 @@ coalesce(nullif({{ table }}.reltoastrelid, 0), {{ table }}.relfilenode)
 {% macro table_fingerprint(table, guard) -%}
 hash_record_extended(row(
   {{ table }}.relname, {{ table }}.relnamespace::regnamespace::name, {{ table }}.relowner, {{ table }}.relpersistence, {{ table }}.relhassubclass,
-  {{ storage_id(table) }}, sqlir.derivation_fingerprint({{ guard }}.derivation),
+  sqlir.storage_id({{ table }}.reltoastrelid, {{ table }}.relfilenode), sqlir.derivation_fingerprint({{ guard }}.derivation),
 {% if index.links %}
   (select * from sqlir.links_fingerprint({{ guard }}.link_triggers, true)),
 {% endif %}

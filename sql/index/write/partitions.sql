@@ -1,6 +1,6 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/write/macros.sql" as w with context %}
--- A partition is stale if it is gone, or if its rows are not those that the index holds for it: see write/agreement.sql.
+-- A partition is stale if it is gone, or if its rows are not those that the index holds for it: see sqlir.compare_relations.
 -- Searches then skip its segments and entries, and read its rows, if it has any, from the source.
 
 create function {{ store }}.stale_partitions() returns regclass[]

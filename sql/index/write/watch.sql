@@ -1,24 +1,9 @@
--- Adds the triggers, or puts them back. If it changes any, writers wait until the transaction ends. With `is_current`
--- the caller vouches that the index agrees with its source.
+{% import "index/write/guard_macros.sql" as g with context %}
+-- Adds the triggers, or puts them back. With `is_current` the caller vouches that the index agrees with its source.
 create function {{ store }}.watch(is_current boolean default false) returns void
 language plpgsql set search_path = pg_catalog, pg_temp as {% filter body %}
-declare
-  source constant regclass := (select t.source from {{ store }}.source_table t);
 begin
-  perform sqlir.check_source(source, sqlir.key_columns({{ index.name | literal }}));
-  if not is_current then
-    perform sqlir.check_visible(source);
-  end if;
-  perform sqlir.set_triggers({{ index.name | literal }}, {{ trigger_prefix | literal }});
-{% if index.links %}
-  perform sqlir.set_link_triggers({{ store | literal }}, {{ trigger_prefix | literal }}, {{ store }}.linked_tables());
-{% endif %}
-  perform sqlir.shield_store({{ store | literal }});
-  if not exists (select from pg_class c where c.oid = to_regclass({{ (store ~ ".after_restore") | literal }}) and c.relispopulated) then
-    drop materialized view if exists {{ store }}.after_restore;
-    create materialized view {{ store }}.after_restore as select {{ store }}.settle_after_restore();
-  end if;
-  perform sqlir.conceal_store({{ store | literal }}, (select bool_or(c.relrowsecurity) from pg_class c where c.oid = {{ "any (" ~ store ~ ".linked_tables())" if index.links else "source" }}));
+  perform sqlir.watch({{ index.name | literal }}, {{ trigger_prefix | literal }}, {{ g.linked_tables() }}, is_current);
   if is_current then
     perform {{ store }}.settle_relations(0, true);
   end if;

@@ -1,5 +1,5 @@
 -- Fingerprints of the catalog. A relation's changes whenever its rows may have changed without reaching the index.
--- index/write/agreement.sql says what happens then.
+-- agreement.sql says what happens then.
 {# Each change to a trigger, such as switching it off or on, writes a new version of its row in the catalog. Within one
    transaction only the ctid tells those apart. #}
 {% set trigger_version = "t.oid, t.xmin, t.ctid" %}
@@ -63,7 +63,7 @@ language sql stable as $$
     -- Once for each table is enough, so with its trigger on TRUNCATE.
     case when t.tgtype = 32 then (
       select hash_record_extended(row(
-        c.relowner, c.relpersistence, c.relrowsecurity, c.relforcerowsecurity, coalesce(nullif(c.reltoastrelid, 0), c.relfilenode),
+        c.relowner, c.relpersistence, c.relrowsecurity, c.relforcerowsecurity, sqlir.storage_id(c.reltoastrelid, c.relfilenode),
         case when in_full then c.relname end, case when in_full then c.relnamespace::regnamespace::name end, in_full and c.relhassubclass), 0)
       from pg_catalog.pg_class c
       where c.oid = t.tgrelid) else 0 end))

@@ -2,7 +2,7 @@
 {% import "runtime/ranking/model_macros.sql" as models %}
 {% set tfidf = scorings.tfidf %}
 {% set probes = range(1, max_probes + 1) %}
-{# What each byte of a stored norm stands for: see index/write/norms.sql. #}
+{# What each byte of a stored norm stands for: see norms.sql. #}
 {% set levels %}'[0:{{ 255 + 2 * norm_levels }}]={0{% for level in range(1, 256 + 2 * norm_levels) %},{{ "%.12g" | format(2 ** (level / norm_levels - 2)) }}{% endfor %}}'{% endset %}
 -- Cosines. A row's norm moves with N and with the df of each of its terms, so it is computed for each search, at a
 -- cost. Rankings therefore go by upper bounds first: the exact dot product over a stored lower bound of the norm.
