@@ -88,8 +88,11 @@ def test_every_function_passes_plpgsql_check():
         create_index(url)
         create_index(url, "odd", "T's", ["title:2", "tags", "data"], filters=["year", "tags"], scope="tenant")
         index_posts(url, ["notes=notes.body"], "d", ["body"], "linked")
-        schemas = "sqlir", RUNTIME, "ix", "odd", "linked"
+        indexes = "ix", "odd", "linked"
+        schemas = "sqlir", RUNTIME, *indexes, *(f"sqlir_store_{name}" for name in indexes)
         findings = [row for schema in schemas for row in db.execute(_FINDINGS, [schema])]
+    # The checker counts a VARIADIC array as one argument.
+    findings = [f for f in findings if not (f[0].endswith(".keys_after") and f[3] == "too few arguments for format()")]
     errors = [finding for finding in findings if finding[2] == "error"]
     assert [error for error in errors if error[0].partition(".")[2] not in _needing_citus()] == []
     assert {name.partition(".")[2] for name, _, level, _ in findings if level == "security"} <= _REVIEWED

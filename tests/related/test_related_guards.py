@@ -121,7 +121,7 @@ def test_an_open_transaction_notices_a_disabled_trigger(db, reader):
     with reader.transaction(force_rollback=True):
         assert found(reader, "lazy") == [1]
         db.execute("alter table comments disable trigger sqlir4_ix_update")
-        with pytest.raises(psycopg.errors.ObjectNotInPrerequisiteState, match="its triggers on public.comments"):
+        with pytest.raises(psycopg.errors.ObjectNotInPrerequisiteState, match=r"its triggers on public\.comments"):
             found(reader, "lazy")
 
 

@@ -46,3 +46,9 @@ def test_a_wrong_expression_is_refused(db, url, filter, message):
     db.execute(TABLE)
     with pytest.raises(SqlirError, match=message):
         create_index(url, filters=[filter])
+
+
+def test_a_comment_in_an_expression_leaves_its_strings_as_they_are(db, url):
+    db.execute("create table d (id int primary key, body text); insert into d values (1, 'sun')")
+    create_index(url, filters=["lines=/* it's */ body || 'a\nb'"])
+    assert db.execute("select value from ix.facets('sun', 'lines')").fetchall() == [("suna\nb",)]
