@@ -28,10 +28,10 @@ def dollar_quoted(body: str) -> str:
     return f"{tag}{body}{tag}"
 
 
-def as_one_statement(script: str) -> str:
+def as_one_statement(script: str, handler: str = "") -> str:
     """So that it happens entirely or not at all, whether or not its runner opens a transaction or stops at errors.
 
-    What it makes stays on this server: see sql/runtime/admin/citus.sql.
+    What it makes stays on this server: see sql/runtime/admin/citus.sql. `handler` is an EXCEPTION clause.
     """
     block = f"""
 declare
@@ -40,6 +40,6 @@ begin
   perform pg_catalog.set_config('citus.enable_ddl_propagation', 'off', true) where citus_propagates;
   execute {dollar_quoted(chr(10) + script)};
   perform pg_catalog.set_config('citus.enable_ddl_propagation', 'on', true) where citus_propagates;
-end
+{handler}end
 """
     return f"do {dollar_quoted(block)};\n"

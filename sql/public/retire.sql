@@ -1,3 +1,4 @@
+{% import "runtime/lifecycle/macros.sql" as catalog %}
 -- Removes the shared functions that no index uses any more. Whoever upgrades or drops the last such index calls this,
 -- and need not own them.
 create or replace function sqlir.retire() returns void
@@ -20,8 +21,9 @@ begin
   perform pg_advisory_xact_lock(x'73716c6972'::bigint);
 
   if not exists (
-    select from pg_class c
-    where c.relname = '_state' and c.relkind = 'r' and obj_description(c.relnamespace, 'pg_namespace') = 'sqlir: a full-text index')
+    select from pg_class c join pg_namespace n on n.oid = c.relnamespace
+    where c.relname = '_state' and c.relkind = 'r'
+      and (obj_description(n.oid, 'pg_namespace') = 'sqlir: a full-text index' or {{ catalog.lost_comments("n") | indent(8) }}))
   then
     execute {% filter body %}{% include "install/wrappers.sql" %}{% endfilter %};
     perform {{ runtime }}.drop_twins(array(

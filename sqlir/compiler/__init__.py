@@ -1,6 +1,7 @@
 """Compiles a definition and retrieval models to SQL. It needs no connection, and its output is deterministic."""
 
 from sqlir.compiler.scripts import (
+    as_one_statement,
     call,
     create_script,
     drop_model_script,
@@ -10,7 +11,6 @@ from sqlir.compiler.scripts import (
     schema_script,
     version,
 )
-from sqlir.quoting import as_one_statement
 
 __all__ = [
     "as_one_statement",

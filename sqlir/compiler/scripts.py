@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Sequence
 
+from sqlir import quoting
 from sqlir.compiler.layout import context
 from sqlir.compiler.runtime import RUNTIME
 from sqlir.compiler.scoring import Scoring, built_in_scorings
@@ -154,6 +155,11 @@ def public_names(definition: Definition) -> list[str]:
     """Those of the functions and views that every such index has."""
     made = rf'create (?:or replace )?(?:function|procedure|view) {re.escape(ident(definition.name))}\."?([a-z]\w*)'
     return sorted(set(re.findall(made, _functions(definition))))
+
+
+def as_one_statement(script: str) -> str:
+    """For a user's own client, which would else print all of the script with an error."""
+    return quoting.as_one_statement(script, render("client/brief_errors.sql"))
 
 
 def call(function: str, *arguments: str | bool | list[str]) -> str:

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from sqlir.compiler.templates import render
 from sqlir.database.connections import error_message, run_script, sqlstate
 from sqlir.database.foreign_keys import by_foreign_key
-from sqlir.database.lookup import index_names, stored_definition
+from sqlir.database.lookup import index_names, stored_definition, without_comments
 from sqlir.definition import Column, ComputedColumn, Definition, Field
 from sqlir.errors import SqlirError
 from sqlir.paths import Join, Path
@@ -118,7 +118,7 @@ def parse_filter(text: str) -> Column:
 
 def status(connection: sa.Connection) -> list[dict[str, Any]]:
     """The rows of the view sqlir.status. It changes nothing, also where sqlir is not installed."""
-    if not index_names(connection):
+    if not index_names(connection) and not without_comments(connection):
         return []
     query = """
         select index, source::text, owner, rows, bytes, segments, pending, health

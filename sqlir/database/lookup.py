@@ -33,23 +33,35 @@ def _schemas_marked(connection: AnyConnection, mark: str) -> list[str]:
     return [name for (name,) in fetch(connection, query)]
 
 
+def without_comments(connection: AnyConnection) -> dict[str, str]:
+    """The indexes that a restore has left without their marks, each with the remedy. They are not in `index_names`."""
+    from sqlir.compiler.templates import render
+
+    return dict(fetch(connection, render("client/catalog/lost_comments.sql")))
+
+
 def require_index(connection: AnyConnection, name: str) -> None:
     if name not in (names := index_names(connection)):
         if name in sharded_names(connection):
             raise SqlirError(f"{name} is an index over shards, which cannot do that")
+        if problem := without_comments(connection).get(name):
+            raise SqlirError(f"the index {name} cannot be managed, because {problem}")
         known = f"use one of {', '.join(names)}" if names else "make one with `sqlir create`"
         raise SqlirError(f"there is no index {name}: {known}")
 
 
 def orphaned(connection: AnyConnection, name: str) -> str | None:
-    """What is wrong with an index that can only be dropped."""
+    """What is wrong with an index that has lost its views."""
     query = f"""
         select c.oid from pg_catalog.pg_class c join pg_catalog.pg_namespace n on n.oid = c.relnamespace
         where n.nspname = {literal(name)} and c.relname = '_source'
     """
     if fetch(connection, query):
         return None
-    return f'the table of the index "{name}", or a column that it reads, was dropped: run `sqlir drop {name}`'
+    return (
+        f'a table or column that the index "{name}" reads was dropped: make it again and run `sqlir rebuild {name}`, '
+        f"take it out with `sqlir alter {name} --drop-field NAME`, or run `sqlir drop {name}`"
+    )
 
 
 def too_new(name: str, format: int) -> SqlirError:

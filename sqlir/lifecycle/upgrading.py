@@ -39,7 +39,7 @@ class Plan:
 
 def plan(connection: sa.Connection) -> Plan:
     """What `upgrade` would do. It changes nothing, and raises an error for an own model that this release refuses."""
-    found = Plan()
+    found = Plan(left=lookup.without_comments(connection))
     for name in lookup.index_names(connection):
         index = installed.read(connection, name)
         if index.source is None:

@@ -121,6 +121,22 @@ def test_alter_adds_changes_and_drops_related_fields(db, url, cli):
     assert triggers() is None
 
 
+def test_an_index_of_related_fields_alone(db, url, cli):
+    assert cli("create", "other", "--table", "posts", "--related", "author=authors.name").exit_code == 0
+    db.execute("update posts set author_id = 2 where id = 4")
+    assert (found(db, "turing", "other"), found(db, "fox", "other"), problems(url, "other")) == ([2, 4], [], [])
+
+
+@pytest.mark.parametrize("remedy", ["rebuild ix", "alter ix --drop-field"])
+def test_the_remedies_for_a_dropped_related_table_keep_synonyms(db, url, cli, remedy):
+    db.execute("insert into ix.synonyms values ('lady', 'ada'); create table kept as table comments")
+    db.execute("drop table comments cascade")
+    assert f"sqlir {remedy}" in health(db)
+    db.execute("alter table kept rename to comments")
+    assert cli(*remedy.replace("field", "field comments").split()).exit_code == 0
+    assert (found(db, "lady"), found(db, "lazy"), health(db)) == ([1, 3], [1] * ("rebuild" in remedy), "ok")
+
+
 def test_the_printed_script_makes_the_index(db, cli):
     db.execute(
         cli(

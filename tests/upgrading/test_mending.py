@@ -60,6 +60,38 @@ def test_a_restore_without_privileges():
             assert not value(theirs, "select has_function_privilege('reader', 'sqlir_store_ix.on_write()', 'execute')")
 
 
+def test_a_restore_without_comments_is_named_with_its_remedy(cli):
+    with own_server() as server, session(server.url()) as db:
+        db.execute(TABLE_D)
+        create_index(server.url())
+        dump = run_program(server, "pg_dump", "-Fc", server.url())
+        db.execute("create database restored template template0")
+        url = server.url("restored")
+        run_program(server, "pg_restore", "--no-comments", "-d", url, stdin=dump)
+
+        assert upgrade(url) == ["ix"]
+        remedy = "restore the dump's COMMENT entries, or .* `drop schema ix, sqlir_store_ix cascade`"
+        assert re.search(remedy, cli("list", "--json", "--url", url).stdout)
+        assert re.search(remedy, cli("rebuild", "ix", "--url", url).stderr)
+        with session(url) as restored:
+            assert search(restored, "red") == R
+            script = run_program(server, "pg_restore", "-f", "-", stdin=dump).decode()
+            restored.execute("".join(re.findall(r"(?m)^COMMENT ON .*;$", script)))
+            assert (upgrade(url), health(restored)) == ([], "ok")
+
+
+@pytest.mark.parametrize("command", ["alter ix --field body:2 --field note", "create other --table d --field note"])
+def test_a_failing_script_is_not_quoted_in_its_error(cli, db, url, command):
+    db.execute(TABLE_D)
+    create_index(url)
+    script = cli(*command.split(), "--sql").stdout
+    db.execute("alter table d drop note")
+    with pytest.raises(psycopg.errors.UndefinedColumn, match="note") as raised:
+        db.execute(script)
+    assert len(raised.value.pgresult.error_message) < 2000
+    assert not raised.value.diag.internal_query
+
+
 def test_a_schema_that_another_role_made_under_the_runtimes_name_is_refused(cli, cluster, empty_url):
     with session(cluster.url(psycopg.conninfo.conninfo_to_dict(empty_url)["dbname"])) as admin:
         admin.execute(f"create schema {RUNTIME}")

@@ -129,6 +129,14 @@ def assert_all_survived(database):
     assert [problems(database.app, name) for name in APPS_INDEXES] == [[]] * 4
 
 
+def test_indexes_that_lost_their_comments_keep_their_functions(old):
+    with session(old.admin) as db:
+        db.execute("delete from pg_description where objoid >= 16384")
+        assert set(APPS_INDEXES) <= set(upgrade(old.admin))
+        db.execute("insert into d values (5, 'red red red')")
+        assert found(db, "red") == [1, 2, 5]
+
+
 def test_an_administrator_upgrades_everything(old, fresh_schema):
     assert upgrade(old.admin) == []
     assert_all_survived(old)

@@ -1,9 +1,11 @@
+{% import "runtime/lifecycle/macros.sql" as catalog %}
 -- What an administrator watches. It reads catalogs first, so it also shows an index whose table is gone.
 
 -- Why none of an index's functions can run, with the remedy. Null if they can.
 create or replace function sqlir.orphaned(name text) returns text
 language sql stable set search_path = pg_catalog, pg_temp as $$
-  select format('the table of the index "%s", or a column that it reads, was dropped: run `sqlir drop %1$s`', name)
+  select format('a table or column that the index "%s" reads was dropped: make it again and run `sqlir rebuild %1$s`, '
+    'take it out with `sqlir alter %1$s --drop-field NAME`, or run `sqlir drop %1$s`', name)
   where not exists (
     select from pg_class c join pg_namespace n on n.oid = c.relnamespace where n.nspname = name and c.relname = '_source')
 $$;
@@ -22,7 +24,10 @@ begin
   if not pg_has_role(owner, 'usage') then
     return;
   end if;
-  health := coalesce(sqlir.orphaned(name), sqlir.outdated(name));
+  health := coalesce(
+    (select {{ catalog.lost_comments_remedy("n") | indent(5) }}
+     from pg_namespace n where n.nspname = name and not sqlir.is_index(name)),
+    sqlir.orphaned(name), sqlir.outdated(name));
   if health is not null then
     return;
   elsif not exists (

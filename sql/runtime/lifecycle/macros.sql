@@ -59,3 +59,33 @@ array(
 {% macro refresh_as(view, role) -%}
 alter materialized view {{ view }} owner to {{ role }}; refresh materialized view {{ view }}
 {%- endmacro %}
+
+{# Ends a block that executes a script. PostgreSQL would quote all of the script in an error, and psql print it. #}
+{% macro brief_errors() -%}
+exception when others then
+  declare
+    detail text;
+    hint text;
+    context text;
+  begin
+    get stacked diagnostics detail = pg_exception_detail, hint = pg_exception_hint, context = pg_exception_context;
+    detail := coalesce(nullif(detail, ''), left(split_part(context, chr(10), 1), 200));
+    if hint = '' then
+      raise exception using errcode = sqlstate, message = sqlerrm, detail = detail;
+    end if;
+    raise exception using errcode = sqlstate, message = sqlerrm, detail = detail, hint = hint;
+  end;
+{%- endmacro %}
+
+{# That the schema `schema`, a row of pg_namespace, is an index of any format that was restored without comments. #}
+{% macro lost_comments(schema) -%}
+(pg_catalog.obj_description({{ schema }}.oid, 'pg_namespace') is null
+ and exists (select from pg_catalog.pg_proc p where p.proname = '_verify' and p.pronamespace = {{ schema }}.oid)
+ and {{ relation(schema ~ ".oid", "_state") }} is not null)
+{%- endmacro %}
+
+{# What to do about that. #}
+{% macro lost_comments_remedy(schema) -%}
+format('it was restored without comments, which hold its definition: restore the dump''s COMMENT entries, or copy its synonyms, run `drop schema %s cascade` and make it again',
+  concat_ws(', ', {{ schema }}.oid::regnamespace, {{ store(schema ~ ".oid") }}::regnamespace))
+{%- endmacro %}

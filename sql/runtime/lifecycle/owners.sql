@@ -75,6 +75,7 @@ begin
     execute format('reassign owned by %1$s to %2$s; drop owned by %1$s; drop role %1$s', runner, owner);
   end if;
   return answer;
+{{ catalog.brief_errors() }}
 end
 $$;
 

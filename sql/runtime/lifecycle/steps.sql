@@ -128,7 +128,7 @@ begin
   perform sqlir.let_statements_end();
   perform sqlir.seize(variadic case when has_replacement then array[name, replacement] else array[name] end);
   if not (case when has_replacement then sqlir.is_sound(replacement) else sqlir.can_keep_data(target) end) then
-    raise exception 'the index "%" or its table was changed meanwhile: run this again', name using errcode = 'object_not_in_prerequisite_state';
+    raise exception 'the index "%" or its table was changed meanwhile, or an earlier step failed: run this again', name using errcode = 'object_not_in_prerequisite_state';
   end if;
   if has_replacement then
     has_other_key := sqlir.check_key_change(target);

@@ -1,0 +1,2 @@
+{% import "runtime/lifecycle/macros.sql" as catalog %}
+{{ catalog.brief_errors() }}
