@@ -209,6 +209,114 @@ def test_random_policies_give_what_an_index_of_the_visible_rows_gives(db, url, r
                 assert ours == call(db, function, query, "part", **arguments, **in_scope), (condition, other, query)
 
 
+# Many have one term, hold each other, or are analysed otherwise than they are written.
+WORDS = """
+    run runs running Running runner runnings re-run runTime runtime RUN_TIME rune (runs), dying dies die dyed use uses
+    using user wi-fi WiFi wifi wife wives résumé resume resumes résumés économie economie 1,000 1000 10,000 c++ C# the
+    then t-he them house houses housing mouse horse horses hose 東京都 東京 naïve naive it’s its x2go utf-8
+""".split()  # noqa: SIM905
+WORD_CALLS = [
+    *[
+        ("bm25", query, {})
+        for query in ("run*", "runn*", "dy*", "us*", "usi*", "wi*", "wif*", "res*", "résumés*", "10*")
+    ],
+    *[("bm25", query, {}) for query in ("*ing", "*ous*", "th*", '"the ru"*', "東", "house~1", "runs~2", "economi~1")],
+    *[("search", query, {"syntax": "typing", "top": 5}) for query in ("r", "runn", "house w", "hous", "dyi", "e")],
+    *[("search", query, {"syntax": "forgiving"}) for query in ("hoose", "runing wifo")],
+    *[("suggest", query, {"top": top}) for query in ("r", "hou", "wi", "1", "house r") for top in (1, None)],
+    *[(name, query, {}) for name in ("did_you_mean", "corrections") for query in ("hoose runing", "resumee hou")],
+]
+
+
+@pytest.mark.parametrize("language_column", [None, "language"])
+def test_words_are_those_of_an_index_of_the_visible_rows(db, url, reader, language_column):
+    rng = random.Random(language_column)
+    words = rng.sample(WORDS, len(WORDS))
+
+    def write(ids):
+        with db.cursor().copy("copy r from stdin") as copy:
+            for id in ids:
+                some = rng.choices(words, [1 / rank**1.5 for rank in range(1, len(words) + 1)], k=7)
+                copy.write_row([id, " ".join(some[:5]), some[5:], rng.choice(["en", "fr", "tr"]), rng.randrange(10)])
+
+    db.execute("create table r (id int primary key, body text, tags text[], language text, kind int)")
+    db.execute("create table seen (like r including all)")
+    write(range(500))
+    for name, table in (("whole", "r"), ("part", "seen")):
+        create_index(url, name, table, ["body", "tags"], filters=["kind"], language_column=language_column)
+    db.execute(f"grant usage on schema whole to {reader.name}; grant select on r to {reader.name}")
+    db.execute("alter table r enable row level security; create policy p on r")
+    with session(reader.url) as theirs:
+        for round, condition in enumerate(["kind < 4", "kind <> 3", "id % 50 = 1"], 1):
+            db.execute(f"alter policy p on r using ({condition})")
+            write(range(1000 * round, 1000 * round + 20))
+            db.execute(f"delete from r where id % 41 = {round}; update r set kind = 9 - kind where id % 37 = {round}")
+            db.execute(f"truncate seen; insert into seen select * from r where {condition}")
+            for function, query, arguments in WORD_CALLS:
+                ours = call(theirs, function, query, "whole", **arguments)
+                assert ours == call(db, function, query, "part", **arguments), (condition, function, query)
+
+
+@pytest.mark.parametrize("key", ["", "deferrable"])
+def test_scores_do_not_depend_on_the_languages_of_hidden_or_deleted_rows(db, url, reader, key):
+    db.execute(f"alter table d add language text, drop constraint d_pkey, add primary key (id) {key}")
+    db.execute("update d set language = 'de' where tenant = 'b'; create policy p on d using (tenant = 'a')")
+    create_index(url, "mixed", language_column="language")
+    db.execute(f"grant usage on schema mixed to {reader.name}")
+    with session(reader.url) as theirs:
+        hidden = call(theirs, "search", "red fox", "mixed")
+    db.execute("delete from d where tenant = 'b'")
+    create_index(url, "fresh", language_column="language")
+    assert hidden == call(db, "search", "red fox", "mixed") == call(db, "search", "red fox", "fresh")
+
+
+@pytest.mark.parametrize(
+    ("function", "query", "most_rows"),
+    [
+        ("count", "ant*", 0),
+        ("count", "runn*", 16),
+        ("suggest", "an", 0),
+        ("suggest", "ru", 30),
+        ("did_you_mean", "anr", 0),
+    ],
+)
+def test_few_rows_are_read_for_their_words(db, reader, function, query, most_rows):
+    """None for a term's only word, a few to find one of several, and to count it the hidden rows, being fewer."""
+    db.execute("""
+        insert into d select n, case when n % 20 = 0 then 'ant running' else 'ant runs' end, 'a', 'x' from generate_series(100, 499) n;
+        insert into d select n, 'ant running', 'a', 'y' from generate_series(500, 529) n;
+        update d set kind = 'x' where id < 100; select ix.optimize(); create policy p on d using (kind = 'x')
+    """)  # noqa: E501
+    work = (
+        "select pg_stat_get_xact_tuples_fetched('d_pkey'::regclass) + pg_stat_get_xact_tuples_returned('d'::regclass)"
+    )
+    with session(reader.url) as theirs, theirs.transaction():
+        before = value(theirs, work)
+        assert call(theirs, function, query)[0][0]
+        witnesses = 2
+        assert value(theirs, work) - before <= most_rows + witnesses
+
+
+@pytest.mark.parametrize(
+    ("type", "key"),
+    [("smallint", "n - 150"), ("bigint", f"n + {2**62}"), ("bigint", "(n - 150) * 6e16"), ("uuid", "md5(n::text)")],
+)
+def test_many_visible_keys_of_any_packed_type(db, url, reader, type, key):
+    db.execute(f"""
+        create table k (id {type} primary key, body text, n int); alter table k enable row level security;
+        insert into k select ({key})::{type}, 'ant', n from generate_series(1, 300) n;
+        create policy p on k using (n % 3 = 0 and n between 50 and 290); grant select on k to {reader.name}
+    """)
+    create_index(url, "keyed", "k")
+    db.execute(f"grant usage on schema keyed to {reader.name}")
+    with session(reader.url) as theirs:
+        answer = "select (keyed._ask_owner('count', 'true', '{}', %s)).counts"
+        assert value(theirs, answer, [Jsonb({"query": "ant"})]) == [80]
+        assert (
+            call(theirs, "match", "ant", "keyed", top=300) == theirs.execute("select id from k order by 1").fetchall()
+        )
+
+
 @pytest.mark.parametrize(
     ("condition", "most_rows"),
     [("kind = 'x'", 4), ("kind = 'x' and id > 0", 400), ("is_good", 400)],
@@ -243,7 +351,7 @@ def test_a_rare_combination_of_frequent_values(db, url, reader):
         assert found(theirs, "ant", "wide") == [2345, 4322]
 
 
-def test_more_combinations_than_a_filter_may_have(db, url, reader):
+def test_very_many_combinations(db, url, reader):
     db.execute("alter table d add a int, add b int, add c int")
     create_index(url, "wide", filters=["a", "b", "c"])
     for start in range(100, 1300, 300):

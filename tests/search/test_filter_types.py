@@ -383,25 +383,25 @@ def test_facets_over_many_texts_add_up_segments_that_number_them_differently(db,
 @pytest.mark.parametrize("share", [1, 3, 400])
 def test_each_combination_of_values_has_one_witness(db, url, share):
     db.execute("""
-        create table d (id int primary key, body text, a int, b text, tags int[]);
-        insert into d select i, 'x', nullif(i % 5, 0), case when i % 7 > 0 then 'b' else 'c' || i % 11 end, '{1}'
+        create table d (id int primary key, body text, a int, b text, tags int[], c int);
+        insert into d select i, 'x', nullif(i % 5, 0), case when i % 7 > 0 then 'b' else 'c' || i % 11 end, '{1}', i % 4
         from generate_series(1, 4000) i;
     """)
-    create_index(url, "few", "d", filters=["a", "b", "tags"])
+    create_index(url, "few", "d", filters=["a", "b", "tags", "c"])
     docs = range(0, 4000, share)
     live = None if share == 1 else "".join("01"[doc % share == 0] for doc in range(4000))
 
-    def witnesses(filters, most):
-        query = "select few._filter_witnesses(id, size, %s::int[], %s::varbit, %s) from few._segments"
-        return db.execute(query, [filters, live, most]).fetchone()[0]
+    def witnesses(filters):
+        query = "select (few._filter_witnesses(id, size, %s::int[], %s::varbit)).docs from few._segments"
+        return db.execute(query, [filters, live]).fetchone()[0]
 
     def values(number):
         read = f"few._filter_values((null::few._filter_pages).filter_{number}, s.id, {number}, %s::int[])"
         return dict(db.execute(f"select v.* from few._segments s, {read} v", [list(docs)]).fetchall())
 
-    a, b = values(1), values(2)
-    assert collections.Counter(a[doc] for doc in witnesses([1], 100)) == dict.fromkeys(a.values(), 1)
+    a, b, c = values(1), values(2), values(4)
+    assert collections.Counter(a[doc] for doc in witnesses([1])) == dict.fromkeys(a.values(), 1)
     combinations = {(a[doc], b[doc]): 1 for doc in docs}
-    assert collections.Counter((a[doc], b[doc]) for doc in witnesses([1, 2], 100)) == combinations
-    assert witnesses([2, 1], len(combinations) - 1) is None
-    assert witnesses([3], 100) is None
+    assert collections.Counter((a[doc], b[doc]) for doc in witnesses([1, 2])) == combinations
+    assert (witnesses([1, 2, 4]) is None) == (len({(a[doc], b[doc], c[doc]) for doc in docs}) > 128)
+    assert witnesses([3]) is None

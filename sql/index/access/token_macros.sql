@@ -2,7 +2,9 @@
   "hits": "return query select * from unnest((_answer).hits); return;",
   "keys": "return query select * from unnest((_answer).keys); return;",
   "count": "return (_answer).counts[1];",
-  "facets": "return query select unnest((_answer).labels), unnest((_answer).counts); return;",
+  "counts": "return query select unnest((_answer).labels), unnest((_answer).counts); return;",
+  "text": "return (_answer).labels[1];",
+  "triples": "return query select unnest((_answer).labels[:][1:1]), unnest((_answer).labels[:][2:2]), unnest((_answer).labels[:][3:3]); return;",
 } %}
 {# As the text of an array. #}
 {% macro costly_statistics(variables) -%}

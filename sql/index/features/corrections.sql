@@ -1,5 +1,6 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/features/macros.sql" as features with context %}
+{% import "index/access/token_macros.sql" as tokens with context %}
 {% import "index/format/word_macros.sql" as v with context %}
 {# Each near word that is tried costs a search, and in a query of more words than this the others are not considered. #}
 {% set near_words_to_try = 8 %}
@@ -25,7 +26,7 @@ language plpgsql stable
 {{ m.steady_plans() }}
 as {% filter body %}
 declare
-  q constant {{ ix }}._search := {{ ix }}._start({{ m.scope_argument() }});
+  q {{ ix }}._search;
   pieces text[] collate "C";  -- the words that may be corrected at the even places, and the text around them
   drafts text[];  -- the same, without the words that are still to be corrected
   word text collate "C";
@@ -38,6 +39,8 @@ declare
   fits boolean;
 begin
   {{ m.take_language() }}
+  {{ tokens.try_on_behalf("did_you_mean", "query, min_count, operator, filter, among", "text", ["cf"]) | indent(2) }}
+  q := {{ ix }}._start({{ m.scope_argument() }});
   if (min_count >= 1) is not true then
     perform sqlir.refuse_parameter('min_count', min_count::text, '1 or more');
   end if;
@@ -91,10 +94,14 @@ language plpgsql stable
 {{ m.steady_plans() }}
 as {% filter body %}
 declare
-  q constant {{ ix }}._search := {{ ix }}._start({{ m.scope_argument() }});
-  synonyms constant jsonb := {{ ix }}._synonyms_in(query, syntax, 'or');
-  parsed constant record := {{ ix }}._parse(q, query, syntax, 'or', synonyms{{ ", " ~ analyzer if index.language_column }});
+  q {{ ix }}._search;
+  synonyms jsonb;
+  parsed record;
 begin
+  {{ tokens.try_on_behalf("corrections", "query, syntax", "triples") | indent(2) }}
+  q := {{ ix }}._start({{ m.scope_argument() }});
+  synonyms := {{ ix }}._synonyms_in(query, syntax, 'or');
+  parsed := {{ ix }}._parse(q, query, syntax, 'or', synonyms{{ ", " ~ analyzer if index.language_column }});
   return query
   select g.word, g.kind, case g.kind
       when 'typo' then ({{ ix }}._likeliest_words(q.scope, g.correction, g.edits, 1))[1]

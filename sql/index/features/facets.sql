@@ -201,7 +201,7 @@ begin
   end if;
 {% if filters %}
   if the_filter is not null then
-    {{ tokens.try_on_behalf("facets", 'query, "by", top, syntax, operator, filter, among, ranges', "facets") | indent(4) }}
+    {{ tokens.try_on_behalf("facets", 'query, "by", top, syntax, operator, filter, among, ranges', "counts") | indent(4) }}
     q := {{ ix }}._matches(query, syntax, operator, filter, among, {{ m.scope_argument() }});
     {% filter indent(2) %}{% call(name) f.for_column("the_filter") %}
     return query select * from {{ ix }}._facets({{ f.sample(name) }}, q, the_filter, "by", top, ranges)

@@ -1,5 +1,6 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/features/macros.sql" as features with context %}
+{% import "index/access/token_macros.sql" as tokens with context %}
 {# Up to this many matches are read to find the words in them, at about 10 microseconds each. #}
 {% set matches_to_read = 3000 %}
 -- Completing a word.
@@ -52,7 +53,7 @@ language plpgsql stable
 {{ m.steady_plans() }}
 as {% filter body %}
 declare
-  q {{ ix }}._search := {{ ix }}._start({{ m.scope_argument() }});
+  q {{ ix }}._search;
   words text[];
   head text := '';
   beginning text collate "C";
@@ -62,6 +63,8 @@ declare
   best sqlir.tally := sqlir.empty_tally(top);
 begin
   {{ m.take_language() }}
+  {{ tokens.try_on_behalf("suggest", "prefix, top, filter, among", "counts") | indent(2) }}
+  q := {{ ix }}._start({{ m.scope_argument() }});
   if top < 0 then
     perform sqlir.refuse_parameter('top', top::text, '0 or more, or null for all');
   elsif octet_length(prefix) > 1000 then

@@ -35,7 +35,7 @@ begin
       select r from {{ listed("unnest(q.buffered) r") | indent(6) }});
   end if;
   if looks_up_keys then
-    for part in select * from sqlir.by_segment(array(select id from {{ ix }}._ids_of(among)), q.segments) loop
+    for part in select * from sqlir.by_segment(array(select id from {{ ix }}._ids_of(among, q.segments)), q.segments) loop
       lists[part.place] := row(part.docs)::{{ ix }}._list;
     end loop;
   end if;

@@ -65,8 +65,7 @@ begin
   if sqlir.is_masked() then
     select array_agg(w.word), array_agg(w.count) into words, counts
     from (
-      select w.word collate "C", sum(w.count) as count from {{ ix }}._visible_words(the_scope, prefix, sqlir.past(prefix), prefix, false) w
-      where not sqlir.is_hidden(w.term) and sqlir.is_completion(w.word, prefix, {{ analyzer }})
+      select w.word collate "C", sum(w.count) as count from {{ ix }}._visible_words_between(the_scope, prefix, sqlir.past(prefix), prefix, coalesce(top, {{ 2 ** 62 }})) w
       group by 1 order by 2 desc, 1 limit top
     ) w;
     return;

@@ -3,6 +3,8 @@
 {% set longest_list = 5000 %}
 {# A run of more bins than this is quicker to get from steps. #}
 {% set longest_run = 3 %}
+{# Where combinations are equally common, this many documents for each nearly always show them all. #}
+{% set samples_per_combination = 8 %}
 {% if filters %}
 -- Reading one filter column of one segment, between values, ordinals and documents. format/filter_tables.sql has the terms.
 
@@ -170,48 +172,87 @@ begin
 end
 {% endfilter %};
 
-{% set each_value %}
-(select b.samples, b.docs[b.offsets[v.place] + 1:b.offsets[v.place + 1]] as docs, {{ f.bits }} as bits
- from {{ ix }}._filter_bins b, lateral (select generate_series(1, cardinality(b.offsets) - 1) as place) v
- where {{ f.of_column("b") }})
-{%- endset %}
--- One document of `live` for each combination of values that those have in the columns `filters`. Null if there may be
--- more than `most`, or if a column holds arrays.
-create function {{ ix }}._filter_witnesses(the_segment int, size int, filters int[], live varbit, most int) returns int[]
+-- The documents that have any of these combinations of values: see runtime/filters/combinations.sql.
+create function {{ ix }}._documents_combining(the_segment int, size int, filters int[], codes bigint[]) returns varbit
 language plpgsql stable as {% filter body %}
 declare
-  the_filter constant int := filters[1];
-  witnesses int[] := '{}';
-  part record;
-  within int[];
+  product text;
+  bits varbit;
+  within varbit;
 begin
-  if size = 0 then
-    return '{}';
-  elsif (select s.value_count > most or s.arrays is not null from {{ ix }}._filter_summaries s where {{ f.of_column("s") }}) then
-    return null;
-  end if;
+  foreach product in array sqlir.as_products(codes, cardinality(filters)) loop
+    within := null;
+    for place in 1..cardinality(filters) loop
+      within := sqlir.narrow(within, ({{ ix }}._documents_with(the_segment, size, filters[place], split_part(product, ' ', place)::int4multirange)).bits);
+    end loop;
+    bits := coalesce(bits | within, within);
+  end loop;
+  return coalesce(bits, sqlir.no_bits(size));
+end
+{% endfilter %};
+
+-- One document of `live` for each combination of values that those have in the columns `filters`, beside its code. Null if
+-- there are too many, or if a column holds arrays.
+create function {{ ix }}._filter_witnesses(the_segment int, size int, filters int[], live varbit, out docs int[], out codes bigint[])
+language plpgsql stable as {% filter body %}
+declare
+  the_filter int;
+  possible bigint := 1;
+  s record;
+  wanted int;
+  sampled int[];  -- null for the segment's first documents
+  new_codes bigint[];
+begin
+  foreach the_filter in array filters loop
+    select u.value_count + u.has_nulls::int as ordinals, u.arrays is not null as has_arrays, u.block_size into s
+    from {{ ix }}._filter_summaries u where {{ f.of_column("u") }};
+    if s.ordinals > sqlir.most_combinations() or s.has_arrays or not sqlir.can_combine(cardinality(filters)) then
+      return;
+    end if;
+    possible := possible * s.ordinals;
+  end loop;
   live := sqlir.fetched(live, size);
-  if cardinality(filters) = 1 then
-    select coalesce(array_agg(w.doc), '{}') into witnesses
+  if cardinality(filters) = 1 or size = 0 then
+    select coalesce(array_agg(w.doc), '{}'), array_agg(w.ordinal) into docs, codes
     from (
-      select coalesce(
-        (select l.doc from (select unnest(coalesce(v.samples, v.docs)) as doc) l where live is null or get_bit(live, l.doc) = 1 limit 1),
-        sqlir.first_doc(v.bits & live)) as doc
-      from {{ each_value }} v
+      select b.first_ordinal + v.place - 1 as ordinal, coalesce(
+        (select l.doc from (select unnest(coalesce(b.samples, b.docs[b.offsets[v.place] + 1:b.offsets[v.place + 1]])) as doc) l
+         where live is null or get_bit(live, l.doc) = 1 limit 1),
+        sqlir.first_doc({{ f.bits }} & live)) as doc
+      from {{ ix }}._filter_bins b, lateral (select generate_series(1, cardinality(b.offsets) - 1) as place) v
+      where {{ f.of_column("b") }}
       offset 0
     ) w
     where w.doc is not null;
-  else
-    for part in select sqlir.narrow(live, coalesce(sqlir.fetched(v.bits, size), sqlir.to_bits(v.docs, size))) as bits from {{ each_value }} v loop
-      continue when bit_count(part.bits) = 0;
-      within := {{ ix }}._filter_witnesses(the_segment, size, filters[2:], part.bits, most);
-      witnesses := witnesses || within;
-      if within is null or cardinality(witnesses) > most then
-        return null;
-      end if;
-    end loop;
+    return;
   end if;
-  return case when cardinality(witnesses) <= most then witnesses end;
+
+  -- Each round samples the documents for which no witness stands yet.
+  wanted := least({{ samples_per_combination }} * possible, s.block_size, size);
+  loop
+    new_codes := null;
+    foreach the_filter in array filters loop
+      new_codes := sqlir.extend_codes(new_codes, case
+        when sampled is null then (select b.ordinals[:wanted] from {{ ix }}._filter_blocks b where {{ f.of_column("b") }} and b.block = 0)
+        else array(select e.ordinal from {{ ix }}._entries_of(the_segment, the_filter, s.block_size, sampled) e order by e.doc)
+      end);
+    end loop;
+    select coalesce(docs, '{}') || array_agg(w.doc), array_agg(w.code) into docs, new_codes
+    from (
+      select d.code, min(d.doc) as doc
+      from (select unnest(new_codes) as code, unnest(coalesce(sampled, array(select generate_series(0, wanted - 1)))) as doc) d
+      where live is null or get_bit(live, d.doc) = 1
+      group by d.code
+    ) w;
+    codes := codes || new_codes;
+    if cardinality(docs) > sqlir.most_combinations() then
+      docs := null;
+    end if;
+    exit when docs is null or cardinality(docs) = possible or wanted = size or cardinality(sampled) < sqlir.most_combinations();
+    live := sqlir.narrow(live, ~{{ ix }}._documents_combining(the_segment, size, filters, new_codes));
+    exit when bit_count(live) = 0;
+    sampled := sqlir.first_docs(live, sqlir.most_combinations());
+  end loop;
 end
 {% endfilter %};
 {% endif %}

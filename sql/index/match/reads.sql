@@ -74,14 +74,15 @@ language sql stable as {% filter body %}
   select {{ m.stored_max_tf("the_id", readable) | indent(2) }}
 {% endfilter %};
 
--- The ids of the stored documents that have these keys, in any scope.
-create function {{ ix }}._ids_of(wanted {{ key_type }}[]) returns table (id bigint)
+-- The ids of the stored documents that have these keys, in any scope. One that was written to one of `segments` has not moved.
+{% set id = "case when " ~ m.segment_of("d.row_id") ~ " = any (segments) then d.row_id else d.id end as id" %}
+create function {{ ix }}._ids_of(wanted {{ key_type }}[], segments int[] default null) returns table (id bigint)
 language sql stable as {% filter body %}
 {% if composite_key or keys.key_1.equals != "=" %}
   select d.id
   from (select unnest(wanted) as key) k,
-  lateral (select d.id from {{ ix }}._documents d where {{ m.has_key("d", "k.key") }} offset 0) d
+  lateral (select {{ id }} from {{ ix }}._documents d where {{ m.has_key("d", "k.key") }} offset 0) d
 {% else %}
-  select d.id from {{ ix }}._documents d where d.key_1 = any (wanted)
+  select {{ id }} from {{ ix }}._documents d where d.key_1 = any (wanted)
 {% endif %}
 {% endfilter %};

@@ -24,17 +24,11 @@ begin
   if sqlir.is_overlong(typed) then
     return;
   elsif sqlir.is_masked() then
-    -- The near words of all rows, counted again in the visible ones.
-    visible := current_setting('sqlir.visible');
-    perform set_config('sqlir.visible', '', true);
-    select array_agg(distinct n.term) as terms, jsonb_object_agg(n.word || ' ' || n.term, n.edits) as edits
+    visible := sqlir.unmask();
+    select array_agg(row(n.word, n.term, n.count)::sqlir.word_count) as words, jsonb_object_agg(n.word || ' ' || n.term, n.edits) as edits
     into unmasked from {{ ix }}._near_words(the_scope, typed, most) n;
-    perform set_config('sqlir.visible', visible, true);
     return query
-    select w.word, w.term, (unmasked.edits -> (w.word || ' ' || w.term))::int, count(*)
-    from {{ ix }}._visible_words(the_scope, '', sqlir.past(''), '', false, coalesce(unmasked.terms, '{}')) w
-    where unmasked.edits -> (w.word || ' ' || w.term) is not null
-    group by w.word, w.term;
+    select w.word, w.term, (unmasked.edits -> (w.word || ' ' || w.term))::int, w.count from {{ ix }}._visible_words(the_scope, visible, unmasked.words, true) w;
     return;
   end if;
   return query

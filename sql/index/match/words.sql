@@ -1,5 +1,15 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/format/word_macros.sql" as v with context %}
+{# Adds up the words `w` in the caller's block by their terms. #}
+{% macro expand() %}
+        select jsonb_object_agg(w.term, w.count), count(*), array_agg(w::sqlir.word_count) filter (where visible is not null) into expansion, size, listed
+        from (
+          select string_agg(w.word, ' ') filter (where visible is not null), w.term collate "C", sum(w.count)::bigint as count
+{{ caller() }}          group by 2
+          having sum(w.count) > 0
+          limit case when visible is null then sqlir.max_expansion() + 1 end
+        ) w;
+{% endmacro %}
 -- From words as they were written to terms. A word may have a row in each segment and buffered document, and their
 -- signed counts add up. The functions in SQL are inlined.
 
@@ -38,47 +48,9 @@ language sql stable as {% filter body %}
     and (strpos(l.words, holding) > 0 or strpos(sqlir.fold(l.words, {{ "sqlir.analyzer_in(l.terms)" if index.language_column else analyzer }}), holding) > 0)
 {% endfilter %};
 
--- The same as _words_between, under a mask of the visible documents: see match/visible.sql. The index cannot tell which
--- documents hold a word, only which hold its term. The rows of those are analysed again. A caller who wants only the words
--- of some `terms` can say so.
-create function {{ ix }}._visible_words(the_scope {{ scope.type }}, low text, high text, holding text, for_strays boolean, terms text[] default null)
-returns table (folded text, word text, term text, count int)
-language plpgsql stable as {% filter body %}
-declare
-  visible constant text := current_setting('sqlir.visible');
-  asked sqlir.parsed_query;
-  collected record;
-  q {{ ix }}._search;
-  ids bigint[];
-begin
-  perform set_config('sqlir.visible', '', true);
-  asked.terms := coalesce(terms, array(
-    select distinct w.term from {{ ix }}._words_between(the_scope, low, high, holding, for_strays) w where not (for_strays and starts_with(w.term, holding))));
-  perform set_config('sqlir.visible', visible, true);
-  if asked.terms = '{}' then
-    return;
-  end if;
-  asked.qtf := '{}';
-  collected := {{ ix }}._collect_statistics({{ ix }}._start(the_scope), asked, false);
-  q := collected.q;
-  ids := array(select -generate_series(1, cardinality(q.buffered)));
-  for place in 1..cardinality(q.segments) loop
-    ids := ids || array(
-      select {{ m.first_id("q.segments[place]") }}
-        + unnest(sqlir.to_docs(q.masks[place] & {{ ix }}._term_bits(q.segments[place], q.sizes[place], asked.terms, 0))));
-  end loop;
-  return query
-  select w.*, 1
-  from {{ ix }}._with_keys(q.buffered, ids, null) k,
-    -- Until a deferred key is checked, a hidden row can share it with a visible one.
-    lateral (select s as entry, count(*) over () = 1 or sqlir.decline() as is_alone from {{ ix }}._source s where {{ m.same_key("s", "k") }} offset 0) s,
-    {{ ix }}._analyze_row(s.entry) a,
-    lateral (select {{ v.fold("w") }} collate "C" as folded, w.word, w.term from sqlir.written_words(a.words, a.terms) w) w
-  where s.is_alone and w.folded >= low collate "C" and w.folded < high collate "C" and strpos(w.folded, holding) > 0;
-end
-{% endfilter %};
+{% include "index/match/visible_words.sql" %}
 
--- The same as _stored_words, for all of a scope but the `skipped` segments.
+-- The same as _stored_words, for all of a scope but the `skipped` segments. Under a mask it has no stop words.
 create function {{ ix }}._words_between(
   the_scope {{ scope.type }}, low text, high text, holding text default '', for_strays boolean default false, skipped int[] default '{}'
 )
@@ -92,7 +64,7 @@ language sql stable as {% filter body %}
   from {{ ix }}._unstored_words(the_scope, holding) w
   where w.folded >= low collate "C" and w.folded < high collate "C" and strpos(w.folded, holding) > 0 and not sqlir.is_masked()
   union all
-  select * from {{ ix }}._visible_words(the_scope, low, high, holding, for_strays) where sqlir.is_masked()
+  select * from {{ ix }}._visible_words_between(the_scope, low, high, holding) where sqlir.is_masked()
 {% endfilter %};
 
 -- The number of a search's matches.
@@ -118,6 +90,8 @@ declare
   held constant text[] := sqlir.with_tags(sqlir.terms_in_question(patterns), tag);
   df float8[];
   commonest record;
+  visible text;
+  listed sqlir.word_count[];
 begin
   if held <> '{}' then
     df := (({{ ix }}._collect_statistics({{ ix }}._start(the_scope), sqlir.resolve_terms(held))).stats).df;
@@ -140,25 +114,29 @@ begin
       expansion := sqlir.commonest_expansion(
         commonest.words, commonest.counts, {{ "sqlir.analyzer_of_term(tag, " ~ analyzer ~ ")" if index.language_column else analyzer }}, {{ stop_words }});
       size := 0;
-    elsif kind = 'fuzzy' then
-      select jsonb_object_agg(n.term, n.count), count(*) into expansion, size
-      from (select n.term collate "C", sum(n.count) as count from {{ ix }}._near_words(the_scope, letters, pattern.distance) n group by 1) n;
     else
-      low := sqlir.lowest_word(pattern);
-      high := sqlir.past_words(pattern);
-      select jsonb_object_agg(w.term, w.count), count(*) into expansion, size
-      from (
-        select w.term collate "C", sum(w.count) as count
-        from {{ ix }}._words_between(the_scope, low, high, letters, kind = 'stray') w
-        where not (kind = 'stray' and starts_with(w.term, letters)) and not sqlir.is_hashed(w.word) and sqlir.fits_pattern(w.folded, kind, letters)
+      visible := nullif(sqlir.unmask(), '');
+      if kind = 'fuzzy' then
+        {% call expand() %}
+          from {{ ix }}._near_words(the_scope, letters, pattern.distance) w
+        {% endcall %}
+      else
+        low := sqlir.lowest_word(pattern);
+        high := sqlir.past_words(pattern);
+        {% call expand() %}
+          from {{ ix }}._words_between(the_scope, low, high, letters, kind = 'stray') w
+          where not (kind = 'stray' and starts_with(w.term, letters)) and not sqlir.is_hashed(w.word) and sqlir.fits_pattern(w.folded, kind, letters)
 {% if index.analyzer != "whitespace" %}
-          -- Unless the letters span a joiner, one of a compound's own words has them.
-          and not (sqlir.has_joiner(w.word) and sqlir.fits_pattern(w.word, kind, letters))
+            -- Unless the letters span a joiner, one of a compound's own words has them.
+            and not (sqlir.has_joiner(w.word) and sqlir.fits_pattern(w.word, kind, letters))
 {% endif %}
-        group by 1
-        having sum(w.count) > 0
-        limit sqlir.max_expansion() + 1
-      ) w;
+        {% endcall %}
+      end if;
+      if visible is not null then
+        -- Only a fuzzy word weighs its terms by their counts.
+        select jsonb_object_agg(w.term, w.count), count(*) into expansion, size
+        from {{ ix }}._visible_words(the_scope, visible, listed, kind = 'fuzzy') w;
+      end if;
     end if;
     total := sqlir.count_expansion(pattern, size, total);
     expansions := expansions || coalesce(expansion, '{}');

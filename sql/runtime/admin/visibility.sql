@@ -19,6 +19,61 @@ language sql stable parallel safe as $$
   select case when sqlir.is_masked() then sqlir.decline() else true end
 $$;
 
+-- Lifts the mask, and gives what sqlir.mask takes to put it back: '' if there was none.
+create or replace function sqlir.unmask() returns text
+language plpgsql stable as $$
+declare
+  visible constant text := coalesce(current_setting('sqlir.visible', true), '');
+begin
+  return visible || sqlir.mask('');
+end
+$$;
+
+create or replace function sqlir.mask(visible text) returns text
+language sql volatile as $$
+  select pg_catalog.set_config('sqlir.visible', visible, true)
+$$;
+
+-- The query that turns the result of a function of the schema `ix` into an _answer, as a format that takes the schema and
+-- the call. Null if the owner must not make that call.
+create or replace function sqlir.answer_query(ix text, name text, arguments jsonb, filters text[]) returns text
+language plpgsql stable as $$
+begin
+  return 'select ' || case
+    when name = 'match' then 'null, array(select row(r.*)::%1$s.key from %2$s r), null, ''{}'''
+    when name = 'count' then 'null, null, null, array[%2$s]'
+    when name in ('_reply_to', 'did_you_mean') then 'null, null, array[%2$s], ''{}'''
+    when name = 'corrections' then 'null, null, array(select array[r.word, r.kind, r.correction] from %2$s r), ''{}'''
+    -- Any other column would be read from the source, with the owner's privileges.
+    when name = 'suggest' or name = 'facets' and arguments ->> 'by' = any (filters)
+    then 'null, null, array_agg(r.label), coalesce(array_agg(r.count), ''{}'') from %2$s r (label)'
+    -- A made-up query could turn the bounds of a ranking, which cover hidden rows too, into a test of them.
+    when arguments ->> 'syntax' = 'resolved' then null
+    when to_regproc(format('sqlir.%I', 'model_' || name)) is not null or to_regproc(format('%s.%I', ix, '_own_score_' || name)) is not null
+    then 'array(select row(r.*)::%1$s.hit from %2$s r), null, null, ''{}'''
+  end;
+end
+$$;
+
+-- Whether no two rows can share the columns that the view `source_key` reads. Until a deferred key is checked, a caller's
+-- row can share it with a hidden one.
+create or replace function sqlir.has_unique_key(source_key regclass) returns boolean
+language plpgsql stable as $$
+begin
+  return exists (
+    select
+    from (
+      select d.refobjid as source, array_agg(d.refobjsubid::int2) as columns
+      from pg_catalog.pg_depend d
+      where d.classid = 'pg_catalog.pg_rewrite'::regclass and d.refobjsubid > 0
+        and d.objid = (select r.oid from pg_catalog.pg_rewrite r where r.ev_class = source_key)
+      group by 1
+    ) k,
+    lateral (select * from pg_catalog.pg_index i where i.indrelid = k.source offset 0) i
+    where i.indisunique and i.indimmediate and i.indisvalid and i.indpred is null and (i.indkey::int2[])[:i.indnkeyatts - 1] <@ k.columns);
+end
+$$;
+
 -- A value as text that reads the same under any setting.
 create or replace function sqlir.portable(value anyelement) returns text
 language plpgsql stable strict set datestyle = 'ISO' set intervalstyle = 'postgres' as $$
@@ -30,41 +85,52 @@ $$;
 -- Whether equal values of an index's filter column look alike, as 1.0 and 1.00 do not. A dictionary keeps just one of
 -- them, which may be that of a hidden row.
 create or replace function sqlir.has_one_spelling(index text, filter int) returns boolean
-language sql stable set search_path = pg_catalog, pg_temp as $$
-  select exists (
+language plpgsql stable set search_path = pg_catalog, pg_temp as $$
+begin
+  return exists (
     select from pg_attribute given, pg_attribute stored, pg_type t
     where given.attrelid = format('%I._source', index)::regclass and given.attname = 'filter_' || filter
       and stored.attrelid = format('%I._filter_pages', index)::regclass and stored.attname = given.attname and t.typarray = stored.atttypid
       and (t.typtype = 'e'
         or t.oid = any ('{bool,int2,int4,int8,float4,float8,uuid,date,time,timestamp,timestamptz,text,varchar}'::regtype[])
-        or t.oid = any ('{numeric,bpchar}'::regtype[]) and given.atttypmod >= 0))
-$$;
-
--- The filter that passes these combinations of values, each an object with a list of one value for each column. Those that
--- differ in one column only are merged, since a filter costs by its number of conditions.
-create or replace function sqlir.combinations_filter(combinations jsonb[]) returns jsonb
-language plpgsql immutable as $$
-declare
-  name text;
-begin
-  for name in select jsonb_object_keys(combinations[1]) loop
-    combinations := array(
-      select g.others || jsonb_build_object(name, g.listed)
-      from (select c - name as others, jsonb_agg(distinct c -> name -> 0) as listed from unnest(combinations) c group by 1) g);
-  end loop;
-  return jsonb_build_object('$or', to_jsonb(combinations));
+        or t.oid = any ('{numeric,bpchar}'::regtype[]) and given.atttypmod >= 0));
 end
 $$;
 
--- The sum of the lengths of the documents in `mask`, in a segment whose runs of equal `lengths` begin at `starts`.
-create or replace function sqlir.masked_length(mask varbit, starts int[], lengths int[]) returns float8
+-- The numbers of the filters among some deciding columns.
+create or replace function sqlir.filter_numbers(columns text[]) returns int[]
+language sql stable parallel safe as $$
+  select string_to_array(replace(array_to_string(array_remove(columns, 'scope'), ' '), 'filter_', ''), ' ')::int[]
+$$;
+
+-- Whether each number from `low` to `high` is one of `numbers`, indexed from 0. That is twice as quick to make and to read as
+-- a hash table. Null if the numbers lie too far apart for a table of so many `rows`.
+create or replace function sqlir.flag_numbers(numbers anyarray, rows float8, out low bigint, out high bigint, out flags boolean[])
 language plpgsql immutable parallel safe as $$
 declare
-  total float8 := 0;
+  number bigint;
 begin
-  for run in 1..coalesce(cardinality(starts), 0) loop
-    total := total + lengths[run] * bit_count(substring(mask from starts[run] + 1 for coalesce(starts[run + 1], length(mask)) - starts[run]));
-  end loop;
-  return total;
+  select min(n.number), max(n.number) into low, high from (select unnest(numbers) as number) n;
+  if high::numeric - low < least(4 * rows, 2 ^ 26) then
+    flags := array_fill(false, array[(high - low + 1)::int], '{0}');
+    foreach number in array numbers loop
+      flags[number - low] := true;
+    end loop;
+  end if;
 end
+$$;
+
+-- A bitmap as text that a cast reads back, filled up to whole bytes.
+create or replace function sqlir.to_hex(bits varbit) returns text
+language sql immutable parallel safe as $$
+  select 'x' || encode(substr(varbit_send(bits), 5), 'hex')
+$$;
+
+-- How many documents from `first` up to `past` are in `mask`. A part that begins with a whole byte is several times as quick
+-- to take. It is inlined.
+create or replace function sqlir.count_between(mask varbit, first int, past int) returns bigint
+language sql immutable parallel safe as $$
+  select case when past - first < 1000 then bit_count(substring(mask from first + 1 for past - first))
+    else bit_count(substring(mask from (first & -8) + 1 for past - (first & -8))) - bit_count(substring(mask from (first & -8) + 1 for first & 7))
+  end
 $$;

@@ -11,24 +11,34 @@ language plpgsql immutable parallel safe as $$
 declare
   known constant int4multirange := int4multirange(int4range((not has_nulls)::int, value_count + 1));
   is_open constant boolean := upper_inf(ordinals);
+  spans int4range[];
   span int4range;
+  passing int := 0;
   bin int;
   last_bin int;
 begin
   ordinals := ordinals * known;
-  -- A condition with no upper end, such as `gte` or `ne`, is found by what it leaves out, unless it passes few values.
-  is_inverted := is_single and is_open and (
-    2 * lower(ordinals) <= value_count or cardinality(bin_starts) - width_bucket(lower(ordinals), bin_starts) > longest_run) is true;
+  spans := sqlir.spans_of(ordinals);
+  if is_single and (cardinality(spans) > 1 or longest_run is null) then
+    foreach span in array spans loop
+      passing := passing + upper(span) - lower(span);
+    end loop;
+  end if;
+  -- A condition that passes most values, or has no upper end and passes many, is found by what it leaves out.
+  is_inverted := (2 * passing > value_count + 1 or is_single and is_open and (
+    2 * lower(ordinals) <= value_count or cardinality(bin_starts) - width_bucket(lower(ordinals), bin_starts) > longest_run)) is true;
   bins := '{}';
   run_bounds := '{}';
-  foreach span in array sqlir.spans_of(case when is_inverted then known - ordinals else ordinals end) loop
+  foreach span in array case when is_inverted then sqlir.spans_of(known - ordinals) else spans end loop
     bin := width_bucket(lower(span), bin_starts);
-    last_bin := width_bucket(upper(span) - 1, bin_starts);
-    while bin <= last_bin loop
-      -- The last bin is always read, since steps cannot give a run that ends with the column.
+    -- The bin of the span's end is read in part. So is the column's last, since steps cannot give a run that ends with that.
+    last_bin := width_bucket(upper(span), bin_starts);
+    while bin <= last_bin and bin_starts[bin] < upper(span) loop
       if last_bin - bin > longest_run and lower(span) <= greatest(bin_starts[bin], lower(known)) then
-        run_bounds := array_append(array_append(run_bounds, bin), last_bin);
+        -- No document comes before the first value.
+        run_bounds := run_bounds || case when lower(span) > lower(known) then array[bin, last_bin] else array[last_bin] end;
         bin := last_bin;
+        continue;
       end if;
       bins := array_append(bins, bin);
       firsts := array_append(firsts, greatest(lower(span), bin_starts[bin]));
@@ -36,7 +46,6 @@ begin
       bin := bin + 1;
     end loop;
   end loop;
-  run_bounds := array_remove(run_bounds, 1);  -- No document comes before the first bin.
 end
 $$;
 

@@ -5,3 +5,6 @@ create type sqlir.tally as (
   counts bigint[],
   least_count bigint  -- of the last entry, once it has `size` of them
 );
+
+-- How often a word occurs with a term. `word` may be several words with spaces between, which then count together.
+create type sqlir.word_count as (word text collate "C", term text collate "C", count bigint);
