@@ -1,4 +1,5 @@
 {% import "index/format/word_macros.sql" as v with context %}
+{% import "runtime/query/macros.sql" as reading %}
 {# With a language column, these functions take the analyzer as their last argument. #}
 {% set reader = "analyzer" if index.language_column else analyzer %}
 {% set reader_parameter = ", analyzer text" if index.language_column else "" %}
@@ -20,19 +21,10 @@ begin
 {% if index.language_column %}
   synonyms := sqlir.synonyms_in(synonyms, query, analyzer, {{ analyzer }}, {{ stop_words }});
 {% endif %}
-  -- A forgiving query first asks what the rows hold, in a few rounds.
-  expansions := sqlir.first_expansions(syntax);
-  loop
-    program := sqlir.parse(query, syntax, operator, {{ reader }}, {{ stop_words }}, {{ v.field_names() }}, synonyms, expansions);
-    patterns := sqlir.patterns(program, expansions);
-    exit when patterns is null;
-{% if index.language_column %}
-    expansions := coalesce(expansions, '{}') || sqlir.expansions_in({{ ix }}._expand(q.scope, patterns, tag), tag);
-{% else %}
-    expansions := coalesce(expansions, '{}') || {{ ix }}._expand(q.scope, patterns);
-{% endif %}
-    exit when not sqlir.is_question(program[1]);
-  end loop;
+  {% filter indent(2) %}{% call reading.parse(reader, stop_words, v.field_names(), "synonyms") %}
+{% if index.language_column %}sqlir.expansions_in({{ ix }}._expand(q.scope, patterns, tag), tag){% else %}{{ ix }}._expand(q.scope, patterns){% endif %}
+  {% endcall %}{% endfilter %}
+
 end
 {% endfilter %};
 
@@ -64,12 +56,8 @@ begin
   end loop;
   return sqlir.unite_languages(readings, analyzers, {{ analyzer }});
 {% else %}
-  asked := case when not all_rows and synonyms is null then sqlir.resolve_simple(query, syntax, operator, {{ analyzer }}, {{ stop_words }}) end;
-  if asked.terms is not null then
-    return asked;
-  end if;
-  parsed := {{ ix }}._parse(q, query, syntax, operator, synonyms);
-  return sqlir.resolve(parsed.program, parsed.expansions, all_rows);
+  {% filter indent(2) %}{% call reading.read(analyzer, stop_words, "synonyms") %}{{ ix }}._parse(q, query, syntax, operator, synonyms){% endcall %}{% endfilter %}
+
 {% endif %}
 end
 {% endfilter %};

@@ -1,3 +1,5 @@
+{% import "runtime/query/macros.sql" as reading %}
+{% set analyzer, stop_words = "pool.members[1].analyzer", "nullif(pool.members[1].stop_words, '{}')" %}
 -- Reading a query for all members, and putting it in the terms of each.
 
 -- The synonyms of every member count for all.
@@ -19,7 +21,7 @@ declare
   expansions jsonb;
 begin
   select jsonb_object_agg(
-    sqlir.pattern_key(p), sqlir.commonest_expansion(c.words, c.counts, pool.members[1].analyzer, nullif(pool.members[1].stop_words, '{}')))
+    sqlir.pattern_key(p), sqlir.commonest_expansion(c.words, c.counts, {{ analyzer }}, {{ stop_words }}))
   into expansions
   from unnest(array(select p from unnest(patterns) p where p.kind = 'commonest')) p,
     lateral (select array_agg(c.suggestion), array_agg(c.count) from sqlir.commonest_completions(pool, p.terms[1], sqlir.completions_to_list()) c) c (words, counts);
@@ -46,18 +48,10 @@ $$;
 create or replace function sqlir.parse_pooled(pool sqlir.pool, query text, syntax text, operator text, out program sqlir.clause[], out expansions jsonb)
 language plpgsql stable as $$
 declare
-  analyzer constant text := pool.members[1].analyzer;
-  stop_words constant text[] := nullif(pool.members[1].stop_words, '{}');
   patterns sqlir.clause[];
 begin
-  expansions := sqlir.first_expansions(syntax);
-  loop
-    program := sqlir.parse(query, syntax, operator, analyzer, stop_words, pool.fields, pool.synonyms, expansions);
-    patterns := sqlir.patterns(program, expansions);
-    exit when patterns is null;
-    expansions := coalesce(expansions, '{}') || sqlir.pooled_expansions(pool, patterns);
-    exit when not sqlir.is_question(program[1]);
-  end loop;
+  {% filter indent(2) %}{% call reading.parse(analyzer, stop_words, "pool.fields", "pool.synonyms") %}sqlir.pooled_expansions(pool, patterns){% endcall %}{% endfilter %}
+
 end
 $$;
 
@@ -66,19 +60,18 @@ create or replace function sqlir.read_pooled(pool sqlir.pool, query text, syntax
 returns sqlir.parsed_query
 language plpgsql stable as $$
 declare
-  analyzer constant text := pool.members[1].analyzer;
-  stop_words constant text[] := nullif(pool.members[1].stop_words, '{}');
-  asked constant sqlir.parsed_query := case
-    when not all_rows and pool.synonyms is null then sqlir.resolve_simple(query, syntax, operator, analyzer, stop_words)
-  end;
+  asked sqlir.parsed_query;
   parsed record;
 begin
-  if asked.terms is not null then
-    return asked;
-  end if;
-  parsed := sqlir.parse_pooled(pool, query, syntax, operator);
-  return sqlir.resolve(parsed.program, parsed.expansions, all_rows);
+  {% filter indent(2) %}{% call reading.read(analyzer, stop_words, "pool.synonyms") %}sqlir.parse_pooled(pool, query, syntax, operator){% endcall %}{% endfilter %}
+
 end
+$$;
+
+-- Whether a member can take the query as it is.
+create or replace function sqlir.suits_fields(asked sqlir.parsed_query, pool_fields text[], own_fields text[]) returns boolean
+language sql immutable parallel safe as $$
+  select own_fields = pool_fields or asked.program is null and 0 = all (asked.fields)
 $$;
 
 -- The query with a member's own numbers for its fields. What it asks of a field that the member lacks has no terms there.
@@ -184,7 +177,6 @@ $$;
 create or replace function sqlir.requests_for(pool sqlir.pool, step text, asked sqlir.parsed_query) returns sqlir.request[]
 language plpgsql stable as $$
 declare
-  names_no_field constant boolean := asked.program is null and 0 = all (asked.fields);
   request sqlir.request;
   requests sqlir.request[];
 begin
@@ -192,7 +184,7 @@ begin
   request.scope := pool.scope;
   for place in 1..cardinality(pool.members) loop
     request.asked := case
-      when names_no_field or pool.members[place].fields = pool.fields then asked
+      when sqlir.suits_fields(asked, pool.fields, pool.members[place].fields) then asked
       else sqlir.in_own_fields(asked, pool.fields, pool.members[place].fields)
     end;
     requests[place] := request;
