@@ -17,7 +17,7 @@ from sqlir.definition import Definition, store_of
 from sqlir.errors import SqlirError
 from sqlir.install import install
 from sqlir.lifecycle.sessions import run, run_steps, session, transaction
-from sqlir.lifecycle.shard_steps import Servers, Shard, Shards, as_owner
+from sqlir.lifecycle.shard_steps import Servers, Shard, Shards, as_owner, with_present_columns
 from sqlir.quoting import ident, literal
 
 
@@ -27,8 +27,14 @@ def is_sharded(engine: sa.Engine, name: str) -> bool:
 
 
 def has_shards(engine: sa.Engine, table: str) -> bool:
-    with engine.connect() as connection:
-        return _is_distributed(connection, table) or _has_foreign_partitions(connection, table)
+    """Only the runtime reads the catalog of Citus, so beside Citus this installs sqlir."""
+    with session(engine) as connection, transaction(connection):
+        if execute(connection, "select count(*) from pg_catalog.pg_extension where extname = 'citus'").scalar():
+            source = catalog.find_table(connection, table)[0]
+            install(connection)
+            if execute(connection, f"select {RUNTIME}.is_distributed({source})").scalar():
+                return True
+        return _has_foreign_partitions(connection, table)
 
 
 def own_names(engine: sa.Engine) -> list[str]:
@@ -40,12 +46,13 @@ def create(engine: sa.Engine, request: catalog.Request) -> Definition:
     """The coordinator comes first, so that `drop` can remove whatever was begun."""
     with session(engine) as connection:
         with transaction(connection):
-            name, definition = request.name, _resolve(connection, request)
+            name = request.name
+            _require_owner(connection, name, request.table)
+            definition = _resolve(connection, request)
             if name in lookup.sharded_names(connection) and lookup.stored_definition(connection, name) != definition:
                 raise SqlirError(f'the index "{name}" exists: choose another name, or run `sqlir alter`')
             install(connection)
-            run(connection, coordinator_script(definition))
-            _require_owner(connection, name)
+            run(connection, coordinator_script(definition, definition))
         _mended(connection, name).provide()
     return definition
 
@@ -60,7 +67,7 @@ def alter(engine: sa.Engine, request: catalog.Request) -> None:
             if (before.source, before.keys) != (definition.source, definition.keys):
                 raise SqlirError("an index over shards keeps its table and key: drop it, and create it again")
             install(connection)
-            run(connection, coordinator_script(definition))
+            run(connection, coordinator_script(definition, definition))
         _mended(connection, definition.name).provide()
 
 
@@ -77,19 +84,22 @@ def upgrade(engine: sa.Engine) -> dict[str, str]:
                 with transaction(connection):
                     definition = lookup.stored_definition(connection, name)
                     if not _is_current(connection, definition):
-                        run(connection, coordinator_script(definition) + "select sqlir.retire()")
+                        present = with_present_columns(connection, definition)
+                        run(connection, coordinator_script(definition, present) + "select sqlir.retire()")
                 _mended(connection, name).provide()
     return left
 
 
 def rebuild(engine: sa.Engine, name: str) -> None:
     with session(engine) as connection:
+        _require_owner(connection, name)
         _mended(connection, name).provide(rebuilds_all=True)
 
 
 def maintain(engine: sa.Engine, name: str) -> int:
     """Mends the shards that need it, does the upkeep that is due, and tells how many steps had work to do."""
     with session(engine) as connection:
+        _require_owner(connection, name)
         shards = _mended(connection, name)
         steps, busy = len(shards.provide()), shards.all
         while busy:
@@ -102,6 +112,8 @@ def maintain(engine: sa.Engine, name: str) -> int:
 def optimize(engine: sa.Engine, name: str) -> None:
     with session(engine) as connection:
         shards = _own(connection, name)
+        if outdated := shards.outdated():
+            raise SqlirError(f"{_lacks_its_index(outdated[0])}: run `sqlir maintain {name}`")
         shards.ask(shards.all, lambda index: as_owner(index, f"select {index}.optimize()"))
 
 
@@ -124,7 +136,7 @@ def grant(connection: sa.Connection, name: str, role: str) -> None:
 
 def drop(engine: sa.Engine, name: str, keeps_synonyms: bool = False) -> None:
     """The coordinator goes last, so that a shard which was out of reach is tried again."""
-    check = compiler.call("check_may_drop_sharded", name, keeps_synonyms)
+    check = compiler.call("hold_sharded", name) + compiler.call("check_may_drop", "index", name, keeps_synonyms)
     with session(engine) as connection:
         with transaction(connection):
             install(connection)
@@ -184,13 +196,6 @@ def _has_foreign_partitions(connection: sa.Connection, table: str) -> bool:
     return bool(connection.scalar(query, {"table": catalog.find_table(connection, table)[0]}))
 
 
-def _is_distributed(connection: sa.Connection, table: str) -> bool:
-    if not execute(connection, "select to_regclass('pg_catalog.pg_dist_partition')").scalar():
-        return False
-    query = sa.text("select count(*) from pg_catalog.pg_dist_partition where logicalrelid = cast(:table as oid)")
-    return bool(connection.scalar(query, {"table": catalog.find_table(connection, table)[0]}))
-
-
 def _resolve(connection: sa.Connection, request: catalog.Request) -> Definition:
     if not request.keys and _has_foreign_partitions(connection, request.table):
         raise SqlirError(
@@ -200,18 +205,23 @@ def _resolve(connection: sa.Connection, request: catalog.Request) -> Definition:
     return catalog.resolve(connection, request)
 
 
-def _owner(connection: sa.Connection, name: str) -> sa.Row[str, bool, bool]:
+def _owner(connection: sa.Connection, name: str, table: str | None = None) -> sa.Row[str, bool, bool]:
+    """That of the index, or of its `table` if there is no index yet."""
     query = sa.text("""
-        select pg_get_userbyid(nspowner) as name, pg_get_userbyid(nspowner) = current_user as is_caller,
-          pg_has_role(nspowner, 'usage') as is_inherited
-        from pg_catalog.pg_namespace where nspname = :name
+        select pg_get_userbyid(role) as name, pg_get_userbyid(role) = current_user as is_caller,
+          pg_has_role(role, 'usage') as is_inherited
+        from coalesce(
+          (select nspowner from pg_catalog.pg_namespace where nspname = :name),
+          (select relowner from pg_catalog.pg_class where oid = cast(:table as oid))) role
     """)
-    return connection.execute(query, {"name": name}).one()
+    if table is None or name in lookup.sharded_names(connection):
+        return connection.execute(query, {"name": name, "table": None}).one()
+    return connection.execute(query, {"name": None, "table": catalog.find_table(connection, table)[0]}).one()
 
 
-def _require_owner(connection: sa.Connection, name: str) -> None:
+def _require_owner(connection: sa.Connection, name: str, table: str | None = None) -> None:
     """Building runs what the owner wrote on every shard as the caller, so the caller must have no further rights."""
-    if not (owner := _owner(connection, name)).is_caller:
+    if not (owner := _owner(connection, name, table)).is_caller:
         raise SqlirError(f"only the owner of its table can build the index {name} on shards: connect as {owner.name}")
 
 
@@ -230,7 +240,6 @@ def _own(connection: sa.Connection, name: str) -> Shards:
 def _mended(connection: sa.Connection, name: str) -> Shards:
     """`_own`, once a search can reach every shard of Citus, and what shards that have moved left behind is gone."""
     with transaction(connection):
-        _require_owner(connection, name)
         _hold(connection, name)
         run(connection, compiler.call("place_anchor", name))
     run_steps(connection, [compiler.call("fill_anchor", name)])

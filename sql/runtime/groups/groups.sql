@@ -32,7 +32,7 @@ language plpgsql set search_path = pg_catalog, pg_temp set client_min_messages =
 begin
   if sqlir.is_group(name) then
     perform sqlir.hold_group(name);
-    execute format('drop function if exists %I._pool', name);
+    execute format('drop function if exists %1$I._pool, %1$I._rank_directly', name);
     perform sqlir.set_aside(name);
     return;
   end if;
@@ -64,15 +64,9 @@ $$;
 -- The members stay, and so does anything that a user put in the schema or built on it.
 create or replace function sqlir.drop_group(name text) returns void
 language plpgsql set search_path = pg_catalog, pg_temp set client_min_messages = warning as $$
-declare
-  obstacle text;
 begin
   perform sqlir.hold_group(name);
-  obstacle := sqlir.obstacle_to_dropping(name);
-  if obstacle is not null then
-    raise exception 'dropping the group "%" would drop % too: drop or move that first', name, obstacle
-      using errcode = 'dependent_objects_still_exist';
-  end if;
+  perform sqlir.check_may_drop('group', name, false);
   perform sqlir.run_propagated(format('drop schema %I cascade', name));
   perform sqlir.retire();
 end

@@ -1,20 +1,29 @@
 -- Removing an index, or all of it that is not data, and nothing of a user's.
 
--- Something of a user's that would go with the index, or null.
-create or replace function sqlir.obstacle_to_dropping(name text) returns text
-language sql stable set search_path = pg_catalog, pg_temp as $$
-  select min(description) from (
-    select o.kind || ' ' || o.identity from sqlir.index_objects(name) o where not o.is_ours
-    union all
-    select d.description from sqlir.dependents(name) d
-  ) found (description)
+-- Raises an error if anything of a user's would go with the index or group, which `kind` says.
+create or replace function sqlir.check_may_drop(kind text, name text, keeps_synonyms boolean) returns void
+language plpgsql set search_path = pg_catalog, pg_temp as $$
+declare
+  obstacle constant text := (
+    select min(description) from (
+      select o.kind || ' ' || o.identity from sqlir.index_objects(name) o where not o.is_ours
+      union all
+      select d.description from sqlir.dependents(name) d
+    ) found (description));
+begin
+  if obstacle is not null then
+    raise exception 'dropping the % "%" would drop % too: drop or move that first', kind, name, obstacle
+      using errcode = 'dependent_objects_still_exist';
+  elsif keeps_synonyms and sqlir.run_as_owner(name, format('select exists (select from %I.synonyms)', name))::boolean then
+    raise exception 'the index "%" has synonyms, which would be lost: add --force, or keep them with `sqlir alter`', name
+      using errcode = 'dependent_objects_still_exist';
+  end if;
+end
 $$;
 
 -- Drops the index and its triggers, but nothing that a user put in its schema or built on it.
 create or replace function sqlir.drop_index(name text, keeps_synonyms boolean default false) returns void
 language plpgsql set search_path = pg_catalog, pg_temp set client_min_messages = warning as $$
-declare
-  obstacle text;
 begin
   -- A script that was printed without a connection cannot know.
   if sqlir.is_group(name) then
@@ -25,14 +34,7 @@ begin
   perform sqlir.hold_index(name);
   perform sqlir.drop_replacement(name);
   perform sqlir.seize(name);
-  obstacle := sqlir.obstacle_to_dropping(name);
-  if obstacle is not null then
-    raise exception 'dropping the index "%" would drop % too: drop or move that first', name, obstacle
-      using errcode = 'dependent_objects_still_exist';
-  elsif keeps_synonyms and sqlir.run_as_owner(name, format('select exists (select from %I.synonyms)', name))::boolean then
-    raise exception 'the index "%" has synonyms, which would be lost: add --force, or keep them with `sqlir alter`', name
-      using errcode = 'dependent_objects_still_exist';
-  end if;
+  perform sqlir.check_may_drop('index', name, keeps_synonyms);
   perform sqlir.run_propagated(
     format('drop schema if exists %s cascade', concat_ws(', ', quote_ident(name), sqlir.store_of(name), sqlir.turnstile_schema(name))));
   perform sqlir.retire_own_runtimes();

@@ -22,9 +22,7 @@ declare
     from pg_partition_tree(source) t join pg_attribute a on a.attrelid = t.relid
     where a.attname = any (columns) and sqlir.option(a.attfdwoptions, 'column_name') <> a.attname);
 begin
-  if not (select pg_has_role(c.relowner, 'usage') from pg_class c where c.oid = source) then
-    raise exception 'role "%" does not own %: connect as its owner', current_user, source using errcode = 'insufficient_privilege';
-  elsif sqlir.is_distributed(source) then
+  if sqlir.is_distributed(source) then
     perform sqlir.check_distributed_source(source, key_columns);
     return;
   elsif missing is not null then
@@ -70,23 +68,6 @@ begin
   perform sqlir.hand_over(name);
   perform sqlir.close_group(name);
   execute format('grant select on %1$I._source, %1$I._state, %1$I._synonyms to public', name);
-end
-$$;
-
--- Raises an error if dropping the coordinator's schema would lose anything of a user's.
-create or replace function sqlir.check_may_drop_sharded(name text, keeps_synonyms boolean) returns void
-language plpgsql set search_path = pg_catalog, pg_temp as $$
-declare
-  obstacle text;
-begin
-  perform sqlir.hold_sharded(name);
-  obstacle := sqlir.obstacle_to_dropping(name);
-  if obstacle is not null then
-    raise exception 'dropping the index "%" would drop % too: drop or move that first', name, obstacle
-      using errcode = 'dependent_objects_still_exist';
-  elsif keeps_synonyms and sqlir.run_as_owner(name, format('select exists (select from %I.synonyms)', name))::boolean then
-    raise exception 'the index "%" has synonyms, which would be lost: add --force', name using errcode = 'dependent_objects_still_exist';
-  end if;
 end
 $$;
 
