@@ -112,9 +112,10 @@ _OWNERS_ONLY = ["_store"]
 _RESERVED_PARAMETERS = {"scope", "key", "model"}
 
 
-def schema_script(definition: Definition) -> str:
+def schema_script(definition: Definition, present: Definition | None = None) -> str:
     """An empty index that is not ready and has no triggers yet."""
-    return render("index/lifecycle/schema.sql", **context(definition)) + "\n" + empty_index(definition, definition)
+    present = present or definition
+    return render("index/lifecycle/schema.sql", **context(present)) + "\n" + empty_index(definition, present)
 
 
 def create_script(definition: Definition) -> str:

@@ -11,9 +11,11 @@ import sqlalchemy as sa
 from sqlir import compiler
 from sqlir.compiler.runtime import RUNTIME
 from sqlir.compiler.shards import shard_steps
+from sqlir.compiler.templates import render
 from sqlir.database import execute, lookup
 from sqlir.definition import Definition
 from sqlir.install import install_script
+from sqlir.lifecycle.installed import with_columns
 from sqlir.lifecycle.sessions import own_errors, run_steps, transaction
 from sqlir.quoting import literal
 
@@ -27,6 +29,11 @@ def as_owner(index: str, query: str) -> str:
     return f"{RUNTIME}.run_as_owner({literal(index)}, {literal(query)})"
 
 
+def with_present_columns(connection: sa.Connection, definition: Definition) -> Definition:
+    names = execute(connection, render("client/catalog/sharded_columns.sql", name=definition.name)).scalars().all()
+    return with_columns(definition, dict(zip(definition.columns, names or definition.columns, strict=True)))
+
+
 @dataclass(frozen=True)
 class Shard:
     """As the runtime's type of this name."""
@@ -37,6 +44,9 @@ class Shard:
     index: str
     server: str | None
     link: str | None
+
+    def own(self, definition: Definition) -> Definition:
+        return replace(definition, name=self.index, schema=self.schema, table=self.relation)
 
 
 class Servers:
@@ -95,6 +105,7 @@ class Shards(Servers):
         super().__init__(connection, name)
         with transaction(connection), own_errors():
             self.definition = lookup.stored_definition(connection, name)
+            self.present = with_present_columns(connection, self.definition)
         self.all = self.find("shards_of")
 
     def outdated(self) -> list[Shard]:
@@ -107,7 +118,9 @@ class Shards(Servers):
             ),
             True,
         )
-        return [each for each in self.all if not versions[each] or versions[each] != _version(self._defined(each))]
+        return [
+            each for each in self.all if not versions[each] or versions[each] != _version(each.own(self.definition))
+        ]
 
     def status(self) -> dict[Shard, dict[str, Any]]:
         query = "select s from (select *, {0}.index_bytes('{1}') as bytes from {0}.index_status('{1}')) s"
@@ -117,7 +130,7 @@ class Shards(Servers):
         """Gives every shard a working index of this release. Gives those that needed anything."""
         outdated = self.outdated()
         self.install(outdated)
-        self.run(outdated, lambda shard: shard_steps(self._defined(shard)))
+        self.run(outdated, lambda shard: shard_steps(shard.own(self.definition), shard.own(self.present)))
         faults = self.ask(self.all, lambda index: as_owner(index, f"select {index}._fault()"))
         unbuilt = [each for each in self.all if rebuilds_all or faults[each]]
         self.run(
@@ -126,6 +139,3 @@ class Shards(Servers):
         if outdated:
             run_steps(self.connection, [compiler.call("release_older_runtimes", self.name)])
         return list(dict.fromkeys([*outdated, *unbuilt]))
-
-    def _defined(self, shard: Shard) -> Definition:
-        return replace(self.definition, name=shard.index, schema=shard.schema, table=shard.relation)

@@ -25,7 +25,12 @@ language plpgsql stable as $$
 declare
   source constant regclass := sqlir.source_of(name);
 begin
-  return case when sqlir.is_distributed(source) then sqlir.citus_shards(name, source) else sqlir.partition_shards(name, source) end;
+  if sqlir.is_distributed(source) then
+    return sqlir.citus_shards(name, source);
+  elsif (select c.relkind from pg_catalog.pg_class c where c.oid = source) <> 'p' then
+    raise exception '% is no longer distributed: drop the index "%", and create it again', source, name using errcode = 'object_not_in_prerequisite_state';
+  end if;
+  return sqlir.partition_shards(name, source);
 end
 $$;
 
