@@ -34,7 +34,8 @@ exception when others or query_canceled then
 end
 {% endfilter %};
 {%- endmacro %}
-{% set hits %}(select {{ hit_keys }}, unnest(_hits.scores) as score offset 0) h{% endset %}
+{% set hits %}(select {{ hit_keys }}, unnest(_hits.scores) as score, generate_series(1, cardinality(_hits.keys)) as place offset 0) h{% endset %}
+{% set ties = "h.key" if is_sharded else "h.place" %}
 {% for model, formula in rankings %}
 {% set parameters = model.parameters() %}
 
@@ -44,13 +45,18 @@ create function {{ ix }}.{{ model.name | ident }}(
   {{ search_parameters }},
   boost jsonb default null, collapse text default null
 ) returns setof {{ ix }}.hit {{ m.few_rows() }}
-{% call searching("return query select " ~ key_columns ~ ", h.score from " ~ hits, "_hits sqlir.pooled_hits") %}
+{% call searching("return query select " ~ key_columns ~ ", h.score from " ~ hits ~ " order by h.score desc, " ~ ties ~ " limit top",
+  "_model sqlir.model;\n  _asked sqlir.parsed_query;\n  _hits sqlir.pooled_hits") %}
 {% if formula %}
 perform sqlir.check_shared_model(_pool, {{ formula | literal }});
 {% endif %}
-_hits := sqlir.rank_pooled(
-  _pool, {% if formula %}{{ members[0] }}._own_model_{% else %}sqlir.model_{% endif %}{{ model.name }}({{ parameters | map("ident") | join(", ") }}),
-  query, top, syntax, operator, filter, {{ among }}, boost, collapse);
+_model := {% if formula %}{{ members[0] }}._own_model_{% else %}sqlir.model_{% endif %}{{ model.name }}({{ parameters | map("ident") | join(", ") }});
+_asked := sqlir.read_pooled(_pool, query, syntax, operator, _model.all_rows is true);
+_hits := coalesce(
+{% if not is_sharded %}
+  case when num_nonnulls(filter, among, boost, collapse) = 0 then {{ ix }}._rank_directly(_pool, _model, _asked, top) end,
+{% endif %}
+  sqlir.rank_pooled(_pool, _model, _asked, query, top, syntax, operator, filter, {{ among }}, boost, collapse));
 {% endcall %}
 
 {{ m.describe("function", model.name | ident, model.summary()) }}

@@ -24,6 +24,7 @@ exception when syntax_error_or_access_rule_violation or invalid_schema_name then
 end
 {% endfilter %};
 {{ m.describe("function", "_pool", group.to_json()) }}
+{% include "group/direct.sql" %}
 {% set scope_type, among_type, among, is_sharded = group.scope_type, ix ~ ".key[]", "to_jsonb(among)", false %}
 {% set hit_keys = "_pool.members[unnest(_hits.members)].index as member, unnest(_hits.keys) as key" %}
 {% set key_columns = "h.member, h.key" %}

@@ -43,7 +43,10 @@ def group(cli, *members):
 
 
 def search(db, query, model="bm25", **arguments):
-    return [(member, key, round(score, 4)) for member, key, score in call(db, model, query, "site", **arguments)]
+    """With a `top`, most rankings take a shorter way."""
+    hits = call(db, model, query, "site", top=9, **arguments)
+    assert hits == call(db, model, query, "site", **arguments)
+    return [(member, key, round(score, 4)) for member, key, score in hits]
 
 
 def listed(cli):
@@ -66,6 +69,15 @@ def test_the_commands_know_a_group(site, db, cli):
     assert [listed(cli)["site"][column] for column in ("source", "rows", "health")] == ["group of one, two", 3, "ok"]
     assert cli("drop", "site").exit_code == 0
     assert list(listed(cli)) == ["one", "two"]
+
+
+def test_a_plain_ranking_sends_no_requests(site, db, admin_url):
+    with psycopg.connect(admin_url) as admin:
+        admin.execute("set track_functions = 'pl'")
+        answers = "select sum(calls) from pg_stat_xact_user_functions where funcname = 'answer'"
+        for query, wanted in (("red owl", None), ('"red fox"', None), ("re*", 2)):
+            call(admin, "bm25", query, "site", top=10)
+            assert admin.execute(answers).fetchone() == (wanted,)
 
 
 def test_ties_go_by_member_then_key(site, db):

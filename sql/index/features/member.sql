@@ -9,12 +9,41 @@ to_jsonb(row({{ m.each(keys, row ~ ".@") }})::{{ ix }}.key)
 
 {% include "index/features/description.sql" %}
 
+-- The first round of a ranking. The scorer has only the index's field weights.
+create function {{ ix }}._own_statistics(the_scope text, asked sqlir.parsed_query, model sqlir.model, counts_terms boolean default true)
+returns {{ ix }}._ranking
+language plpgsql stable as {% filter body %}
+declare
+  collected constant record := {{ ix }}._collect_statistics({{ ix }}._start({{ scope_value | replace("request.scope", "the_scope") }}), asked, counts_terms);
+  scorer sqlir.scorer;
+begin
+  scorer.weights := case when model.has_weights then {{ ix }}._field_weights(model.weights) else '{ {{- m.each(fields, "1", ",") -}} }' end;
+  return row(collected.q, asked, collected.stats, scorer)::{{ ix }}._ranking;
+end
+{% endfilter %};
+
+-- The second round, under the scorer of all members.
+create function {{ ix }}._own_best(
+  ranking {{ ix }}._ranking, scorer sqlir.scorer, top bigint,
+  filter jsonb default null, among {{ key_type }}[] default null, boost jsonb default null, collapse text default null
+) returns sqlir.reply
+language plpgsql stable as {% filter body %}
+declare
+  reply sqlir.reply;
+begin
+  scorer.weights := (ranking.scorer).weights;
+  ranking.scorer := scorer;
+  select array_agg({{ key_json("h") }}), array_agg(h.score) into reply.keys, reply.scores
+  from {{ ix }}._best_hits(ranking, top, filter, among, boost, collapse) h ({{ m.each(keys, "@") }}, score);
+  return reply;
+end
+{% endfilter %};
+
 create function {{ ix }}._reply(request sqlir.request) returns sqlir.reply
 language plpgsql stable as {% filter body %}
 declare
   answer {{ ix }}._answer;
   q {{ ix }}._search;
-  collected record;
   ranking {{ ix }}._ranking;
   among {{ key_type }}[];
   matches record;
@@ -36,14 +65,11 @@ begin
       return cast(answer.labels[1] as sqlir.reply);
     end if;
   end if;
-  if q.segments is null then
-    q := {{ ix }}._start({{ scope_value }});
-  end if;
   if request.among is not null then
     among := {{ ix }}._typed_keys(request.among);
   end if;
   if request.step = 'expansions' then
-    reply.expansions := {{ ix }}._expand(q.scope, request.patterns);
+    reply.expansions := {{ ix }}._expand(({{ ix }}._start({{ scope_value }})).scope, request.patterns);
     return reply;
   elsif request.step = 'terms' then
     q := {{ ix }}._matches(request.asked::text, 'resolved', 'or', request.filter, among, {{ scope_value }});
@@ -53,20 +79,17 @@ begin
       from (select array(select sqlir.as_indexed(l.terms) from unnest(q.buffered) l) as texts offset 0) b, unnest(request.terms) t (term));
     return reply;
   elsif request.step = 'values' then
-    reply.labels := {{ ix }}._values_like(q.scope, jsonb_populate_record(null::sqlir.typed_value, request.options));
+    reply.labels := {{ ix }}._values_like(({{ ix }}._start({{ scope_value }})).scope, jsonb_populate_record(null::sqlir.typed_value, request.options));
     return reply;
   end if;
   if q.segments is null then
-    collected := {{ ix }}._collect_statistics(q, request.asked, request.stats is null);
-    q := collected.q;
-    request.stats := case when request.stats is null then collected.stats else request.stats end;
+    ranking := {{ ix }}._own_statistics(request.scope, request.asked, case when request.step = 'statistics' then (request.scorer).model end, request.stats is null);
+    q := ranking.q;
+    request.stats := case when request.stats is null then ranking.stats else request.stats end;
   end if;
   if request.step = 'statistics' then
     reply.stats := request.stats;
-    reply.weights := case
-      when (request.scorer).model.has_weights then {{ ix }}._field_weights((request.scorer).model.weights)
-      else '{ {{- m.each(fields, "1", ",") -}} }'
-    end;
+    reply.weights := (ranking.scorer).weights;
     if q.sees_all and cardinality(q.buffered) = 0 and q.scope is not null and not sqlir.is_masked() then
       reply.segments := row(q.segments, q.sizes, q.masks)::sqlir.segments;
     end if;
@@ -75,9 +98,7 @@ begin
 
   ranking := row(q, request.asked, request.stats, request.scorer);
   if request.step = 'hits' then
-    select array_agg({{ key_json("h") }}), array_agg(h.score) into reply.keys, reply.scores
-    from {{ ix }}._best_hits(ranking, request.top, request.filter, among, request.boost, request.collapse) h ({{ m.each(keys, "@") }}, score);
-    return reply;
+    return {{ ix }}._own_best(ranking, request.scorer, request.top, request.filter, among, request.boost, request.collapse);
   end if;
 
   if request.step = 'texts' then

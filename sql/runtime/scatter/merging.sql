@@ -15,15 +15,19 @@ language sql immutable parallel safe as $$
   end
 $$;
 
--- Whether rows of two members have the same score, of at least `least_score`. Rows without scores all do.
-create or replace function sqlir.members_tie(replies sqlir.reply[], least_score float8) returns boolean
+-- The first `top` rows: by score, then by member, and then as that member has them.
+create or replace function sqlir.rows_by_score(replies sqlir.reply[], top bigint) returns sqlir.pooled_hits
 language plpgsql immutable parallel safe as $$
+declare
+  hits sqlir.pooled_hits;
 begin
-  return least_score is null or exists (
-    select from (select r.ordinality as member, unnest(r.scores) as score from unnest(replies) with ordinality r) h
-    where h.score >= least_score
-    group by h.score
-    having min(h.member) < max(h.member));
+  select array_agg(h.member), array_agg(h.place), array_agg(h.key), array_agg(h.score) into hits.members, hits.own_places, hits.keys, hits.scores
+  from (
+    {{ rows_in("replies") | indent(4) }}
+    order by score desc, member, place
+    limit top
+  ) h;
+  return hits;
 end
 $$;
 
@@ -38,45 +42,31 @@ declare
   columns int;
   cells text[];
   sort text;
-  ties constant text := coalesce('jsonb_populate_record(null::' || pool.key_type || ', key)', 'member, place');
+  rows text := $rows${{ rows_in("$1") | indent(4) }}$rows$;
 begin
-  if descending is null and not is_collapsed then
-    select array_agg(h.member), array_agg(h.place), array_agg(h.key), array_agg(h.score) into hits.members, hits.own_places, hits.keys, hits.scores
-    from (
-      {{ rows_in("replies") | indent(6) }}
-      order by score desc, member, place
-      limit top
-    ) h;
-    -- Most rankings have no ties between shards, and need no statement that must be planned.
-    if pool.key_type is null or top > 0 and not sqlir.members_tie(replies, hits.scores[cardinality(hits.scores)]) then
-      return hits;
-    end if;
+  if descending is null and not is_collapsed and pool.key_type is null then
+    return sqlir.rows_by_score(replies, top);
   end if;
 
   columns := case when is_collapsed then 1 else coalesce(cardinality(descending), 0) end;
   for place in 1..columns loop
-    cells[place] := format('c.cells[%s]::%s', place, sqlir.common_type(array(select r.types[place] from unnest(replies) r where r.types[place] is not null)));
+    cells[place] := format('cells[%s]::%s', place, sqlir.common_type(array(select r.types[place] from unnest(replies) r where r.types[place] is not null)));
     sort := concat(sort, cells[place], case when descending[place] then ' desc' end, ' nulls last, ');
   end loop;
-  sort := concat('score desc, ', case when not is_collapsed then sort end, ties);
-  execute format(
-    $query$
-      select array_agg(member), array_agg(place), array_agg(key), array_agg(score)
-      from (
-        select * from (
-          select h.*, c.*, %s as place_in_value
-          from ({{ rows_in("$1") | indent(10) }}) h
-          left join (
-            select c.member, (c.place - 1) / $3 + 1 as place, array_agg(c.cell order by c.place) as cells
-            from (select r.ordinality as member, generate_series(1, cardinality(r.cells)) as place, unnest(r.cells) as cell from unnest($1) with ordinality r) c
-            group by 1, 2
-          ) c (of_member, of_place, cells) on (c.of_member, c.of_place) = (h.member, h.place)
-        ) c
-        where place_in_value = 1
-        order by %s
-        limit $2
-      ) h
-    $query$, case when is_collapsed then format('row_number() over (partition by %s order by %s)', cells[1], sort) else '1' end, sort)
+  sort := concat('score desc, ', case when not is_collapsed then sort end, coalesce('jsonb_populate_record(null::' || pool.key_type || ', key)', 'member, place'));
+  if columns > 0 then
+    rows := format(
+      'select * from (%s) h
+       left join (
+         select c.member, (c.place - 1) / $3 + 1, array_agg(c.cell order by c.place)
+         from (select r.ordinality as member, generate_series(1, cardinality(r.cells)) as place, unnest(r.cells) as cell from unnest($1) with ordinality r) c
+         group by 1, 2
+       ) c (of_member, of_place, cells) on (c.of_member, c.of_place) = (h.member, h.place)', rows);
+  end if;
+  if is_collapsed then
+    rows := format('select distinct on (%1$s) * from (%2$s) h order by %1$s, %3$s', cells[1], rows, sort);
+  end if;
+  execute format('select array_agg(member), array_agg(place), array_agg(key), array_agg(score) from (select * from (%s) h order by %s limit $2) h', rows, sort)
   into hits.members, hits.own_places, hits.keys, hits.scores using replies, top, columns;
   return hits;
 end

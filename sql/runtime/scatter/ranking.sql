@@ -37,8 +37,27 @@ begin
 end
 $$;
 
--- The first round: the members' statistics, and the model made ready under their sum. Each member weighs its fields as
--- it does alone, so the sum has every field of every member.
+-- Those of two collections together. Each weighs its fields as it does alone, so the sum has the fields of both.
+create or replace function sqlir.add_statistics(stats sqlir.statistics, other sqlir.statistics) returns sqlir.statistics
+language plpgsql immutable parallel safe as $$
+declare
+  df float8[] := stats.df;
+  cf float8[] := stats.cf;
+begin
+  for clause in 1..cardinality(df) loop
+    df[clause] := df[clause] + other.df[clause];
+    cf[clause] := cf[clause] + other.cf[clause];
+  end loop;
+  stats.documents := stats.documents + other.documents;
+  stats.bytes := stats.bytes + other.bytes;
+  stats.tokens := stats.tokens || other.tokens;
+  stats.df := df;
+  stats.cf := cf;
+  return stats;
+end
+$$;
+
+-- The first round: the members' statistics, and the model made ready under their sum.
 create or replace function sqlir.weigh_pooled(pool sqlir.pool, model sqlir.model, asked sqlir.parsed_query) returns sqlir.pooled_ranking
 language plpgsql stable as $$
 declare
@@ -47,10 +66,7 @@ declare
   questions sqlir.request[];
   replies sqlir.reply[];
   reply sqlir.reply;
-  own sqlir.statistics;
   stats sqlir.statistics;
-  df float8[];
-  cf float8[];
   weights float8[];
   scorer sqlir.scorer;
 begin
@@ -70,22 +86,11 @@ begin
   replies := sqlir.ask(pool, questions);
 
   stats := replies[1].stats;
-  df := stats.df;
-  cf := stats.cf;
   weights := replies[1].weights;
   for place in 2..cardinality(replies) loop
-    own := replies[place].stats;
-    stats.documents := stats.documents + own.documents;
-    stats.bytes := stats.bytes + own.bytes;
-    stats.tokens := stats.tokens || own.tokens;
+    stats := sqlir.add_statistics(stats, replies[place].stats);
     weights := weights || replies[place].weights;
-    for clause in 1..cardinality(df) loop
-      df[clause] := df[clause] + own.df[clause];
-      cf[clause] := cf[clause] + own.cf[clause];
-    end loop;
   end loop;
-  stats.df := df;
-  stats.cf := cf;
   if model.needs_vocabulary then
     stats.vocabulary := sqlir.pooled_vocabulary_size(pool);
   end if;
@@ -209,18 +214,20 @@ begin
 end
 $$;
 
+-- The best rows, and perhaps further ones. The caller sorts them: only its statement knows the type by which the keys of shards
+-- tie, and so need not be planned each time.
 create or replace function sqlir.rank_pooled(
-  pool sqlir.pool, model sqlir.model, query text, top bigint, syntax text, operator text, filter jsonb, among jsonb, boost jsonb, collapse text
+  pool sqlir.pool, model sqlir.model, asked sqlir.parsed_query, query text, top bigint, syntax text, operator text,
+  filter jsonb, among jsonb, boost jsonb, collapse text
 ) returns sqlir.pooled_hits
 language plpgsql stable as $$
 declare
-  asked sqlir.parsed_query;
   ranking sqlir.pooled_ranking;
+  replies sqlir.reply[];
 begin
   if top < 0 then
     perform sqlir.refuse_parameter('top', top::text, '0 or more, or null for all');
   end if;
-  asked := sqlir.read_pooled(pool, query, syntax, operator, model.all_rows is true);
   ranking := case
     when model.name = 'search' then sqlir.weigh_pooled_values(pool, model, asked, query, syntax)
     else sqlir.weigh_pooled(pool, model, asked)
@@ -234,10 +241,14 @@ begin
   if boost is not null or collapse is not null then
     ranking.requests := sqlir.use_columns(pool, ranking.requests, boost, collapse);
   end if;
-  return sqlir.merge_rows(pool, case
+  replies := case
     when model.name = 'search' and asked.terms <> '{}' then sqlir.rerank_pooled(pool, ranking, top)
     when (ranking.scorer).has_idf then sqlir.add_boosts(pool, ranking, sqlir.pooled_cosines(pool, ranking))
     else sqlir.ask_best(pool, ranking.requests, 'hits', top)
-  end, top, is_collapsed => collapse is not null);
+  end;
+  return case
+    when collapse is not null then sqlir.merge_rows(pool, replies, top, is_collapsed => true)
+    else sqlir.rows_by_score(replies, case when pool.key_type is null then top end)
+  end;
 end
 $$;

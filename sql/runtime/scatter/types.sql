@@ -38,7 +38,7 @@ create type sqlir.pool as (
   is_routed boolean  -- `shards` has only that of the scope
 );
 
--- What a member of a group found in its first round, which spares it the search's start in the second.
+-- What a member found in its first round, which spares it the search's start in the second.
 create type sqlir.segments as (ids int[], sizes int[], masks varbit[]);
 
 -- See sqlir.answer for the steps, and for the parts that each of them uses.
@@ -81,7 +81,7 @@ create type sqlir.reply as (
 -- A query with the statistics of all members, and what each of them needs to rank its rows.
 create type sqlir.pooled_ranking as (asked sqlir.parsed_query, stats sqlir.statistics, scorer sqlir.scorer, requests sqlir.request[]);
 
--- Rows of several members, best first, and perhaps their terms.
+-- Rows of several members, and perhaps their terms. Those of a group that tie are in their order.
 create type sqlir.pooled_hits as (
   members int[],
   own_places int[],  -- in the member's reply
