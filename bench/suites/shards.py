@@ -1,5 +1,6 @@
 """The corpus in four postgres_fdw shards on two more servers of this machine, beside one index of all of it."""
 
+import json
 import statistics
 import tempfile
 import time
@@ -30,14 +31,11 @@ _FEW_ROWS = 4000
 _SETTINGS = {"shared_buffers": "1GB"}
 _COLUMNS = "id int not null, source text, body text"
 _TOP_10 = "select * from {}.bm25(%(q)s, top => 10)"
-_SHARDED, _AT_ONCE = f"{_SHARDS} shards", "each shard alone, all at once"
+_SHARDED, _UNTIMED = f"{_SHARDS} shards", f"{_SHARDS} shards, with sqlir.shard_timeout = 0"
+_OWN_WORK, _ALONE = "the shards' own work: both rounds, with no coordinator", "each shard's own top 10, all at once"
 
-# Both rounds of bm25, as the runtime takes them, and the length of what the first shard says in each.
-_SENT = f"""
-    select length((ranking.requests[1]).stats::text) + length(({RUNTIME}.ask_best(pool, ranking.requests, 'hits', %(top)s))[1]::text)
-    from (select {{}}._pool(%(q)s, 'web', 'or', null) as pool offset 0) p,
-      {RUNTIME}.weigh_pooled(pool, {RUNTIME}.model_bm25(1.2, 0.75, null), {RUNTIME}.read_pooled(pool, %(q)s, 'web', 'or', false)) ranking
-"""  # noqa: E501
+# For each round of a search, its statement for each shard.
+Rounds = list[list[str]]
 
 
 def run(bench: Bench) -> None:
@@ -61,27 +59,39 @@ def run(bench: Bench) -> None:
             remote.execute("vacuum analyze")
 
         indexes = [index for (index,) in db.execute(f"select index from unnest({RUNTIME}.shards_of('ix'))")]
+        rounds = rounds_of(db, _TOP_10.format("ix"), [query for each in queries.values() for query in each])
+        untimed = bench.connect(coordinator.url)
+        untimed.execute("set sqlir.shard_timeout = 0")
         systems = {
             "one index": statement(whole.db, _TOP_10.format("ix")),
             _SHARDED: statement(db, _TOP_10.format("ix")),
+            _UNTIMED: statement(untimed, _TOP_10.format("ix")),
+            _OWN_WORK: [_replaying(remotes, rounds)],
+            _ALONE: [_at_once(remotes, indexes)],
             "one shard alone": statement(remotes[0], _TOP_10.format(indexes[0])),
-            _AT_ONCE: [_at_once(remotes, indexes)],
         }
         timings = compare("Top 10 over shards", systems, queries)
-        search = systems[_SHARDED][0]
-        rows = [
-            [
-                "ms more than the shards' own work",
-                *(each[_SHARDED].mean - each[_AT_ONCE].mean for each in timings.values()),
-            ],
-            ["round trips to each shard", *(_round_trips(db, search, each) for each in queries.values())],
-            *(_processor_times(db, remotes[:_SERVERS], search, list(queries.values()))),
+        rows: list[list[object]] = [
+            [label, *(each[slower].mean - each[quicker].mean for each in timings.values())]
+            for label, slower, quicker in [
+                ("ms more than the shards' own work", _SHARDED, _OWN_WORK),
+                ("the same, with no timeout", _UNTIMED, _OWN_WORK),
+                ("ms more than each shard's own top 10", _SHARDED, _ALONE),
+            ]
         ]
+        # The median, since a query with a prefix takes one more.
+        rows += [
+            [
+                "round trips to each shard",
+                *(statistics.median(len(rounds[q]) for q in each) for each in queries.values()),
+            ]
+        ]
+        rows += _processor_times(db, remotes[:_SERVERS], systems[_SHARDED][0], list(queries.values()))
         table("What a top 10 over shards costs", ["", *queries], rows)
 
         sizes = {"ix": "all", "few": f"{_FEW_ROWS:,}"}
         rows = [
-            [f"top {top} of {size} rows", *(_bytes_sent(db, index, top, each) for each in queries.values())]
+            [f"top {top} of {size} rows", *(_bytes_sent(db, remotes[0], index, top, each) for each in queries.values())]
             for top in (10, 100)
             for index, size in sizes.items()
         ]
@@ -129,32 +139,60 @@ def _report_build(whole: Database, build: Callable[[], None], servers: list[Conn
 
 
 def _at_once(remotes: list[Connection], indexes: list[str]) -> Action:
-    """What no coordinator could beat: each shard's own top 10, by a prepared statement and with nothing merged."""
+    """Less than exact scores take: one round, under each shard's own statistics, and with nothing merged."""
     for remote, index in zip(remotes, indexes, strict=True):
         remote.pgconn.prepare(b"top_10", f"select * from {index}.bm25($1, top => 10)".encode())
 
     def ask(query: str) -> None:
         for remote in remotes:
             remote.pgconn.send_query_prepared(b"top_10", [query.encode()])
-        for remote in remotes:
-            while result := remote.pgconn.get_result():
-                assert result.status == psycopg.pq.ExecStatus.TUPLES_OK, result.error_message
+        _wait_for(remotes)
 
     return ask
 
 
-def _round_trips(db: Connection, search: Action, queries: Sequence[str]) -> float:
-    """The median: a query with a prefix takes one more."""
-    sends = "select coalesce(sum(calls), 0) from pg_stat_xact_user_functions where funcname = 'dblink_send_query'"
-    counts = []
-    with db.transaction():
-        db.execute("set local track_functions = 'all'")
+def _replaying(remotes: list[Connection], rounds: dict[str, Rounds]) -> Action:
+    """Sends the shards what the coordinator does, and reads nothing of their replies."""
+
+    def ask(query: str) -> None:
+        for statements in rounds[query]:
+            for remote, sent in zip(remotes, statements, strict=True):
+                remote.pgconn.send_query(sent.encode())
+            _wait_for(remotes)
+
+    return ask
+
+
+def _wait_for(remotes: list[Connection]) -> None:
+    for remote in remotes:
+        while result := remote.pgconn.get_result():
+            assert not result.error_message, result.error_message
+
+
+def rounds_of(db: Connection, search: str, queries: Sequence[str]) -> dict[str, Rounds]:
+    """What the coordinator sends for each query, as a stand-in for the runtime's `send` reports it."""
+    sent: Rounds = []
+    rounds = {}
+
+    def note(notice: psycopg.errors.Diagnostic) -> None:
+        sent.append(json.loads(notice.message_primary or ""))
+
+    db.add_notice_handler(note)
+    with db.transaction(force_rollback=True):
+        db.execute(f"""
+            alter function {RUNTIME}.send rename to really_send;
+            create function {RUNTIME}.send(text, {RUNTIME}.shard[], text[], boolean) returns void language plpgsql
+            as 'begin raise notice ''%'', to_json($3); perform {RUNTIME}.really_send($1, $2, $3, $4); end'
+        """)
         for query in queries:
-            [(before,)] = db.execute(sends)
-            search(query)
-            [(after,)] = db.execute(sends)
-            counts.append(float(after - before) / _SHARDS)
-    return statistics.median(counts)
+            db.execute(search, {"q": query})
+            rounds[query], sent = sent, []
+    db.remove_notice_handler(note)
+    return rounds
+
+
+def reply_to(remote: Connection, sent: str) -> str:
+    return "".join(row[0] for result in remote.execute(sent).results() if result.description for row in result)
 
 
 def _processor_times(
@@ -178,6 +216,7 @@ def _processor_times(
     return rows
 
 
-def _bytes_sent(db: Connection, index: str, top: int, queries: Sequence[str]) -> int:
-    sent = (db.execute(_SENT.format(index), {"q": query, "top": top}).fetchall()[0][0] for query in queries)
-    return round(statistics.fmean(sent))
+def _bytes_sent(db: Connection, remote: Connection, index: str, top: int, queries: Sequence[str]) -> int:
+    """By the first shard, in all rounds."""
+    searches = rounds_of(db, f"select * from {index}.bm25(%(q)s, top => {top})", queries).values()
+    return round(statistics.fmean(sum(len(reply_to(remote, sent[0])) for sent in rounds) for rounds in searches))

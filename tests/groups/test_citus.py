@@ -52,6 +52,14 @@ def waiting(worker):
     return worker.execute("select count(*) from pg_locks where not granted").fetchone()[0]
 
 
+def slow_down(node, index, seconds):
+    node.execute(f"""
+        set citus.enable_ddl_propagation = off;
+        create or replace function {index}._verify() returns boolean language plpgsql stable
+        as 'begin perform pg_sleep({seconds}); return true; end'
+    """)
+
+
 def leftovers(table):
     query = "select nspname from pg_namespace where nspname ~ '^sqlir_(shard|store|anchor)_|^ix$'"
     return [name for node in range(3) for (name,) in table.connect(node).execute(query)]
@@ -96,7 +104,9 @@ def test_indexes_of_local_tables_and_new_workers_get_along_with_it(nodes, cli):
         assert found(db, "red") == [1, 2, 3]
 
 
-def test_install_upgrades_the_workers_and_then_retires_their_runtime(indexed, db, url, tmp_path):
+def test_install_follows_renamed_columns_and_retires_the_workers_runtime(indexed, db, url, tmp_path):
+    db.execute("alter table docs rename id to number")
+    db.execute('alter table docs rename body to "The text"')
     later = Release(tmp_path)
     later.edit("sql/runtime/citus/finding.sql", "-- The shards", "-- All shards")
     later.run(url, "install")
@@ -161,6 +171,7 @@ def test_maintain_mends_a_shard_that_has_moved_and_no_other(indexed, db, cli):
     db.execute("update docs set body = 'green' where id = 1")
     refuses(db, rf"shard public\.docs_{moved} .* run `sqlir maintain ix`")
     assert f"docs_{moved} has no index" in listed(cli)["health"]
+    assert f"docs_{moved} has no index" in cli("optimize", "ix").stderr
     assert cli("maintain").exit_code == 0
     assert found(db, "red") == [2, 3]
     assert sound.items() < segments(reached).items()
@@ -198,6 +209,9 @@ def test_a_table_that_is_distributed_anew_or_dropped(indexed, db, cli):
     refuses(db, r"does not know the shards .* run `sqlir maintain ix`")
     assert cli("maintain", "ix").exit_code == 0
     assert found(db, "red") == [1, 2, 3]
+    db.execute("select undistribute_table('docs')")
+    refuses(db, "has no shards")
+    assert "docs is no longer distributed" in cli("maintain", "ix").stderr
     db.execute("drop table docs cascade")
     assert cli("drop", "ix").exit_code == 0
     assert leftovers(indexed) == []
@@ -206,7 +220,7 @@ def test_a_table_that_is_distributed_anew_or_dropped(indexed, db, cli):
 def test_shards_on_the_coordinator(table, db, url, cli, tmp_path):
     """It writes to those in the client's session. Its own commands see their indexes as ordinary ones too."""
     table.admin.execute("select citus_set_node_property(%s, 5432, 'shouldhaveshards', true)", [table.nodes[0].host])
-    _, home = table.shard_of(1)
+    moved, home = table.shard_of(1)
     table.move(1, 0)
     assert cli(*CREATE).exit_code == 0
     later = Release(tmp_path)
@@ -220,6 +234,12 @@ def test_shards_on_the_coordinator(table, db, url, cli, tmp_path):
         db.execute("set constraints all immediate")
         table.insert((id, None, "red", 1, "a") for id in range(800, 1000))
     assert call(db, "count", "red") == [(993,)]
+
+    # The timer that stops a worker would end the client's session here.
+    with db.transaction(force_rollback=True):
+        slow_down(db, index, 1.1)
+        db.execute("set local sqlir.shard_timeout = '1 s'")
+        refuses(db, rf"shard public\.docs_{moved} .* no answer within sqlir.shard_timeout")
 
     table.move(1, home)
     table.admin.execute("call citus_cleanup_orphaned_resources()")
@@ -275,8 +295,8 @@ def test_a_shard_that_waits_is_named_and_a_cancel_reaches_it(indexed, db):
     shard, node = indexed.shard_of(2)
     locker, watcher = indexed.connect(node), indexed.connect(node)
     locker.execute(f"begin; lock table docs_{shard}")
-    db.execute("set sqlir.shard_timeout = '200 ms'")
-    refuses(db, rf"shard public\.docs_{shard} .* lock timeout")
+    db.execute("set sqlir.shard_timeout = '2 s'")
+    refuses(db, rf"shard public\.docs_{shard} .* no answer within sqlir.shard_timeout")
     db.execute("reset sqlir.shard_timeout")
 
     def cancel():
@@ -290,6 +310,39 @@ def test_a_shard_that_waits_is_named_and_a_cancel_reaches_it(indexed, db):
     eventually(lambda: not waiting(watcher))
     locker.execute("commit")
     assert found(db, "red") == [1, 2, 3]
+
+
+def test_a_shard_that_works_too_long_is_named_and_stopped(nodes, cli):
+    with Distributed(nodes, shard_count=4) as table:
+        db, worker = table.db, table.connect(1)
+        table.insert(ROWS)
+        assert cli(*CREATE, "--url", table.url).exit_code == 0
+        query = f"select partition, index from unnest({RUNTIME}.shards_of('ix')) where starts_with(server, %s)"
+        _, (partition, index) = db.execute(query, [nodes[1].host]).fetchall()
+        found(db, "red")
+        # Before PostgreSQL 17, the error comes when the shard is done.
+        slow_down(worker, index, 600 if worker.info.server_version >= 170000 else 3)
+        db.execute("set sqlir.shard_timeout = '2 s'")
+        refuses(db, f"shard {partition} .* no answer within sqlir.shard_timeout")
+        eventually(lambda: not worker.execute("select from pg_stat_activity where wait_event = 'PgSleep'").rowcount)
+
+
+def test_a_transaction_goes_on_after_a_search_that_failed_in_a_savepoint(indexed, db):
+    """One shard fails while the other is still at work."""
+    failing, slow = (indexed.connect(indexed.shard_of(id)[1]) for id in (1, 2))
+    assert found(db, "red") == [1, 2, 3]
+    slow_down(slow, *shard_indexes(slow), 0.3)
+    failing.execute(f"drop function {shard_indexes(failing)[0]}._member")
+    db.execute("set sqlir.shard_timeout = '2 s'")
+    for has_written in (False, True):
+        with db.transaction():
+            if has_written:
+                db.execute("update docs set year = 2")
+            with pytest.raises(psycopg.Error, match="has no index"), db.transaction():
+                found(db, "red")
+            assert db.execute("select count(*) from docs").fetchone() == (3,)
+            db.execute("select pg_sleep(2.1)" if has_written else "")  # No timer is left running on a worker.
+            assert db.execute("select count(*) from docs").fetchone() == (3,)
 
 
 def test_each_role_has_its_own_privileges_and_policies(indexed, db, cli):

@@ -1,5 +1,7 @@
 """An index over shards: its commands, its connections, and shards that are down, stale or slow."""
 
+import os
+import signal
 import threading
 
 import psycopg
@@ -9,6 +11,7 @@ from indexing import call, create_index, found
 from shard_commands import CREATE, ROWS, use_every_command
 from sharding import Sharded, eventually, listed, shard_indexes, two_servers  # noqa: F401
 
+from bench.suites.shards import reply_to, rounds_of
 from sqlir.database import connect
 from sqlir.errors import SqlirError
 from sqlir.lifecycle import shards
@@ -121,29 +124,54 @@ def test_a_search_after_a_write_of_its_transaction_is_refused(sharded, db):
     assert found(db, "red") == [1, 2, 3]
 
 
-def test_a_slow_shard_is_named_and_its_work_is_cancelled(sharded, db):
+def waiting(remote):
+    return remote.execute("select from pg_locks where not granted").rowcount
+
+
+# Only the second round reads keys.
+@pytest.mark.parametrize("locked", ["rows_of_odd", "sqlir_store_{}.keys"], ids=["first round", "second round"])
+def test_a_slow_shard_is_named_and_its_work_is_cancelled(sharded, db, locked):
     with sharded.remote(1) as locker, sharded.remote(1) as watcher:
         found(db, "red")
-        locker.execute("begin; lock table rows_of_odd")
-        db.execute("set sqlir.shard_timeout = '3 s'")
+        locker.execute(f"begin; lock table {locked.format(*shard_indexes(locker))}")
+        db.execute("set sqlir.shard_timeout = '2 s'")
         with pytest.raises(
-            psycopg.errors.QueryCanceled, match=r"public\.odd .* sqlir.shard_timeout, which is 00:00:03"
+            psycopg.errors.QueryCanceled, match=r"public\.odd .* sqlir.shard_timeout, which is 00:00:02"
         ):
             found(db, "red")
         eventually(lambda: not links(watcher))
 
         db.execute("reset sqlir.shard_timeout")
+        rounds = []
 
         def cancel():
-            eventually(lambda: links(watcher))
+            eventually(lambda: waiting(watcher))
+            [(_, _, statement)] = links(watcher)
+            rounds.append(statement.endswith("; commit"))
             db.cancel_safe()
 
         canceller = threading.Thread(target=cancel)
         canceller.start()
-        with pytest.raises(psycopg.errors.QueryCanceled):
+        with pytest.raises(psycopg.errors.QueryCanceled, match=r"public\.odd .* user request"):
             found(db, "red")
         canceller.join()
+        assert rounds == ["keys" in locked]
         eventually(lambda: not links(watcher))
+    assert found(db, "red") == [1, 2, 3]
+
+
+def test_a_server_that_hangs_is_named(sharded, db):
+    found(db, "red")
+    with sharded.remote(1) as remote:
+        [(pid, _, _)] = links(remote)
+    db.execute("set sqlir.shard_timeout = '2 s'")
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        with pytest.raises(psycopg.errors.QueryCanceled, match=r"public\.odd .* sqlir.shard_timeout"):
+            found(db, "red")
+    finally:
+        os.kill(pid, signal.SIGCONT)
+    db.execute("set sqlir.shard_timeout = 0")
     assert found(db, "red") == [1, 2, 3]
 
 
@@ -187,6 +215,17 @@ def test_maintain_mends_only_the_shards_that_need_it(sharded, db, cli):
         assert cli("maintain").exit_code == 0
         assert found(db, "red") == [1, 2, 3]
         assert sound.execute(f"select * from {index}._segments").fetchall() == segments
+
+
+def test_a_new_shard_gets_its_index_after_columns_were_renamed(sharded, db, cli):
+    renaming = "alter table {0} rename id to number; alter table {0} rename body to text"
+    db.execute("alter table docs detach partition odd; " + renaming.format("docs"))
+    with sharded.remote(0, "keeper") as remote:
+        remote.execute(renaming.format("rows_of_even") + "; create table fresh (like rows_of_even including all)")
+    db.execute("create foreign table fresh partition of docs for values with (modulus 2, remainder 1) server s0")
+    sharded.insert(ROWS[2:])
+    assert cli("maintain", "ix").exit_code == 0
+    assert db.execute("select id from ix.bm25('body:red') order by id").fetchall() == [(1,), (2,), (3,)]
 
 
 def test_each_role_searches_as_its_own_remote_user(sharded, db, cli, make_role, admin_url):
@@ -239,21 +278,24 @@ def test_shards_are_built_at_the_same_time(sharded, url, cli):
         rebuilding = threading.Thread(target=shards.rebuild, args=(connect(url), "ix"))
         rebuilding.start()
         for remote in (first, second):
-            eventually(lambda remote=remote: remote.execute("select from pg_locks where not granted").rowcount)
+            eventually(lambda remote=remote: waiting(remote))
         first.execute("commit")
         second.execute("commit")
         rebuilding.join()
 
 
-def test_a_shard_sends_no_more_for_being_large(sharded, db):
-    """It is asked as the coordinator asks it, with the statement that its link ran last."""
-
-    def reply_size():
-        call(db, "bm25", "red", top=2)
+def test_a_ranking_takes_two_round_trips_whose_replies_do_not_grow_with_the_shard(sharded, db, cli):
+    def reply_sizes():
+        [rounds] = rounds_of(db, "select * from ix.bm25(%(q)s, top => 2)", ["red"]).values()
         with sharded.remote(0) as remote:
-            [(_, _, statement)] = links(remote)
-            return len(remote.execute(statement.removesuffix("; commit")).fetchone()[0])
+            return [len(reply_to(remote, statements[0])) for statements in rounds]
 
-    small = reply_size()
-    sharded.insert((id, None, "red " * (id % 3 + 1), 1, "a") for id in range(10, 600))
-    assert reply_size() < small + 20
+    small = reply_sizes()
+    sharded.insert((id, None, "red " * (id % 3 + 1), 1, "a") for id in range(10, 3000))
+    assert cli("optimize", "ix").exit_code == 0
+    unchanged = reply_sizes()
+    db.execute("delete from docs where id % 10 = 0")
+    assert cli("maintain", "ix").exit_code == 0
+    for sizes in (unchanged, reply_sizes()):
+        assert len(sizes) == 2
+        assert sum(sizes) < sum(small) + 50

@@ -8,7 +8,7 @@ language plpgsql set search_path = pg_catalog, pg_temp as $$
 declare
   settings constant text := format(
     'concat(set_config(''citus.enable_ddl_propagation'', ''off'', true), set_config(''citus.enable_manual_changes_to_shards'', ''on'', true),
-       set_config(''citus.override_table_visibility'', ''off'', true), set_config(''lock_timeout'', %L, true))', sqlir.as_lock_timeout(patience));
+       set_config(''citus.override_table_visibility'', ''off'', true), set_config(''lock_timeout'', %L, true))', sqlir.in_milliseconds(patience));
   turn record;
   outcome record;
   results text[] := array_fill(null::text, array[cardinality(shards)]);
@@ -33,11 +33,6 @@ begin
   end loop;
   return results;
 end
-$$;
-
-create or replace function sqlir.as_lock_timeout(patience interval) returns text
-language sql immutable parallel safe as $$
-  select least(pg_catalog.ceil(1000 * pg_catalog.date_part('epoch', coalesce(patience, '0'))), {{ 2 ** 31 - 1 }})::int::text
 $$;
 
 -- The indexes on the nodes of Citus that belong to this one, but for those that `in_use` has there and whose table is

@@ -1,33 +1,51 @@
 -- A search's rounds on Citus. Each is one query of the anchor, which Citus's executor runs beside the shards, as the
 -- caller's role and in the caller's transaction.
 
--- The worker's end of a round. `member` has only the start of its name, and `anchor` ends in the rest: see finding.sql.
+-- The worker's end of a round: a reply, or an error's code and message. `member` has only the start of its name, and `anchor`
+-- ends in the rest: see finding.sql.
+--
+-- Citus has no timeout for a task, and a statement cannot set its own statement_timeout. It can start the timer of
+-- transaction_timeout, since PostgreSQL 17. That ends the connection, so it is not for a node that asks its own shard in the
+-- client's session. Without it, only a wait for a lock is cut short, and any other slow shard fails when it is done.
 create or replace function sqlir.serve_shard(
-  anchor text, member text, request text, lock_timeout text, time_zone text, date_style text, interval_style text
+  anchor text, member text, request text, timeout int, time_zone text, date_style text, interval_style text
 ) returns text
 language plpgsql stable set array_nulls = on set lock_timeout = 0 as $$
 declare
-  -- A node that asks its own shard does so in the client's session, from which Citus hides it.
+  deadline constant timestamptz := clock_timestamp() + nullif(timeout, 0) * interval '1 ms';
+  is_timed constant boolean := current_setting('transaction_timeout', true) = '0' and starts_with(current_setting('application_name'), 'citus_internal');
+  -- Citus hides shards from a client's session.
   hiding constant text := current_setting('citus.override_table_visibility');
   named sqlir.member := cast(member as sqlir.member);
   reply text;
 begin
   named.index := named.index || sqlir.anchor_shard(anchor);
-  perform set_config('citus.override_table_visibility', 'off', true), set_config('lock_timeout', lock_timeout, true);
+  perform set_config('citus.override_table_visibility', 'off', true),
+    set_config(case when is_timed then 'transaction_timeout' else 'lock_timeout' end, timeout::text, true);
   reply := sqlir.serve(named::text, request, true, time_zone, date_style, interval_style);
-  perform set_config('citus.override_table_visibility', hiding, true);
+  perform set_config('citus.override_table_visibility', hiding, true), case when is_timed then set_config('transaction_timeout', '0', true) end;
+  if clock_timestamp() > deadline then
+    raise query_canceled;
+  end if;
   return reply;
-exception when others then
-  raise exception '%', sqlerrm using errcode = sqlstate, detail = named.index;
+exception when others or query_canceled then
+  -- A rollback restores the setting, but leaves its timer running.
+  perform set_config('transaction_timeout', '0', true) where is_timed;
+  if sqlstate in ('57014', '55P03') then
+    raise exception '%', sqlerrm using errcode = sqlstate, detail = named.index;
+  end if;
+  -- Raising it would leave other workers' connections busy, and useless to a transaction that goes on from a savepoint.
+  return sqlstate || sqlerrm;
 end
 $$;
 
--- The requests for shards differ only in each one's own statistics. So all get the same, and count those again.
+-- The requests for shards differ only in each one's own statistics and segments. So all get the same, and read those again.
 create or replace function sqlir.ask_workers(pool sqlir.pool, request sqlir.request) returns sqlir.reply[]
 language plpgsql stable set search_path = pg_catalog, pg_temp as $$
 declare
   opens_blocks constant text := current_setting('citus.select_opens_transaction_block');
   pool_size constant int := current_setting('citus.max_adaptive_executor_pool_size');
+  deadline constant timestamptz := clock_timestamp() + sqlir.shard_timeout();
   member sqlir.member := pool.members[1];
   answer record;
   answered bigint[];
@@ -40,6 +58,7 @@ declare
 begin
   member.index := sqlir.shard_prefix(pool.name);
   request.stats := null;
+  request.segments := null;
   -- BEGIN and COMMIT would be two more round trips, and only hand on an isolation level or a SET LOCAL. A transaction
   -- that has begun on a worker stays in use.
   if current_setting('transaction_isolation') = 'read committed' and current_setting('citus.propagate_set_commands') = 'none' then
@@ -52,7 +71,7 @@ begin
     -- Citus cannot make the generic plan that parameters would get here.
     for answer in execute format(
       'select a.name, sqlir.serve_shard(a.name, %L, %L, %L, %L, %L, %L) as reply from (%s) a (name)',
-      member, request, sqlir.as_lock_timeout(sqlir.shard_timeout()), current_setting('timezone'), current_setting('datestyle'), current_setting('intervalstyle'),
+      member, request, sqlir.in_milliseconds(sqlir.shard_timeout()), current_setting('timezone'), current_setting('datestyle'), current_setting('intervalstyle'),
       case
         -- An aggregate gives a row, although the anchor's has another value.
         when pool.is_routed then format('select %L::text, count(*) from %s where value = %L', pool.shards[1].index, pool.anchor, pool.scope)
@@ -62,15 +81,18 @@ begin
       answered := answered || sqlir.anchor_shard(answer.name);
       texts := texts || answer.reply;
     end loop;
-  exception when others then
+  exception when others or query_canceled then
     get stacked diagnostics detail = pg_exception_detail, context = pg_exception_context;
-    -- Where a whole node fails, Citus names that, and any of its shards is to blame.
-    select s.* into shard from unnest(pool.shards) s
-    where s.index = detail or strpos(concat(sqlerrm, ' ', replace(context, E'\n', ' '), ' '), s.server || ' ') > 0
-    order by s.index = detail desc
+    context := concat(sqlerrm, ' ', replace(context, E'\n', ' '), ' ');
+    -- A connection that was ended tells in which shard's functions. Where a whole node fails, Citus names that, and any of
+    -- its shards is to blame.
+    select s.* into shard
+    from unnest(pool.shards) s, array_position(array[s.index = detail, strpos(context, s.index || '.') > 0, strpos(context, s.server || ' ') > 0], true) clue
+    where clue is not null
+    order by clue
     limit 1;
     if found then
-      perform sqlir.blame(pool.name, shard, sqlstate, sqlerrm);
+      perform sqlir.blame(pool.name, shard, sqlstate, sqlerrm, deadline);
     end if;
     raise;
   end;
@@ -79,6 +101,8 @@ begin
     place := array_position(answered, sqlir.anchor_shard(shard.index));
     if place is null then
       perform sqlir.blame(pool.name, shard, '55000', format('it is new, or has just been split: run `sqlir maintain %s`', pool.name));
+    elsif not starts_with(texts[place], '(') then
+      perform sqlir.blame(pool.name, shard, left(texts[place], 5), substr(texts[place], 6));
     end if;
     replies := replies || cast(texts[place] as sqlir.reply);
   end loop;

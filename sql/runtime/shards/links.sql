@@ -1,6 +1,4 @@
-{# dblink cannot wait for a reply and for a cancel at once, so it is polled: without a pause for this long, since a sleep
-   takes at least a millisecond. Later pauses are this share of the time so far, up to a limit in seconds. #}
-{% set spinning = "500 microseconds" %}
+{# A pause between polls is this share of the time so far, up to a limit in seconds. It takes at least a millisecond. #}
 {% set pause_share, longest_pause = 0.05, 0.1 %}
 -- Connections to shards. postgres_fdw ships no function calls, so these are dblink's, on the same foreign servers and user
 -- mappings. A session keeps one link for each shard and role.
@@ -72,12 +70,19 @@ exception when others then
 end
 $$;
 
--- What each remote shard's last query gave, which is one value that is no word in capitals. Null `patience` has no end.
-create or replace function sqlir.receive(name text, shards sqlir.shard[], statements text[], patience interval) returns text[]
+-- Whether a wait in dblink_get_result ends at a cancel. That came with PostgreSQL 17, and later to older versions.
+create or replace function sqlir.can_cancel_waits() returns boolean
+language sql stable as $$
+  select pg_catalog.current_setting('server_version_num')::int >= case when pg_catalog.current_setting('server_version_num')::int < 160000 then 150018 else 160014 end
+$$;
+
+-- What each remote shard's last query gave, which is one value that is no word in capitals. Null `deadline` is none.
+-- dblink has no timed wait, so the links are polled, unless the shards keep the deadline themselves.
+create or replace function sqlir.receive(name text, shards sqlir.shard[], deadline timestamptz, shards_keep_it boolean default false) returns text[]
 language plpgsql set search_path = pg_catalog, pg_temp set client_min_messages = error as $$
 declare
   started constant timestamptz := clock_timestamp();
-  waited interval;
+  polls constant boolean := deadline is not null and not shards_keep_it or not sqlir.can_cancel_waits();
   shard sqlir.shard;
   result text;
   results text[];
@@ -87,13 +92,11 @@ begin
     shard := shards[place];
     continue when shard.link is null;
     loop
-      while dblink_is_busy(shard.link) = 1 loop
-        waited := clock_timestamp() - started;
-        if waited > patience then
-          raise query_canceled using message = format('no answer within sqlir.shard_timeout, which is %s', patience);
-        elsif waited > '{{ spinning }}' then
-          perform pg_sleep(least(date_part('epoch', waited) * {{ pause_share }}::float8, {{ longest_pause }}::float8));
+      while polls and dblink_is_busy(shard.link) = 1 loop
+        if clock_timestamp() > deadline then
+          raise query_canceled;
         end if;
+        perform pg_sleep(least(0.0001::float8 + date_part('epoch', clock_timestamp() - started) * {{ pause_share }}::float8, {{ longest_pause }}::float8));
       end loop;
       select r.result into result from dblink_get_result(shard.link) r (result text);
       exit when not found;
@@ -105,21 +108,7 @@ begin
   end loop;
   return results;
 exception when others or query_canceled then
-  perform sqlir.blame(name, shard, sqlstate, sqlerrm);
-end
-$$;
-
--- Raises a shard's error under the shard's name.
-create or replace function sqlir.blame(name text, shard sqlir.shard, code text, message text) returns void
-language plpgsql stable as $$
-begin
-  if code = '3F000' or code = '42883' and message ~ 'sqlir_' then
-    code := '55000';
-    message := format('it has no index of this release: run `sqlir maintain %s`', name);
-  end if;
-  -- The shard knows its index by another name, and the coordinator's commands reach it.
-  raise exception 'the % of the index "%": %', concat_ws(' on the ', 'shard ' || shard.partition, 'server "' || shard.server || '"'), name,
-    replace(message, shard.index, name) using errcode = code;
+  perform sqlir.blame(name, shard, sqlstate, sqlerrm, deadline);
 end
 $$;
 
@@ -146,7 +135,7 @@ begin
       perform sqlir.blame(name, shard, sqlstate, sqlerrm);
     end;
   end loop;
-  remote := sqlir.receive(name, shards, statements, patience);
+  remote := sqlir.receive(name, shards, clock_timestamp() + patience);
   perform sqlir.close_links(shards);
   return array(select coalesce(results[n], remote[n]) from generate_series(1, cardinality(shards)) n);
 exception when others or query_canceled then

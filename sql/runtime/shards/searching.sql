@@ -1,5 +1,6 @@
 {% import "index/macros.sql" as m %}
-{% set default_timeout = "30 s" %}
+{# A shard hands on the list of its segments only up to this length. #}
+{% set few_segments = 16 %}
 -- A search's rounds with its shards. From its first round to its last, each shard keeps one read-only transaction open.
 
 -- Whether this session may keep the role's links. Inside a SECURITY DEFINER function it may not: the caller could go on
@@ -48,7 +49,7 @@ begin
     raise exception 'the index "%" cannot be searched, because its shards do not know the policies of %: put those on the shards'' tables', name, source
       using errcode = 'insufficient_privilege';
   elsif cardinality(shards) = 0 then
-    raise exception 'the index "%" cannot be searched, because % has no partitions', name, source using errcode = 'object_not_in_prerequisite_state';
+    raise exception 'the index "%" cannot be searched, because % has no shards', name, source using errcode = 'object_not_in_prerequisite_state';
   end if;
 
   -- postgres_fdw writes through a connection of its own. All that shows of it here is the lock on the foreign table.
@@ -81,21 +82,28 @@ begin
     end if;
   end if;
   reply := sqlir.answer(member, request);
-  -- They grow with the shard, and on Citus the next round has another snapshot.
-  reply.segments := null;
+  -- A reply must not grow with the shard, as bitmaps do.
+  if cardinality((reply.segments).ids) > {{ few_segments }} or array_remove((reply.segments).masks, null) <> '{}' then
+    reply.segments := null;
+  end if;
   return reply;
 end
 $$;
 
 -- The shard's end of a round. Dates and times are read and written as the coordinator's session would, until it returns.
-create or replace function sqlir.serve(member text, request text, is_first boolean, time_zone text, date_style text, interval_style text)
-returns text
+-- `later_timeout`, in milliseconds, limits the later statements of its transaction.
+create or replace function sqlir.serve(
+  member text, request text, is_first boolean, time_zone text, date_style text, interval_style text, later_timeout int default 0
+) returns text
 language plpgsql stable
 {{ m.steady_plans() }} set work_mem = '32MB' set array_nulls = on set search_path = pg_catalog, pg_temp
 set extra_float_digits = 1 set timezone = 'UTC' set datestyle = 'ISO' set intervalstyle = 'postgres'
 as $$
 begin
-  perform set_config('timezone', time_zone, true), set_config('datestyle', date_style, true), set_config('intervalstyle', interval_style, true);
+  perform set_config('timezone', time_zone, true), set_config('datestyle', date_style, true), set_config('intervalstyle', interval_style, true),
+    case when later_timeout > 0 and current_setting('statement_timeout')::interval not between '1 ms' and later_timeout * interval '1 ms'
+      then set_config('statement_timeout', later_timeout::text, true)
+    end;
   return sqlir.answer_as_shard(cast(member as sqlir.member), cast(request as sqlir.request), is_first)::text;
 end
 $$;
@@ -121,11 +129,16 @@ begin
 end
 $$;
 
--- The foreign partitions work while the local ones do.
+-- The foreign partitions work while the local ones do. The coordinator times the first round, which also finds a server that
+-- hangs. Polling costs up to a millisecond, so the shards time the later rounds themselves.
 create or replace function sqlir.ask_partitions(pool sqlir.pool, requests sqlir.request[], is_last boolean) returns sqlir.reply[]
 language plpgsql stable as $$
 declare
   is_first constant boolean := current_setting('sqlir.reading_shards') = 'off';
+  patience constant interval := sqlir.shard_timeout();
+  deadline constant timestamptz := clock_timestamp() + patience;
+  settings constant text := format('%L, %L, %L, %L, %s', is_first,
+    current_setting('timezone'), current_setting('datestyle'), current_setting('intervalstyle'), sqlir.in_milliseconds(case when is_first then patience end));
   statements text[];
   results text[];
   replies sqlir.reply[] := array_fill(null::sqlir.reply, array[cardinality(requests)]);
@@ -133,8 +146,7 @@ begin
   for place in 1..cardinality(requests) loop
     statements[place] := concat(
       case when is_first and not is_last then 'begin isolation level repeatable read read only; ' end,
-      format('select sqlir.serve(%L, %L, %L, %L, %L, %L)', pool.members[place], requests[place], is_first,
-        current_setting('timezone'), current_setting('datestyle'), current_setting('intervalstyle')),
+      format('select sqlir.serve(%L, %L, %s)', pool.members[place], requests[place], settings),
       case when is_last and not is_first then '; commit' end);
   end loop;
   perform sqlir.send(pool.name, pool.shards, statements, is_first), set_config('sqlir.reading_shards', case when is_last then 'off' else 'on' end, true);
@@ -146,19 +158,13 @@ begin
       perform sqlir.blame(pool.name, pool.shards[place], sqlstate, sqlerrm);
     end;
   end loop;
-  results := sqlir.receive(pool.name, pool.shards, statements, sqlir.shard_timeout());
+  results := sqlir.receive(pool.name, pool.shards, deadline, shards_keep_it => not is_first);
   for place in 1..cardinality(requests) loop
     continue when pool.shards[place].link is null;
     replies[place] := cast(results[place] as sqlir.reply);
   end loop;
   return replies;
 end
-$$;
-
--- How long a round may take. 0 is no limit.
-create or replace function sqlir.shard_timeout() returns interval
-language sql stable as $$
-  select nullif(coalesce(nullif(pg_catalog.current_setting('sqlir.shard_timeout', true), ''), '{{ default_timeout }}')::interval, '0')
 $$;
 
 -- Ends a search that has gone well. One that has not closes its links instead.
@@ -174,7 +180,7 @@ begin
   elsif current_setting('sqlir.reading_shards') = 'on' then
     statements := array_fill('commit'::text, array[cardinality(pool.shards)]);
     perform sqlir.send(pool.name, pool.shards, statements, false);
-    perform sqlir.receive(pool.name, pool.shards, statements, sqlir.shard_timeout());
+    perform sqlir.receive(pool.name, pool.shards, clock_timestamp() + sqlir.shard_timeout(), shards_keep_it => true);
   end if;
 end
 $$;
