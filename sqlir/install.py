@@ -49,7 +49,7 @@ def install_script() -> str:
         version=VERSION,
         revisions=_revisions(),
         types={name: sql for name, sql in templates.items() if name.endswith("/types.sql")},
-        functions={name: sql for name, sql in templates.items() if not name.endswith("/types.sql")},
+        functions={name: sql for name, sql in templates.items() if not name.endswith("/types.sql") and sql.strip()},
         public_names=sorted(PUBLIC_ONLY),
         checksum=_checksum(),
         refusal=_REFUSAL,

@@ -83,7 +83,6 @@ _FUNCTIONS = [
     "rank/columns",
     "rank/best",
     "rank/hits",
-    "rank/plain",
     "rank/maxscore",
     "rank/prepare",
     "rank/documents",

@@ -20,6 +20,7 @@ LAYERS = """
     runtime/admin runtime/lifecycle
     runtime/filters
     runtime/ranking
+    runtime/maxscore
     runtime/search runtime/reports
     runtime/scatter runtime/groups runtime/shards runtime/citus
     index/macros.sql index/format

@@ -49,6 +49,7 @@ _REVIEWED = {
     "revoke_from_all",
     "run_propagated",
     "run_script",
+    *(f"score_candidates_{fields}" for fields in range(1, 5)),
     "seize",
     "set_aside",
     "set_link_triggers",

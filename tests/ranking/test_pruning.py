@@ -71,6 +71,18 @@ def test_every_model(module_db, rows, model):
     assert_every_top_is_a_prefix(module_db, model, "w30 w70 w2000")
 
 
+def test_an_index_with_more_fields_than_the_runtime_serves(db, url):
+    rng = random.Random(5)
+    columns = [f"f{n}" for n in range(1, 6)]
+    db.execute(f"create table d (id int primary key, {', '.join(f'{name} text' for name in columns)})")
+    with db.cursor().copy("copy d from stdin") as copy:
+        for key in range(2500):
+            copy.write_row([key, *(zipf_words(rng, rng.randint(0, 4), 300) for _ in columns)])
+    create_index(url, fields=[f"{name}:{weight}" for weight, name in enumerate(columns, 1)], analyzer="whitespace")
+    assert_every_top_is_a_prefix(db, "bm25", "w1 w2 w9 w200")
+    assert_every_top_is_a_prefix(db, "okapi", "w1 f5:w2 w20*", length="bytes")
+
+
 @pytest.mark.parametrize("words", [1, 2, 3, 6, 12, 30])
 @pytest.mark.parametrize("model", ["bm25", "lm_dirichlet"])
 def test_bare_words(module_db, rows, model, words):
@@ -210,9 +222,17 @@ def test_top_never_makes_more_work(work, query):
     assert work("bm25", query, top=10).rows < 1.2 * work("bm25", query).rows + 200
 
 
+@pytest.mark.parametrize("words", range(1, 18))
+def test_each_number_of_plain_terms(module_db, rows, words):
+    query = " ".join(f"w{n * n}" for n in range(1, words + 1))
+    assert call(module_db, "bm25", query, top=10) == call(module_db, "bm25", query)[:10]
+
+
 def test_bm25_adds_up_plain_terms_without_listing_their_hits(work):
-    assert not work("bm25", "w1 w2 w3 w900", top=10).calls["_probed_hits"]
-    assert work("okapi", "w1 w2 w3 w900", top=10).calls["_probed_hits"]
+    calls = work("bm25", "w1 w2 w3 w900", top=10).calls
+    assert calls["score_plain_2"]
+    assert not calls["score_candidates_2"]
+    assert work("okapi", "w1 w2 w3 w900", top=10).calls["score_candidates_2"]
 
 
 def test_a_common_phrase_is_confirmed_only_in_the_best_rows(work):
@@ -231,7 +251,7 @@ def test_later_segments_weed_their_first_candidates(work):
 
 
 def test_a_list_that_its_impacts_bound_loosely_is_sifted_by_its_own_gains(work):
-    assert work("bm25", "w2", top=10, weights={"title": 9}).calls["_gaining"]
+    assert work("bm25", "w2", top=10, weights={"title": 9}).calls["gaining_2"]
 
 
 def test_a_long_among_is_checked_only_for_the_best_rows(work):

@@ -53,10 +53,13 @@ language sql stable as {% filter body %}
   having sqlir.is_unmasked()
 {% endfilter %};
 
--- The lengths of a segment's documents. Concatenating fetches an array once, where each use would fetch it again.
-create function {{ ix }}._lengths_of(the_segment int) returns setof {{ ix }}._lengths
+-- The lengths of a segment's documents, as sqlir.lengths has them and for each field.
+-- Concatenating fetches an array once, where each use would fetch it again.
+create function {{ ix }}._lengths_of(the_segment int)
+returns table (segment int, size int, main_field int, min_bytes_per_token float8, starts int[], lengths int[], {{ m.each(fields, "lengths_@ int[]") }})
 language sql stable as {% filter body %}
-  select s.id, s.size, s.main_field, s.min_bytes_per_token, s.starts || '{}', {{ m.each(fields, "s.lengths_@ || '{}'") }}
+  select s.id, s.size, s.main_field, s.min_bytes_per_token, s.starts || '{}',
+    array[{{ m.each(fields, "s.lengths_@") }}], {{ m.each(fields, "s.lengths_@ || '{}'") }}
   from {{ ix }}._all_segments s
   where s.id = the_segment
   offset 0

@@ -24,10 +24,4 @@ create type {{ ix }}._search as (
   buffered {{ ix }}._buffered[]  -- the id of each in a search is its negated position
 );
 
--- A segment's documents come in runs of equal lengths, which begin at `starts`. As fields of a record, arrays stay
--- flat; width_bucket would copy a variable's every time.
-create type {{ ix }}._lengths as (
-  segment int, size int, main_field int, min_bytes_per_token float8, starts int[], {{ m.each(fields, "lengths_@ int[]") }}
-);
-
 create type {{ ix }}._keyed as (id bigint, {{ m.declare(keys) }}, score float8);

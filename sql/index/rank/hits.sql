@@ -1,12 +1,7 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/rank/macros.sql" as r with context %}
-{# A row of only stop words has hits, but no length. #}
-{% macro into_hits(id, clause, tf) -%}
-select array_agg({{ id }}), array_agg({{ clause }}), array_agg({{ tf }}),
-    array_agg(coalesce(nullif({{ caller() }}, 0), 1))
-  into hits
-{%- endmacro %}
-{% set stored_tf = "coalesce(h.tf_@, (seg.main_field = @)::int)" if fields | length > 1 else "coalesce(h.tf_1, 1)" %}
+{% import "runtime/maxscore/macros.sql" as x with context %}
+{% set stored_tf = x.stored_tf(fields) %}
 -- From postings and buffered documents to hits, and from hits to scores.
 
 -- Reads lists in full: the hits in the segments at `places`, but for the query's terms at `skipped`.
@@ -14,13 +9,12 @@ create function {{ ix }}._listed_hits(q {{ ix }}._search, asked sqlir.parsed_que
 returns sqlir.hits
 language plpgsql stable as {% filter body %}
 declare
-  {{ r.declare_weights("scorer.weights") }}
+  {{ x.declare_weights(fields) }}
   terms constant text[] := asked.terms;
   hits sqlir.hits;
 begin
   {%+ call(postings_of) m.by_postings_reader("cardinality(places) = 1 and not " ~ m.is_small("q.segments[places[1]]")) %}
-    {%+ call into_hits("s.first_id + h.doc", "t.clause", r.tf(stored_tf, "t.field")) %}{{ r.length("h.doc") }}{% endcall %}
-
+    {{ x.into_hits("s.first_id + h.doc", "t.clause", x.weighted_tf(fields, stored_tf, "t.field"), r.length("h.doc")) | indent(2) }}
     from (
       select q.segments[s.place] as id, {{ m.first_id("q.segments[s.place]") }} as first_id, q.masks[s.place] as mask, q.lists[s.place].docs as list
       from (select unnest(places) as place) s
@@ -52,40 +46,9 @@ begin
       ) l
       where l.place is not null or p.once[width_bucket(l.doc, p.once)] = l.doc
     ) h
-    where (s.mask is null or get_bit(s.mask, h.doc) = 1) and {{ r.is_in_field(stored_tf, "t.field") }};
+    where (s.mask is null or get_bit(s.mask, h.doc) = 1) and {{ x.is_in_field(fields, stored_tf, "t.field") }};
   {% endcall %}
 
-  return hits;
-end
-{% endfilter %};
-
--- Looks documents up in the probes' bitmaps, but for those that are `scored` already. A null bitmap has every document.
-create function {{ ix }}._probed_hits(
-  weights float8[], seg {{ ix }}._lengths, probes {{ ix }}._probe[], bits varbit[], mask varbit, docs int[], scored bigint[]
-) returns sqlir.hits
-language plpgsql stable as {% filter body %}
-declare
-  {{ r.declare_weights("weights") }}
-  first_id constant bigint := {{ m.first_id("seg.segment") }};
-  hits sqlir.hits;
-begin
-  docs := sqlir.fresh_docs(docs, mask, scored, first_id);
-  {%+ call into_hits("first_id + h.doc", "p.clause", r.tf(stored_tf, "p.field")) %}{{ r.length("h.doc") }}{% endcall %}
-
-  from (select bits[p.n], (probes[p.n]).* from (select generate_series(1, cardinality(probes)) as n) p offset 0)
-    p (bits, factor, clause, field, repeated),
-  lateral (
-    select c.doc, {{ m.each(fields, "p.tf_@[c.place] as tf_@") }}
-    from (
-      select c.doc, case p.repeated[width_bucket(c.doc, p.repeated)] when c.doc then width_bucket(c.doc, p.repeated) end as place
-      from (select unnest(docs) as doc, p.clause) c
-      where p.bits is null or get_bit(p.bits, c.doc) = 1
-{% if fields | length > 1 %}
-      offset 0
-{% endif %}
-    ) c
-  ) h
-  where {{ r.is_in_field(stored_tf, "p.field") }};
   return hits;
 end
 {% endfilter %};
@@ -93,13 +56,12 @@ end
 create function {{ ix }}._buffered_hits(q {{ ix }}._search, asked sqlir.parsed_query, scorer sqlir.scorer) returns sqlir.hits
 language plpgsql stable as {% filter body %}
 declare
-  {{ r.declare_weights("scorer.weights") }}
+  {{ x.declare_weights(fields) }}
   hits sqlir.hits;
 begin
-  {%+ call into_hits("-c.place::bigint", "c.clause", r.tf("c.tf_@", "asked.fields[c.clause]")) %}{{ m.each(fields, "weight_@ * c.length_@", " + ") }}{% endcall %}
-
+  {{ x.into_hits("-c.place::bigint", "c.clause", x.weighted_tf(fields, "c.tf_@", "asked.fields[c.clause]"), m.each(fields, "weight_@ * c.length_@", " + ")) }}
   from {{ ix }}._buffered_counts(q, asked) c
-  where {{ r.is_in_field("c.tf_@", "asked.fields[c.clause]") }};
+  where {{ x.is_in_field(fields, "c.tf_@", "asked.fields[c.clause]") }};
   return hits;
 end
 {% endfilter %};
@@ -108,7 +70,7 @@ end
 create function {{ ix }}._termless_hits(q {{ ix }}._search, scorer sqlir.scorer, places int[]) returns sqlir.hits
 language plpgsql stable as {% filter body %}
 declare
-  {{ r.declare_weights("scorer.weights") }}
+  {{ x.declare_weights(fields) }}
   hits sqlir.hits;
 begin
   select array_agg(h.id), array_agg(null::int), array_agg(0::float8), array_agg(h.length) into hits

@@ -1,3 +1,4 @@
+{% import "runtime/ranking/score_macros.sql" as scores %}
 {# Sorting costs as much as finding the keys of this many documents. #}
 {% set few_to_spare = 16 %}
 -- Sets of scored documents.
@@ -23,29 +24,7 @@ language sql immutable parallel safe as $$
   end
 $$;
 
--- The best `top` documents and all that tie with the last of them, best first. A document may come several times, with
--- the same score.
-create or replace function sqlir.add_to_best(best sqlir.scored, ids bigint[], scores float8[], products float8[], top bigint)
-returns sqlir.scored
-language plpgsql stable as $$
-begin
-  select array_agg(b.id), array_agg(b.score), array_agg(b.product) filter (where b.product is not null) into best.ids, best.scores, best.products
-  from (
-    select * from (
-      -- DISTINCT ON shares the sort, where UNION would build a hash table.
-      select distinct on (s.score, s.id) s.*
-      from (select unnest(ids || best.ids) as id, unnest(scores || best.scores) as score, unnest(products || best.products) as product) s
-      order by s.score desc, s.id
-    ) s
-    order by s.score desc
-    fetch first (top) rows with ties
-  ) b;
-  best.threshold := best.scores[top];
-  return best;
-end
-$$;
-
--- The same for a set that may be large, and has each document once.
+-- The best `top` documents of both sets, and all that tie with the last of them, best first.
 create or replace function sqlir.keep_best(best sqlir.scored, more sqlir.scored, top bigint) returns sqlir.scored
 language plpgsql stable as $$
 begin
@@ -53,7 +32,12 @@ begin
   if cardinality(more.ids) > 8 * top + 200 then
     more := sqlir.at_least(more, (select unnest(more.scores) order by 1 desc offset top - 1 limit 1));
   end if;
-  return sqlir.add_to_best(best, more.ids, more.scores, more.products, top);
+  {% filter indent(2) %}{% call scores.add_to_best(["id", "score", "product"]) %}
+select unnest(more.ids) as id, unnest(more.scores) as score, unnest(more.products) as product
+  {% endcall %}{% endfilter %}
+
+  best.threshold := best.scores[top];
+  return best;
 end
 $$;
 

@@ -77,10 +77,12 @@ create type sqlir.scored as (
 
 -- What MaxScore knows of the frequent probes of one segment, which are numbered commonest first.
 create type sqlir.walk as (
-  clauses int[],  -- for each probe
-  bytes_per_token float8,  -- the least of any document
+  index text,
+  is_plain boolean,  -- see maxscore/plain.sql
+  postings float8,  -- of all these probes
+  clauses int[],  -- for each probe; may be null where no two share one
   background float8,  -- the most that a document gets for the terms that it lacks
   unit float8,  -- of score, in which bounds are whole numbers
-  bounds int[],  -- the most that each probe adds to a document that is no champion, in units
+  totals int[],  -- from place 0: the most that the probes up to each add to a document that is no champion, in units
   reaches float8[]  -- the highest score of such a document, if this is its rarest probe
 );
