@@ -11,9 +11,10 @@ declare
   pool sqlir.pool;
   synonyms jsonb[];
 begin
+  -- This waits for a member that is being altered, so it comes before what the members say of themselves.
+  synonyms := array_remove(array[{{ m.each(members, "@._synonyms_in(query, syntax, operator)") }}], null);
   pool := sqlir.pool_of({{ group.name | literal }}, array[{{ m.each(members, "@._member()") }}]);
   pool.scope := scope;
-  synonyms := array_remove(array[{{ m.each(members, "@._synonyms_in(query, syntax, operator)") }}], null);
   if synonyms <> '{}' then
     pool.synonyms := sqlir.pool_synonyms(synonyms);
   end if;
