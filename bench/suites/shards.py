@@ -1,6 +1,7 @@
 """The corpus in four postgres_fdw shards on two more servers of this machine, beside one index of all of it."""
 
 import json
+import os
 import statistics
 import tempfile
 import time
@@ -53,7 +54,7 @@ def run(bench: Bench) -> None:
         db = coordinator.db
         _partition(db, remotes, "docs", None)
         _partition(db, remotes, "few_docs", _FEW_ROWS)
-        _report_build(whole, lambda: _index(coordinator, "ix", "docs"), remotes[:_SERVERS])
+        build_seconds = _report_build(whole, lambda: _index(coordinator, "ix", "docs"), remotes[:_SERVERS])
         _index(coordinator, "few", "few_docs")
         for remote in remotes[:_SERVERS]:
             remote.execute("vacuum analyze")
@@ -86,7 +87,13 @@ def run(bench: Bench) -> None:
                 *(statistics.median(len(rounds[q]) for q in each) for each in queries.values()),
             ]
         ]
-        rows += _processor_times(db, remotes[:_SERVERS], systems[_SHARDED][0], list(queries.values()))
+        times = _processor_times(db, remotes[:_SERVERS], systems[_SHARDED][0], list(queries.values()))
+        rows += [
+            [label, *each]
+            for label, each in zip(
+                ["the coordinator's CPU for each shard, ms", "a shard's CPU, ms"], times, strict=True
+            )
+        ]
         table("What a top 10 over shards costs", ["", *queries], rows)
 
         sizes = {"ix": "all", "few": f"{_FEW_ROWS:,}"}
@@ -96,6 +103,35 @@ def run(bench: Bench) -> None:
             for index, size in sizes.items()
         ]
         table("What a shard sends for a ranking (mean bytes)", ["", *queries], rows)
+
+        [(passages, table_bytes)] = whole.db.execute("select count(*), pg_total_relation_size('docs') from docs")
+        whole_ms, quarter_ms = (timings["web"][name].mean for name in ("one index", "one shard alone"))
+        _report_estimate(
+            index_kb=whole.index_bytes / passages / 1000,
+            table_kb=table_bytes / passages / 1000,
+            build_ms=1000 * build_seconds * min(os.cpu_count() or 1, _SHARDS) / passages,
+            shard_ms=times[1][0],
+            growth_ms=(whole_ms - quarter_ms) / (passages * (1 - 1 / _SHARDS) / 1e6),
+            coordinator_ms=times[0][0],
+        )
+
+
+def _report_estimate(
+    index_kb: float, table_kb: float, build_ms: float, shard_ms: float, growth_ms: float, coordinator_ms: float
+) -> None:
+    """The figures of docs/shards.md, for 100 shards of 10 million passages."""
+    costs = {"s": index_kb, "t": table_kb, "b": build_ms, "f": shard_ms, "g": growth_ms, "c": coordinator_ms}
+    table("The costs that the estimate starts from", ["", "value"], list(costs.items()))
+    search_ms = shard_ms + 10 * growth_ms
+    rows = [
+        ["disk", f"{index_kb + table_kb:.1f} TB"],
+        ["memory, to hold all of the index", f"{index_kb:.1f} TB"],
+        ["build", f"{build_ms * 1e6 / 3600:.0f} hours of one core"],
+        ["a shard's time for a search", f"{search_ms:.0f} ms"],
+        ["a search's latency", f"{100 * coordinator_ms + search_ms:.0f} ms"],
+        ["a search's CPU", f"{(coordinator_ms + search_ms) / 10:.1f} s"],
+    ]
+    table("A billion passages: an estimate", ["need", "estimate"], rows)
 
 
 def _federate(bench: Bench, servers: list[Server]) -> Database:
@@ -122,7 +158,7 @@ def _index(coordinator: Database, name: str, source: str) -> None:
     shards.create(connect(coordinator.url), Request(name, source, [Field("body")], keys=["id"]))
 
 
-def _report_build(whole: Database, build: Callable[[], None], servers: list[Connection]) -> None:
+def _report_build(whole: Database, build: Callable[[], None], servers: list[Connection]) -> float:
     is_busy = "select from pg_stat_activity where application_name = 'coordinator' and state = 'active'"
     busy_servers = []
     with ThreadPoolExecutor() as executor:
@@ -136,6 +172,7 @@ def _report_build(whole: Database, build: Callable[[], None], servers: list[Conn
         [f"{_SHARDS} shards on {_SERVERS} servers", building.result(), "", f"{overlap:.0%}"],
     ]
     table("Building an index over shards", ["", "seconds", "MB", "of the servers' time, both work"], rows)
+    return building.result()
 
 
 def _at_once(remotes: list[Connection], indexes: list[str]) -> Action:
@@ -192,12 +229,16 @@ def rounds_of(db: Connection, search: str, queries: Sequence[str]) -> dict[str, 
 
 
 def reply_to(remote: Connection, sent: str) -> str:
-    return "".join(row[0] for result in remote.execute(sent).results() if result.description for row in result)
+    results = remote.execute(sent)
+    while not results.description:
+        results.nextset()
+    return str(results.fetchall()[0][0])
 
 
 def _processor_times(
     db: Connection, servers: list[Connection], search: Action, query_sets: list[list[str]]
-) -> list[list[object]]:
+) -> list[list[float]]:
+    """The coordinator's for each shard, and a shard's: in milliseconds, for each set."""
     links = "select pid from pg_stat_activity where application_name = 'coordinator'"
     coordinator = [psutil.Process(db.info.backend_pid)]
     backends = [psutil.Process(pid) for server in servers for (pid,) in server.execute(links)]
@@ -206,7 +247,7 @@ def _processor_times(
     def used(processes: list[psutil.Process]) -> float:
         return sum(sum(process.cpu_times()[:2]) for process in processes)
 
-    rows: list[list[object]] = [["the coordinator's CPU for each shard, ms"], ["a shard's CPU, ms"]]
+    rows: list[list[float]] = [[], []]
     for queries in query_sets:
         before = [used(coordinator), used(backends)]
         for query in queries * repeats:
