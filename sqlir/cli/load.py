@@ -14,7 +14,7 @@ from sqlir.files.records import FORMATS
 
 app = typer.Typer()
 
-_WEIGHTED = re.compile(r"(.+):(-?(?:\d+\.?\d*|\.\d+))")
+_WEIGHTED = re.compile(r"(.+?):(-?(?:\d+\.?\d*|\.\d+))(=.*|)", re.DOTALL)
 _FILES = "Reading the files"
 
 
@@ -27,7 +27,9 @@ def load(
     ] = None,
     fields: Annotated[
         list[str] | None,
-        typer.Option("--field", metavar="COL[:WEIGHT]", help="A column to search. Default: those that hold words."),
+        typer.Option(
+            "--field", metavar="COL[:WEIGHT]", help="A column to search, or NAME[:WEIGHT]=SQL. Default: those of words."
+        ),
     ] = None,
     filters: Annotated[
         list[str] | None, typer.Option("--filter", metavar="COL", help="A column to filter by, or NAME=SQL.")
@@ -70,7 +72,7 @@ def load(
     from sqlir import loading
     from sqlir.database import connect
 
-    weighted = [(found[1], found[2]) if (found := _WEIGHTED.fullmatch(field)) else (field, 1) for field in fields or ()]
+    weighted = {field: found for field in fields or () if (found := _WEIGHTED.fullmatch(field))}
     delimiter = "\t" if delimiter in (r"\t", "tab") else delimiter
     options = loading.FileOptions(
         format, encoding, delimiter, header_line, columns.split(",") if columns else (), sheet
@@ -83,8 +85,8 @@ def load(
             index,
             files,
             id_column=id_column,
-            fields=[name for name, _ in weighted],
-            weights={name: float(weight) for name, weight in weighted},
+            fields=[weighted[field].expand(r"\1\3") if field in weighted else field for field in fields or ()],
+            weights={found[1]: float(found[2]) for found in weighted.values()},
             filters=filters or (),
             analyzer=analyzer,
             table=table,

@@ -1,42 +1,38 @@
 """Reads CSV and TSV. The csv module parses; its Sniffer is misled by titles, quoted cells and files of one column."""
 
 import csv
+import io
 import itertools
 import re
 from collections.abc import Iterable, Iterator
 
-from sqlir.files import records
-from sqlir.files.file import File
-from sqlir.files.records import Place, Reading, Record
+from sqlir.files.file import HEAD_CHARACTERS, File
+from sqlir.files.records import MAX_RECORD_CHARACTERS, Place, Reading, Record
 from sqlir.files.tables import SAMPLE_ROWS, Row, first_line, read_table
 
 QUOTED_CELL = re.compile(r'"(?:[^"]++|"")*+"')
 
-_SAMPLE_CHARACTERS = 1_000_000
-_EXCEL_SEPARATOR = re.compile(r"sep=(.)\s*", re.IGNORECASE)
+_EXCEL_SEPARATOR = re.compile(r"sep=(.) *\n", re.IGNORECASE)
+_STRAY_QUOTE = re.compile(rf'(?:^|\t) *+(?!{QUOTED_CELL.pattern}(?:\t|$))"')
 _DETAIL = re.compile(r"(#|[^:,;|\t]{1,30}: )[^,;|\t]*$")
 
 
 def read_delimited(file: File, reading: Reading) -> Iterator[Record]:
-    start, sample, size = reading.options.header_line or 1, [], 0
-    for line in itertools.islice(file.text(), start - 1, None):
-        sample.append(line)
-        if (size := size + len(line)) > _SAMPLE_CHARACTERS:
-            break
+    start, head = reading.options.header_line or 1, next(file.text(HEAD_CHARACTERS), "")
     delimiter = reading.options.delimiter or ("\t" if reading.options.format == "tsv" else None)
-    if sample and (declared := _EXCEL_SEPARATOR.fullmatch(sample[0])):
-        delimiter, sample, start = delimiter or declared[1], sample[1:], start + 1
-
-    def sample_rows(delimiter: str) -> list[Row]:
-        rows = list(itertools.islice(parse(file.name, sample, start, delimiter, strict=False), SAMPLE_ROWS))
-        return rows[:-1] or rows if size > _SAMPLE_CHARACTERS else rows  # The sample may end inside a row.
-
+    if start == 1 and (declared := _EXCEL_SEPARATOR.match(head)):
+        delimiter, start = delimiter or declared[1], 2
     candidates = ",;\t|" if file.suffix not in (".tsv", ".tab", ".txt") else "\t,;|"
-    delimiter = delimiter or max(candidates, key=lambda mark: _evenness(sample_rows(mark), mark))
-    start = max(start, first_line(sample_rows(delimiter), reading))
+    delimiter = delimiter or max(candidates, key=lambda mark: _evenness(sample(file, head, start, mark), mark))
+    start = max(start, first_line(sample(file, head, start, delimiter), reading))
     quoted = delimiter != "\t" or not _quotes_are_text(itertools.islice(file.text(), start - 1, None))
-    rows = parse(file.name, itertools.islice(file.text(), start - 1, None), start, delimiter, quoted)
-    return read_table(rows, reading, delimiter)
+    return read_table(_parse(file, file.text(), start, delimiter, quoted), reading, delimiter)
+
+
+def sample(file: File, head: str, start: int, delimiter: str) -> list[Row]:
+    """The first rows from the line `start` on. The file's `head` may end inside one."""
+    rows = list(itertools.islice(_parse(file, io.StringIO(head), start, delimiter, strict=False), SAMPLE_ROWS))
+    return rows[:-1] or rows if len(head) == HEAD_CHARACTERS else rows
 
 
 def _evenness(rows: list[Row], delimiter: str) -> tuple[float, ...]:
@@ -58,44 +54,32 @@ def _quotes_are_text(lines: Iterable[str]) -> bool:
 
     Quotes are text if a cell that opens with one is not quoted properly, although every line is a whole row.
     """
-    tabs, has_stray_quote = None, False
-    for line in itertools.filterfalse(str.isspace, lines):
-        if tabs not in (None, tabs := line.count("\t")):
-            return False
-        if not has_stray_quote and '"' in line:
-            cells = (cell.lstrip(" ") for cell in line.rstrip("\n").split("\t"))
-            has_stray_quote = any(cell.startswith('"') and not QUOTED_CELL.fullmatch(cell) for cell in cells)
-    return has_stray_quote
+    shapes = {(line.count("\t"), '"' in line and bool(_STRAY_QUOTE.search(line))) for line in lines if line.strip()}
+    return len({tabs for tabs, _ in shapes}) == 1 and any(is_stray for _, is_stray in shapes)
 
 
-def parse(
-    name: str, lines: Iterable[str], start: int, delimiter: str, quoted: bool = True, strict: bool = True
+def _parse(
+    file: File, lines: Iterable[str], start: int, delimiter: str, quoted: bool = True, strict: bool = True
 ) -> Iterator[Row]:
     """Spaces around a cell are dropped unless they stand inside its quotes."""
-    csv.field_size_limit(max(csv.field_size_limit(), records.MAX_RECORD_CHARACTERS))
-    raw: list[str] = []  # the lines of the row being read
-
-    def remembered() -> Iterator[str]:
-        size = 0
-        for line in lines:
-            if (size := len(line) + (size if raw else 0)) > records.MAX_RECORD_CHARACTERS:
-                raise Place(name, start).too_long()
-            raw.append(line)
-            yield line
-
-    quote = '"' if quoted else None
+    csv.field_size_limit(MAX_RECORD_CHARACTERS)
     quoted_cell = re.compile(f"(?:^|{re.escape(delimiter)}) *+({QUOTED_CELL.pattern})")
+    lines, written = itertools.tee(itertools.islice(lines, start - 1, None))
+    reader = csv.reader(
+        lines, delimiter=delimiter, quotechar='"' if quoted else None, skipinitialspace=True, strict=strict
+    )
+    place = Place(file.name, start)
     try:
-        for cells in csv.reader(
-            remembered(), delimiter=delimiter, quotechar=quote, skipinitialspace=True, strict=strict
-        ):
+        for cells in reader:
+            text = "".join(itertools.islice(written, start + reader.line_num - place.line))
+            place.check_length(len(text))
             if (trimmed := list(map(str.strip, cells))) != cells and any(trimmed):
-                in_quotes = {cell[1:-1].replace('""', '"') for cell in quoted_cell.findall("".join(raw))}
+                in_quotes = {cell[1:-1].replace('""', '"') for cell in quoted_cell.findall(text)}
                 trimmed = [cell if cell in in_quotes else cell.strip() for cell in cells]
-            yield Place(name, start), trimmed
-            start += len(raw)
-            raw.clear()
+            yield place, trimmed
+            place = Place(file.name, start + reader.line_num)
     except csv.Error as error:
-        raise Place(name, start).error(
+        place.check_length(sum(map(len, itertools.islice(written, start + reader.line_num - place.line))))
+        raise place.error(
             f'a quoted cell does not end where it should ({error}): close it, and write a quote inside it as ""'
         ) from None

@@ -7,7 +7,6 @@ import gzip
 import io
 import json
 import lzma
-import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -15,12 +14,10 @@ from pathlib import Path
 from typing import Any, cast
 
 from sqlir.errors import SqlirError
-from sqlir.files import records
-from sqlir.files.records import Place
+from sqlir.files.records import MAX_RECORD_CHARACTERS, UNSTORABLE, Place
 
 AnyPath = Path | zipfile.Path
-# What PostgreSQL's text cannot hold. Bytes that did not decode arrive as lone surrogates.
-UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+HEAD_CHARACTERS = 1_000_000
 
 _UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
@@ -39,7 +36,11 @@ def locate(path: Path) -> AnyPath:
 
 class File:
     def __init__(self, path: AnyPath, encoding: str = "utf-8") -> None:
-        self._path, self._encoding, self.name = path, encoding, str(path)
+        try:
+            self._path, self._encoding, self.name = path, codecs.lookup(encoding).name, str(path)
+            "a".encode(encoding)  # Some codecs, such as hex, are not for text.
+        except LookupError:
+            raise SqlirError(f"there is no encoding {encoding}: use one like utf-8 or cp1252") from None
         name = Path(path.name.lower())
         self._unpacker = _UNPACKERS.get(name.suffix)
         self.suffix = Path(name.stem).suffix if self._unpacker else name.suffix
@@ -53,26 +54,19 @@ class File:
 
     def text(self, block: int | None = None) -> Iterator[str]:
         """Line by line, or in blocks of so many characters. Every line end becomes \\n."""
-        line, limit = 1, records.MAX_RECORD_CHARACTERS
-        undecodable = f"this is not {self._encoding} text: save it as UTF-8, or give --encoding (such as cp1252)"
         with self.open() as binary:
-            try:
-                is_unicode = codecs.lookup(self._encoding).name == "utf-8"
-                encoding = json.detect_encoding(binary.peek(4)) if is_unicode else self._encoding
-                stream = io.TextIOWrapper(binary, encoding, "surrogateescape")
-                while text := stream.read(block) if block else stream.readline(limit + 1):
-                    if ("\0" in text or not text.isascii()) and (found := UNSTORABLE.search(text)):
-                        place = Place(self.name, line + text.count("\n", 0, found.start()))
-                        nul = "PostgreSQL cannot store a NUL character: remove it, or name the file's --encoding"
-                        raise place.error(nul if found[0] == "\0" else undecodable)
-                    if len(text) > (block or limit):
-                        raise Place(self.name, line).too_long()
-                    line += text.count("\n") if block else 1
-                    yield text
-            except UnicodeError:
-                raise SqlirError(f"{self.name}: {undecodable}") from None
-            except LookupError:
-                raise SqlirError(f"there is no encoding {self._encoding}: use one like utf-8 or cp1252") from None
+            encoding = json.detect_encoding(binary.peek(4)) if self._encoding == "utf-8" else self._encoding
+            stream, line = io.TextIOWrapper(binary, encoding, "surrogateescape"), 1
+            while text := stream.read(block) if block else stream.readline(MAX_RECORD_CHARACTERS + 1):
+                if ("\0" in text or not text.isascii()) and (found := UNSTORABLE.search(text)):
+                    raise Place(self.name, line + text.count("\n", 0, found.start())).error(
+                        f"this is not {self._encoding} text, or holds a NUL character: save it as UTF-8, "
+                        "or give --encoding (such as cp1252)"
+                    )
+                if not block:
+                    Place(self.name, line).check_length(len(text))
+                line += text.count("\n")
+                yield text
 
 
 @contextlib.contextmanager
@@ -80,5 +74,5 @@ def _unpacking(name: str) -> Iterator[None]:
     try:
         yield
     # zipfile raises RuntimeError for a password or an unknown compression.
-    except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+    except (OSError, EOFError, RuntimeError, UnicodeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
         raise SqlirError(f"{name} cannot be read ({error}): check that it is whole, and what its name says") from None

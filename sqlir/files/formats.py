@@ -1,11 +1,10 @@
 """Which reader a file needs."""
 
-import io
 import mimetypes
 import re
 
-from sqlir.files.delimited import parse, read_delimited
-from sqlir.files.file import File
+from sqlir.files.delimited import read_delimited, sample
+from sqlir.files.file import HEAD_CHARACTERS, File
 from sqlir.files.json_records import read_json
 from sqlir.files.parquet import read_parquet
 from sqlir.files.sheets import read_sheet
@@ -22,7 +21,6 @@ _BY_CONTENT = {
 }
 # Unlike a sentence, a header has no space after its commas.
 _HEADER = re.compile(r'[\w" -]+([,;|])(?:(?! )[\w" -]++\1?)+\n')
-_HEAD_CHARACTERS = 100_000
 # Python's own table, without the machine's, so that every machine loads the same files.
 _MIME_TYPES = mimetypes.MimeTypes().types_map[True]
 _TEXT_TYPE = re.compile(
@@ -37,17 +35,15 @@ def format_of(file: File) -> str | None:
         return _BY_SUFFIX[file.suffix]
     if file.suffix in _OTHER_BINARIES or not _TEXT_TYPE.fullmatch(_MIME_TYPES.get(file.suffix, "text/")):
         return None
-    head = next(file.text(_HEAD_CHARACTERS), "")
-    if file.suffix in (".txt", ".dat", "") and _is_table(head):
+    head = next(file.text(HEAD_CHARACTERS), "")
+    if file.suffix in (".txt", ".dat", "") and _is_table(file, head):
         return "csv"
     return next((name for name, start in _BY_CONTENT.items() if start.match(head)), "text")
 
 
-def _is_table(head: str) -> bool:
+def _is_table(file: File, head: str) -> bool:
     """Spreadsheets give tables the extension .txt. Prose, and text indented with tabs, do not split evenly."""
-    if not (delimiter := "\t" if "\t" in head else (header := _HEADER.match(head)) and header[1]):
-        return False
-    rows = [cells for _, cells in parse("", io.StringIO(head), 1, delimiter, strict=False) if any(cells)]
-    whole = rows if len(head) < _HEAD_CHARACTERS else rows[:-1]
-    widths = [len(cells) for cells in whole if sum(map(bool, cells)) > 1]
-    return len(widths) > max(1, len(whole) / 2) and len(set(widths)) == 1
+    delimiter = header[1] if (header := _HEADER.match(head)) else "\t"
+    rows = [cells for _, cells in sample(file, head, 1, delimiter) if any(cells)]
+    widths = [len(cells) for cells in rows if sum(map(bool, cells)) > 1]
+    return len(widths) > max(1, len(rows) / 2) and len(set(widths)) == 1

@@ -1,6 +1,7 @@
 """Column names that are the same however a file spells them, and that PostgreSQL accepts."""
 
 import functools
+import itertools
 import re
 import unicodedata
 from collections.abc import Container
@@ -30,11 +31,8 @@ def column_names(written: tuple[str, ...]) -> tuple[str, ...]:
 
 def free_name(stem: str, taken: Container[str], ending: str = "") -> str:
     """The stem and ending, with _2, _3 and so on added if that name is taken."""
-    name, number = _cut(stem, ending), 1
-    while name in taken:
-        number += 1
-        name = _cut(stem, f"{ending}_{number}")
-    return name
+    names = (_cut(stem, ending + f"_{number}" * (number > 1)) for number in itertools.count(1))
+    return next(name for name in names if name not in taken)
 
 
 def is_id_name(name: str) -> bool:

@@ -1,5 +1,6 @@
 """Reads Parquet, a batch of rows at a time."""
 
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -23,21 +24,18 @@ def read_parquet(file: File, reading: Reading) -> Iterator[Record]:
         with file.open() as stream:
             table = pyarrow.parquet.ParquetFile(stream)
             names = column_names(tuple(table.schema_arrow.names))
-            batches = (
-                pyarrow.record_batch([*map(_plain, batch.columns)], names) for batch in table.iter_batches(_BATCH_ROWS)
-            )
-            rows = (row for batch in batches for row in batch.to_pylist(maps_as_pydicts="strict"))
-            for number, row in enumerate(rows, 1):
+            batches = (zip(*map(_values, batch.columns), strict=True) for batch in table.iter_batches(_BATCH_ROWS))
+            for number, row in enumerate(itertools.chain.from_iterable(batches), 1):
                 place = Place(file.name, number, "row")
-                yield Record(place, decode(place, as_json(row))[0], True)
+                yield Record(place, decode(place, as_json(dict(zip(names, row, strict=True))))[0], True)
     except (pyarrow.ArrowException, ValueError, KeyError, TypeError, OverflowError) as error:
         raise SqlirError(f"{file.name} cannot be read as Parquet ({error}): export it again") from None
 
 
-def _plain(column: Any) -> Any:
+def _values(column: Any) -> Any:
     if column.type == "float32":  # Widened at once, 0.1 would become 0.10000000149.
-        return column.cast("string").cast("float64")
-    return column.cast(_in_microseconds(column.type), safe=False)
+        column = column.cast("string").cast("float64")
+    return column.cast(_in_microseconds(column.type), safe=False).to_pylist(maps_as_pydicts="strict")
 
 
 def _in_microseconds(kind: Any) -> Any:

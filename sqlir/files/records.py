@@ -1,5 +1,6 @@
 """What every reader takes and gives."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -9,7 +10,10 @@ from sqlir.errors import SqlirError
 
 FORMATS = ("csv", "tsv", "json", "jsonl", "xlsx", "parquet", "trec", "smart", "text")
 MAX_COLUMNS = 1000
+MAX_DEPTH = 200
 MAX_RECORD_CHARACTERS = 64_000_000
+# What PostgreSQL's text cannot hold. Bytes that did not decode arrive as lone surrogates.
+UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -49,8 +53,18 @@ class Place(NamedTuple):
     def error(self, problem: str) -> SqlirError:
         return SqlirError(f"{self}: {problem}")
 
-    def too_long(self) -> SqlirError:
-        return self.error(f"the record is longer than the limit of {MAX_RECORD_CHARACTERS:,} characters: split it")
+    def check_length(self, characters: int) -> None:
+        if characters > MAX_RECORD_CHARACTERS:
+            raise self.error(f"the record is longer than the limit of {MAX_RECORD_CHARACTERS:,} characters: split it")
+
+    def check_value(self, value: Any, depth: int = 0) -> None:
+        """Refuses what cannot be stored, however deep in a value it lies."""
+        if depth > MAX_DEPTH:
+            raise self.error(f"the value is nested deeper than the limit of {MAX_DEPTH}: flatten it")
+        if isinstance(value, str) and UNSTORABLE.search(value):
+            raise self.error("PostgreSQL cannot store a NUL character or half of a surrogate pair: remove it")
+        for part in [*value, *value.values()] if isinstance(value, dict) else value if isinstance(value, list) else ():
+            self.check_value(part, depth + 1)
 
 
 class Record(NamedTuple):

@@ -39,8 +39,7 @@ def _rows(sheet: CalamineSheet, name: str) -> Iterator[Row]:
     timed = {n for row in sheet.iter_rows() for n, cell in enumerate(row) if isinstance(cell, datetime.datetime)}
     for line, row in enumerate(sheet.iter_rows(), 1):
         place, cells = Place(name, line, "row"), [_text(cell, n in timed) for n, cell in enumerate(row)]
-        if "\0" in "".join(cells):
-            raise place.error("PostgreSQL cannot store a NUL character: remove it")
+        place.check_value("".join(cells))
         yield place, cells
 
 

@@ -81,6 +81,13 @@ def _is_figure(cell: str) -> bool:
     return kind_of(cell, False) is not Kind.TEXT
 
 
+def _begins_with_units(rows: Sequence[Row]) -> bool:
+    """Whether the first row holds nothing but text, all of it above numbers."""
+    columns = [list(filter(None, cells)) for cells in zip(*(cells for _, cells in rows), strict=False) if cells[0]]
+    shapes = ([bool(_FIGURE.fullmatch(cell)) for cell in column] for column in columns)
+    return bool(columns) and all(not first and len(below) > 1 and all(below) for first, *below in shapes)
+
+
 def read_table(rows: Iterator[Row], reading: Reading, delimiter: str | None = None) -> Iterator[Record]:
     """The first of `rows` is the header, unless the options name the columns."""
     rows, place, header = (row for row in rows if any(row[1])), Place("--columns", 1), list(reading.options.columns)
@@ -95,8 +102,10 @@ def read_table(rows: Iterator[Row], reading: Reading, delimiter: str | None = No
         if written.strip() and name != column_name(written):
             reading.note(f"{place.file}: a second column {column_name(written)} is named {name}")
 
-    cells = [""]
-    for place, cells in rows:
+    sample, cells = list(itertools.islice(rows, SAMPLE_ROWS)), [""]
+    if _begins_with_units(sample):
+        raise sample[0][0].error("the row looks like the units of the numbers below, not a document: remove it")
+    for place, cells in itertools.chain(sample, rows):
         if cells == header and width > 1:  # As where files were joined with cat.
             raise place.error("the row repeats the header: remove it, or load the parts as separate files")
         if len(cells) < width:

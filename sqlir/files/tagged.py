@@ -5,7 +5,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from sqlir.files import records
 from sqlir.files.file import File
 from sqlir.files.names import column_name
 from sqlir.files.records import Place, Reading, Record
@@ -28,9 +27,8 @@ def read_trec(file: File, reading: Reading) -> Iterator[Record]:
         pieces = _TAG.split(text)
         tags = [(tag or "").lower() for tag in pieces[1::2]]
         if tags.count(f"/{kind}") != 1:
-            raise place.error(
-                f"this {'document' if kind == 'doc' else 'topic'} is not closed once: end it with one </{kind}>"
-            )
+            noun = "document" if kind == "doc" else "topic"
+            raise place.error(f"this {noun} is not closed once: end it with one </{kind}>")
         elements = defaultdict(list, {name: [value] for name, _, value in _ATTRIBUTE.findall(first)})
         closed, element = set(tags), ""
         for tag, piece in zip(["", *tags[: tags.index(f"/{kind}")]], pieces[::2], strict=False):
@@ -62,7 +60,6 @@ def _split(file: File, start: re.Pattern[str]) -> Iterator[tuple[Place, str]]:
             if place:
                 yield place, "".join(parts)
             place, parts, size = Place(file.name, number), [part], 0
-        if (size := size + len(line)) > records.MAX_RECORD_CHARACTERS:
-            raise (place or Place(file.name, 1)).too_long()
+        (place or Place(file.name, 1)).check_length(size := size + len(line))
     if place:
         yield place, "".join(parts)

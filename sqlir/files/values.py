@@ -3,7 +3,6 @@
 import datetime
 import enum
 import re
-from decimal import Decimal
 from typing import Any
 
 import msgspec
@@ -26,7 +25,6 @@ _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
 _NUMBER = re.compile(r"(?!-0$)-?(0|[1-9][0-9]{0,999})(\.[0-9]{1,1000}([eE][0-9]{1,3})?|(\.[0-9]+)?[eE][-+][0-9]{1,3})?")
 # An offset from UTC would be lost, and so would a seventh decimal.
 _MOMENT = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([T ][0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]{1,6})?)?(Z|\+00:00)?)?")
-_LONGEST = 2010
 _ENCODER = msgspec.json.Encoder(decimal_format="number", enc_hook=str)
 
 
@@ -35,8 +33,6 @@ def kind_of(value: Any, typed: bool) -> Kind:
     if isinstance(value, list | dict):
         return Kind.TEXTS if isinstance(value, list) and all(isinstance(part, str) for part in value) else Kind.JSON
     text = str(value).strip()
-    if len(text) > _LONGEST:
-        return Kind.TEXT
     if not (typed and isinstance(value, str)):
         if _INTEGER.fullmatch(text) and -(2**63) <= int(text) < 2**63:
             return Kind.INTEGER
@@ -54,7 +50,7 @@ def kind_of(value: Any, typed: bool) -> Kind:
 
 
 def as_text(value: Any) -> str:
-    return str(value) if isinstance(value, str | Decimal) else as_json(value)
+    return value if isinstance(value, str) else as_json(value)
 
 
 def as_json(value: Any) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlir.files.names import is_id_name
+from sqlir.files.names import column_name, is_id_name
 from sqlir.files.records import MAX_COLUMNS, Place, Record, excerpt
 from sqlir.files.values import Kind, as_text, kind_of
 
@@ -21,8 +21,8 @@ _DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]{0,999})([.,])[0-9]{1,1000}")
 _THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _WORD_SEARCH_CHARACTERS = 200
 _WORD_SEARCH_STRINGS = 100
-# No string changes the type of a column that holds text, so from then on one in so many is looked at, for its words.
-_TEXT_SAMPLING = 23
+# No string changes the type of a column that holds text. After so many texts, one row in so many is looked at.
+_SURE_TEXTS, _TEXT_SAMPLING = 1000, 23
 
 
 @dataclass
@@ -36,24 +36,20 @@ class Column:
     decimal_marks: set[str] = field(default_factory=set)
     has_sure_decimal: bool = False
 
-    def add(self, values: Sequence[Any], records: Sequence[Record]) -> None:
-        step = _TEXT_SAMPLING if self.kinds[Kind.TEXT] > 1 and set(map(type, values)) <= {str, type(None)} else 1
-        for value, record in zip(values[::step], records[::step], strict=True):
-            if value is None or (isinstance(value, str) and (not value or value.isspace())):
-                continue
-            kind = kind_of(value, record.typed)
-            if record.allows_decimal_comma and (decimal := _DECIMAL.fullmatch(value.strip())):
-                kind = Kind.NUMBER
-                self.decimal_marks.add(decimal[1])
-                self.has_sure_decimal |= not _THOUSANDS.fullmatch(decimal[0])
-            self.kinds[kind] += step
-            if kind not in self.first:
-                self.first[kind] = record.place, excerpt(as_text(value))
-            if kind is Kind.TEXT and len(text := str(value)) <= 40 and _LOCAL_SPELLING.fullmatch(text):
-                self.spelt_locally += step
-            elif kind in WORDY_KINDS:
-                texts = itertools.islice(_strings(value), _WORD_SEARCH_STRINGS)
-                self.with_words += step * any(_WORD.search(text, 0, _WORD_SEARCH_CHARACTERS) for text in texts)
+    def add(self, value: Any, record: Record) -> None:
+        kind = kind_of(value, record.typed)
+        if record.allows_decimal_comma and (decimal := _DECIMAL.fullmatch(value.strip())):
+            kind = Kind.NUMBER
+            self.decimal_marks.add(decimal[1])
+            self.has_sure_decimal |= not _THOUSANDS.fullmatch(decimal[0])
+        self.kinds[kind] += 1
+        if kind not in self.first:
+            self.first[kind] = record.place, excerpt(as_text(value))
+        if kind is Kind.TEXT and len(text := str(value)) <= 40 and _LOCAL_SPELLING.fullmatch(text):
+            self.spelt_locally += 1
+        elif kind in WORDY_KINDS:
+            texts = itertools.islice(_strings(value), _WORD_SEARCH_STRINGS)
+            self.with_words += any(_WORD.search(text, 0, _WORD_SEARCH_CHARACTERS) for text in texts)
 
     @property
     def kind(self) -> Kind:
@@ -93,36 +89,22 @@ def _strings(value: Any) -> Iterator[str]:
             yield from _strings(part)
 
 
+@dataclass
 class Survey:
-    def __init__(self) -> None:
-        self.columns: dict[str, Column] = {}
-        self.rows = 0
+    columns: dict[str, Column] = field(default_factory=dict)
+    rows: int = 0
 
-    def add(self, records: Sequence[Record]) -> dict[str, list[Any]]:
-        """Returns the values by column."""
-        names = dict.fromkeys(itertools.chain.from_iterable(record.values for record in records))
-        for name in names:
-            self.columns.setdefault(name, Column(name))
-            if len(self.columns) > MAX_COLUMNS:
-                raise next(record for record in records if name in record.values).place.error(
-                    f"with {excerpt(name)} there are more columns than the limit of {MAX_COLUMNS:,}: "
-                    "move keys that vary into a nested object"
-                )
-        by_column = {name: [record.values.get(name) for record in records] for name in names}
-        for name, values in by_column.items():
-            self.columns[name].add(values, records)
-        if not self.rows and not records[0].typed:
-            self._refuse_units(records[0])
-        self.rows += len(records)
-        return by_column
+    def add(self, record: Record) -> None:
+        self.rows += 1
+        for name, value in record.values.items():
+            column = self.columns.get(name) or self.columns.setdefault(name, Column(name))
+            is_sampled = column.kinds[Kind.TEXT] < _SURE_TEXTS or self.rows % _TEXT_SAMPLING == 0
+            if (is_sampled and value.strip()) if isinstance(value, str) else value is not None:
+                column.add(value, record)
+        if len(self.columns) > MAX_COLUMNS:
+            raise record.place.error(f"the limit is {MAX_COLUMNS:,} columns: move keys that vary into a nested object")
 
-    def _refuse_units(self, first: Record) -> None:
-        """A first row that holds nothing but text in columns of numbers belongs to the header."""
-        filled = [self.columns[name] for name, value in first.values.items() if value and value.strip()]
-        if filled and all(
-            column.kinds[Kind.TEXT] == 1
-            and column.first[Kind.TEXT][0] == first.place
-            and column.kinds[Kind.INTEGER] + column.kinds[Kind.NUMBER] > 1
-            for column in filled
-        ):
-            raise first.place.error("the row looks like the units of the numbers below, not a document: remove it")
+    def divide(self, given: Sequence[str]) -> tuple[list[str], list[str]]:
+        """Into names of columns, which may hold an equals sign, and NAME=SQL."""
+        computed = [each for each in given if "=" in each and column_name(each) not in self.columns]
+        return [column_name(each) for each in given if each not in computed], computed

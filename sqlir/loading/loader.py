@@ -6,11 +6,12 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from sqlir import lifecycle
+from sqlir import compiler, lifecycle
 from sqlir.callbacks import Note, Progress, ignore
-from sqlir.database import catalog, lookup
+from sqlir.database import catalog
+from sqlir.database.catalog import Request
 from sqlir.database.driver import raw_cursor
-from sqlir.definition import Field, with_html
+from sqlir.definition import Field, store_name, with_html
 from sqlir.errors import SqlirError
 from sqlir.files.names import column_name
 from sqlir.files.records import FileOptions, Reading
@@ -44,83 +45,53 @@ def load(
     stop_words: Sequence[str] = (),
 ) -> Plan:
     """The table is named like the index unless `table` is given. `nouns` adds an index INDEX_nouns, for keywords."""
-    analyzer = _analyzer(analyzer, segmenter, nouns)
-    if html and segmenter:
-        raise SqlirError("a segmenter would split the markup too: leave out --html or --segmenter")
-    table, id_column = index if table is None else table, id_column and column_name(id_column)
-    fields, scope = list(map(column_name, fields)), scope and column_name(scope)
-    html, language_column = list(map(column_name, html)), language_column and column_name(language_column)
-    weights = {column_name(name): weight for name, weight in (weights or {}).items()}
-    indexes = {index: False} | ({f"{index}_nouns": True} if nouns else {})
-    not_fields = [*(column_name(name) for name in filters if "=" not in name), *filter(None, [scope, language_column])]
-    reading = Reading(options or FileOptions(), list(filter(None, [id_column, *fields, *html, *not_fields])), note)
+    if nouns and not segmenter:
+        raise SqlirError("only a segmenter can tell nouns: add --segmenter")
+    if segmenter and get_segmenter(segmenter) and (html or analyzer not in (None, "whitespace")):
+        raise SqlirError("a segmenter finds the words itself, also in markup: leave out --analyzer and --html")
+    analyzer, table = "whitespace" if segmenter else analyzer or "english", index if table is None else table
+    id_column, scope, language = (name and column_name(name) for name in (id_column, scope, language_column))
+    named = filter(None, [id_column, scope, language, *fields, *html, *filters])
+    reading = Reading(options or FileOptions(), [column_name(name) for name in named if "=" not in name], note)
+    indexes = {index: "_words"} | ({f"{index}_nouns": "_nouns"} if nouns else {})
 
-    # Reading can take long, so the quick refusals come first, and no transaction stays open meanwhile.
-    with engine.connect() as connection:
-        _check_names(connection, table, list(indexes))
+    # Reading can take long, so the quick refusals come first, in a trial that is rolled back.
+    with engine.connect().execution_options(isolation_level="READ COMMITTED") as connection:
+        if catalog.has_table(connection, table):
+            raise SqlirError(f"the table {table} exists: name another with --table, or index it with `sqlir create`")
         install(connection)
+        for name in indexes:
+            lifecycle.run(connection, compiler.call("create_index_schemas", name, store_name(name)))
         connection.execute(sa.select(sa.func.sqlir.query_terms("a", analyzer)))
-        connection.rollback()
     with tempfile.TemporaryFile() as spool:
         survey = spool_records(read_paths([Path(path) for path in paths], reading), spool, progress)
         if not survey.rows:
             raise SqlirError(f"there are no rows in {', '.join(map(str, paths)) or 'no files'}: check the files")
-        endings = ["_words"] * (segmenter is not None) + ["_nouns"] * nouns
-        # With an equals sign, a filter is an expression unless a column has that name.
-        filters = [
-            name if "=" in name and column_name(name) not in survey.columns else column_name(name) for name in filters
-        ]
-        plan = make_plan(survey, table, id_column, fields, [*not_fields, *(survey.columns.keys() & filters)], endings)
+        (columns, computed), (filters, computed_filters) = survey.divide(fields), survey.divide(filters)
+        others, endings = [*filters, *filter(None, [scope, language])], list(indexes.values()) if segmenter else []
+        plan = make_plan(survey, table, id_column, columns if fields else None, others, endings)
         for name, column in survey.columns.items():
-            if name not in fields and (reason := column.why_text()):
+            if name not in columns and (reason := column.why_text()):
                 note(reason)
+        sql = {column_name(name): expression for name, _, expression in (each.partition("=") for each in computed)}
+        if sql and segmenter:
+            raise SqlirError(f"the database cannot segment the field {min(sql)}: name columns as fields")
+        plan = plan._replace(fields=[*plan.fields, *sql])
+        weights = {column_name(name): weight for name, weight in (weights or {}).items()}
         if unknown := weights.keys() - set(plan.fields):
             raise SqlirError(f"{min(unknown)} has a weight but is no field: use one of {', '.join(plan.fields)}")
+        filters, html = [*filters, *computed_filters], list(map(column_name, html))
 
-        with engine.execution_options(isolation_level="READ COMMITTED").begin() as connection:
+        with engine.connect().execution_options(isolation_level="READ COMMITTED") as connection, connection.begin():
             connection.exec_driver_sql("set local statement_timeout = 0")
             install(connection)
             with raw_cursor(connection) as cursor:
                 fill_table(cursor, spool, plan, segmenter, progress)
             spool.close()
             progress("indexing", 0, None)
-            for name, of_nouns in indexes.items():
-                words = {column.source: ident(column.name) for column in plan.segmented if column.nouns == of_nouns}
-                asked = [Field(field, weights.get(field, 1.0), expression=words.get(field)) for field in plan.fields]
-                request = catalog.Request(
-                    name,
-                    plan.table,
-                    with_html(asked, html),
-                    filters=filters,
-                    scope=scope,
-                    analyzer=analyzer,
-                    stop_words=stop_words,
-                    segmenter=segmenter,
-                    language_column=language_column,
-                )
+            for name, ending in indexes.items():
+                sql |= {field: ident(column) for (field, its), column in plan.segmented.items() if its == ending}
+                asked = with_html([Field(f, weights.get(f, 1.0), expression=sql.get(f)) for f in plan.fields], html)
+                request = Request(name, table, asked, (), filters, scope, analyzer, stop_words, segmenter, language)
                 lifecycle.create_in_transaction(connection, catalog.resolve(connection, request), progress)
     return plan
-
-
-def _analyzer(analyzer: str | None, segmenter: str | None, nouns: bool) -> str:
-    if segmenter is None:
-        if nouns:
-            raise SqlirError("only a segmenter can tell nouns: add --segmenter")
-        return analyzer or "english"
-    if analyzer not in (None, "whitespace"):
-        raise SqlirError(f"the analyzer {analyzer} would split the segmenter's words again: leave out --analyzer")
-    get_segmenter(segmenter)
-    return "whitespace"
-
-
-def _check_names(connection: sa.Connection, table: str, indexes: Sequence[str]) -> None:
-    for index in indexes:
-        if index in lookup.index_names(connection):
-            raise SqlirError(f"the index {index} exists: choose another name, or run `sqlir drop {index}`")
-        if connection.scalar(sa.select(sa.func.to_regnamespace(ident(index)))):
-            raise SqlirError(f"the schema {index} exists, and an index needs one of its own: choose another name")
-    if catalog.has_table(connection, table):
-        raise SqlirError(
-            f"the table {table} exists, and is never overwritten: name another with --table, "
-            "index it with `sqlir create`, or drop it"
-        )

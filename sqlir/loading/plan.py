@@ -11,46 +11,37 @@ from sqlir.files.values import Kind
 from sqlir.loading.columns import WORDY_KINDS, Survey
 
 
-class Segmented(NamedTuple):
-    """A column that the segmenter fills from a field."""
-
-    name: str
-    source: str
-    nouns: bool
-
-
 class Plan(NamedTuple):
     table: str
     key: str
     is_numbered: bool
     columns: Mapping[str, Kind]  # Those of the files.
     fields: Sequence[str]
-    segmented: Sequence[Segmented]
+    segmented: Mapping[tuple[str, str], str]  # The column that the segmenter fills, by field and ending.
     rows: int
 
 
 def make_plan(
-    survey: Survey, table: str, id_column: str | None, fields: list[str], filters: list[str], endings: list[str]
+    survey: Survey, table: str, id_column: str | None, fields: list[str] | None, others: list[str], endings: list[str]
 ) -> Plan:
-    """Column names are as the table will spell them. Each field gets a segmented column for each of `endings`."""
+    """`others` are columns that must exist and are no default fields. Each field is segmented for each of `endings`."""
     columns = {name: column.kind for name, column in survey.columns.items()}
     key = id_column or ("id" if "id" not in columns else free_name("row_number", columns))
-    for name in [*([id_column] if id_column else []), *fields, *(name for name in filters if name != key)]:
+    for name in [*([id_column] if id_column else []), *(fields or ()), *(name for name in others if name != key)]:
         if name not in columns:
             shown = ", ".join(list(columns)[:30]) + (", …" if len(columns) > 30 else "")
             raise SqlirError(f"the files have no column {name}: use one of {shown}, or check --format and --delimiter")
     # As numbers, the ids 1.1 and 1.10 would be one.
     if id_column and columns[key] is not Kind.INTEGER:
         columns[key] = Kind.TEXT
-    fields = fields or _default_fields(survey, [key, *filters], takes_json=not endings)
+    fields = _default_fields(survey, [key, *others], takes_json=not endings) if fields is None else fields
     columns |= {name: Kind.TEXT for name in fields if columns[name] not in WORDY_KINDS}
 
-    segmented: list[Segmented] = []
+    segmented: dict[tuple[str, str], str] = {}
     for ending, name in itertools.product(endings, fields):
         if columns[name] is Kind.JSON:
             raise SqlirError(f"the field {name} holds JSON, which cannot be segmented: name text columns as fields")
-        taken = {key, *columns, *(column.name for column in segmented)}
-        segmented.append(Segmented(free_name(name, taken, ending), name, ending == "_nouns"))
+        segmented[name, ending] = free_name(name, {key, *columns, *segmented.values()}, ending)
     return Plan(table, key, not id_column, columns, fields, segmented, survey.rows)
 
 

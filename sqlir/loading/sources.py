@@ -4,16 +4,14 @@ import re
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from decimal import Decimal
 from pathlib import Path
 from urllib.parse import unquote
 
 from sqlir.errors import SqlirError
-from sqlir.files import records
-from sqlir.files.file import UNSTORABLE, AnyPath, File, locate
+from sqlir.files.file import AnyPath, File, locate
 from sqlir.files.formats import READERS, format_of
 from sqlir.files.names import column_name
-from sqlir.files.records import Place, Reading, Record
+from sqlir.files.records import MAX_RECORD_CHARACTERS, UNSTORABLE, Place, Reading, Record
 from sqlir.files.values import Kind, kind_of
 
 # With what Windows, Office, macOS and Spark leave beside the data.
@@ -66,19 +64,17 @@ def _folder(folder: AnyPath, reading: Reading) -> Iterator[Record]:
     if reader := READERS.get(chosen):
         names = [name for name, format in data.items() if READERS.get(format) is reader] or list(data)
     for name in names:
-        partition = (
-            {column_name(key): _partition_value(value) for key, value in _PARTITION.findall(name)} if reader else {}
-        )
+        partition = {column_name(key): _partition_value(value) for key, value in _PARTITION.findall(name) if reader}
         for record in reader(files[name], reading) if reader else [_document(files[name], name)]:
             yield record._replace(values=partition | record.values) if partition else record
     if skipped := paths.keys() - names:
         reading.note(f"{folder}: skipped links and non-{chosen} files ({len(skipped):,}, such as {min(skipped)})")
 
 
-def _partition_value(written: str) -> Decimal | str | None:
+def _partition_value(written: str) -> int | str | None:
     if written in ("__HIVE_DEFAULT_PARTITION__", "NULL"):
         return None
-    return Decimal(written) if kind_of(written, False) is Kind.INTEGER else unquote(written)
+    return int(written) if kind_of(written, False) is Kind.INTEGER else unquote(written)
 
 
 def _walk(folder: AnyPath, prefix: str = "") -> Iterator[tuple[str, AnyPath]]:
@@ -98,7 +94,6 @@ def _is_ordinary(path: AnyPath) -> bool:
 def _document(file: File, name: str) -> Record:
     if UNSTORABLE.search(name):
         raise SqlirError(f"the file name {name!a} is not UTF-8: rename the file")
-    text = next(file.text(records.MAX_RECORD_CHARACTERS + 1), "")
-    if len(text) > records.MAX_RECORD_CHARACTERS:
-        raise Place(file.name, 1).too_long()
+    text = next(file.text(MAX_RECORD_CHARACTERS + 1), "")
+    Place(file.name, 1).check_length(len(text))
     return Record(Place(file.name, 1), {"path": name, "text": text}, True)

@@ -19,48 +19,32 @@ from sqlir.segmenters import segment
 
 # A B-tree entry holds about 2,700 bytes.
 MAX_ID_BYTES = 2000
-# Work is done a column of a batch at a time, which is quicker than value by value. Long rows make smaller batches.
-_BATCH_ROWS, _BATCH_BYTES = 200, 1 << 20
+_PROGRESS_ROWS = 1000
+_CONVERTERS = {Kind.TEXT: as_text, Kind.JSON: as_json, Kind.TEXTS: lambda v: v if isinstance(v, list) else None}
 
 
 def spool_records(records: Iterator[Record], spool: IO[bytes], progress: Progress) -> Survey:
     survey = Survey()
-    while batch := list(_batch(records)):
-        # Plain tuples pickle several times as fast as named ones.
-        pickle.dump(([tuple(record.place) for record in batch], survey.add(batch)), spool)
-        progress("reading", survey.rows, None)
+    for record in records:
+        survey.add(record)
+        pickle.dump((tuple(record.place), record.values), spool)  # A named tuple would take several times as long.
+        if survey.rows % _PROGRESS_ROWS == 0:
+            progress("reading", survey.rows, None)
     return survey
 
 
-def _batch(records: Iterator[Record]) -> Iterator[Record]:
-    size = 0
-    for record in itertools.islice(records, _BATCH_ROWS):
-        yield record
-        size += sum(len(value if isinstance(value, str) else str(value)) for value in record.values.values())
-        if size > _BATCH_BYTES:
-            return
-
-
-def _batches(spool: IO[bytes], plan: Plan) -> Iterator[tuple[list[Any], dict[str, list[Any]]]]:
-    """The places of a batch's rows, and its columns as COPY takes them."""
-    end = spool.seek(0, 2)
+def _rows(spool: IO[bytes], plan: Plan) -> Iterator[tuple[Any, dict[str, Any]]]:
+    """Each row's place, and its values as COPY takes them."""
+    converters = {name: _CONVERTERS.get(kind, _as_figure) for name, kind in plan.columns.items()}
     spool.seek(0)
-    while spool.tell() < end:
-        places, values = pickle.load(spool)
-        absent = [None] * len(places)
-        columns = {name: _converted(values.get(name, absent), kind) for name, kind in plan.columns.items()}
-        if not plan.is_numbered:
-            columns[plan.key] = [_id(*row, plan.key) for row in zip(places, columns[plan.key], strict=True)]
-        yield places, columns
+    for _ in range(plan.rows):
+        place, values = pickle.load(spool)
+        row = {name: None if (value := values.get(name)) is None else to(value) for name, to in converters.items()}
+        yield place, row if plan.is_numbered else row | {plan.key: _id(place, row[plan.key], plan.key)}
 
 
-def _converted(values: list[Any], kind: Kind) -> list[Any]:
-    if kind is Kind.TEXTS:
-        return [value if isinstance(value, list) else None for value in values]
-    if kind in (Kind.TEXT, Kind.JSON):
-        return [value if value is None else as_json(value) if kind is Kind.JSON else as_text(value) for value in values]
-    # A comma can only be a number's decimal mark by now.
-    return [None if value is None else str(value).strip().replace(",", ".") or None for value in values]
+def _as_figure(value: Any) -> str | None:
+    return str(value).strip().replace(",", ".") or None  # A comma can only be a number's decimal mark by now.
 
 
 def _id(place: Any, value: str | None, key: str) -> str:
@@ -75,14 +59,13 @@ def fill_table(
     cursor: psycopg.RawCursor[Any], spool: IO[bytes], plan: Plan, segmenter: str | None, progress: Progress
 ) -> None:
     cursor.execute(render("client/loading/table.sql", plan=plan))
-    names = ", ".join(map(ident, [*plan.columns, *(column.name for column in plan.segmented)]))
-    rows = 0
+    names = ", ".join(map(ident, [*plan.columns, *plan.segmented.values()]))
     with cursor.copy(f"copy {ident(plan.table)} ({names}) from stdin with (freeze)") as copy:
-        for places, columns in _batches(spool, plan):
-            words = [[_words(str(segmenter), nouns, v) for v in columns[source]] for _, source, nouns in plan.segmented]
-            for row in zip(*columns.values(), *words, strict=True):
-                copy.write_row(row)
-            progress("copying", rows := rows + len(places), plan.rows)
+        for done, (_, row) in enumerate(_rows(spool, plan)):
+            words = [_words(str(segmenter), ending == "_nouns", row[source]) for source, ending in plan.segmented]
+            copy.write_row([*row.values(), *words])
+            if done % _PROGRESS_ROWS == 0:
+                progress("copying", done, plan.rows)
     try:
         with cursor.connection.transaction():
             cursor.execute(render("client/loading/finish.sql", plan=plan))
@@ -102,8 +85,7 @@ def _repeated_id(cursor: psycopg.RawCursor[Any], spool: IO[bytes], plan: Plan) -
     [(value,)] = cursor.execute(
         f"select {key}::text from {ident(plan.table)} group by {key} having count(*) > 1 order by min(ctid) limit 1"
     )
-    rows = (row for places, columns in _batches(spool, plan) for row in zip(places, columns[plan.key], strict=True))
-    first, second = itertools.islice((Place(*place) for place, text in rows if text == value), 2)
+    first, second = itertools.islice((Place(*place) for place, row in _rows(spool, plan) if row[plan.key] == value), 2)
     return second.error(
         f"{plan.key} {excerpt(value)} is also at {first}: make the ids unique, or leave out --id to number the rows"
     )

@@ -243,6 +243,16 @@ def test_a_scope_stop_words_and_computed_filters_reach_the_index(cli, db, write)
     assert db.execute("select distinct term from ix.vocabulary").fetchall() == [("fox",)]
 
 
+def test_a_field_can_be_an_expression(cli, db, write):
+    rows = [{"a=b": "owl", "m": {"Name": "red fox", "note": "hen"}}, {"a=b": "fox", "m": {"Name": "red hen"}}]
+    path = write("t.json", json.dumps(rows))
+    outcome = cli("load", "ix", path, "--field", "Name:9=m->>'Name'", "--field", "a=b:2")
+    assert "fields   a=b, name\n" in outcome.stdout
+    assert [[key for key, _ in ranking(db, query)] for query in ("fox", "hen", "name:fox")] == [[1, 2], [2], [1]]
+    assert "fields   name\n" in cli("load", "alone", path, "--field", "name=m->>'Name'").stdout
+    assert "nope" in cli("load", "wrong", path, "--field", "name=nope").stderr
+
+
 def test_rows_are_numbered_across_files_and_later_inserts(cli, db, write):
     assert cli("load", "ix", write("a.csv", D), write("b.jsonl", '{"Body": "red kite", "n": 4}')).exit_code == 0
     db.execute("insert into ix (body) values ('kite')")
@@ -298,6 +308,7 @@ def test_ids_that_are_equal_as_numbers_stay_apart(engine, db, write):
         (D, ["--field", "body:-1"], "the weight of body is -1"),
         (D, ["--analyzer", "klingon"], "klingon"),
         (D, ["--encoding", "klingon"], "there is no encoding klingon"),
+        (D, ["--encoding", "hex"], "there is no encoding hex"),
         (D, ["--format", "xml"], "the format is xml"),
         (D, ["--delimiter", "ab"], "must be one character"),
         (D, ["--nouns"], "add --segmenter"),
@@ -317,10 +328,18 @@ def test_nothing_is_overwritten(cli, db, write):
     db.execute("create table ix as select 1 as precious; create schema taken")
     path = write("d.csv", D)
     assert "the table ix exists" in cli("load", "ix", path).stderr
-    assert "the schema taken exists" in cli("load", "taken", path).stderr
+    assert 'the schema name "taken" is in use' in cli("load", "taken", path).stderr
     assert cli("load", "ix", path, "--table", "other").exit_code == 0
-    assert "the index ix exists" in cli("load", "ix", path, "--table", "third").stderr
+    assert 'the index "ix" exists' in cli("load", "ix", path, "--table", "third").stderr
     assert db.execute("select * from ix").fetchall() == [(1,)]
+
+
+def test_an_engine_in_autocommit_keeps_nothing_of_a_failed_load(engine, db, write):
+    before, engine = objects(db), engine.execution_options(isolation_level="AUTOCOMMIT")
+    with pytest.raises(SqlirError, match="is also at"):
+        load(engine, "ix", [write("d.csv", D + "1,owl")], id_column="id")
+    assert objects(db) == before
+    assert load(engine, "ix", [write("d.csv", D)]).rows == 3
 
 
 def test_a_file_that_grows_meanwhile_is_refused(engine, db, write):

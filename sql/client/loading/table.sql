@@ -5,7 +5,7 @@ create table {{ plan.table | ident }} (
 {% for name, kind in plan.columns.items() %}
   {{ name | ident }} {{ kind }}{{ "," if not loop.last or plan.segmented else "" }}
 {% endfor %}
-{% for column in plan.segmented %}
-  {{ column.name | ident }} {{ "text" if plan.columns[column.source] == "text" else "jsonb" }}{{ "," if not loop.last else "" }}
+{% for (field, _), name in plan.segmented.items() %}
+  {{ name | ident }} {{ "text" if plan.columns[field] == "text" else "jsonb" }}{{ "," if not loop.last else "" }}
 {% endfor %}
 );
