@@ -254,6 +254,23 @@ def test_a_list_that_its_impacts_bound_loosely_is_sifted_by_its_own_gains(work):
     assert work("bm25", "w2", top=10, weights={"title": 9}).calls["gaining_2"]
 
 
+@pytest.mark.parametrize("model", ["bm25", "lm_dirichlet"])
+@pytest.mark.parametrize("query", ["w1 w1^0.01 w2 w3000*", "w2 w2*", "w1~1", "w3 (w3* w3)^9 title:w3", "w21~1 w5"])
+def test_a_term_in_several_clauses(module_db, rows, model, query):
+    assert_every_top_is_a_prefix(module_db, model, query)
+
+
+def test_a_term_in_several_clauses_is_sifted_and_walked_once(db, url, cluster):
+    rng = random.Random(3)
+    rows = [(n, *(" ".join(rng.choices(["storm", "x", "y"], k=rng.randrange(9))) for _ in "tb")) for n in range(3000)]
+    db.execute("create table d (id int primary key, title text, body text); insert into d values (-1, 'store', '')")
+    db.cursor().executemany("insert into d values (%s, %s, %s)", rows)
+    create_index(url, fields=["title:5", "body"])
+    assert_every_top_is_a_prefix(db, "bm25", "storm~1")
+    with meter(cluster, db) as work:
+        assert work("bm25", "storm~1", top=10).calls["gaining_2"] == 1
+
+
 def test_a_long_among_is_checked_only_for_the_best_rows(work):
     assert not work("bm25", "w1 w2", top=10, among=list(range(0, ROWS, 2))).calls["_apply_among"]
     assert work("bm25", "w1 w2", top=10, among=list(range(50))).calls["_apply_among"] == 1

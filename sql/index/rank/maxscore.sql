@@ -45,7 +45,7 @@ begin
     from (select unnest(asked.terms) as term, unnest(asked.term_clauses) as clause, generate_series(1, cardinality(asked.terms)) as place) t,
       {{ ix }}._large_postings_of(seg.segment, t.term) p
     where t.clause = any (scorer.clauses) and (not has_listed or p.champions is not null and not sqlir.is_value_term(t.term))
-    order by p.champions is null, p.df desc
+    order by p.champions is null, p.df desc, t.term, t.place
     limit {{ max_probes }};
   if not has_listed and {{ walks_plain }} then
     best := {{ x.named("maxscore_plain", fields) }}(scorer, seg, lists, q.masks[place], q.lists[place].docs, postings, best, top);
@@ -79,6 +79,7 @@ declare
   -- Of the frequent probes, with their impacts as sqlir.bound takes them:
   frequent_postings float8 := 0;
   clauses int[];
+  has_twin boolean[];  -- the next one is the same term, in another clause
   ends int[];
   tfs float8[];
   lengths int[];
@@ -105,6 +106,7 @@ begin
     continue when list.champions is null;
     frequent_postings := frequent_postings + list.df;
     clauses[n] := list.clause;
+    has_twin[n - 1] := asked.terms[probed[n - 1]] = asked.terms[list.place] and asked.fields[clauses[n - 1]] = asked.fields[list.clause];
     for i in {{ x.impacts_of_list() }}
     loop
       tfs := array_append(tfs, {{ x.weighted_tf(fields, "list.impact_tf_@[i]", "asked.fields[list.clause]") }});
@@ -123,7 +125,7 @@ begin
   end if;
 
   if norms is null then
-    walk := sqlir.plan_walk(scorer, clauses, ends, tfs, lengths, seg.min_bytes_per_token, {{ m.each(fields, "seg.lengths[@][1]", " + ") }});
+    walk := sqlir.plan_walk(scorer, clauses, has_twin, ends, tfs, lengths, seg.min_bytes_per_token, {{ m.each(fields, "seg.lengths[@][1]", " + ") }});
   else
     walk := sqlir.plan_cosine_walk(scorer, clauses, array(select asked.terms[p.place] from unnest(probed) p (place)));
   end if;

@@ -37,6 +37,8 @@ declare
   is_selective boolean;
   list {{ x.named("probed_list", fields) }};
   has_long_once boolean;
+  own float8;  -- the most that the walked term adds
+  factors float8;  -- its own and its twins'
   is_once boolean;
   docs int[];
   stretch_lengths int[];
@@ -51,17 +53,23 @@ begin
   end if;
   -- Where the mask allows few documents, they are the one list to walk, as if of a term past the last.
   for walked in reverse cardinality(walk.reaches) + (is_sparse is true)::int..1 loop
-    continue when walk.reaches[walked] < best.threshold;
+    continue when walk.reaches[walked] < best.threshold or walk.reaches[walked] is null and is_sparse is not true;
     if is_sparse then
       docs := coalesce(allowed, sqlir.to_docs(mask));
     else
       fetch absolute walked from lists into list;
       has_long_once := list.df - coalesce(cardinality(probes[walked].repeated), 0) >= {{ long_list }}{{ has_once }};
       -- No bitmap weeds a term whose own bound reaches the threshold. With several fields that bound is often loose.
-      if walk.is_plain and (walk.totals[walked] - walk.totals[walked - 1]) * walk.unit >= best.threshold
-        and walk.totals[walked - 1] * walk.unit < best.threshold and cardinality(probes[walked].repeated) > {{ worth_sifting }}
+      own := (walk.totals[walked] - walk.totals[walked - 1]) * walk.unit;
+      if own >= best.threshold and walk.reaches[walked] - own < best.threshold and cardinality(probes[walked].repeated) > {{ worth_sifting }}
+        and scorer.bm25 is not null and probes[walked].field = 0 and 0 < all (scorer.weights)
       then
-        docs := {{ x.named("gaining", fields) }}(scorer, seg, probes[walked], best.threshold - (walk.totals[walked - 1] + 1) * walk.unit)
+        factors := 0;
+        for twin in sqlir.first_twin(walk, walked)..walked loop
+          factors := factors + probes[twin].factor;
+        end loop;
+        docs := {{ x.named("gaining", fields) }}(scorer, seg, probes[walked],
+            (best.threshold - (walk.reaches[walked] - own)) * coalesce(probes[walked].factor / nullif(factors, 0), 0) - 2 * walk.unit)
           || case when not has_long_once then list.once end;
       else
         docs := {{ "probes[walked].repeated" if is_single else "sqlir.repeated_in_field(probes[walked])" }}
@@ -76,7 +84,7 @@ begin
           for stretch in coalesce(cardinality(stretch_lengths), 0)..{{ stretches - 1 }} loop
             stretch_lengths[stretch + 1] := {{ each(fields, "seg.lengths[@][width_bucket(stretch * " ~ stride ~ ", seg.starts)]", " + ") }};
           end loop;
-          own_bounds := sqlir.bound_stretches(scorer, walk, walked, probes[walked].clause, scorer.weights[seg.main_field], stretch_lengths, seg.min_bytes_per_token);
+          own_bounds := sqlir.bound_stretches(scorer, walk, walked, probes, scorer.weights[seg.main_field], stretch_lengths, seg.min_bytes_per_token);
         end if;
       end if;
       if is_selective then

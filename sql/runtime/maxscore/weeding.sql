@@ -30,15 +30,16 @@ language sql immutable parallel safe as $$
   select row(null, true, postings, null, 0, unit, totals, reaches)::sqlir.walk
 $$;
 
--- Bounds the probes, whose impacts come as sqlir.bound takes them.
+-- Bounds the probes, whose impacts come as sqlir.bound takes them. A fuzzy word has a term in several clauses. The last of such
+-- twins gets the bounds of all, and the others none, so that their list is walked once.
 create or replace function sqlir.plan_walk(
-  scorer sqlir.scorer, clauses int[], ends int[], tfs float8[], lengths int[], bytes_per_token float8, shortest int
+  scorer sqlir.scorer, clauses int[], has_twin boolean[], ends int[], tfs float8[], lengths int[], bytes_per_token float8, shortest int
 ) returns sqlir.walk
 language plpgsql stable as $$
 declare
   exact constant float8[] := sqlir.bound(scorer, clauses, ends, tfs, lengths, bytes_per_token, shortest);
   walk sqlir.walk;
-  bound int;
+  bound int := 0;
   totals int[] := '[0:0]={0}';
   reaches float8[];
   reach int := 0;
@@ -47,12 +48,18 @@ begin
   walk.background := exact[0];
   walk.unit := sqlir.bound_unit(scorer.rounding_unit, sqlir.total(exact) - exact[0]);
   for probe in 1..cardinality(clauses) loop
-    bound := sqlir.in_units(exact[probe], walk.unit);
+    bound := bound + sqlir.in_units(exact[probe], walk.unit);
+    if has_twin[probe] then
+      totals[probe] := totals[probe - 1];
+      reaches[probe] := null;
+      continue;
+    end if;
     totals[probe] := totals[probe - 1] + bound;
     -- A document with two terms of one clause is scored before the walk, so only one of them counts here.
     reaches[probe] := exact[0] + (reach - coalesce(of_clause[clauses[probe]], 0) + bound) * walk.unit;
     reach := reach + greatest(bound - coalesce(of_clause[clauses[probe]], 0), 0);
     of_clause[clauses[probe]] := greatest(of_clause[clauses[probe]], bound);
+    bound := 0;
   end loop;
   walk.clauses := case when scorer.has_multi_term then clauses end;
   walk.totals := totals;
@@ -64,21 +71,30 @@ $$;
 -- Documents are numbered shortest first, so a term's own bound falls along its list `once`, where each has `once_tf`.
 -- This gives it for each stretch of the segment, from 0. `lengths` has the least length in each.
 create or replace function sqlir.bound_stretches(
-  scorer sqlir.scorer, walk sqlir.walk, walked int, clause int, once_tf float8, lengths int[], bytes_per_token float8
+  scorer sqlir.scorer, walk sqlir.walk, walked int, probes sqlir.probe[], once_tf float8, lengths int[], bytes_per_token float8
 ) returns int[]
 language plpgsql stable as $$
 declare
-  exact constant float8[] := sqlir.bound(
-    scorer, array_fill(clause, '{ {{- stretches -}} }'), '{ {{- range(1, stretches + 1) | join(",") -}} }',
-    array_fill(once_tf, '{ {{- stretches -}} }'), lengths, bytes_per_token, lengths[1]);
+  exact float8[];
   most constant float8 := (walk.totals[walked] - walk.totals[walked - 1]) * walk.unit;
   bounds int[];
 begin
-  for stretch in 0..{{ stretches - 1 }} loop
-    bounds[stretch] := sqlir.in_units(least(exact[stretch + 1], most), walk.unit);
+  for twin in sqlir.first_twin(walk, walked)..walked loop
+    exact := sqlir.bound(
+      scorer, array_fill(probes[twin].clause, '{ {{- stretches -}} }'), '{ {{- range(1, stretches + 1) | join(",") -}} }',
+      array_fill(once_tf, '{ {{- stretches -}} }'), lengths, bytes_per_token, lengths[1]);
+    for stretch in 0..{{ stretches - 1 }} loop
+      bounds[stretch] := coalesce(bounds[stretch], 0) + sqlir.in_units(least(exact[stretch + 1], most), walk.unit);
+    end loop;
   end loop;
   return bounds;
 end
+$$;
+
+-- The first of the probes that have the term of `walked`.
+create or replace function sqlir.first_twin(walk sqlir.walk, walked int) returns int
+language sql immutable parallel safe as $$
+  select array_position((walk).totals, (walk).totals[walked - 1]) + 1
 $$;
 
 -- The documents of a probe's list `repeated` that hold it in its field.
