@@ -64,7 +64,7 @@ from {{ store }}.analyze(batch) a;
   ) w
   where not sqlir.is_hashed(w.word)
   having coalesce(sum({{ word_digest }}::numeric * w.count), 0) <> word_sum;
-  {% call report("segments have wrong lists for suggestions or typos") %}select {{ store }}.count_wrong_word_lists(){% endcall %};
+  {% call report("segments have wrong lists for suggestions or typos") %}select sqlir.count_wrong_word_lists({{ store | literal }}, {{ analyzer }}, {{ large_vocabulary }}){% endcall %};
 
   return query
   select 'searches skip pending entries', count(*) - (select count(*) from {{ ix }}._pending_of(p.scope))
@@ -74,9 +74,7 @@ from {{ store }}.analyze(batch) a;
 
   return query
   select 'pending deletions name no row', count(*)
-  from (
-    {{ m.resolve(ix ~ "._pending", readable) | indent(4) }}
-  ) r
+  from (select distinct p.scope from {{ ix }}._pending p) p, {{ ix }}._pending_fates(p.scope) r
   where r.fate = 'unmatched'
   having count(*) > 0;
 

@@ -13,7 +13,7 @@ language plpgsql as {% filter body %}
 begin
   with expanded as (delete from {{ store }}.marks k where k.link is not null)
   insert into {{ store }}.marks (id, {{ m.each(keys, "@") }})
-  select {{ w.next_entry() }}, k.* from (select distinct {{ m.each(keys, "k.@") }} from {{ store }}.reached_keys k) k;
+  select {{ store }}.next_entry(), k.* from (select distinct {{ m.each(keys, "k.@") }} from {{ store }}.reached_keys k) k;
 end
 {% endfilter %};
 

@@ -1,11 +1,10 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/related/macros.sql" as r with context %}
-{% import "index/write/macros.sql" as w with context %}
 {# Marks the rows in the caller's block, which come from read_link_N. #}
 {% macro mark(number) -%}
 {% set columns = r.mark_columns(number) if number else m.each(keys, "@") %}
 insert into {{ store }}.marks (id, link, {{ columns }})
-select {{ w.next_entry() }}, {{ number or "null" }}, e.*
+select {{ store }}.next_entry(), {{ number or "null" }}, e.*
 from (
   select distinct {{ columns }}
   from {{ caller() | trim | indent(2) }}
@@ -52,14 +51,14 @@ begin
     return null;
   elsif tg_op = 'TRUNCATE' then
     -- Truncating the store instead would stop the writers of the other tables.
-    insert into {{ store }}.marks (id, link) values ({{ w.next_entry() }}, 0);
+    insert into {{ store }}.marks (id, link) values ({{ store }}.next_entry(), 0);
 {% for number in numbers %}
   elsif number = {{ number }} then
     {{ mark_writes(number) | indent(4) }}
 {% endfor %}
   end if;
   if found then
-    insert into {{ store }}.requests (id, cost, scopes) values ({{ w.next_entry() }}, {{ request_cost }}, '{}');
+    insert into {{ store }}.requests (id, cost, scopes) values ({{ store }}.next_entry(), {{ request_cost }}, '{}');
   end if;
   return null;
 end

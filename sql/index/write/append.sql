@@ -27,6 +27,12 @@ language sql stable parallel safe as {% filter body %}
 {%- endmacro %}
 -- Analysing rows, and appending them to the index.
 
+-- The id of a new entry. With the writer's number in it, it is unique even after the sequence was set back. It is inlined.
+create function {{ store }}.next_entry() returns bigint
+language sql as {% filter body %}
+  select pg_current_xact_id()::xid::text::bigint << 31 | nextval({{ (store ~ ".entry_numbers") | literal }})
+{% endfilter %};
+
 {% call analysis("analyze(batch " ~ store ~ ".source_versions[])") %}
   from rows from (
     unnest(batch),
@@ -88,8 +94,8 @@ if is_direct then
 end if;
 if is_direct then
   insert into {{ store }}.requests (id, cost, scopes)
-  select {{ w.next_entry() }}, {{ store }}.write_small_segment(array(
-    select row(null, {{ w.next_entry() }}, a.partition, a.text_hash, a.sign, a.scope, {{ m.content("a") }}, a.words)::{{ store }}.pending
+  select {{ store }}.next_entry(), {{ store }}.write_small_segment(array(
+    select row(null, {{ store }}.next_entry(), a.partition, a.text_hash, a.sign, a.scope, {{ m.content("a") }}, a.words)::{{ store }}.pending
     from {{ store }}.analyze(batch) a), null), array[batch[1].scope];
 else
   {% filter indent(2) %}{% call append_all() %}{{ store }}.analyze(batch) a{% endcall %}{% endfilter %};

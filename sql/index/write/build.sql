@@ -130,11 +130,11 @@ begin
     group by n.number
   )
   insert into {{ store }}.pending (id, partition, text_hash, sign, scope, {{ m.content() }}, words)
-  select {{ w.next_entry() }}, r.partition, r.text_hash, -1, r.scope, {{ m.content("r") }}, r.words
+  select {{ store }}.next_entry(), r.partition, r.text_hash, -1, r.scope, {{ m.content("r") }}, r.words
   from {{ store }}.staged r
   where r.ctid = any (array(select d.old_place from differing d where d.old_place is not null))
   union all
-  select {{ w.next_entry() }}, a.partition, a.text_hash, 1, a.scope, {{ m.content("a") }}, a.words
+  select {{ store }}.next_entry(), a.partition, a.text_hash, 1, a.scope, {{ m.content("a") }}, a.words
   from batches b, {{ store }}.analyze(b.batch) a;
 end
 {% endfilter %};

@@ -118,7 +118,7 @@ begin
       count(*) >= {{ flush_entries }} or sum({{ m.cost("p") }}) >= {{ flush_cost }} as is_full
     from (
       select p.partition, {{ m.each(fields, "p.length_@") }}, {{ w.age("p") }} as age
-      from {{ m.pending_of("the_scope", stored) | indent(6) }} p
+      from {{ store }}.pending_of(the_scope) p
       limit case when budget < {{ max_segment_cost }} then {{ most_buffered }} end
     ) p
     group by p.partition

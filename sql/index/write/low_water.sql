@@ -3,7 +3,12 @@
 -- So a flush leaves a low-water mark: the transactions that can still have entries in the scope. They are those in
 -- `writers`, and all after the last of these. It names those that have entries left and those that are still running,
 -- whose entries may yet appear. A mark commits with its flush, so any mark that a snapshot sees is true for it.
--- m.pending_of reads it.
+
+-- A scope's entries, from its mark on. It is inlined.
+create function {{ store }}.pending_of(the_scope {{ scope.type }}) returns setof {{ store }}.pending
+language sql stable as {% filter body %}
+  select * from {{ m.pending_of("the_scope", stored) | indent(2) }} p
+{% endfilter %};
 
 create function {{ store }}.raise_low_water(the_scope {{ scope.type }}) returns void
 language plpgsql as {% filter body %}
@@ -20,7 +25,7 @@ begin
   select the_scope, own, array(
     select distinct w.writer
     from (
-      (select distinct p.writer from {{ m.pending_of("the_scope", stored) | indent(6) }} p)
+      (select distinct p.writer from {{ store }}.pending_of(the_scope) p)
       union all
       select pg_snapshot_xip(pg_current_snapshot())
       union all

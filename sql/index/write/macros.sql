@@ -39,11 +39,6 @@ begin
 end;
 {%- endmacro %}
 
-{# The id of a new entry. With the writer's number in it, it is unique even after the sequence was set back. #}
-{% macro next_entry() -%}
-(pg_current_xact_id()::xid::text::bigint << 31 | nextval({{ (store ~ ".entry_numbers") | literal }}))
-{%- endmacro %}
-
 {# About how many entries were written after `entry`, in all scopes. It is only a hint. #}
 {% macro age(entry) -%}
 (((select pg_sequence_last_value({{ (store ~ ".entry_numbers") | literal }})) - {{ entry }}.id) & {{ 2 ** 31 - 1 }})
@@ -197,7 +192,7 @@ array_position(array[{{ m.each(fields, "seg.tokens_@") }}], greatest({{ m.each(f
    exposed, or its partition is new. #}
 {% macro append() -%}
 insert into {{ store }}.pending as p (id, partition, text_hash, sign, scope, {{ m.content() }}, words)
-select {{ next_entry() }}, a.partition, a.text_hash, a.sign, a.scope, {{ m.content("a") }}, a.words
+select {{ store }}.next_entry(), a.partition, a.text_hash, a.sign, a.scope, {{ m.content("a") }}, a.words
 from {{ caller() | trim }}
 returning p.id, p.scope, {{ m.cost("p") }} as cost,
   {{ exposure() | indent(2) }} is not null

@@ -1,5 +1,4 @@
 {% import "index/macros.sql" as m with context %}
-{% import "index/write/macros.sql" as w with context %}
 -- A partition is stale if it is gone, or if its rows are not those that the index holds for it: see sqlir.compare_relations.
 -- Searches then skip its segments and entries, and read its rows, if it has any, from the source.
 
@@ -36,7 +35,7 @@ begin
       insert into {{ store }}.jobs (id, cost, inputs, phase) values ({{ store }}.next_segment(false), 0, retired, 'erase');
     end loop;
     insert into {{ store }}.marks (id, partition, fingerprint)
-    select {{ w.next_entry() }}, stale.relation, stale.fingerprint where stale.fingerprint is not null;
+    select {{ store }}.next_entry(), stale.relation, stale.fingerprint where stale.fingerprint is not null;
   end loop;
   if found then
     perform {{ store }}.settle_relations(budget);

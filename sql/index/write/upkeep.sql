@@ -96,7 +96,7 @@ begin
 {% endif %}
   foreach the_scope in array scopes loop
     exit when spent >= budget;
-    is_forced := worker <> 'writer' and exists (select from {{ m.pending_of("the_scope", stored) | indent(4) }} p where p.sign < 0);
+    is_forced := worker <> 'writer' and exists (select from {{ store }}.pending_of(the_scope) p where p.sign < 0);
     spent := spent + {{ store }}.flush(the_scope, budget - spent, is_forced);
     loop
       cost := {{ store }}.plan_merge(the_scope, largest);
@@ -185,7 +185,7 @@ begin
 {% endif %}
     end if;
     if crowding = 0 and is_maintained
-      and not exists (select from {{ m.pending_of("scopes[1]", stored) | indent(6) }} p offset {{ 2 * most_buffered }})
+      and not exists (select from {{ store }}.pending_of(scopes[1]) p offset {{ 2 * most_buffered }})
     then
       return null;
     end if;
