@@ -35,7 +35,7 @@ def spool_records(records: Iterator[Record], spool: IO[bytes], progress: Progres
 
 def _rows(spool: IO[bytes], plan: Plan) -> Iterator[tuple[Any, dict[str, Any]]]:
     """Each row's place, and its values as COPY takes them."""
-    converters = {name: _CONVERTERS.get(kind, _as_figure) for name, kind in plan.columns.items()}
+    converters: dict[str, Any] = {name: _CONVERTERS.get(kind, _as_figure) for name, kind in plan.columns.items()}
     spool.seek(0)
     for _ in range(plan.rows):
         place, values = pickle.load(spool)
