@@ -3,12 +3,13 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from sqlir.compiler.templates import render
 from sqlir.database.connections import fetch
 from sqlir.errors import SqlirError
 from sqlir.models import Search
+from sqlir.quoting import literal
 
 if TYPE_CHECKING:
     from sqlir.database.connections import AnyConnection
@@ -45,7 +46,9 @@ class Ranker:
 
 
 def ranking_functions(connection: "AnyConnection", index: str) -> Functions:
-    return dict(fetch(connection, render("client/catalog/ranking_functions.sql", index=index)))
+    # It is no template, since importing the compiler would slow each search from a shell by a sixth.
+    query = (Path(__file__).parents[1] / "sql/client/catalog/ranking_functions.sql").read_text(encoding="utf-8")
+    return dict(fetch(connection, query.replace(":index", literal(index))))
 
 
 def check_ranker(index: str, functions: Functions, ranker: Ranker) -> None:

@@ -32,13 +32,13 @@ def test_start_up_imports_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == []
 
 
-def test_a_search_does_without_sqlalchemy(db, url):
+def test_a_search_does_without_sqlalchemy_and_the_compiler(db, url):
     db.execute(TABLE_D)
     create_index(url)
-    program = "import sys, sqlir.cli; sqlir.cli.run(sys.argv[1:]); print('sqlalchemy' in sys.modules)"
+    program = "import sys, sqlir.cli; sqlir.cli.run(sys.argv[1:]); print({'sqlalchemy', 'jinja2'} & set(sys.modules))"
     output = subprocess.check_output([sys.executable, "-c", program, "search", "ix", "red", "--url", url], text=True)
     assert "excerpt" in output
-    assert output.endswith("\nFalse\n")
+    assert output.endswith("\nset()\n")
 
 
 def test_install_twice(cli, empty_url):

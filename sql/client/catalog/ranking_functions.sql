@@ -7,7 +7,7 @@ select proname::text as name,
 from pg_proc
 join pg_namespace on pg_namespace.oid = pronamespace
 join pg_type on pg_type.oid = prorettype
-where nspname = {{ index | literal }}
+where nspname = :index
   and proretset
   and proargnames[1] = 'query'
   and 'top' = any (proargnames[1:pronargs])
