@@ -82,6 +82,7 @@ _FUNCTIONS = [
     "check/filters",
     "rank/columns",
     "rank/best",
+    "rank/checked",
     "rank/hits",
     "rank/maxscore",
     "rank/prepare",

@@ -235,6 +235,11 @@ def test_bm25_adds_up_plain_terms_without_listing_their_hits(work):
     assert work("okapi", "w1 w2 w3 w900", top=10).calls["score_candidates_2"]
 
 
+def test_small_segments_are_read_once(work):
+    calls = work("bm25", "w1 w2 w900", top=10).calls
+    assert calls["_read_small_segments"] == calls["_bucketed_hits"] == 1
+
+
 def test_a_common_phrase_is_confirmed_only_in_the_best_rows(work):
     assert work("bm25", '"w1 w2"', top=10).calls["_ids_matching"]
     assert not work("bm25", '"w60 w70"', top=10).calls["_ids_matching"]

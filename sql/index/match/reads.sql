@@ -6,11 +6,11 @@
 {% macro postings_of(name, list) -%}
 create function {{ ix }}.{{ name }}(the_segment int, the_term text)
 returns table (
-  df int, counted_df int, once int[], repeated int[], {{ m.each(fields, "tf_@ int[], joined_@ int[]") }},
+  df int, cf int, counted_df int, once int[], repeated int[], {{ m.each(fields, "tf_@ int[], joined_@ int[]") }},
   bits varbit, champions int[], shallow_impacts int, impact_lengths int[], {{ m.each(fields, "impact_tf_@ int[]") }}
 )
 language sql stable as {% filter body %}
-  select p.df, p.counted_df, p.once, p.repeated, {{ m.each(fields, "p.tf_@, p.joined_@") }},
+  select p.df, p.cf, p.counted_df, p.once, p.repeated, {{ m.each(fields, "p.tf_@, p.joined_@") }},
     {{ m.stored_bits("p") }}, p.champions, p.shallow_impacts, p.impact_lengths, {{ m.each(fields, "p.impact_tf_@") }}
   from (
     {{ list | indent(4) }}
@@ -25,6 +25,21 @@ language sql stable as {% filter body %}
 -- The same, with less to set up, where the segment is known to be a large one.
 {{ postings_of("_large_postings_of", postings.large_list_of("the_segment", "the_term", readable)) }}
 
+create function {{ ix }}._read_small_segments(q {{ ix }}._search, asked sqlir.parsed_query) returns {{ ix }}._small_hits[]
+language plpgsql stable as {% filter body %}
+begin
+  return array(
+    select row(s.place, h.docs, h.clauses, {{ m.each(fields, "h.tf_@") }})::{{ ix }}._small_hits
+    from (select unnest(q.segments) as id, generate_series(1, cardinality(q.segments)) as place) s,
+    lateral (
+      select array_agg(h.doc) as docs, array_agg(t.clause) as clauses, {{ m.each(fields, "array_agg(h.tf_@) as tf_@") }}
+      from (select unnest(asked.terms) as term, unnest(asked.term_clauses) as clause, s.id) t,
+      lateral {{ postings.hits_of("s.id", "t.term", readable) | indent(6) }} h
+    ) h
+    where {{ m.is_small("s.id") }} and h.docs is not null);
+end
+{% endfilter %};
+
 -- A large segment's terms from `low` up to `high`, each with its documents.
 create function {{ ix }}._lists_between(the_segment int, low text, high text) returns table (term text, df int, docs int[])
 language sql stable as {% filter body %}
@@ -35,18 +50,17 @@ language sql stable as {% filter body %}
   where p.term < high collate "C"
 {% endfilter %};
 
--- How many live documents of these segments hold a term, and how often. The segments must be all of a scope.
+-- The df of a term that is not hidden, without its joined forms. The segments must be all of a scope.
 -- If `has_small` is a constant false, the planner drops half of this, which is then not set up for each search.
-create function {{ ix }}._counts_of(segments int[], the_term text, has_small boolean default true) returns table (df float8, cf float8, counted_df float8)
+create function {{ ix }}._counted_df(segments int[], the_term text, has_small boolean) returns table (df float8)
 language sql stable as {% filter body %}
-  select coalesce(sum(p.df), 0)::float8, coalesce(sum(p.cf), 0)::float8, coalesce(sum(p.counted_df), 0)::float8
+  select coalesce(sum(p.counted_df), 0)::float8
   from (
-    select p.df, p.cf, p.counted_df
-    from (select unnest(segments) as id) s, lateral ({{ postings.large_list_of("s.id", "the_term", readable) | indent(4) }}) p
+    select p.counted_df
+    from (select unnest(segments) as id) s, {{ ix }}._large_postings_of(s.id, the_term) p
     where not has_small or not {{ m.is_small("s.id") }}
     union all
-    select {{ postings.sign(postings.tf("h")) }}, {{ postings.tf("h") }},
-      case when not sqlir.is_hidden(the_term) then {{ postings.sign(postings.counted_tf("h")) }} end
+    select {{ postings.sign(postings.counted_tf("h")) }}
     from (select unnest(segments) as id) s, lateral {{ postings.hits_of("s.id", "the_term", readable) | indent(4) }} h
     where has_small
   ) p

@@ -12,6 +12,9 @@ create type {{ ix }}._buffered as (
 
 create type {{ ix }}._list as (docs int[]);
 
+-- A query's hits in the small segment at `place`, in aligned arrays. A deletion has the number -1 and negative tfs.
+create type {{ ix }}._small_hits as (place int, docs int[], clauses int[], {{ m.each(fields, "tf_@ int[]") }});
+
 -- The match state of a search: which documents may still match. Each step narrows it.
 create type {{ ix }}._search as (
   scope {{ scope.declaration }},
@@ -21,6 +24,7 @@ create type {{ ix }}._search as (
   masks varbit[],  -- the live documents that may still match; null for all
   lists {{ ix }}._list[],  -- if one was at hand, a list outside which no document matches
   unconfirmed bigint,  -- about how many in the masks may lack a phrase; null if none does
+  small_hits {{ ix }}._small_hits[],  -- kept from counting them, since a look-up there is slow; null if nobody has
   buffered {{ ix }}._buffered[]  -- the id of each in a search is its negated position
 );
 

@@ -13,7 +13,7 @@ begin
 end
 {% endfilter %};
 
--- Every term of the documents that a search knows by these ids. It is inlined. `has_small` is for _counts_of.
+-- Every term of the documents that a search knows by these ids. It is inlined. `has_small` is for _counted_df.
 create function {{ ix }}._vectors(q {{ ix }}._search, ids bigint[], has_small boolean default true)
 returns table (id bigint, term text, tf float8, df float8)
 language sql stable as {% filter body %}
@@ -21,7 +21,7 @@ language sql stable as {% filter body %}
   select unnest(t.ids), t.term, unnest(t.tfs), t.df
   from (
     select c.term, array_agg(c.id) filter (where c.tf > 0) as ids, array_agg(c.tf) filter (where c.tf > 0) as tfs,
-      sum(c.df) + (select p.counted_df from {{ ix }}._counts_of((q).segments, c.term, has_small) p) as df
+      sum(c.df) + (select p.df from {{ ix }}._counted_df((q).segments, c.term, has_small) p) as df
     from (
       select o.term, o.id, count(*)::float8 as tf, 0 as df
       from (

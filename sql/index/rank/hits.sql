@@ -4,7 +4,7 @@
 {% set stored_tf = x.stored_tf(fields) %}
 -- From postings and buffered documents to hits, and from hits to scores.
 
--- Reads lists in full: the hits in the segments at `places`, but for the query's terms at `skipped`.
+-- Reads lists in full: the hits in the large segments at `places`, but for the query's terms at `skipped`.
 create function {{ ix }}._listed_hits(q {{ ix }}._search, asked sqlir.parsed_query, scorer sqlir.scorer, places int[], skipped int[])
 returns sqlir.hits
 language plpgsql stable as {% filter body %}
@@ -13,42 +13,61 @@ declare
   terms constant text[] := asked.terms;
   hits sqlir.hits;
 begin
-  {%+ call(postings_of) m.by_postings_reader("cardinality(places) = 1 and not " ~ m.is_small("q.segments[places[1]]")) %}
-    {{ x.into_hits("s.first_id + h.doc", "t.clause", x.weighted_tf(fields, stored_tf, "t.field"), r.length("h.doc")) | indent(2) }}
+  {{ x.into_hits("s.first_id + h.doc", "t.clause", x.weighted_tf(fields, stored_tf, "t.field"), r.length("h.doc")) }}
+  from (
+    select q.segments[s.place] as id, {{ m.first_id("q.segments[s.place]") }} as first_id, q.masks[s.place] as mask, q.lists[s.place].docs as list
+    from (select unnest(places) as place) s
+    offset 0
+  ) s,
+  {{ ix }}._lengths_of(s.id) seg,
+  lateral (
+    select terms[t.place] as term, asked.term_clauses[t.place] as clause, asked.fields[asked.term_clauses[t.place]] as field
+    from (select generate_series(1, cardinality(terms)) as place, seg.size) t
+    where t.place <> all (skipped)
+    offset 0
+  ) t,
+  lateral (
+    select p.repeated || '{}' as repeated, case when t.field in (0, seg.main_field) then p.once || '{}' end as once,
+      {{ m.each(fields, "p.tf_@ || '{}' as tf_@") }}, s.list is not null and (s.mask is null or p.df > 4 * cardinality(s.list)) as is_searched
+    from {{ ix }}._large_postings_of(s.id, t.term) p
+    offset 0
+  ) p,
+  lateral (
+    select unnest(p.repeated || p.once) as doc, {{ m.each(fields, "unnest(p.tf_@) as tf_@") }}
+    where not p.is_searched
+    union all
+    -- Where a far shorter list of matches is at hand, each of those is searched for instead.
+    select l.doc, {{ m.each(fields, "p.tf_@[l.place]") }}
     from (
-      select q.segments[s.place] as id, {{ m.first_id("q.segments[s.place]") }} as first_id, q.masks[s.place] as mask, q.lists[s.place].docs as list
-      from (select unnest(places) as place) s
+      select l.doc, case p.repeated[width_bucket(l.doc, p.repeated)] when l.doc then width_bucket(l.doc, p.repeated) end as place
+      from (select unnest(s.list) as doc where p.is_searched) l
       offset 0
-    ) s,
-    {{ ix }}._lengths_of(s.id) seg,
-    lateral (
-      select terms[t.place] as term, asked.term_clauses[t.place] as clause, asked.fields[asked.term_clauses[t.place]] as field
-      from (select generate_series(1, cardinality(terms)) as place, seg.size) t
-      where t.place <> all (skipped)
-      offset 0
-    ) t,
-    lateral (
-      select p.repeated || '{}' as repeated, case when t.field in (0, seg.main_field) then p.once || '{}' end as once,
-        {{ m.each(fields, "p.tf_@ || '{}' as tf_@") }}, s.list is not null and (s.mask is null or p.df > 4 * cardinality(s.list)) as is_searched
-      from {{ postings_of }}(s.id, t.term) p
-      offset 0
-    ) p,
-    lateral (
-      select unnest(p.repeated || p.once) as doc, {{ m.each(fields, "unnest(p.tf_@) as tf_@") }}
-      where not p.is_searched
-      union all
-      -- Where a far shorter list of matches is at hand, each of those is searched for instead.
-      select l.doc, {{ m.each(fields, "p.tf_@[l.place]") }}
-      from (
-        select l.doc, case p.repeated[width_bucket(l.doc, p.repeated)] when l.doc then width_bucket(l.doc, p.repeated) end as place
-        from (select unnest(s.list) as doc where p.is_searched) l
-        offset 0
-      ) l
-      where l.place is not null or p.once[width_bucket(l.doc, p.once)] = l.doc
-    ) h
-    where (s.mask is null or get_bit(s.mask, h.doc) = 1) and {{ x.is_in_field(fields, stored_tf, "t.field") }};
-  {% endcall %}
+    ) l
+    where l.place is not null or p.once[width_bucket(l.doc, p.once)] = l.doc
+  ) h
+  where (s.mask is null or get_bit(s.mask, h.doc) = 1) and {{ x.is_in_field(fields, stored_tf, "t.field") }};
+  return hits;
+end
+{% endfilter %};
 
+-- The hits in the small segments at `places`.
+create function {{ ix }}._bucketed_hits(q {{ ix }}._search, asked sqlir.parsed_query, scorer sqlir.scorer, places int[]) returns sqlir.hits
+language plpgsql stable as {% filter body %}
+declare
+  {{ x.declare_weights(fields) }}
+  hits sqlir.hits;
+begin
+  {{ x.into_hits("s.first_id + h.doc", "h.clause", x.weighted_tf(fields, "h.tf_@", "asked.fields[h.clause]"), r.length("h.doc")) }}
+  from (
+    select s.*, {{ m.first_id("q.segments[s.place]") }} as first_id, q.masks[s.place] as mask, q.lists[s.place].docs as list
+    from unnest(coalesce(q.small_hits, {{ ix }}._read_small_segments(q, asked))) s
+    where s.place = any (places)
+    offset 0
+  ) s,
+  {{ ix }}._lengths_of(q.segments[s.place]) seg,
+  lateral (select unnest(s.docs) as doc, unnest(s.clauses) as clause, {{ m.each(fields, "unnest(s.tf_@) as tf_@") }}, seg.size) h
+  where case when h.doc >= 0 then coalesce(get_bit(s.mask, h.doc) = 1, h.doc = any (s.list), true) end
+    and {{ x.is_in_field(fields, "h.tf_@", "asked.fields[h.clause]") }};
   return hits;
 end
 {% endfilter %};
@@ -131,11 +150,20 @@ create function {{ ix }}._score_all(q {{ ix }}._search, asked sqlir.parsed_query
 returns sqlir.scored
 language plpgsql stable as {% filter body %}
 declare
+  place int;
+  large int[];
   hits sqlir.hits;
   norms bytea[];
 begin
-  if places <> '{}' then
-    hits := {{ ix }}._listed_hits(q, asked, scorer, places, '{}');
+  foreach place in array places loop
+    continue when {{ m.is_small("q.segments[place]") }};
+    large := array_append(large, place);
+  end loop;
+  if large is not null then
+    hits := {{ ix }}._listed_hits(q, asked, scorer, large, '{}');
+  end if;
+  if coalesce(large, '{}') <> places and cardinality(q.small_hits) is distinct from 0 then
+    hits := sqlir.add_hits(hits, {{ ix }}._bucketed_hits(q, asked, scorer, places));
   end if;
   if cardinality(q.buffered) > 0 then
     hits := sqlir.add_hits(hits, {{ ix }}._buffered_hits(q, asked, scorer));
