@@ -86,7 +86,7 @@ def read(connection: sa.Connection, name: str) -> Installed:
         definition = _with_present_paths(connection, catalog.with_present_types(connection, definition), row.store_id)
         if catalog.find_relation(connection, recorded.schema, recorded.table) != row.source_id:
             definition = replace(definition, schema=source[0], table=source[1])
-    elif names_holder and not set(recorded.columns) <= set(catalog.columns_of(connection, names_holder)):
+    elif names_holder and not _could_be_source(connection, names_holder, recorded):
         names_holder = None
     return Installed(
         name=name,
@@ -102,6 +102,12 @@ def read(connection: sa.Connection, name: str) -> Installed:
         on_successors=_on_successors(connection, definition, recorded),
         has_lost_its_name=names_holder is not None and (source is None or names_holder != row.source_id),
     )
+
+
+def _could_be_source(connection: sa.Connection, table: int, definition: Definition) -> bool:
+    """Whether it has the definition's columns, and the related tables are there too."""
+    related = (catalog.find_relation(connection, link.join.schema, link.join.table) for link in definition.links)
+    return set(definition.columns) <= set(catalog.columns_of(connection, table)) and all(related)
 
 
 def read_own(connection: sa.Connection, name: str) -> Installed:

@@ -132,6 +132,7 @@ def test_the_remedies_for_a_dropped_related_table_keep_synonyms(db, url, cli, re
     db.execute("insert into ix.synonyms values ('lady', 'ada'); create table kept as table comments")
     db.execute("drop table comments cascade")
     assert f"sqlir {remedy}" in health(db)
+    assert health(db) in cli("rebuild", "ix").stderr
     db.execute("alter table kept rename to comments")
     assert cli(*remedy.replace("field", "field comments").split()).exit_code == 0
     assert (found(db, "lady"), found(db, "lazy"), health(db)) == ([1, 3], [1] * ("rebuild" in remedy), "ok")
