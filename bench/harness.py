@@ -105,8 +105,11 @@ class Bench:
         return self._indexed[system]
 
     def copy(self, system: str) -> Database:
-        """A copy of `indexed(system)` to write to. It ends the sessions that suites opened on that one."""
-        original = self.indexed(system)
+        """A copy of `indexed(system)` to write to."""
+        return self.copy_of(self.indexed(system))
+
+    def copy_of(self, original: Database) -> Database:
+        """It ends the sessions that suites opened on the original."""
         original.db.close()
         sessions = "select pg_terminate_backend(pid, 10000) from pg_stat_activity where datname = %s"
         self._admin.execute(sessions, [original.name])

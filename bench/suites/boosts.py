@@ -32,6 +32,16 @@ def run(bench: Bench) -> None:
     _boost(packages, "packages", queries, popularity, "3 * dependents / (dependents + 10::float8)")
     _collapse(packages, "packages", queries, "section")
 
+    boosts = {
+        "one column": popularity,
+        "an origin": {"size": {"weight": 2, "pivot": 1000, "origin": 50000}},
+        "two columns": popularity | {"size": {"weight": 1, "pivot": 100000}},
+    }
+    # The condition only gives the statement a use for its parameter.
+    browsing = "select * from ix.bm25('*', top => 10, boost => '{}') where %(q)s::text is not null"
+    forms = {"a plain top 10": _PLAIN.format("")} | {name: browsing.format(json.dumps(b)) for name, b in boosts.items()}
+    compare("All of the catalogue, boosted", {name: statement(packages, sql) for name, sql in forms.items()}, queries)
+
 
 def _boost(
     db: psycopg.Connection[Any], table: str, queries: dict[str, list[str]], boost: dict[str, Any], added: str
@@ -52,5 +62,7 @@ def _collapse(db: psycopg.Connection[Any], table: str, queries: dict[str, list[s
 def _compare(
     db: psycopg.Connection[Any], title: str, queries: dict[str, list[str]], argument: str, by_sql: str
 ) -> None:
-    forms = {"a plain top 10": _PLAIN.format(""), SQLIR: _PLAIN.format(f", {argument}"), "every match": by_sql}
+    forms = {"a plain top 10": _PLAIN.format(""), SQLIR: _PLAIN.format(f", {argument}")}
     compare(f"Top 10 of {title}", {name: statement(db, sql) for name, sql in forms.items()}, queries)
+    actions = {SQLIR: statement(db, forms[SQLIR])[0], "every match": statement(db, by_sql)[0]}
+    compare("The same, for three queries", actions, {label: each[:3] for label, each in queries.items()})

@@ -38,3 +38,8 @@ def run(bench: Bench) -> None:
         "four fields, every match": statement(four.db, "select count(*) from ix.bm25(%(q)s)"),
     }
     compare("Top 10 of the catalogue", systems, queries)
+
+    terms = "select term from ix.vocabulary where df between 200 and 500 order by md5(term) limit 20"
+    forms = {"every match": "select * from ix.match(%(q)s)", "top 10": "select * from ix.match(%(q)s, top => 10)"}
+    few = {"a few hundred matches": [term for (term,) in four.db.execute(terms)]}
+    compare("The catalogue's matches", {name: statement(four.db, sql) for name, sql in forms.items()}, few)

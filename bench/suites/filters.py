@@ -12,15 +12,19 @@ from sqlir.database import connect
 from sqlir.database.catalog import Request
 from sqlir.definition import Field
 
-_COLUMNS = ["source", "share", "bucket", "published"]
+_COLUMNS = ["source", "share", "bucket", "published", "kind", "region"]
 _START = datetime.datetime(2020, 1, 1, tzinfo=datetime.UTC)
 _SPAN = datetime.timedelta(seconds=2**31 / 25)
 
 # These columns have nothing to do with the text. `bucket` has 10,000 values, and `published` one for nearly each row.
 # `other` is like `bucket`, but only a B-tree has it, and no search index.
+# `kind` and `region` have 10 values each.
 _ADD_COLUMNS = f"""
     alter table docs add share text, add bucket int, add other int, add published timestamptz;
+    alter table docs add kind int, add region int;
     alter table docs
+      alter kind type int using id % 10,
+      alter region type int using id / 10 % 10,
       alter bucket type int using (hashint4(id) & 2147483647) % 10000,
       alter other type int using (hashint4(id) & 2147483647) % 10000,
       alter published type timestamptz using '{_START}'::timestamptz + (hashint4(id) & 2147483647) * interval '0.04 s';
