@@ -6,10 +6,14 @@ from typing import Annotated
 import typer
 
 
+def _refuse_constant(name: str) -> None:
+    raise ValueError(f'write {name} as "{name}"')
+
+
 def check_json(given: str | None) -> str | None:
     """The callback of an option that holds JSON. The server's error would not say which option is wrong."""
     try:
-        json.loads("null" if given is None else given)
+        json.loads("null" if given is None else given, parse_constant=_refuse_constant)
     except ValueError as error:
         raise typer.BadParameter(f"it must be JSON ({error})") from None
     return given
@@ -31,6 +35,11 @@ TopOption = Annotated[int, typer.Option(help="How many rows.")]
 FilterOption = Annotated[
     str | None, typer.Option(metavar="JSON", callback=check_json, help='Such as {"year": {"gte": 2020}}.')
 ]
+BoostOption = Annotated[
+    str | None,
+    typer.Option(metavar="JSON", callback=check_json, help='Such as {"stars": {"weight": 2, "pivot": 100}}.'),
+]
+CollapseOption = Annotated[str | None, typer.Option(metavar="COL", help="Keep the best row for each value.")]
 HtmlOption = Annotated[
     list[str] | None, typer.Option("--html", metavar="FIELD", help="A field of HTML: only its visible text counts.")
 ]

@@ -6,6 +6,8 @@ import typer
 
 from sqlir.cli.connecting import open_index
 from sqlir.cli.options import (
+    BoostOption,
+    CollapseOption,
     CsvOption,
     FilterOption,
     IndexArgument,
@@ -30,6 +32,8 @@ def similar(
     top: TopOption = 10,
     terms: Annotated[int, typer.Option(help="How many of the row's terms to search for.")] = 25,
     filter: FilterOption = None,
+    boost: BoostOption = None,
+    collapse: CollapseOption = None,
     scope: ScopeOption = None,
     as_json: JsonOption = False,
     as_csv: CsvOption = False,
@@ -37,7 +41,8 @@ def similar(
 ) -> None:
     """Find the rows that are most like a given row."""
     with open_index(url, index) as (connection, definition):
-        ranking = call(definition, "similar_to", key=key, top=top, terms=terms, filter=filter, scope=scope)
+        options = {"filter": filter, "boost": boost, "collapse": collapse, "scope": scope}
+        ranking = call(definition, "similar_to", key=key, top=top, terms=terms, **options)
         hits = fetch(connection, f"select * from {ranking}")
         print_rows([*definition.key_names(), "score"], hits, as_json=as_json, as_csv=as_csv)
 

@@ -10,6 +10,8 @@ from sqlir.cli.connecting import open_index
 from sqlir.cli.facets import LanguageOption
 from sqlir.cli.options import (
     TAKES_QUERY,
+    BoostOption,
+    CollapseOption,
     CsvOption,
     FilterOption,
     IndexArgument,
@@ -17,7 +19,6 @@ from sqlir.cli.options import (
     ScopeOption,
     TopOption,
     UrlOption,
-    check_json,
 )
 from sqlir.cli.output import check_format, print_json, print_rows
 from sqlir.database import fetch
@@ -50,11 +51,8 @@ def search(
     ] = None,
     top: TopOption = 10,
     filter: FilterOption = None,
-    boost: Annotated[
-        str | None,
-        typer.Option(metavar="JSON", callback=check_json, help='Such as {"stars": {"weight": 2, "pivot": 100}}.'),
-    ] = None,
-    collapse: Annotated[str | None, typer.Option(metavar="COL", help="Keep the best row for each value.")] = None,
+    boost: BoostOption = None,
+    collapse: CollapseOption = None,
     scope: ScopeOption = None,
     language: LanguageOption = None,
     explain: Annotated[bool, typer.Option("--explain", help="Show each term's share of each score.")] = False,

@@ -89,8 +89,11 @@ def given(arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def to_json(value: object) -> Json:
-    """It also takes sets, dates, UUIDs and the like."""
-    return Json(json.dumps(value, default=_jsonable, ensure_ascii=False))
+    """It also takes sets, dates, UUIDs and the like. JSON has no NaN and no infinity, so those become strings."""
+    text = json.dumps(value, default=_jsonable, ensure_ascii=False)
+    if "NaN" in text or "Infinity" in text:
+        text = json.dumps(json.loads(text, parse_constant=str), ensure_ascii=False)
+    return Json(text)
 
 
 def write(function: str, arguments: Iterable[tuple[str, str]]) -> str:

@@ -109,6 +109,7 @@ def test_matches_in_order(db, order_by):
     for top in (7, 3000, None) if order_by else (7,):
         wanted = [id for (id,) in call(db, "match", "rain", "whole", order_by=order_by, top=top)]
         assert matches(db, "rain", order_by=order_by, top=top) == wanted
+    assert matches(db, "rain", order_by=", ".join(filter(None, [order_by, "member, key"])), top=top) == wanted
 
 
 @pytest.mark.parametrize("prefix", ["s", "sto", "solar w", "brain rain p", "pl", "brai", "zebra", ""])

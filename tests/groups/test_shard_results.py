@@ -68,7 +68,7 @@ def test_matches_counts_facets_and_suggestions(db):
     cases += [("count", "storm", {"filter": filter}) for filter in FILTERS]
     cases += [("count", "storm", {"among": []})]
     cases += [
-        ("match", "rain pl*", {"order_by": order_by, "top": 30}) for order_by in (None, "year desc", "kind, year")
+        ("match", "rain pl*", {"order_by": order_by, "top": 30}) for order_by in (None, "year desc, id", "kind, year")
     ]
     cases += [("facets", "sto*", {"by": by, "top": 6}) for by in ("year", "kind", "title")]
     cases += [("facets", "*", {"by": "year", "ranges": "[10, 2010]"})]

@@ -209,3 +209,9 @@ def test_the_command_line(db, module_url, capsys):
     expected = call(db, "bm25", "w2 w9", top=10, boost=boost, collapse="brand")
     assert [(hit["id"], hit["score"]) for hit in hits] == expected
     assert {hit["explanation"][-1]["field"] for hit in hits} == {"stars"}
+
+    key = hits[0]["id"]
+    assert run(["similar", "ix", str(key), *options[2:6], "--json", "--url", module_url]) == 0
+    hits = json.loads(capsys.readouterr().out)
+    expected = call(db, "similar_to", key, top=10, boost=boost, collapse="brand")
+    assert [(hit["id"], hit["score"]) for hit in hits] == expected

@@ -1,9 +1,10 @@
 """`facets` and `match` from Python and from the command line."""
 
 import json
+import math
 
 import pytest
-from indexing import create_index
+from indexing import call, create_index
 
 import sqlir
 
@@ -25,6 +26,20 @@ def test_python(_index, engine):
         assert connection.execute(index.facets("red", "decade")).all() == [("202", 3), ("201", 1)]
         recent = index.facets("red", index.table.c.year, top=1, where=index.table.c.year >= 2020)
         assert connection.execute(recent).mappings().all() == [{"value": "2021", "count": 2}]
+
+
+def test_nan_and_nulls_in_a_filter(db, url, engine, cli):
+    db.execute("""
+        create table d (id int primary key, body text, x float8, tags text[]);
+        insert into d values (1, 'red', 'NaN', '{a,null}'), (2, 'red', '-Infinity', '{a}'), (3, 'red', 0, null)
+    """)
+    create_index(url, filters=["x", "tags"])
+    index = sqlir.Index.reflect(engine, "ix")
+    with engine.connect() as connection:
+        odd = index.facets("red", "x", filter={"x": [math.nan, -math.inf]})
+        assert connection.execute(odd).all() == [("-Infinity", 1), ("NaN", 1)]
+    assert 'write NaN as "NaN"' in cli("match", "ix", "red", "--filter", '{"x": NaN}').stderr
+    assert call(db, "match", "red", filter={"tags": {"contains": ["a", None]}}) == []
 
 
 def test_match_command(_index, cli):

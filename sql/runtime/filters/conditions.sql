@@ -126,6 +126,7 @@ begin
     union all
     select case
       when kind = 'jsonb' and jsonb_typeof(e.value) in ('object', 'array') then jsonb_build_object('contains', e.value)
+      when kind = 'array' and e.value = 'null' then '{"eq": []}'  -- For @>, no element equals NULL.
       else jsonb_build_object('eq', jsonb_build_array(e.value))
     end
     from jsonb_array_elements(sqlir.as_list(coalesce(contained, '[]'))) e);

@@ -15,7 +15,13 @@ $$;
 create or replace function sqlir.match_pooled(pool sqlir.pool, requests sqlir.request[], order_by text, top bigint) returns sqlir.pooled_hits
 language plpgsql stable as $$
 declare
-  sort constant record := sqlir.read_order(pool.name, order_by, pool.filters, pool.filter_kinds);
+  -- Ties go by the columns of the result.
+  sort constant record := sqlir.read_order(pool.name, order_by, pool.filters, pool.filter_kinds, case
+    when pool.key_type is null then '{member,key}'
+    else array(
+      select a.attname::text from pg_catalog.pg_type t join pg_catalog.pg_attribute a on a.attrelid = t.typrelid
+      where t.oid = pool.key_type::regtype order by a.attnum)
+  end);
   columns constant text[] := nullif(array(select pool.filters[unnest(sort.filters)]), '{}');
 begin
   for place in 1..cardinality(requests) loop
@@ -25,7 +31,7 @@ begin
       from unnest(columns, sort.descending) c (name, is_descending)
       where c.name = any (pool.members[place].filters)));
     -- Any `top` makes a member go by key where no column decides.
-    if columns is not null and top is null then
+    if order_by is not null and top is null then
       requests[place].options := requests[place].options || '{"top": {{ 2 ** 62 }}}';
     end if;
   end loop;
