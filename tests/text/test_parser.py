@@ -425,6 +425,10 @@ def test_a_simple_query_resolves_as_it_would_in_full(module_db, analyzer):
             shapes[shape, options["operator"]] += 1
             assert simple == full, (query, options)
     assert len(shapes) == 6
+    for operator in ("or", "and"):
+        everything = {"query": "*", "syntax": "web", "operator": operator, "analyzer": analyzer}
+        simple, full = module_db.execute(both, everything).fetchone()
+        assert simple == full
 
 
 @pytest.mark.parametrize("analyzer", ["english", "whitespace"])

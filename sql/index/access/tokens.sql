@@ -1,7 +1,6 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/access/macros.sql" as a with context %}
 {% import "index/format/filter_macros.sql" as f with context %}
-{% import "index/format/key_macros.sql" as k with context %}
 {% set as_owner = a.as_owner ~ "\n" ~ m.steady_plans() %}
 {# Microseconds, measured on integer keys: to find a key's document, and to test one document's key against a hash table. #}
 {% set key_lookup = 1.5 %}
@@ -137,7 +136,11 @@ as {% filter body %}
 declare
   asked sqlir.parsed_query;
   q {{ ix }}._search;
+  buffered {{ ix }}._buffered[];
   stored record;
+  ids bigint[];
+  codes bigint[];
+  places float8[];
   witnesses {{ ix }}._witnessed;
 begin
   if not {{ store }}.verify_token(token) then
@@ -147,17 +150,20 @@ begin
   asked.matches_termless := true;
   asked.qtf := '{}';
   q := ({{ ix }}._collect_statistics({{ ix }}._start(the_scope), asked, false)).q;
-  select sqlir.filter_numbers(columns), coalesce(array_agg({{ key_of("l") }}), '{}'), array_agg(0), array_agg(l.id) into witnesses from unnest(q.buffered) l;
+  buffered := q.buffered;
+  select array_agg(-l.ordinality), array_agg(l.id) into ids, codes from unnest(buffered) with ordinality l;
   for place in 1..cardinality(q.segments) loop
-    stored := {{ ix }}._filter_witnesses(q.segments[place], q.sizes[place], witnesses.filters, q.masks[place]);
+    stored := {{ ix }}._filter_witnesses(q.segments[place], q.sizes[place], sqlir.filter_numbers(columns), q.masks[place]);
     if stored.docs is null then
       return null;
     end if;
-    witnesses.keys := witnesses.keys || array(
-      select {{ key_of("w") }} from (select unnest(stored.docs) as doc) l, lateral ({{ k.key_of("q.segments[place]", "l.doc") }} offset 0) w);
-    witnesses.segments := witnesses.segments || array_fill(q.segments[place], array[cardinality(stored.docs)]);
-    witnesses.codes := witnesses.codes || stored.codes;
+    ids := ids || array(select {{ m.first_id("q.segments[place]") }} + unnest(stored.docs));
+    codes := codes || stored.codes;
   end loop;
+  places := array(select generate_series(1, cardinality(ids))::float8);
+  select sqlir.filter_numbers(columns), coalesce(array_agg({{ key_of("w") }}), '{}'), array_agg(greatest({{ m.segment_of("w.id") }}, 0)), array_agg(codes[w.score::int])
+  into witnesses
+  from {{ ix }}._with_many_keys(buffered, ids, places) w;
   return witnesses;
 end
 {% endfilter %};

@@ -4,6 +4,8 @@
 {% set passed = "query, syntax, operator, filter, among" %}
 {% set arguments %}query, syntax, operator, filter, among, {{ m.scope_argument() }}{% endset %}
 {% set match_parameters %}query text, {{ m.search_parameters() }}, order_by text default null, top bigint default null{% endset %}
+{# The lowest keys of a list of up to so many matches are found by looking all of them up. #}
+{% set few_keys = 20000 %}
 -- Boolean retrieval.
 
 -- A search that needs no scores. All that is left to do is to run `program` on its segments.
@@ -52,11 +54,12 @@ declare
 begin
   {{ m.take_language() }}
   {{ tokens.try_on_behalf("match", passed ~ ", order_by, top", "keys") | indent(2) }}
+  admitted := {{ ix }}._boolean_search({{ arguments }});
   if order_by is not null or top is not null then
-    return query select * from {{ ix }}._in_order({{ ix }}._matches({{ arguments }}), order_by, top);
+    return query select * from {{ ix }}._in_order(
+      {{ ix }}._restrict(admitted.q, admitted.program, null, case when order_by is null then {{ few_keys }} end), order_by, top);
     return;
   end if;
-  admitted := {{ ix }}._boolean_search({{ arguments }});
   q := admitted.q;
   for place in 1..cardinality(q.segments) loop
     matches := {{ ix }}._matching(q, admitted.program, place);

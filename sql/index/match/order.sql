@@ -1,9 +1,8 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/format/filter_macros.sql" as f with context %}
-{% import "index/format/key_macros.sql" as k with context %}
 {# A step through the index of keys costs as much as reading the keys of this many matches. #}
 {% set keys_per_step = 6 if key_block else 1 %}
-{# Beyond this many documents, keys are found a segment at a time. #}
+{# Beyond this many documents, keys are found a block at a time. #}
 {% set many_keys = 100 %}
 {# What finding the first documents in a column's order costs, counted in entries of a bin, as measured on 63,000 rows. #}
 {% set cost_of_bin = 150 %}
@@ -12,8 +11,8 @@
 {% set cost_of_bisecting = 5000 %}
 {# Reading the values of this many more documents costs as much as a further look at the bins. #}
 {% set spare_documents = 20 %}
--- Matches in the order of their filter columns and keys. `q` has exactly the matches. As in rankings, a negative id is
--- a place in q.buffered.
+-- Matches in the order of their filter columns and keys. `q` has exactly the matches; where only keys decide, a segment's
+-- list may stand in for its mask. As in rankings, a negative id is a place in q.buffered.
 
 -- The ids of some stored matches, among which are the `top` with the lowest keys. A null `top` gives all.
 create function {{ ix }}._first_by_key(q {{ ix }}._search, top bigint) returns bigint[]
@@ -22,10 +21,12 @@ declare
   masks constant varbit[] := q.masks;
   matches bigint := 0;
   documents bigint := 0;
+  listed bigint[] := '{}';
   ids bigint[];
 begin
   for place in 1..cardinality(q.segments) loop
-    matches := matches + bit_count(masks[place]);
+    matches := matches + coalesce(bit_count(masks[place]), 0);
+    listed := listed || case when masks[place] is null then array(select {{ m.first_id("q.segments[place]") }} + unnest(q.lists[place].docs)) end;
     documents := documents + q.sizes[place];
   end loop;
   -- Where many match, the first keys of the index soon include `top` of them. If not, this at most doubles the work.
@@ -35,10 +36,12 @@ begin
       where get_bit(masks[array_position(q.segments, {{ m.segment_of("d.id") }})], {{ m.doc_of("d.id") }}) = 1
       limit top);
     if cardinality(ids) = top then
-      return ids;
+      return listed || ids;
     end if;
+  elsif matches = 0 then
+    return listed;
   end if;
-  return array(
+  return listed || array(
     select {{ m.first_id("s.id") }} + unnest(sqlir.to_docs(s.mask)) from (select unnest(q.segments) as id, unnest(masks) as mask) s);
 end
 {% endfilter %};
@@ -52,28 +55,18 @@ begin
   if cardinality(ids) <= {{ many_keys }} then
     return query select * from {{ ix }}._with_keys(buffered, ids, ranks) h order by h.score, {{ m.each(keys, "h.@") }} limit top;
     return;
+  elsif ranks is not null then
+    select array_agg(d.id), array_agg(d.rank) into ids, ranks from (select unnest(ids) as id, unnest(ranks) as rank) d where (d.rank > top) is not true;
   end if;
-  return query
-  select h.id, {{ m.each(keys, "h.@") }}, h.rank
-  from (
-    select {{ m.segment_of("d.id") }} as segment, array_agg({{ m.doc_of("d.id") }}) as docs, array_agg(d.id) as ids, array_agg(d.rank) as ranks
-    from (select unnest(ids) as id, unnest(ranks) as rank) d
-    where (d.rank > top) is not true
-    group by 1
-  ) g,
-  lateral (
-    {{ k.keys_of("g.segment", "g.docs", {"id": "g.ids", "rank": "g.ranks"}, "buffered") | indent(4) }}
-  ) h
-  order by h.rank, {{ m.each(keys, "h.@") }}
-  limit top;
+  return query select * from {{ ix }}._with_many_keys(buffered, ids, ranks) h order by h.score, {{ m.each(keys, "h.@") }} limit top;
 end
 {% endfilter %};
 {% if filters %}
 
--- Reads a column's bins in its order, until they have given `top` documents of `mask` or have cost `budget`. NULL is left
+-- Reads a column's bins in its order, but for the first `skipped`, until they have given `top` documents of `mask` or have cost `budget`. NULL is left
 -- out. If `is_cut`, a frequent value came last and gave only some of its documents.
 create function {{ ix }}._walk_bins(
-  the_segment int, the_filter int, bins int, mask varbit, is_descending boolean, top bigint, budget float8,
+  the_segment int, the_filter int, bins int, skipped int, mask varbit, is_descending boolean, top bigint, budget float8,
   out docs int[], out ordinals int[], out is_cut boolean
 )
 language plpgsql stable as {% filter body %}
@@ -82,7 +75,7 @@ declare
 begin
   docs := '{}';
   is_cut := false;
-  for step in 1..bins loop
+  for step in skipped + 1..bins loop
     select n.first_ordinal, n.offsets, cardinality(n.docs) as entries, coalesce(n.dense_bits, n.sparse_bits) & mask as bits, e.docs, e.ordinals into b
     from {{ ix }}._filter_bins n,
     lateral (
@@ -170,15 +163,17 @@ end
 {% endfilter %};
 
 -- The first `top` documents of `mask` in the order of a dictionary, with those that tie with the last, beside their
--- ordinals and ranks. NULL comes last. If `is_cut`, some of those ties may be missing. A null `top` gives all.
+-- ordinals and ranks. NULL comes last. If `is_cut`, some of those ties may be missing. A null `top` gives all. A caller who knows
+-- that no document of `mask` comes before some ordinal can name that as the `start`.
 create function {{ ix }}._first_by_value(
   the_segment int, size int, the_filter int, mask varbit, is_descending boolean, top bigint,
-  out docs int[], out ordinals int[], out ranks int[], out is_cut boolean
+  out docs int[], out ordinals int[], out ranks int[], out is_cut boolean, start int default null
 )
 language plpgsql stable as {% filter body %}
 declare
   matches constant float8 := bit_count(mask);
   bins int;
+  first_bin int;
   block_size int;
   cost_of_all float8;  -- of looking up every document
   budget float8;
@@ -187,12 +182,14 @@ begin
   if matches = 0 then
     return;
   end if;
-  select cardinality(s.bin_starts), s.block_size into bins, block_size from {{ ix }}._filter_summaries s where {{ f.of_column("s") }};
+  select cardinality(s.bin_starts), width_bucket(start, s.bin_starts), s.block_size into bins, first_bin, block_size
+  from {{ ix }}._filter_summaries s where {{ f.of_column("s") }};
   cost_of_all := matches * {{ cost_of_document }} + least(matches, size / block_size + 1) * {{ cost_of_block }};
   budget := least(cost_of_all, {{ cost_of_bisecting }});
   -- If the values have nothing to do with the mask, this many entries hold `top` of its documents.
   if top < matches and top / matches * size < budget then
-    first := {{ ix }}._walk_bins(the_segment, the_filter, bins, mask, is_descending, top, budget);
+    first := {{ ix }}._walk_bins(
+      the_segment, the_filter, bins, coalesce(case when is_descending then bins - first_bin else first_bin - 1 end, 0), mask, is_descending, top, budget);
     if cardinality(first.docs) >= top then
       ranks := sqlir.leading_ranks(first.ordinals, top);
       docs := first.docs[:cardinality(ranks)];

@@ -24,7 +24,7 @@ begin
       from (
         select {{ "s.language, " if index.language_column }}unnest(string_to_array(concat_ws(' '
           {%- for field in index.fields %}, {{ "s.field_%d" % loop.index if field.kind == "text" else "replace(s.field_%d, sqlir.value_separator(), ' ')" % loop.index }}{% endfor %}) collate "C", ' ')) as piece
-        from {{ ix }}._with_keys(buffered, ids, null) k, lateral (select * from {{ ix }}._source s where {{ m.same_key("s", "k") }} limit 1) s
+        from {{ ix }}._with_many_keys(buffered, ids, null) k, lateral (select * from {{ ix }}._source s where {{ m.same_key("s", "k") }} limit 1) s
       ) p
       where lower(p.piece) like any (patterns) or not sqlir.is_ascii(p.piece)
       group by {{ language }}p.piece

@@ -5,7 +5,7 @@
 {# A place in a ranking costs as much as looking up this many keys, or as reading so many documents for a phrase. #}
 {% set keys_per_place, documents_per_place = 5, 4 %}
 {# A round that narrows the search needs to go less deep than one that does not. #}
-{% set narrowed_deepening = 3 %}
+{% set boosted_deepening, collapsed_deepening = 3, 2 %}
 {# A further round costs as much as reading the filter columns of this many documents. #}
 {% set documents_per_round = 200 %}
 -- _best_matches where more than the scores of terms decides. The filter has been applied.
@@ -95,7 +95,7 @@ begin
     elsif uses_columns and not asked.matches_termless and sqlir.total(stats.df) - {{ documents_per_round }} < depth then
       depth := null;
     elsif q.unconfirmed is not null or is_cosine or uses_columns then
-      depth := 2 * depth + case when is_postponed then 0 else 10 * deeper end;
+      depth := 2 * depth + case when is_postponed or q.unconfirmed is null and not is_cosine and scorer.boosts is null then 0 else 10 * deeper end;
     elsif among is null then
       depth := top;
     end if;
@@ -121,7 +121,7 @@ begin
       end if;
       admitted := {{ ix }}._narrow_by_columns(admitted, scorer, best, kept.threshold);
       q := null;
-      deeper := deeper * {{ narrowed_deepening }};
+      deeper := deeper * case when scorer.boosts is null then {{ collapsed_deepening }} else {{ boosted_deepening }} end;
       continue;
     end if;
 {% endif %}

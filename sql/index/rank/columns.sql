@@ -1,6 +1,6 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/format/filter_macros.sql" as f with context %}
-{# So many rows for each place of the top mostly have enough different values for `collapse`. #}
+{# So many rows for each place of the top mostly have enough different values for `collapse`, or enough that are good by several boosts. #}
 {% set rows_per_place = 4 %}
 -- What filter columns do to a ranking: `boost` and `collapse`.
 
@@ -130,6 +130,7 @@ language plpgsql stable as {% filter body %}
 declare
   ids bigint[] := '{}';
   docs int[];
+  origin int;  -- the first ordinal from the origin on
   above varbit;  -- the matches whose values lie beyond the origin
   below varbit;
 begin
@@ -138,13 +139,13 @@ begin
     continue when bit_count(below) = 0;
     docs := '{}';
     if boost.weight > 0 and boost.origin is not null then
-      above := below & ({{ ix }}._documents_with(q.segments[place], q.sizes[place], boost.filter,
-        int4multirange({{ ix }}._ordinals_between(sample, q.segments[place], boost.filter, array[boost.origin])))).bits;
+      origin := lower({{ ix }}._ordinals_between(sample, q.segments[place], boost.filter, array[boost.origin]));
+      above := below & ({{ ix }}._documents_with(q.segments[place], q.sizes[place], boost.filter, int4multirange(int4range(origin, null)))).bits;
       below := below # above;
-      docs := ({{ ix }}._first_by_value(q.segments[place], q.sizes[place], boost.filter, above, false, top)).docs;
+      docs := ({{ ix }}._first_by_value(q.segments[place], q.sizes[place], boost.filter, above, false, top, origin)).docs;
     end if;
     docs := docs || case
-      when boost.weight > 0 then ({{ ix }}._first_by_value(q.segments[place], q.sizes[place], boost.filter, below, true, top)).docs
+      when boost.weight > 0 then ({{ ix }}._first_by_value(q.segments[place], q.sizes[place], boost.filter, below, true, top, origin - 1)).docs
       else sqlir.first_docs(below, top)
     end;
     ids := ids || array(select {{ m.first_id("q.segments[place]") }} + unnest(docs));
@@ -163,7 +164,7 @@ language plpgsql stable as {% filter body %}
 declare
   buffered constant bigint[] := array(select generate_series(-cardinality(q.buffered), -1));
   unseen {{ ix }}._search := q;
-  depth bigint := case when scorer.collapse is null then top else {{ rows_per_place }} * top end;
+  depth bigint := case when scorer.collapse is null and (cardinality(scorer.boosts) > 1) is not true then top else {{ rows_per_place }} * top end;
   boost sqlir.boost;
   seen sqlir.scored;
   kept sqlir.scored;

@@ -141,7 +141,7 @@ begin
     -- Most values are rare, and removing their counts costs far less than sorting them.
     while lowest < {{ few_levels }} loop
       higher := array_remove(high_counts, lowest);
-      exit when cardinality(higher) < top;
+      exit when cardinality(higher) < top or cardinality(higher) > 0.9::float8 * cardinality(high_counts);
       high_counts := higher;
       lowest := lowest + 1;
     end loop;

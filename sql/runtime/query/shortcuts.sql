@@ -5,7 +5,7 @@
 -- Most queries are bare words, `+some +words` or `"one phrase"`, in plain letters or digits. These functions give them
 -- what the lexer and the grammar would, in a fraction of the time. Each gives NULL for bare stop words alone.
 
--- What sqlir.resolve makes of such a query, if no synonym applies. NULL for any other query.
+-- What sqlir.resolve makes of such a query or of `*`, if no synonym applies. NULL for any other query.
 create or replace function sqlir.resolve_simple(query text, syntax text, operator text, analyzer text, stop_words text[])
 returns sqlir.parsed_query
 language plpgsql stable parallel safe as $$
@@ -27,7 +27,9 @@ begin
       when syntax collate "C" = 'web' and query collate "C" ~ '^"{{ word }}(?: {{ word }})*"$' then 'phrase'
       when sqlir.is_bare(query, syntax, analyzer) then 'and'
     end;
-    if shape is null then
+    if query collate "C" = '*' and syntax collate "C" = 'web' and operator collate "C" in ('or', 'and') then
+      return '({},{},{},{},{},{},f,"{""(all,0,,0,0,1,f,t)""}",t)'::sqlir.parsed_query;
+    elsif shape is null then
       return null;
     end if;
   end if;
