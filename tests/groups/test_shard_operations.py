@@ -160,6 +160,20 @@ def test_a_slow_shard_is_named_and_its_work_is_cancelled(sharded, db, locked):
     assert found(db, "red") == [1, 2, 3]
 
 
+def test_a_local_partition_that_waits_is_named(table, db, url, cli):
+    db.execute("drop foreign table odd")
+    table.add_partition("here", None, 2, 1)
+    assert cli(*CREATE).exit_code == 0
+    with db.transaction():
+        assert found(db, "red") == [1, 2]
+        assert db.execute("show lock_timeout").fetchone() == ("0",)
+    db.execute("set sqlir.shard_timeout = '1 s'")
+    with psycopg.connect(url) as locker:
+        locker.execute(f"lock table sqlir_store_{shard_indexes(db)[0]}.segments")
+        with pytest.raises(psycopg.errors.QueryCanceled, match=r"public\.here .* sqlir.shard_timeout"):
+            found(db, "red")
+
+
 def test_a_server_that_hangs_is_named(sharded, db):
     found(db, "red")
     with sharded.remote(1) as remote:

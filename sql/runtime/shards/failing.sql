@@ -13,6 +13,14 @@ language sql immutable parallel safe as $$
   select least(pg_catalog.ceil(1000 * pg_catalog.date_part('epoch', coalesce(patience, '0'))), {{ 2 ** 31 - 1 }})::int
 $$;
 
+-- Lowers a timeout for the rest of the transaction. 0 is no limit.
+create or replace function sqlir.lower_timeout(setting text, milliseconds int) returns text
+language sql as $$
+  select case when milliseconds > 0 and pg_catalog.current_setting(setting)::interval not between '1 ms' and milliseconds * interval '1 ms'
+    then pg_catalog.set_config(setting, milliseconds::text, true)
+  end
+$$;
+
 -- Raises a shard's error under the shard's name. One that comes after `deadline` is how the shard was stopped.
 create or replace function sqlir.blame(name text, shard sqlir.shard, code text, message text, deadline timestamptz default null) returns void
 language plpgsql stable as $$

@@ -101,9 +101,7 @@ set extra_float_digits = 1 set timezone = 'UTC' set datestyle = 'ISO' set interv
 as $$
 begin
   perform set_config('timezone', time_zone, true), set_config('datestyle', date_style, true), set_config('intervalstyle', interval_style, true),
-    case when later_timeout > 0 and current_setting('statement_timeout')::interval not between '1 ms' and later_timeout * interval '1 ms'
-      then set_config('statement_timeout', later_timeout::text, true)
-    end;
+    sqlir.lower_timeout('statement_timeout', later_timeout);
   return sqlir.answer_as_shard(cast(member as sqlir.member), cast(request as sqlir.request), is_first)::text;
 end
 $$;
@@ -126,6 +124,26 @@ begin
     end if;
   end loop;
   return replies;
+end
+$$;
+
+-- Only its waits for locks can be cut short.
+create or replace function sqlir.ask_local_partition(pool sqlir.pool, place int, request sqlir.request, is_first boolean) returns sqlir.reply
+language plpgsql stable as $$
+declare
+  deadline constant timestamptz := clock_timestamp() + sqlir.shard_timeout();
+  lock_timeout constant text := current_setting('lock_timeout');
+  reply sqlir.reply;
+begin
+  perform sqlir.lower_timeout('lock_timeout', sqlir.in_milliseconds(sqlir.shard_timeout()));
+  reply := sqlir.answer_as_shard(pool.members[place], request, is_first);
+  perform set_config('lock_timeout', lock_timeout, true);
+  if clock_timestamp() > deadline then
+    raise query_canceled;
+  end if;
+  return reply;
+exception when others or query_canceled then
+  perform sqlir.blame(pool.name, pool.shards[place], sqlstate, sqlerrm, deadline);
 end
 $$;
 
@@ -152,11 +170,7 @@ begin
   perform sqlir.send(pool.name, pool.shards, statements, is_first), set_config('sqlir.reading_shards', case when is_last then 'off' else 'on' end, true);
   for place in 1..cardinality(requests) loop
     continue when pool.shards[place].link is not null;
-    begin
-      replies[place] := sqlir.answer_as_shard(pool.members[place], requests[place], is_first);
-    exception when others then
-      perform sqlir.blame(pool.name, pool.shards[place], sqlstate, sqlerrm);
-    end;
+    replies[place] := sqlir.ask_local_partition(pool, place, requests[place], is_first);
   end loop;
   results := sqlir.receive(pool.name, pool.shards, deadline, shards_keep_it => not is_first);
   for place in 1..cardinality(requests) loop
