@@ -240,6 +240,13 @@ def test_small_segments_are_read_once(work):
     assert calls["_read_small_segments"] == calls["_bucketed_hits"] == 1
 
 
+@pytest.mark.parametrize("function", ["bm25", "search", "count"])
+@pytest.mark.parametrize("query", ["+{} +{}", '"{} {}"'])
+def test_a_small_segment_without_a_match_gets_no_program(work, function, query):
+    assert work(function, query.format("w1", "w2")).calls["_intersect"] == 3
+    assert work(function, query.format("w3001", "w3002")).calls["_intersect"] == 2
+
+
 def test_a_common_phrase_is_confirmed_only_in_the_best_rows(work):
     assert work("bm25", '"w1 w2"', top=10).calls["_ids_matching"]
     assert not work("bm25", '"w60 w70"', top=10).calls["_ids_matching"]

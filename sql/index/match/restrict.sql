@@ -1,3 +1,4 @@
+{% import "index/macros.sql" as m with context %}
 -- Narrowing a search to its matches.
 
 -- Applies the filter, and to the buffered documents also the program.
@@ -22,6 +23,35 @@ begin
       from (select unnest(q.buffered) as document, generate_series(0, cardinality(q.buffered) - 1) as place) l
       where get_bit(matched, l.place) = 1);
   end if;
+  return q;
+end
+{% endfilter %};
+
+-- Empties the masks of the small segments in which no document has all required clauses. Most have none, and one
+-- statement for all of them costs far less than a program for each.
+create function {{ ix }}._rule_out_small(q {{ ix }}._search, asked sqlir.parsed_query) returns {{ ix }}._search
+language plpgsql stable as {% filter body %}
+declare
+  required constant int[] := sqlir.required_clauses(asked);
+  masks varbit[] := q.masks;
+  promising int[];
+begin
+  if coalesce(cardinality(required), 0) < 2 then
+    return q;
+  end if;
+  q.small_hits := coalesce(q.small_hits, {{ ix }}._read_small_segments(q, asked));
+  promising := array(
+    select s.place from unnest(q.small_hits) s
+    where s.clauses @> required and exists (
+      select from (select unnest(s.docs) as doc, unnest(s.clauses) as clause) h
+      where h.doc >= 0 and h.clause = any (required)
+      group by h.doc
+      having count(*) >= cardinality(required)));
+  for place in 1..cardinality(q.segments) loop
+    continue when not {{ m.is_small("q.segments[place]") }} or place = any (promising);
+    masks[place] := sqlir.no_bits(q.sizes[place]);
+  end loop;
+  q.masks := masks;
   return q;
 end
 {% endfilter %};

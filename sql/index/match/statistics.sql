@@ -44,6 +44,9 @@ begin
     q := collected.q;
     stats := collected.stats;
   end if;
+  if asked.program is not null and q.segments <> coalesce(large, '{}') then
+    q := {{ ix }}._rule_out_small(q, asked);
+  end if;
 end
 {% endfilter %};
 

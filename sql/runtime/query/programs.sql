@@ -151,6 +151,26 @@ begin
 end
 $$;
 
+-- The clauses that every match of a conjunction or a phrase holds. Null for any other query.
+create or replace function sqlir.required_clauses(asked sqlir.parsed_query) returns int[]
+language plpgsql stable parallel safe as $$
+declare
+  required text[];
+  clauses int[];
+begin
+  if cardinality(asked.program) = 1 and asked.program[1].kind = 'phrase' then
+    required := sqlir.whole_terms(sqlir.prepare_phrase(asked.program[1].terms, 0));
+  else
+    required := sqlir.conjunction(asked.program);
+  end if;
+  for place in 1..cardinality(asked.terms) loop
+    continue when (asked.terms[place] = any (required)) is not true or asked.term_clauses[place] = any (clauses);
+    clauses := array_append(clauses, asked.term_clauses[place]);
+  end loop;
+  return clauses;
+end
+$$;
+
 -- LIKE patterns, one of which a document matches if it holds one of `terms`. For many terms, looking costs more
 -- than it saves, and every document matches. A space before the term would make LIKE stop at every word.
 create or replace function sqlir.term_patterns(terms text[]) returns text[]
