@@ -55,10 +55,8 @@ _COSTS = {
     # half a step more, since small writes also have flushes to pay for.
     "request_cost": 2**11,
     "upkeep_share": 12,
-    # A step cannot split a filter column, which has a value for every document. So in an index with one, a writer
-    # leaves out merges that cost more than this, and more than so many times its budget.
-    "writers_merge_cost_with_filters": 3 * 2**20,
-    "writers_merge_share": 32,
+    # A merge writes a long filter column in shares of this many blocks of `row_ids`.
+    "filter_share_blocks": 16,
     "maintain_budget": 2**18,
     "max_segment_cost": 2**25,
     # Work of more cost than this is shared with parallel workers.
@@ -156,7 +154,9 @@ def context(definition: Definition) -> dict[str, Any]:
         "surveys",
         "idf_overrides",
     ]
-    segment_tables += [f"filter_{part}" for part in ("summaries", "pages", "bins", "steps", "blocks") if filters]
+    segment_tables += [
+        f"filter_{part}" for part in ("summaries", "pages", "slices", "bins", "steps", "blocks") if filters
+    ]
     key_block = _key_block(definition.keys)
     segment_tables += ["keys"] if key_block else []
     return CONSTANTS | {
@@ -185,7 +185,7 @@ def context(definition: Definition) -> dict[str, Any]:
         "analyzer": literal(definition.analyzer),
         "stop_words": f"array[{stop_words}]" if stop_words else "null::text[]",
         "searched_tables": ["documents", "forward", "valid_low_water", "marks"]
-        + [table for table in segment_tables if table not in ("slices", "surveys")],
+        + [table for table in segment_tables if table not in ("slices", "filter_slices", "surveys")],
         "content_tables": ["jobs", "marks", "pending", "low_water", "segments", "forward", "moves", *segment_tables],
         "segment_tables": segment_tables,
         "trigger_prefix": f"sqlir_{short_name(definition.name)}_",

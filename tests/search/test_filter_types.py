@@ -2,12 +2,15 @@
 
 import collections
 import itertools
+import json
+from unittest import mock
 
 import psycopg
 import pytest
 from indexing import TABLE_D, call, create_index, found, problems
 from psycopg.types.json import Jsonb
 
+from sqlir.compiler.layout import CONSTANTS
 from sqlir.errors import SqlirError
 
 # A column's type, and its values in rows 1 to 3. Row 4 has null.
@@ -110,6 +113,24 @@ def typed(module_db, module_url):
 def test_values_compare_as_their_column_does(typed, filter, expected):
     assert found(typed, "red", filter=filter) == expected
     assert found(typed, "red", "pending", filter=filter) == expected
+
+
+def test_every_type_is_merged_in_steps(typed, module_url):
+    typed.execute("create table many (like d including all)")
+    with mock.patch.dict(CONSTANTS, filter_share_blocks=1, filter_cost=10**6):
+        create_index(module_url, "stepped", "many", filters=list(COLUMNS), stop_words=["stepped"])
+    typed.execute("""
+        insert into many
+        select m.*
+        from d, generate_series(0, 129) n, jsonb_populate_record(d, jsonb_build_object('id', 4 * n + d.id)) m;
+        select sqlir_store_stepped.start_merge(array_agg(id), false) from sqlir_store_stepped.segments""")
+    slices = 0
+    while typed.execute("select sqlir_store_stepped.work('{}', 1, 'writer')").fetchone()[0]:
+        slices += typed.execute("select count(*) from sqlir_store_stepped.filter_slices").fetchone()[0]
+    assert slices > 0 and problems(module_url, "stepped") == []
+    for filter, expected in PASSING:
+        count = typed.execute("select stepped.count('red', filter => %s)", [json.dumps(filter)]).fetchone()[0]
+        assert count == 130 * len(expected), filter
 
 
 def test_check_passes_on_every_type(typed, module_url):

@@ -411,6 +411,36 @@ def test_a_null_key_fails_a_large_write_too(db):
         db.execute("insert into d (id, body) select nullif(n, 7), 'ant' from generate_series(1, 300) n")
 
 
+def test_small_writers_merge_long_filter_columns_in_steps(db, url):
+    db.execute("""
+        create table e (id serial primary key, body text, name text, kind int, tags int[], nothing date);
+        select setseed(0.1)""")
+    with mock.patch.dict(CONSTANTS, filter_share_blocks=1):
+        create_index(url, "fx", "e", filters=["name", "kind", "tags", "nothing"], stop_words=["shares"])
+    for _ in range(4):
+        db.execute("""
+            insert into e (body, name, kind, tags)
+            select 'red', md5(random()::text), nullif((random() ^ 3 * 9)::int, 4),
+              case when n % 7 > 0 then (array[n % 50, n, 3])[:n % 4] end
+            from generate_series(1, 510) n""")
+    db.execute("select sqlir_store_fx.start_merge(array_agg(id), false) from sqlir_store_fx.segments")
+    pages, steps = "select count(*) from sqlir_store_fx.filter_pages where segment % 2 = 0 and filter = 2", 0
+    while value(db, "select sqlir_store_fx.work('{}', 1, 'writer')"):
+        if value(db, "select count(*) from sqlir_store_fx.filter_slices"):
+            steps += 1
+            db.execute(f"delete from e where id = {23 * steps}; select sqlir_store_fx.flush(true, 1, true)")
+    assert steps > 40 and value(db, pages) == 1
+    for filter, condition in [
+        ('{"name": {"gte": "8"}}', "name >= '8'"),
+        ('{"kind": [0, 7]}', "kind in (0, 7)"),
+        ('{"tags": 3}', "3 = any (tags)"),
+    ]:
+        counts = f"select fx.count('red', filter => '{filter}'), (select count(*) from e where {condition})"
+        [(indexed, stored)] = db.execute(counts)
+        assert indexed == stored > 0
+    assert problems(url, "fx") == []
+
+
 def plain_segments(db, url, count, body, **options):
     """An index `px` without filter columns, in `count` large segments of 300 rows."""
     db.execute("create table plain (id serial primary key, body text)")

@@ -53,7 +53,7 @@ begin
       select from {{ store }}.filter_bins b, unnest(b.samples) doc where {{ f.of_column("b") }} and get_bit({{ f.bits }}, doc) = 0
       union all
       select where s.has_nulls <> (counts[0] > 0) or sqlir.unite(sqlir.no_bits(size), s.arrays & live)
-        <> sqlir.unite(sqlir.no_bits(size), {{ store }}.array_documents(the_segment, size, the_filter) & live)
+        <> (sqlir.to_bits({{ store }}.array_documents(the_segment, the_filter), size) & live)
     ) fault);
 exception when data_exception then  -- The damage makes it unreadable.
   return 1;

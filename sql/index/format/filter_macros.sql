@@ -2,7 +2,8 @@
 {# The base in which steps write the numbers of bins. Two digits do for most columns. #}
 {% set step_base = 32 %}
 
-{# A segment's live documents, as rows of `doc` and `columns`. Writing and checking read filter values from nowhere else. #}
+{# A segment's live documents, as rows of `doc` and `columns`. Writing and checking read filter values from nowhere else.
+   Of a merged segment it gives only every `stride`th from `first_doc`, which starts a block, to before `next_doc`, which does too. #}
 {% macro stored_documents(segment, columns) -%}
 (select {{ m.doc_of("d.row_id") }} as doc, {{ m.each(columns, "d.@") }} from {{ store }}.forward d
  where {{ m.born_in("d", segment) }}
@@ -10,9 +11,10 @@
  select i.doc, {{ m.each(columns, "d.@") }}
  from (
    select i.block * {{ row_id_block }} + generate_series(0, cardinality(i.row_ids) - 1) as doc, unnest(i.row_ids) as row_id
-   from {{ store }}.row_ids i where i.segment = {{ segment }}
+   from {{ store }}.row_ids i where i.segment = {{ segment }} and i.block >= first_doc / {{ row_id_block }} and i.block < next_doc / {{ row_id_block }}
  ) i
- left join lateral (select * from {{ store }}.forward d where d.row_id = i.row_id offset 0) d on true)
+ left join lateral (select * from {{ store }}.forward d where d.row_id = i.row_id offset 0) d on true
+ where i.doc % stride = 0)
 {%- endmacro %}
 
 {# The values of the filter column `name` in `row`, as a relation with the column `value`. Beside an untyped null,

@@ -30,6 +30,13 @@ from (select {% for name, column in filters.items() %}null::{{ column.declaratio
 with no data;
 alter table {{ store }}.filter_pages add primary key (segment, filter, last_ordinal){% for name in filters %}, alter {{ name }} set storage external{% endfor %};
 
+-- What a job keeps between the steps in which it writes a long column: see write/merge_filters.sql.
+create table {{ store }}.filter_slices as
+select p.segment, p.filter, null::int as share, null::int[] as docs, null::int[] as counts, {{ filters | join(", ") }}
+from {{ store }}.filter_pages p
+with no data;
+create index on {{ store }}.filter_slices (segment, filter, share);
+
 -- Entries by ordinal. A frequent value has a bin of its own, with a bitmap. The others share bins, as lists.
 create table {{ store }}.filter_bins (
   segment int,

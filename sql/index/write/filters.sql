@@ -11,7 +11,9 @@
 {% if filters %}
 -- Writing the filter columns of a new segment.
 
-create function {{ store }}.filter_entries(sample anyarray, the_segment int, the_filter int) returns table (doc int, value anyelement)
+{% set some_documents = "first_doc int default 0, next_doc int default %d, stride int default 1" % 2 ** 30 %}
+create function {{ store }}.filter_entries(sample anyarray, the_segment int, the_filter int, {{ some_documents }})
+returns table (doc int, value anyelement)
 language plpgsql stable as {% filter body %}
 begin
   {% call(name) f.for_column("the_filter") %}
@@ -21,11 +23,21 @@ begin
 end
 {% endfilter %};
 
-create function {{ store }}.array_documents(the_segment int, size int, the_filter int) returns varbit
+create function {{ store }}.array_documents(the_segment int, the_filter int, {{ some_documents }}) returns int[]
 language sql stable as {% filter body %}
-  select sqlir.to_bits(array_agg(d.doc), size) from {{ f.stored_documents("the_segment", filters) | indent(4) }} d
+  select array_agg(d.doc) from {{ f.stored_documents("the_segment", filters) | indent(4) }} d
   where ({{ f.kinds() }})[the_filter] <> 'scalar' and {{ f.is_array("d", "the_filter") }}
-  having count(*) > 0
+{% endfilter %};
+
+-- The entries that a job has put into one share.
+create function {{ store }}.share_entries(sample anyarray, the_segment int, the_filter int, the_share int) returns table (doc int, value anyelement)
+language plpgsql stable as {% filter body %}
+begin
+  {% call(name) f.for_column("the_filter") %}
+  return query select unnest(s.docs), unnest(s.{{ name }}) from {{ store }}.filter_slices s where {{ f.of_column("s") }} and s.share = the_share
+  {% endcall %}
+
+end
 {% endfilter %};
 
 create function {{ store }}.write_filter_page(the_segment int, the_filter int, last_ordinal int, page_ends int[], page_values anyarray)
@@ -41,40 +53,48 @@ begin
 end
 {% endfilter %};
 
--- Writes a column's dictionary, and returns its entries as runtime/filters/packing.sql takes them.
-create function {{ store }}.write_dictionary(
-  sample anyarray, the_segment int, the_filter int, out docs int[], out ordinals int[], out offsets int[]
-)
+-- Adds the values of a share to a column's dictionary, or of all entries if `the_share` is null. Gives the entries in the
+-- order of their values, and how many each value has. The first share's counts begin with that of NULL.
+create function {{ store }}.write_dictionary(sample anyarray, the_segment int, the_filter int, the_share int, out docs int[], out counts int[])
 language plpgsql as {% filter body %}
+declare
+  last_page {{ store }}.filter_pages;
+  earlier sample%type;
 begin
-  -- One more NULL, of no document, takes the ordinal 0 where no document does.
-  with entries as (
-    select e.doc, e.value, (dense_rank() over sorted - 1)::int as ordinal, (rank() over sorted - 2)::int as before,
-      rank() over sorted = row_number() over sorted as is_first
-    from (select * from {{ store }}.filter_entries(sample, the_segment, the_filter) union all select null, null) e
-    window sorted as (order by {{ f.bytewise("e.value") }} nulls first)
-  ),
-  pages as (
-    select max(v.ordinal) as last_ordinal, array_agg(v.value order by v.ordinal) as page_values
+  -- The last page is written again, so that shares of few values still fill theirs.
+  if the_share > 0 then
+    delete from {{ store }}.filter_pages p
+    where {{ f.of_column("p") }} and p.last_ordinal = (select max(l.last_ordinal) from {{ store }}.filter_pages l where {{ f.of_column("l") }})
+    returning p.* into last_page;
+    {% call(name) f.for_column("the_filter") %}earlier := last_page.{{ name }}{% endcall %}
+
+  end if;
+  with sorted as materialized (
+    select {{ f.bytewise("e.value") }} as value, array_agg(e.doc) filter (where e.doc is not null) as docs
     from (
-      select e.ordinal, e.value,
-        -- In an array, a value may get a longer header and padding.
-        sum(least(pg_column_size(e.value), {{ long_value_bytes }}) + 6) over (order by e.ordinal rows unbounded preceding) as bytes
-      from entries e where e.is_first and e.ordinal > 0
-    ) v
-    group by v.bytes / {{ page_bytes }}
+      select * from {{ store }}.filter_entries(sample, the_segment, the_filter) where the_share is null
+      union all
+      select * from {{ store }}.share_entries(sample, the_segment, the_filter, the_share) where the_share is not null
+      union all
+      select null, null where coalesce(the_share, 0) = 0
+    ) e
+    group by 1
+    order by 1 nulls first
   ),
   written as (
-    select {{ store }}.write_filter_page(the_segment, the_filter, p.last_ordinal, null, p.page_values) from pages p
-    union all
-    select {{ store }}.write_filter_page(the_segment, the_filter, 0,
-      array_agg(p.last_ordinal order by p.last_ordinal), array_agg(p.page_values[1] order by p.last_ordinal))
-    from pages p having count(*) > 1
+    select {{ store }}.write_filter_page(the_segment, the_filter,
+      coalesce(last_page.last_ordinal - cardinality(earlier), 0) + max(v.place)::int, null, array_agg(v.value order by v.place))
+    from (
+      -- In an array, a value may get a longer header and padding.
+      select v.value, row_number() over so_far as place, sum(least(pg_column_size(v.value), {{ long_value_bytes }}) + 6) over so_far as bytes
+      from (select {{ f.bytewise("e.value") }} as value from (select unnest(earlier) as value) e
+        union all select s.value from sorted s where num_nulls(s.value) = 0) v
+      window so_far as (rows unbounded preceding)
+    ) v
+    group by v.bytes / {{ page_bytes }}
   )
-  select coalesce(array_agg(e.doc) filter (where e.doc is not null), '{}'), array_agg(e.ordinal) filter (where e.doc is not null),
-    '[0:0]={0}'::int[] || array_agg(e.before) filter (where e.is_first and e.ordinal > 0) || count(e.doc)::int
-  into docs, ordinals, offsets
-  from entries e
+  select array(select unnest(s.docs) from sorted s), array(select coalesce(cardinality(s.docs), 0) from sorted s)
+  into docs, counts
   where (select count(*) from written) >= 0;
 end
 {% endfilter %};
@@ -93,51 +113,70 @@ language sql stable as {% filter body %}
   where d.digit < {{ f.step_base - 1 }} and (d.digit + 1) * d.unit <= last_bin
 {% endfilter %};
 
+-- Writes the parts from `first_part` to `last_part` of what follows a column's dictionary: 1 is its root, the summary and the
+-- bins, 2 the blocks, and 3 the steps. `docs` and `counts` are those of the whole dictionary.
+create function {{ store }}.write_entries(
+  the_segment int, size int, the_filter int, docs int[], counts int[], array_docs int[], first_part int, last_part int
+) returns void
+language plpgsql as {% filter body %}
+declare
+  bin_size constant int := greatest(cardinality(docs) / {{ bins_wanted }}, {{ least_bin_size }});
+  offsets int[];
+  s {{ store }}.filter_summaries;
+begin
+  if first_part = 1 then
+    {% call(name) f.for_column("the_filter") %}
+    perform {{ store }}.write_filter_page(the_segment, the_filter, 0,
+        array_agg(p.last_ordinal order by p.last_ordinal), array_agg(p.{{ name }}[1] order by p.last_ordinal))
+      from {{ store }}.filter_pages p where {{ f.of_column("p") }} having count(*) > 1
+    {% endcall %}
+
+    offsets := sqlir.entry_offsets(counts);
+    s.segment := the_segment;
+    s.filter := the_filter;
+    s.counts := array_fill(counts[1], '{1}', '{0}') || counts[2:];
+    s.has_nulls := counts[1] > 0;
+    s.value_count := cardinality(counts) - 1;
+    s.bin_starts := sqlir.bin_starts(offsets, bin_size);
+    s.arrays := case when array_docs <> '{}' then sqlir.to_bits(array_docs, size) end;
+    s.has_steps := s.arrays is null and cardinality(s.bin_starts) >= {{ least_bins_for_steps }};
+    -- An ordinal or an offset takes 4 bytes. Blocks of arrays vary in length, so they leave room.
+    s.block_size := case when s.arrays is null then {{ page_bytes }} / 4
+      else greatest({{ page_bytes }} / 5 / (1 + cardinality(docs)::float8 / size), 1) end;
+    with stored as (
+      insert into {{ store }}.filter_bins as t
+      select the_segment, the_filter, b.* from sqlir.filter_bins(docs, offsets, s.bin_starts, bin_size, size) b
+      returning cardinality(t.docs) as listed
+    )
+    select count(*) - count(b.listed), coalesce(sum(b.listed), 0) into s.bitmaps, s.listed from stored b;
+    insert into {{ store }}.filter_summaries select (s).*;
+  else
+    select * into s from {{ store }}.filter_summaries u where {{ f.of_column("u") }};
+  end if;
+  if 2 between first_part and last_part then
+    insert into {{ store }}.filter_blocks
+    select the_segment, the_filter, b.* from sqlir.entry_ordinals(counts) ordinals, sqlir.filter_blocks(docs, ordinals, s.block_size, s.arrays is null) b;
+  end if;
+  if last_part = 3 and s.has_steps then
+    insert into {{ store }}.filter_steps
+    select the_segment, the_filter, t.* from {{ store }}.steps_of(the_segment, size, the_filter, cardinality(s.bin_starts)) t;
+  end if;
+end
+{% endfilter %};
+
+-- Writes a column at once.
 create function {{ store }}.write_filter(the_segment int, size int, the_filter int) returns void
 language plpgsql as {% filter body %}
 declare
   e record;
-  s {{ store }}.filter_summaries;
-  bin_size int;
 begin
-  if size = 0 then
-    return;
-  end if;
-  {% call(name) f.for_column("the_filter") %}e := {{ store }}.write_dictionary({{ f.sample(name) }}, the_segment, the_filter){% endcall %}
+  if size > 0 then
+    {% call(name) f.for_column("the_filter") %}e := {{ store }}.write_dictionary({{ f.sample(name) }}, the_segment, the_filter, null){% endcall %}
 
-  bin_size := greatest(cardinality(e.docs) / {{ bins_wanted }}, {{ least_bin_size }});
-  s.segment := the_segment;
-  s.filter := the_filter;
-  s.counts := sqlir.entry_counts(e.offsets);
-  s.has_nulls := e.offsets[1] > 0;
-  s.value_count := array_upper(e.offsets, 1) - 1;
-  s.bin_starts := sqlir.bin_starts(e.offsets, bin_size);
-  s.arrays := {{ store }}.array_documents(the_segment, size, the_filter);
-  s.has_steps := s.arrays is null and cardinality(s.bin_starts) >= {{ least_bins_for_steps }};
-  -- An ordinal or an offset takes 4 bytes. Blocks of arrays vary in length, so they leave room.
-  s.block_size := case when s.arrays is null then {{ page_bytes }} / 4
-    else greatest({{ page_bytes }} / 5 / (1 + cardinality(e.docs)::float8 / size), 1) end;
-
-  with stored as (
-    insert into {{ store }}.filter_bins
-    select the_segment, the_filter, b.* from sqlir.filter_bins(e.docs, e.offsets, s.bin_starts, bin_size, size) b
-    returning cardinality(docs) as listed
-  )
-  select count(*) - count(b.listed), coalesce(sum(b.listed), 0) into s.bitmaps, s.listed from stored b;
-  insert into {{ store }}.filter_blocks
-  select the_segment, the_filter, b.* from sqlir.filter_blocks(e.docs, e.ordinals, s.block_size, s.arrays is null) b;
-  if s.has_steps then
-    insert into {{ store }}.filter_steps
-    select the_segment, the_filter, t.* from {{ store }}.steps_of(the_segment, size, the_filter, cardinality(s.bin_starts)) t;
+    perform {{ store }}.write_entries(the_segment, size, the_filter, e.docs, e.counts, {{ store }}.array_documents(the_segment, the_filter), 1, 3);
   end if;
-  insert into {{ store }}.filter_summaries select (s).*;
 end
 {% endfilter %};
 
-create function {{ store }}.write_filters(the_segment int, size int) returns void
-language plpgsql as {% filter body %}
-begin
-  perform {{ store }}.write_filter(the_segment, size, the_filter) from generate_series(1, {{ filters | length }}) the_filter;
-end
-{% endfilter %};
+{% include "index/write/merge_filters.sql" %}
 {% endif %}

@@ -180,10 +180,7 @@ select unnest(coalesce(
 {% endif %}
 {% if filters %}
   when 'filters' then
-    part := coalesce(job.cursor::int, 1);
-    perform {{ store }}.write_filter(seg.id, seg.size, part);
-    next_cursor := nullif(part, {{ filters | length }}) + 1;
-    spent := spent + {{ filter_cost }} * seg.size;
+    select f.cursor, f.spent into next_cursor, spent from {{ store }}.merge_filters(seg, budget, job.cursor::int[]) f;
 {% endif %}
   when 'swap' then
     if not {{ store }}.swap(job, seg) then

@@ -91,7 +91,7 @@ begin
   from generate_series(0, (seg.size + {{ key_block - 1 }}) / {{ key_block }} - 1) block;
 {% endif %}
 {% if filters %}
-  perform {{ store }}.write_filters(seg.id, seg.size);
+  perform {{ store }}.write_filter(seg.id, seg.size, the_filter) from generate_series(1, {{ filters | length }}) the_filter;
 {% endif %}
 end
 {% endfilter %};

@@ -34,10 +34,10 @@ begin
 end
 {% endfilter %};
 
--- Starts the smallest merge that a scope is due, up to a cost of `largest`: of a level that is full, or of a large
+-- Starts the smallest merge that a scope is due: of a level that is full, or of a large
 -- segment that is mostly deleted. A level is the segments of one partition and kind, small or large, whose costs have the
 -- same power of {{ merge_fan_in }}, and {{ merge_fan_in }} of them fill it. Tells what it has spent.
-create function {{ store }}.plan_merge(the_scope {{ scope.type }}, largest bigint) returns bigint
+create function {{ store }}.plan_merge(the_scope {{ scope.type }}) returns bigint
 language plpgsql as {% filter body %}
 declare
   merged int[];
@@ -51,7 +51,7 @@ begin
     where {{ m.in_scope("s", "the_scope") }} and s.job is null
   ),
   ranked as (
-    select l.*, count(*) over peers as peers, sum(l.merge_cost) over smallest <= largest and row_number() over smallest <= {{ most_inputs }} as fits
+    select l.*, count(*) over peers as peers, sum(l.merge_cost) over smallest <= {{ max_segment_cost }} and row_number() over smallest <= {{ most_inputs }} as fits
     from leveled l
     window peers as (partition by l.partition, l.is_small, l.level), smallest as (peers order by l.merge_cost, l.id)
   )
@@ -67,18 +67,12 @@ end
 {% endfilter %};
 
 -- Does about `budget` of the upkeep that is due, flushes first and then the smallest merges. Tells what it has spent.
--- A 'writer' leaves out merges with long steps for filter columns, and 'maintain' also flushes every deletion.
+-- The `worker` is a 'writer', or 'maintain', which also flushes every deletion.
 create function {{ store }}.work(scopes {{ scope.type }}[], budget bigint, worker text) returns bigint
 language plpgsql
 {{ w.bulk_settings() }}
 as {% filter body %}
 declare
-{% if filters %}
-  largest constant bigint := least(
-    case worker when 'writer' then greatest({{ writers_merge_cost_with_filters }}, {{ writers_merge_share }} * least(budget, {{ max_segment_cost }})) end, {{ max_segment_cost }});
-{% else %}
-  largest constant bigint := {{ max_segment_cost }};
-{% endif %}
   the_scope {{ store }}.pending.scope%type;
   is_forced boolean;
   job {{ store }}.jobs;
@@ -99,7 +93,7 @@ begin
     is_forced := worker <> 'writer' and exists (select from {{ store }}.pending_of(the_scope) p where p.sign < 0);
     spent := spent + {{ store }}.flush(the_scope, budget - spent, is_forced);
     loop
-      cost := {{ store }}.plan_merge(the_scope, largest);
+      cost := {{ store }}.plan_merge(the_scope);
       spent := spent + cost;
       exit when cost = 0 or spent >= budget;
     end loop;
@@ -107,7 +101,7 @@ begin
 
   while spent < budget loop
     select * into job from {{ store }}.jobs j
-    where (j.cost <= largest or j.phase = 'sweep') and j.id <> all (waiting)
+    where j.id <> all (waiting)
     order by j.cost, j.id
     limit 1
     for update skip locked;
@@ -118,7 +112,7 @@ begin
       waiting := waiting || job.id;
     elsif job.phase = 'swap' then
       has_swapped := has_swapped or not {{ m.is_small("job.id") }};
-      spent := spent + {{ store }}.plan_merge((job.output).scope, largest);
+      spent := spent + {{ store }}.plan_merge((job.output).scope);
     end if;
   end loop;
 

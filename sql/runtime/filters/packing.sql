@@ -3,16 +3,24 @@
 -- Packs the entries of one filter column of one segment. format/filter_tables.sql says what the parts are.
 -- `docs` lists the entries in the order of their `ordinals`, and offsets[o] of them come before those of the ordinal o.
 
-create or replace function sqlir.entry_counts(offsets int[]) returns int[]
+-- These two take the number of entries of each ordinal, in a list that begins with that of 0.
+create or replace function sqlir.entry_offsets(counts int[]) returns int[]
 language plpgsql immutable parallel safe as $$
 declare
-  counts int[];
+  offsets int[] := '[0:0]={0}';
 begin
-  for ordinal in 0..array_upper(offsets, 1) - 1 loop
-    counts[ordinal] := offsets[ordinal + 1] - offsets[ordinal];
+  for ordinal in 1..cardinality(counts) loop
+    offsets[ordinal] := offsets[ordinal - 1] + counts[ordinal];
   end loop;
-  return counts;
+  return offsets || '{}'::int[];
 end
+$$;
+
+create or replace function sqlir.entry_ordinals(counts int[]) returns int[]
+language sql immutable parallel safe as $$
+  select array(
+    select unnest(array_fill(c.ordinal, array[c.count]))
+    from (select generate_series(0, cardinality(counts) - 1) as ordinal, unnest(counts) as count) c)
 $$;
 
 -- The first ordinal of each bin. Values that begin within the same `bin_size` entries share one, unless they fill it alone.
