@@ -93,10 +93,11 @@ if is_direct then
   is_direct := {{ store }}.exposure() is null and sqlir.may_set_savepoint() and {{ store }}.may_do_upkeep();
 end if;
 if is_direct then
+  -- These rows have a flush behind them, and so owe less.
   insert into {{ store }}.requests (id, cost, scopes)
   select {{ store }}.next_entry(), {{ store }}.write_small_segment(array(
     select row(null, {{ store }}.next_entry(), a.partition, a.text_hash, a.sign, a.scope, {{ m.content("a") }}, a.words)::{{ store }}.pending
-    from {{ store }}.analyze(batch) a), null), array[batch[1].scope];
+    from {{ store }}.analyze(batch) a), null) * 3 / 4, array[batch[1].scope];
 else
   {% filter indent(2) %}{% call append_all() %}{{ store }}.analyze(batch) a{% endcall %}{% endfilter %};
 end if;
