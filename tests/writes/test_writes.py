@@ -236,7 +236,7 @@ def test_a_build_in_parts_stores_the_same_as_one_without(db, url):
     assert db.execute("select merge_cost from sqlir_store_ix.segments").fetchone()[0] > TUNING["parallel_cost"]
     stored = """
         select (select array_agg((term, df, cf) order by term)::text from ix._segments s, ix._lists_of(s.id)),
-          (select array_agg((words, terms, counts) order by last)::text from sqlir_store_ix.words),
+          (select array_agg((folded, words, terms, counts) order by last)::text from sqlir_store_ix.words),
           array(
             select (get_byte(n.max_tf, doc), get_byte(n.tf, doc), get_byte(n.tfidf, doc))::text
             from sqlir_store_ix.documents d, sqlir_store_ix.norms n, cast(d.id & 16777215 as int) doc

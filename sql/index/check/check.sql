@@ -57,8 +57,8 @@ from {{ store }}.analyze(batch) a;
   return query
   select 'the counts of written words are wrong', null::bigint
   from (
-    select unnest(string_to_array(b.words, ' ')) as word, unnest(string_to_array(b.terms, ' ')) as term, unnest(b.counts) as count
-    from {{ ix }}._segments s join {{ store }}.words b on b.segment = s.id
+    select w.word, w.term, w.count
+    from {{ ix }}._segments s join {{ store }}.words b on b.segment = s.id, sqlir.block_words(b.folded, b.words, b.terms, b.counts) w
     union all
     select w.word, w.term, p.sign from {{ ix }}._pending p, sqlir.written_words(p.words, p.terms) w
   ) w

@@ -135,9 +135,14 @@ create function {{ ix }}._word_counts(r sqlir.report, the_scope {{ scope.argumen
 returns table (word text, term text, count int)
 language sql stable as {% filter body %}
   select * from (
-    select unnest(string_to_array(b.words, ' ')) as word, unnest(string_to_array(b.terms, ' ')) as term, unnest(b.counts)
-    from unnest((r).segments) s (id), lateral (select * from {{ ix }}._words b where b.segment = s.id offset 0) b
-    where exists (select from (select unnest(string_to_array(b.terms, ' ')) as term) o where o.term in (select unnest($3)) is true)
+    select w.word, w.term, w.count
+    from unnest((r).segments) s (id),
+    lateral (
+      select * from {{ ix }}._words b
+      where b.segment = s.id and exists (select from (select unnest(string_to_array(b.terms, ' ')) as term) o where o.term in (select unnest($3)) is true)
+      offset 0
+    ) b,
+    sqlir.block_words(b.folded, b.words, b.terms, b.counts) w
     union all
     select w.word, w.term, l.sign from {{ ix }}._pending_of(the_scope) l, sqlir.written_words(l.words, l.terms) w
   ) w

@@ -199,10 +199,10 @@ create table {{ store }}.buckets (
 create table {{ store }}.words (
   segment int,
   last text collate "C",
-  folded text collate "C",  -- these three are aligned lists with spaces between; null if it equals `words`
-  words text collate "C",
+  folded text collate "C",  -- these three are aligned lists with spaces between
+  words text collate "C",  -- empty where a word is its folded form, as most are
   terms text collate "C",
-  counts int[],
+  counts int[],  -- null for 1, which takes one bit. sqlir.block_words reads all four
   primary key (segment, last)
 );
 

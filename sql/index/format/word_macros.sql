@@ -6,12 +6,12 @@ sqlir.fold({{ row }}.word, {% if index.language_column %}sqlir.analyzer_of_term(
 {%- endmacro %}
 
 {% macro folded(block) -%}
-string_to_array(coalesce({{ block }}.folded, {{ block }}.words), ' ')
+string_to_array({{ block }}.folded, ' ')
 {%- endmacro %}
 
+{# The rows (folded, word, term, count) of a block of `words`. #}
 {% macro entries(block) -%}
-unnest({{ folded(block) }}) as folded, unnest(string_to_array({{ block }}.words, ' ')) as word,
-  unnest(string_to_array({{ block }}.terms, ' ')) as term, unnest({{ block }}.counts) as count
+sqlir.block_words({{ block }}.folded, {{ block }}.words, {{ block }}.terms, {{ block }}.counts)
 {%- endmacro %}
 
 {# The blocks of one sorted list that may hold something from `low` up to `high`. #}

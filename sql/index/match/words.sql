@@ -19,19 +19,15 @@ create function {{ ix }}._stored_words(the_segment int, low text, high text, hol
 returns table (folded text, word text, term text, count int)
 language sql stable as {% filter body %}
   select w.*
-  from (
-    select {{ v.entries("b") | indent(4) }}
-    from {{ v.blocks("_words", "b.segment = the_segment", "low", "high") | indent(4) }} b
-    where strpos(coalesce(b.folded, b.words), holding) > 0
-      and (not for_strays or strpos(replace(' ' || b.terms, ' ' || holding, ''), ' ') > 0)
-  ) w
-  where w.folded >= low collate "C" and w.folded < high collate "C" and strpos(w.folded, holding) > 0
+  from {{ v.blocks("_words", "b.segment = the_segment", "low", "high") | indent(2) }} b, {{ v.entries("b") }} w
+  where strpos(b.folded, holding) > 0 and (not for_strays or strpos(replace(' ' || b.terms, ' ' || holding, ''), ' ') > 0)
+    and w.folded >= low collate "C" and w.folded < high collate "C" and strpos(w.folded, holding) > 0
 {% endfilter %};
 
 -- A segment's words that have one folded form.
 create function {{ ix }}._stored_forms(the_segment int, form text) returns table (word text, term text, count int)
 language sql stable as {% filter body %}
-  select split_part(b.words, ' ', b.place), split_part(b.terms, ' ', b.place), b.counts[b.place]
+  select coalesce(nullif(split_part(b.words, ' ', b.place), ''), form collate "C"), split_part(b.terms, ' ', b.place), coalesce(b.counts[b.place], 1)
   from (
     select b.words, b.terms, b.counts, unnest(array_positions({{ v.folded("b") }}, form collate "C")) as place
     from (select * from {{ ix }}._words b where b.segment = the_segment and b.last >= form collate "C" order by b.last limit 1) b

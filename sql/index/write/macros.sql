@@ -135,18 +135,21 @@ union all
    for a word's folded form, if the rows have it. No search looks for a word that is hashed. #}
 {% macro write_words(folded=none) -%}
 insert into {{ store }}.words
-select seg.id, max(w.folded), nullif(string_agg(w.folded, ' '), string_agg(w.word, ' ')), string_agg(w.word, ' '), string_agg(w.term, ' '), array_agg(w.count)
+select seg.id, max(w.folded), string_agg(w.folded, ' '), string_agg(case when w.word = w.folded then '' else w.word end, ' '),
+  string_agg(w.term, ' '), array_agg(nullif(w.count, 1))
 from (
   -- Words that fold alike have one rank, and so share a block.
-  select w.*, rank() over (order by w.folded) / {{ block_words }} as block
+  select w.*, rank() over (order by w.folded rows unbounded preceding) / {{ block_words }} as block
   from (
     select {{ folded or v.fold("w") }} collate "C" as folded, w.word, w.term, sum(w.count)::int as count
     from (
       {{ caller() | trim | indent(6) }}
     ) w
     group by w.word, w.term
-    having sum(w.count) <> 0 and not sqlir.is_hashed(w.word)
+    having sum(w.count) <> 0
+    offset 0
   ) w
+  where not sqlir.is_hashed(w.word)
 ) w
 group by w.block
 order by w.block

@@ -138,7 +138,7 @@ begin
 select w.*
 from unnest(job.inputs) s (id),
 lateral {{ blocks("words") }} b,
-lateral (select {{ v.entries("b") }}) w
+{{ v.entries("b") }} w
 where w.folded between low and high
 {% endcall %}{% endfilter %};
   return nullif(high, {{ last_text }}) || chr(1);

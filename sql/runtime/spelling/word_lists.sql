@@ -1,8 +1,17 @@
-{% set folded = "unnest(string_to_array(coalesce(b.folded, b.words), ' ')) as folded" %}
--- For a segment with a large vocabulary, the lists that spare searches from reading all of it. They are made from the
--- table `words` of its store.
+-- The table `words` of a store. For a segment with a large vocabulary, lists made from it spare searches from reading all of it.
 
--- Its rows of `frequent_words`: the commonest sixteenth of its words, but for stop words.
+-- The words of one of its blocks. It is inlined.
+create or replace function sqlir.block_words(folded text, words text, terms text, counts int[])
+returns table (folded text, word text, term text, count int)
+language sql immutable parallel safe as $$
+  select w.folded, coalesce(w.word, w.folded), w.term, coalesce(w.count, 1)
+  from (
+    select unnest(string_to_array(folded, ' ')) as folded, unnest(string_to_array(words, ' ', '')) as word,
+      unnest(string_to_array(terms, ' ')) as term, unnest(counts) as count
+  ) w
+$$;
+
+-- A segment's rows of `frequent_words`: the commonest sixteenth of its words, but for stop words.
 create or replace function sqlir.frequent_words(store regnamespace, the_segment int)
 returns table (segment int, initial int, place int, count int, folded text, word text)
 language plpgsql stable as $$
@@ -12,12 +21,8 @@ begin
       select $1, ascii(w.folded), row_number() over (order by w.count desc, w.word)::int, w.count, w.folded, w.word
       from (
         select w.*
-        from (
-          select {{ folded }}, unnest(string_to_array(b.words, ' ')) as word,
-            unnest(string_to_array(b.terms, ' ')) as term, unnest(b.counts) as count
-          from %1$s.words b where b.segment = $1
-        ) w
-        where w.count > 0 and not sqlir.is_hidden(w.term)
+        from %1$s.words b, sqlir.block_words(b.folded, b.words, b.terms, b.counts) w
+        where b.segment = $1 and w.count > 0 and not sqlir.is_hidden(w.term)
         order by w.count desc, w.word
         limit (select sum(cardinality(b.counts)) / 16 from %1$s.words b where b.segment = $1)
       ) w
@@ -38,7 +43,7 @@ begin
         select length(w.folded) as letters, array_agg(w.folded) as words
         from (
           select distinct w.folded
-          from (select {{ folded }} from %s.words b where b.segment = $1) w
+          from (select unnest(string_to_array(b.folded, ' ')) as folded from %s.words b where b.segment = $1) w
           where length(w.folded) %% $3 = $2
         ) w
         where sqlir.has_spelling(w.folded, $4)
