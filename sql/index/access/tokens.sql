@@ -49,13 +49,15 @@ language plpgsql stable set work_mem = '32MB' as {% filter body %}
 declare
   segments int[];
   documents float8;
+  may_be_pending boolean;
   stored jsonb;
 {% if has_integer_key %}
   flagged record;
   flags boolean[];
 {% endif %}
 begin
-  select array_agg(s.id), sum(s.size) into segments, documents from {{ ix }}._segments s where {{ m.in_scope("s", "the_scope") }};
+  select array_agg(s.id), sum(s.size), exists (select from {{ ix }}._may_be_pending) into segments, documents, may_be_pending
+  from {{ ix }}._segments s where {{ m.in_scope("s", "the_scope") }};
 {% if key_block %}
   if cardinality(visible_keys) * {{ key_lookup }}::float8 > documents * {{ key_test }}::float8 then
 {% if has_integer_key %}
@@ -78,15 +80,17 @@ begin
   end if;
 {% endif %}
   if stored is null then
-    select coalesce(jsonb_object_agg(segments[p.place], p.docs::text), '{}') into stored
-    from sqlir.by_segment(array(select i.id from {{ ix }}._ids_of(visible_keys, segments) i), segments) p;
+    select coalesce(jsonb_object_agg(g.segment, g.docs::text), '{}') into stored
+    from (select {{ m.segment_of("i.id") }} as segment, array_agg({{ m.doc_of("i.id") }}) as docs from {{ ix }}._ids_of(visible_keys, segments) i group by 1) g;
   end if;
-  return stored || jsonb_build_object('most', cardinality(visible_keys), '0', array(
+  if may_be_pending then
     -- Only the few pending keys are hashed. "is true" keeps each test a hashed subplan.
     with pending as materialized (select p.id, {{ key_of("p") }} as key from {{ ix }}._pending_of(the_scope) p)
-    select p.id from pending p
+    select stored || jsonb_build_object('0', array_agg(p.id)::text) into stored from pending p
     where (p.key {{ equals }} any (
-      select v.key from (select unnest(visible_keys) as key) v where (v.key {{ equals }} any (select key from pending)) is true)) is true)::text);
+      select v.key from (select unnest(visible_keys) as key) v where (v.key {{ equals }} any (select key from pending)) is true)) is true;
+  end if;
+  return stored || jsonb_build_object('most', cardinality(visible_keys));
 end
 {% endfilter %};
 

@@ -2,47 +2,25 @@
 {% import "index/format/word_macros.sql" as v with context %}
 {# To find a word, so many documents are read first, and then so many times more. #}
 {% set first_portion, portion_growth = 16, 4 %}
-{% set language = "p.language, " if index.language_column else "" %}
 -- Words under a mask of the visible documents: see match/visible.sql. The index knows how often a word occurs in all rows,
 -- and which documents hold its term, but not which hold the word. Where that leaves a doubt, the source's rows decide.
 
--- How often the `wanted` words occur in some documents of `q`: an object with a key 'word term' for each that does. Only the
--- pieces of text that may hold one are analysed, and each distinct piece once.
+-- How often the `wanted` words occur in some documents of `q`, as sqlir.count_in_pieces gives it.
 create function {{ ix }}._read_words(q {{ ix }}._search, ids bigint[], wanted sqlir.word_count[]) returns jsonb
 language plpgsql stable set work_mem = '32MB' as {% filter body %}
 declare
   buffered constant {{ ix }}._buffered[] := q.buffered;
-  patterns constant text[] := sqlir.piece_patterns(wanted);
-  pieces record;
+  pattern constant text := sqlir.piece_pattern(wanted);
 begin
-  select array_agg(p.text) as texts, array_agg(p.count) as counts{{ ", array_agg(p.language) as languages" if index.language_column }} into pieces
-  from (
-    -- A few long texts are quicker to analyse than many short ones.
-    select {{ language }}p.count, string_agg(p.piece, ' ') as text
-    from (
-      select {{ language }}p.piece, count(*)
-      from (
-        select {{ "s.language, " if index.language_column }}unnest(string_to_array(concat_ws(' '
-          {%- for field in index.fields %}, {{ "s.field_%d" % loop.index if field.kind == "text" else "replace(s.field_%d, sqlir.value_separator(), ' ')" % loop.index }}{% endfor %}) collate "C", ' ')) as piece
-        from {{ ix }}._with_many_keys(buffered, ids, null) k, lateral (select * from {{ ix }}._source s where {{ m.same_key("s", "k") }} limit 1) s
-      ) p
-      where lower(p.piece) like any (patterns) or not sqlir.is_ascii(p.piece)
-      group by {{ language }}p.piece
-    ) p
-    group by {{ language }}p.count, sqlir.is_ascii(p.piece)
-  ) p;
   return (
-    select jsonb_object_agg(w.key, w.count)
+    select sqlir.count_in_pieces(array_agg(p.piece), array_agg(p.count), {{ "array_agg(p.language)" if index.language_column else "null" }}, {{ analyzer }}, {{ stop_words }})
     from (
-      select w.word || ' ' || w.term as key, sum(pieces.counts[a.n]) as count
-{% if index.language_column %}
-      from sqlir.encode_in_languages(pieces.texts, pieces.languages, {{ analyzer }}, {{ stop_words }}, false, false) a,
-{% else %}
-      from sqlir.encode(pieces.texts, {{ analyzer }}, {{ stop_words }}) a,
-{% endif %}
-        sqlir.written_words(a.words, a.terms) w
-      group by 1
-    ) w);
+      select (regexp_matches(concat_ws(' '
+        {%- for field in index.fields %}, {{ "s.field_%d" % loop.index if field.kind == "text" else "replace(s.field_%d, sqlir.value_separator(), ' ')" % loop.index }}{% endfor %}) collate "C", pattern, 'gi'))[1] as piece,
+        {{ "s.language, " if index.language_column }}count(*)
+      from {{ ix }}._with_many_keys(buffered, ids, null) k, lateral (select * from {{ ix }}._source s where {{ m.same_key("s", "k") }} limit 1) s
+      group by 1{{ ", 2" if index.language_column }}
+    ) p);
 end
 {% endfilter %};
 

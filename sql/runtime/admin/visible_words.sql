@@ -1,5 +1,5 @@
-{# Patterns are cut to this many letters, so that few are left. #}
-{% set pattern_letters = 4 %}
+{# A pattern has this many letters of each word, so that few different ones are left. Beyond so many it is not worth having. #}
+{% set pattern_letters, most_starts = 4, 100 %}
 {# Of so many times `top` words, those that a mask leaves commonest mostly rule out all others. #}
 {% set spare_words = 4 %}
 -- The parts of index/match/visible_words.sql that need no index.
@@ -51,12 +51,44 @@ begin
 end
 $$;
 
--- Patterns for LIKE. A piece of ASCII text between spaces that holds one of the words fits one of them in lower case.
-create or replace function sqlir.piece_patterns(listed sqlir.word_count[]) returns text[]
+-- A regular expression for the pieces of a text between spaces that may hold one of the words, whatever their case. Analysis
+-- leaves a word's first ASCII letters as they are written, and its first digit. Any piece that is not ASCII may hold one too.
+create or replace function sqlir.piece_pattern(listed sqlir.word_count[]) returns text
 language plpgsql stable parallel safe as $$
+declare
+  starts constant text[] := array(
+    select distinct substring(w.word from '^(?:[0-9]|[a-z]{1,{{ pattern_letters }}})') from unnest(listed) l, string_to_table(l.word, ' ') w (word));
 begin
-  return array(
-    select distinct '%' || substring(w.word from '^(?:[0-9]|[a-z]{0,{{ pattern_letters }}})') || '%' from unnest(listed) l, string_to_table(l.word, ' ') w (word));
+  return case when cardinality(starts) > {{ most_starts }} or array_position(starts, null) is not null then '[^ ]+'
+    else E'[^ ]*(?:[^\\u0001-\\u007f]|' || array_to_string(starts, '|') || ')[^ ]*'
+  end;
+end
+$$;
+
+-- How often each word occurs in `pieces` of text, which occur `counts` times: an object with the keys 'word term'.
+create or replace function sqlir.count_in_pieces(pieces text[], counts bigint[], languages text[], analyzer text, stop_words text[])
+returns jsonb
+language plpgsql stable parallel safe as $$
+declare
+  has_languages constant boolean := languages is not null;
+begin
+  -- A few long texts are quicker to analyse than many short ones.
+  select array_agg(t.text), array_agg(t.count), array_agg(t.language) into pieces, counts, languages
+  from (
+    select string_agg(p.piece, ' ') as text, p.count, p.language from unnest(pieces, counts, languages) p (piece, count, language)
+    group by p.count, p.language, sqlir.is_ascii(p.piece)
+  ) t;
+  return (
+    select jsonb_object_agg(w.key, w.count)
+    from (
+      select w.word || ' ' || w.term as key, sum(counts[a.n]) as count
+      from (
+        select * from sqlir.encode(pieces, analyzer, stop_words) where not has_languages
+        union all
+        select * from sqlir.encode_in_languages(pieces, languages, analyzer, stop_words, false, false) where has_languages
+      ) a, sqlir.written_words(a.words, a.terms) w
+      group by 1
+    ) w);
 end
 $$;
 
