@@ -44,7 +44,7 @@ end
 {% endfilter %};
 
 -- The documents that have these keys, as match/visible.sql takes them.
-create function {{ store }}.visible_documents(the_scope {{ scope.type }}, visible_keys {{ key_type }}[]) returns jsonb
+create function {{ store }}.visible_documents(the_scope {{ scope.argument_type }}, visible_keys {{ key_type }}[]) returns jsonb
 language plpgsql stable set work_mem = '32MB' as {% filter body %}
 declare
   segments int[];
@@ -114,7 +114,7 @@ begin
     then
       return null;
     end if;
-    visible := coalesce(visible, {{ store }}.visible_documents(({{ ix }}._start(the_scope)).scope, visible_keys));
+    visible := coalesce(visible, {{ store }}.visible_documents(the_scope, visible_keys));
   end if;
   perform set_config('sqlir.visible', coalesce((visible || jsonb_build_object('needs', call -> 'needs'))::text, ''), true);
   execute format(selection, {{ ix | literal }}, format('%s.%I(%s{{ ", scope => $1" if index.scope else "" }})', {{ ix | literal }}, name,
