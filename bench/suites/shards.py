@@ -111,7 +111,7 @@ def run(bench: Bench) -> None:
             table_kb=table_bytes / passages / 1000,
             build_ms=1000 * build_seconds * min(os.cpu_count() or 1, _SHARDS) / passages,
             shard_ms=times[1][0],
-            growth_ms=(whole_ms - quarter_ms) / (passages * (1 - 1 / _SHARDS) / 1e6),
+            growth_ms=max(whole_ms - quarter_ms, 0) / (passages * (1 - 1 / _SHARDS) / 1e6),
             coordinator_ms=times[0][0],
         )
 
