@@ -1,4 +1,4 @@
-{# The public functions of a group, or of an index over shards. Its includer has made `_pool`, and says how keys look. #}
+{# The public functions of a group, or of an index over shards. Its includer has made `_federation`, and says how keys look. #}
 {% import "index/macros.sql" as m with context %}
 {% import "runtime/ranking/model_macros.sql" as models %}
 {% set scope_parameter = ", scope " ~ scope_type ~ " default null" if scope_type else "" %}
@@ -6,7 +6,7 @@
 {% set reading %}syntax text default 'web', operator text default 'or'{% endset %}
 {% set search_parameters %}{{ reading }}, filter jsonb default null, among {{ among_type }} default null{{ scope_parameter }}{% endset %}
 {% macro matching_requests(step) -%}
-sqlir.matching_requests(_pool, '{{ step }}', query, syntax, operator, filter, {{ among }})
+sqlir.matching_requests(_federation, '{{ step }}', query, syntax, operator, filter, {{ among }})
 {%- endmacro %}
 {# All from the language on. The caller's block asks the members, and `finish` returns what they said. #}
 {% macro searching(finish, variables="", query="query, syntax, operator") -%}
@@ -14,21 +14,21 @@ language plpgsql stable
 {{ m.steady_plans() }} set work_mem = '32MB'
 as {% filter body %}
 declare
-  _pool constant sqlir.pool := {{ ix }}._pool({{ query }}, {{ scope_text }});
+  _federation constant sqlir.federation := {{ ix }}._federation({{ query }}, {{ scope_text }});
 {% if variables %}
   {{ variables }};
 {% endif %}
 begin
   {{ caller() | trim | indent(2) }}
 {% if is_sharded %}
-  perform sqlir.leave_shards(_pool);
+  perform sqlir.leave_shards(_federation);
 {% endif %}
 {% if finish %}
   {{ finish }};
 {% endif %}
 {% if is_sharded %}
 exception when others or query_canceled then
-  perform sqlir.close_links(_pool.shards);
+  perform sqlir.close_links(_federation.shards);
   raise;
 {% endif %}
 end
@@ -45,18 +45,18 @@ create function {{ ix }}.{{ model.name | ident }}(
   {{ search_parameters }},
   boost jsonb default null, collapse text default null
 ) returns setof {{ ix }}.hit {{ m.few_rows() }}
-{% call searching("return query select " ~ key_columns ~ ", h.score from " ~ hits ~ " order by h.score desc, " ~ ties ~ " limit top",
-  "_model sqlir.model;\n  _asked sqlir.parsed_query;\n  _hits sqlir.pooled_hits") %}
+{% set ranked %}return query select {{ key_columns }}, h.score from {{ hits }} order by h.score desc, {{ ties }} limit top{% endset %}
+{% call searching(ranked, "_model sqlir.model;\n  _asked sqlir.parsed_query;\n  _hits sqlir.federated_hits") %}
 {% if formula %}
-perform sqlir.check_shared_model(_pool, {{ formula | literal }});
+perform sqlir.check_shared_model(_federation, {{ formula | literal }});
 {% endif %}
 _model := {% if formula %}{{ members[0] }}._own_model_{% else %}sqlir.model_{% endif %}{{ model.name }}({{ parameters | map("ident") | join(", ") }});
-_asked := sqlir.read_pooled(_pool, query, syntax, operator, _model.all_rows is true);
+_asked := sqlir.read_federated(_federation, query, syntax, operator, _model.all_rows is true);
 _hits := coalesce(
 {% if not is_sharded %}
-  case when num_nonnulls(filter, among, boost, collapse) = 0 then {{ ix }}._rank_directly(_pool, _model, _asked, top) end,
+  case when num_nonnulls(filter, among, boost, collapse) = 0 then {{ ix }}._rank_directly(_federation, _model, _asked, top) end,
 {% endif %}
-  sqlir.rank_pooled(_pool, _model, _asked, query, top, syntax, operator, filter, {{ among }}, boost, collapse));
+  sqlir.rank_federated(_federation, _model, _asked, query, top, syntax, operator, filter, {{ among }}, boost, collapse));
 {% endcall %}
 
 {{ m.describe("function", model.name | ident, model.summary()) }}
@@ -65,8 +65,9 @@ _hits := coalesce(
 create function {{ ix }}.match(
   query text, {{ search_parameters }}, order_by text default null, top bigint default null
 ) returns setof {{ ix }}.key
-{% call searching("return query select " ~ key_columns ~ " from " ~ hits, "_hits sqlir.pooled_hits") %}
-_hits := sqlir.match_pooled(_pool, {{ matching_requests("match") }}, order_by, top);
+{% set matched %}return query select {{ key_columns }} from {{ hits }}{% endset %}
+{% call searching(matched, "_hits sqlir.federated_hits") %}
+_hits := sqlir.match_federated(_federation, {{ matching_requests("match") }}, order_by, top);
 {% endcall %}
 
 {{ m.describe("function", "match", "the keys of the rows that match a query, in the order of columns if wanted") }}
@@ -75,7 +76,7 @@ create function {{ ix }}.count(
   query text, {{ search_parameters }}
 ) returns bigint
 {% call searching("return _count", "_count bigint") %}
-_count := sqlir.count_pooled(_pool, {{ matching_requests("count") }}, true);
+_count := sqlir.count_federated(_federation, {{ matching_requests("count") }}, true);
 {% endcall %}
 
 {{ m.describe("function", "count", "the number of rows that match a query") }}
@@ -85,9 +86,9 @@ create function {{ ix }}.facets(
 ) returns table (value text, count bigint)
 {% call searching("") %}
 {% if is_sharded %}
-perform sqlir.check_facet_column(_pool, (select s.source from {{ ix }}._state s), "by");
+perform sqlir.check_facet_column(_federation, (select s.source from {{ ix }}._state s), "by");
 {% endif %}
-return query select * from sqlir.facets_pooled(_pool, {{ matching_requests("facets") }}, "by", top, ranges);
+return query select * from sqlir.facets_federated(_federation, {{ matching_requests("facets") }}, "by", top, ranges);
 {% endcall %}
 
 {{ m.describe("function", "facets", "the number of rows that match a query, for each value of a column") }}
@@ -95,7 +96,7 @@ return query select * from sqlir.facets_pooled(_pool, {{ matching_requests("face
 create function {{ ix }}.suggest(prefix text, top bigint default 10{{ scope_parameter }}, filter jsonb default null, among {{ among_type }} default null)
 returns table (suggestion text, count bigint)
 {% call searching("", query="prefix, 'web', 'and'") %}
-return query select * from sqlir.suggest_pooled(_pool, prefix, top, filter, {{ among }});
+return query select * from sqlir.suggest_federated(_federation, prefix, top, filter, {{ among }});
 {% endcall %}
 
 {{ m.describe("function", "suggest", "completions of the last word that was typed, which find the most rows") }}
@@ -107,7 +108,7 @@ create function {{ ix }}.snippet(
   {{ reading }}{{ scope_parameter }}
 ) returns text
 {% call searching("return _reply.labels[1]", "_reply sqlir.reply") %}
-_reply := sqlir.mark_pooled(_pool, 'snippet', {{ ix }}._key_json(key), query, syntax, operator, jsonb_build_object(
+_reply := sqlir.mark_federated(_federation, 'snippet', {{ ix }}._key_json(key), query, syntax, operator, jsonb_build_object(
   'length', length, 'field', field, 'start_mark', start_mark, 'end_mark', end_mark, 'ellipsis', ellipsis, 'escape', escape));
 {% endcall %}
 
@@ -116,7 +117,7 @@ _reply := sqlir.mark_pooled(_pool, 'snippet', {{ ix }}._key_json(key), query, sy
 create function {{ ix }}.highlights(key {{ key_type }}, query text, {{ reading }}{{ scope_parameter }})
 returns table (field text, start int, length int)
 {% call searching('return query select unnest(_reply.labels) collate "default", unnest(_reply.places)::int, unnest(_reply.counts)::int', "_reply sqlir.reply") %}
-_reply := sqlir.mark_pooled(_pool, 'highlights', {{ ix }}._key_json(key), query, syntax, operator, '{}');
+_reply := sqlir.mark_federated(_federation, 'highlights', {{ ix }}._key_json(key), query, syntax, operator, '{}');
 {% endcall %}
 
 {{ m.describe("function", "highlights", "where in a row's fields a query matches, in characters counted from 1") }}

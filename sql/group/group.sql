@@ -5,29 +5,29 @@
 select sqlir.open_group({{ group.name | literal }});
 
 -- The members as they are now. Nothing depends on them in the catalog, so each can be altered or dropped as ever.
-create function {{ ix }}._pool(query text, syntax text, operator text, scope text) returns sqlir.pool
+create function {{ ix }}._federation(query text, syntax text, operator text, scope text) returns sqlir.federation
 language plpgsql stable as {% filter body %}
 declare
-  pool sqlir.pool;
+  federation sqlir.federation;
   synonyms jsonb[];
 begin
   -- This waits for a member that is being altered, so it comes before what the members say of themselves.
   synonyms := array_remove(array[{{ m.each(members, "@._synonyms_in(query, syntax, operator)") }}], null);
-  pool := sqlir.pool_of({{ group.name | literal }}, array[{{ m.each(members, "@._member()") }}]);
-  pool.scope := scope;
+  federation := sqlir.federation_of({{ group.name | literal }}, array[{{ m.each(members, "@._member()") }}]);
+  federation.scope := scope;
   if synonyms <> '{}' then
-    pool.synonyms := sqlir.pool_synonyms(synonyms);
+    federation.synonyms := sqlir.federation_synonyms(synonyms);
   end if;
-  return pool;
+  return federation;
 exception when syntax_error_or_access_rule_violation or invalid_schema_name then
   perform sqlir.check_members({{ group.name | literal }}, array[{{ group.members | map("literal") | join(", ") }}]);
   raise;
 end
 {% endfilter %};
-{{ m.describe("function", "_pool", group.to_json()) }}
+{{ m.describe("function", "_federation", group.to_json()) }}
 {% include "group/direct.sql" %}
 {% set scope_type, among_type, among, is_sharded = group.scope_type, ix ~ ".key[]", "to_jsonb(among)", false %}
-{% set hit_keys = "_pool.members[unnest(_hits.members)].index as member, unnest(_hits.keys) as key" %}
+{% set hit_keys = "_federation.members[unnest(_hits.members)].index as member, unnest(_hits.keys) as key" %}
 {% set key_columns = "h.member, h.key" %}
 {% include "group/functions.sql" %}
 

@@ -21,19 +21,19 @@ create view {{ ix }}._state as select s.source from {{ ix }}._source_table s;
 
 {% include "index/features/description.sql" %}
 
-create function {{ ix }}._pool(query text, syntax text, operator text, scope text) returns sqlir.pool
+create function {{ ix }}._federation(query text, syntax text, operator text, scope text) returns sqlir.federation
 language plpgsql stable as {% filter body %}
 declare
   source constant regclass := (select s.source from {{ ix }}._state s);
-  pool sqlir.pool;
+  federation sqlir.federation;
 begin
   -- A worker of Citus checks the caller's own privileges. A foreign server knows only its remote user's.
   if not sqlir.is_distributed(source) then
     perform from {{ ix }}._source where false;
   end if;
-  pool := sqlir.pool_of_shards({{ ix }}._member(), source, {{ (ix ~ ".key") | literal }}, scope);
-  pool.synonyms := {{ ix }}._synonyms_in(query, syntax, operator);
-  return pool;
+  federation := sqlir.federation_of_shards({{ ix }}._member(), source, {{ (ix ~ ".key") | literal }}, scope);
+  federation.synonyms := {{ ix }}._synonyms_in(query, syntax, operator);
+  return federation;
 end
 {% endfilter %};
 

@@ -24,7 +24,7 @@ def stored_groups(connection: AnyConnection) -> dict[str, StoredGroup]:
     query = """
         select n.nspname, substr(pg_catalog.obj_description(p.oid, 'pg_proc'), length('sqlir: ') + 1),
           pg_catalog.pg_get_userbyid(n.nspowner), pg_catalog.pg_has_role(n.nspowner, 'usage')
-        from pg_catalog.pg_namespace n join pg_catalog.pg_proc p on p.pronamespace = n.oid and p.proname = '_pool'
+        from pg_catalog.pg_namespace n join pg_catalog.pg_proc p on p.pronamespace = n.oid and p.proname = '_federation'
         where pg_catalog.obj_description(n.oid, 'pg_namespace') = 'sqlir: a group of indexes'
         order by n.nspname collate "C"
     """

@@ -168,8 +168,10 @@ def test_a_stale_or_orphaned_member_refuses_by_name(site, db, cli):
 def test_install_upgrades_a_group_after_its_members(site, db, cli):
     db.execute("create view reds as select * from site.bm25('red')")
     make_outdated(db, "two")
-    [(record,)] = db.execute("select obj_description('site._pool'::regproc)")
-    db.execute(f"comment on function site._pool is {psycopg.sql.quote(record.replace(RUNTIME, 'sqlir_00000000'))}")
+    [(record,)] = db.execute("select obj_description('site._federation'::regproc)")
+    db.execute(
+        f"comment on function site._federation is {psycopg.sql.quote(record.replace(RUNTIME, 'sqlir_00000000'))}"
+    )
     assert "run `sqlir install`" in listed(cli)["site"]["health"]
     assert cli("install").exit_code == 0
     assert listed(cli)["site"]["health"] == "ok"

@@ -40,13 +40,13 @@ end
 $$;
 
 -- The requests for shards differ only in each one's own statistics and segments. So all get the same, and read those again.
-create or replace function sqlir.ask_workers(pool sqlir.pool, request sqlir.request) returns sqlir.reply[]
+create or replace function sqlir.ask_workers(federation sqlir.federation, request sqlir.request) returns sqlir.reply[]
 language plpgsql stable set search_path = pg_catalog, pg_temp as $$
 declare
   opens_blocks constant text := current_setting('citus.select_opens_transaction_block');
   pool_size constant int := current_setting('citus.max_adaptive_executor_pool_size');
   deadline constant timestamptz := clock_timestamp() + sqlir.shard_timeout();
-  member sqlir.member := pool.members[1];
+  member sqlir.member := federation.members[1];
   answer record;
   answered bigint[];
   texts text[];
@@ -56,7 +56,7 @@ declare
   detail text;
   context text;
 begin
-  member.index := sqlir.shard_prefix(pool.name);
+  member.index := sqlir.shard_prefix(federation.name);
   request.stats := null;
   request.segments := null;
   -- BEGIN and COMMIT would be two more round trips, and only hand on an isolation level or a SET LOCAL. A transaction
@@ -74,8 +74,8 @@ begin
       member, request, sqlir.in_milliseconds(sqlir.shard_timeout()), current_setting('timezone'), current_setting('datestyle'), current_setting('intervalstyle'),
       case
         -- An aggregate gives a row, although the anchor's has another value.
-        when pool.is_routed then format('select %L::text, count(*) from %s where value = %L', pool.shards[1].index, pool.anchor, pool.scope)
-        else format('select tableoid::regclass::text from %s', pool.anchor)
+        when federation.is_routed then format('select %L::text, count(*) from %s where value = %L', federation.shards[1].index, federation.anchor, federation.scope)
+        else format('select tableoid::regclass::text from %s', federation.anchor)
       end)
     loop
       answered := answered || sqlir.anchor_shard(answer.name);
@@ -87,22 +87,22 @@ begin
     -- A connection that was ended tells in which shard's functions. Where a whole node fails, Citus names that, and any of
     -- its shards is to blame.
     select s.* into shard
-    from unnest(pool.shards) s, array_position(array[s.index = detail, strpos(context, s.index || '.') > 0, strpos(context, s.server || ' ') > 0], true) clue
+    from unnest(federation.shards) s, array_position(array[s.index = detail, strpos(context, s.index || '.') > 0, strpos(context, s.server || ' ') > 0], true) clue
     where clue is not null
     order by clue
     limit 1;
     if found then
-      perform sqlir.blame(pool.name, shard, sqlstate, sqlerrm, deadline);
+      perform sqlir.blame(federation.name, shard, sqlstate, sqlerrm, deadline);
     end if;
     raise;
   end;
   perform set_config('citus.select_opens_transaction_block', opens_blocks, true), set_config('citus.max_adaptive_executor_pool_size', pool_size::text, true);
-  foreach shard in array pool.shards loop
+  foreach shard in array federation.shards loop
     place := array_position(answered, sqlir.anchor_shard(shard.index));
     if place is null then
-      perform sqlir.blame(pool.name, shard, '55000', format('it is new, or has just been split: run `sqlir maintain %s`', pool.name));
+      perform sqlir.blame(federation.name, shard, '55000', format('it is new, or has just been split: run `sqlir maintain %s`', federation.name));
     elsif not starts_with(texts[place], '(') then
-      perform sqlir.blame(pool.name, shard, left(texts[place], 5), substr(texts[place], 6));
+      perform sqlir.blame(federation.name, shard, left(texts[place], 5), substr(texts[place], 6));
     end if;
     replies := replies || cast(texts[place] as sqlir.reply);
   end loop;

@@ -32,7 +32,7 @@ language plpgsql set search_path = pg_catalog, pg_temp set client_min_messages =
 begin
   if sqlir.is_group(name) then
     perform sqlir.hold_group(name);
-    execute format('drop function if exists %1$I._pool, %1$I._rank_directly', name);
+    execute format('drop function if exists %1$I._federation, %1$I._rank_directly', name);
     perform sqlir.set_aside(name);
     return;
   end if;
@@ -99,15 +99,15 @@ end
 $$;
 
 -- A user's own model is made ready by one member and scored by all, so they must have the formula that the group knows.
-create or replace function sqlir.check_shared_model(pool sqlir.pool, formula jsonb) returns void
+create or replace function sqlir.check_shared_model(federation sqlir.federation, formula jsonb) returns void
 language plpgsql stable as $$
 declare
   member sqlir.member;
 begin
-  foreach member in array pool.members loop
+  foreach member in array federation.members loop
     if sqlir.own_models(member.index) -> (formula ->> 'name') is distinct from formula then
       raise exception 'the member "%" no longer has the model % that the group "%" knows: give it to all members, and run `sqlir group` again',
-        member.index, formula ->> 'name', pool.name using errcode = 'object_not_in_prerequisite_state';
+        member.index, formula ->> 'name', federation.name using errcode = 'object_not_in_prerequisite_state';
     end if;
   end loop;
 end

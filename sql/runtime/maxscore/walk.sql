@@ -59,7 +59,7 @@ begin
     else
       fetch absolute walked from lists into list;
       has_long_once := list.df - coalesce(cardinality(probes[walked].repeated), 0) >= {{ long_list }}{{ has_once }};
-      -- No bitmap weeds a term whose own bound reaches the threshold. With several fields that bound is often loose.
+      -- No bitmap weeds a term whose own bound reaches the threshold. With several fields that bound is often far too high.
       own := (walk.totals[walked] - walk.totals[walked - 1]) * walk.unit;
       if own >= best.threshold and walk.reaches[walked] - own < best.threshold and cardinality(probes[walked].repeated) > {{ worth_sifting }}
         and scorer.bm25 is not null and probes[walked].field = 0 and 0 < all (scorer.weights)

@@ -2,28 +2,28 @@
 {% set max_cosines = 100000 %}
 -- tfidf's cosines over several members.
 
--- A tf-idf norm needs the pooled df of each of the row's terms, and no member has a bound for it. So the members give the
+-- A tf-idf norm needs the summed df of each of the row's terms, and no member has a bound for it. So the members give the
 -- dot product and the terms of every match, and the coordinator divides.
-create or replace function sqlir.pooled_cosines(pool sqlir.pool, ranking sqlir.pooled_ranking) returns sqlir.reply[]
+create or replace function sqlir.federated_cosines(federation sqlir.federation, ranking sqlir.federated_ranking) returns sqlir.reply[]
 language plpgsql stable as $$
 declare
   requests sqlir.request[] := ranking.requests;
-  matches constant bigint := sqlir.count_pooled(pool, requests, false);
-  hits sqlir.pooled_hits;
+  matches constant bigint := sqlir.count_federated(federation, requests, false);
+  hits sqlir.federated_hits;
   cosines sqlir.scored;
   replies sqlir.reply[];
   divided record;
 begin
   if matches > {{ max_cosines }} then
     raise exception 'a tf-idf cosine over "%" reads every match, and the query has %, where the limit is {{ max_cosines }}: narrow it, or use another model',
-      pool.name, matches using errcode = 'program_limit_exceeded';
+      federation.name, matches using errcode = 'program_limit_exceeded';
   end if;
   for place in 1..cardinality(requests) loop
     requests[place].scorer.query_norm := null;
   end loop;
-  replies := sqlir.ask_best(pool, requests, 'vectors', null);
-  hits := sqlir.with_terms(sqlir.merge_rows(pool, replies, null), replies);
-  cosines := sqlir.cosines(ranking.scorer, sqlir.as_scored(hits), hits.places, hits.tfs, sqlir.pooled_dfs(pool, hits.terms));
+  replies := sqlir.ask_best(federation, requests, 'vectors', null);
+  hits := sqlir.with_terms(sqlir.merge_rows(federation, replies, null), replies);
+  cosines := sqlir.cosines(ranking.scorer, sqlir.as_scored(hits), hits.places, hits.tfs, sqlir.federated_dfs(federation, hits.terms));
   for divided in
     select hits.members[c.id] as member, array_agg(c.score order by hits.own_places[c.id]) as scores
     from (select unnest(cosines.ids) as id, unnest(cosines.scores) as score) c
@@ -36,7 +36,7 @@ end
 $$;
 
 -- Adds the boosts to the cosines of all matches. They are the scores of a query whose terms weigh nothing.
-create or replace function sqlir.add_boosts(pool sqlir.pool, ranking sqlir.pooled_ranking, cosines sqlir.reply[]) returns sqlir.reply[]
+create or replace function sqlir.add_boosts(federation sqlir.federation, ranking sqlir.federated_ranking, cosines sqlir.reply[]) returns sqlir.reply[]
 language plpgsql stable as $$
 declare
   requests sqlir.request[];
@@ -51,12 +51,12 @@ begin
   asked.boosts := array_fill(0::float8, array[cardinality(asked.boosts)]);
   scorer := sqlir.weigh((ranking.scorer).model, (ranking.scorer).weights, asked, ranking.stats);
   scorer.query_norm := null;
-  requests := (sqlir.with_scorer(pool, ranking, scorer)).requests;
+  requests := (sqlir.with_scorer(federation, ranking, scorer)).requests;
   for place in 1..cardinality(requests) loop
     requests[place].collapse := null;
     requests[place].columns := null;
   end loop;
-  boosts := sqlir.ask_best(pool, requests, 'hits', null);
+  boosts := sqlir.ask_best(federation, requests, 'hits', null);
   for place in 1..cardinality(cosines) loop
     by_key := (select jsonb_object_agg(b.key::text, b.score) from unnest(boosts[place].keys, boosts[place].scores) b (key, score));
     cosines[place].scores := array(

@@ -16,10 +16,10 @@ language sql immutable parallel safe as $$
 $$;
 
 -- The first `top` rows: by score, then by member, and then as that member has them.
-create or replace function sqlir.rows_by_score(replies sqlir.reply[], top bigint) returns sqlir.pooled_hits
+create or replace function sqlir.rows_by_score(replies sqlir.reply[], top bigint) returns sqlir.federated_hits
 language plpgsql immutable parallel safe as $$
 declare
-  hits sqlir.pooled_hits;
+  hits sqlir.federated_hits;
 begin
   select array_agg(h.member), array_agg(h.place), array_agg(h.key), array_agg(h.score) into hits.members, hits.own_places, hits.keys, hits.scores
   from (
@@ -34,17 +34,17 @@ $$;
 -- The first `top` rows: by score, then by their cells if there is a `descending` for each column, then by member, and then
 -- as that member has them. The rows of shards tie by key. If `is_collapsed`, only the first row with each value of the one column counts.
 create or replace function sqlir.merge_rows(
-  pool sqlir.pool, replies sqlir.reply[], top bigint, descending boolean[] default null, is_collapsed boolean default false
-) returns sqlir.pooled_hits
+  federation sqlir.federation, replies sqlir.reply[], top bigint, descending boolean[] default null, is_collapsed boolean default false
+) returns sqlir.federated_hits
 language plpgsql stable as $$
 declare
-  hits sqlir.pooled_hits;
+  hits sqlir.federated_hits;
   columns int;
   cells text[];
   sort text;
   rows text := $rows${{ rows_in("$1") | indent(4) }}$rows$;
 begin
-  if descending is null and not is_collapsed and pool.key_type is null then
+  if descending is null and not is_collapsed and federation.key_type is null then
     return sqlir.rows_by_score(replies, top);
   end if;
 
@@ -53,7 +53,7 @@ begin
     cells[place] := format('cells[%s]::%s', place, sqlir.common_type(array(select r.types[place] from unnest(replies) r where r.types[place] is not null)));
     sort := concat(sort, cells[place], case when descending[place] then ' desc' end, ' nulls last, ');
   end loop;
-  sort := concat('score desc, ', case when not is_collapsed then sort end, coalesce('jsonb_populate_record(null::' || pool.key_type || ', key)', 'member, place'));
+  sort := concat('score desc, ', case when not is_collapsed then sort end, coalesce('jsonb_populate_record(null::' || federation.key_type || ', key)', 'member, place'));
   if columns > 0 then
     rows := format(
       'select * from (%s) h

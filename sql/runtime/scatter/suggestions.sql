@@ -4,7 +4,7 @@
 
 -- A member that gave as many completions as it was asked for has no other that is commoner than its last. That bounds
 -- what each word may still get. The best are certain once nothing can be added to them, and no other can reach them.
-create or replace function sqlir.commonest_completions(pool sqlir.pool, prefix text, top bigint) returns table (suggestion text, count bigint)
+create or replace function sqlir.commonest_completions(federation sqlir.federation, prefix text, top bigint) returns table (suggestion text, count bigint)
 language plpgsql stable as $$
 declare
   request sqlir.request;
@@ -17,7 +17,7 @@ begin
   request.step := 'suggest';
   loop
     request.options := jsonb_build_object('prefix', prefix, 'top', depth);
-    replies := sqlir.ask_all(pool, request);
+    replies := sqlir.ask_all(federation, request);
     with cut as materialized (
       select coalesce(sum(r.counts[depth]), 0) as bound, max(r.labels[depth]) || ' ' as first_unseen from unnest(replies) r
     ),
@@ -38,30 +38,30 @@ end
 $$;
 
 -- For each of `terms`, how many of the rows that `requests` match hold it.
-create or replace function sqlir.matches_with_terms(pool sqlir.pool, requests sqlir.request[], terms text[]) returns jsonb
+create or replace function sqlir.matches_with_terms(federation sqlir.federation, requests sqlir.request[], terms text[]) returns jsonb
 language plpgsql stable as $$
 begin
   for place in 1..cardinality(requests) loop
     requests[place].step := 'terms';
     requests[place].terms := terms;
   end loop;
-  return (select jsonb_object_agg(t.label, t.count) from (select l.label, sum(l.count) as count from sqlir.labels_in(sqlir.ask(pool, requests)) l group by 1) t);
+  return (select jsonb_object_agg(t.label, t.count) from (select l.label, sum(l.count) as count from sqlir.labels_in(sqlir.ask(federation, requests)) l group by 1) t);
 end
 $$;
 
 -- A member's rows may match a word that only another member has, through its stem. So after other words, or with a filter,
 -- all members count for every member's completions. That gives bounds, and a search for the best of them has the last word.
-create or replace function sqlir.suggest_pooled(pool sqlir.pool, prefix text, top bigint, filter jsonb, among jsonb)
+create or replace function sqlir.suggest_federated(federation sqlir.federation, prefix text, top bigint, filter jsonb, among jsonb)
 returns table (suggestion text, count bigint)
 language plpgsql stable as $$
 declare
-  analyzer constant text := pool.members[1].analyzer;
-  stop_words constant text[] := nullif(pool.members[1].stop_words, '{}');
+  analyzer constant text := federation.members[1].analyzer;
+  stop_words constant text[] := nullif(federation.members[1].stop_words, '{}');
   typed text[];
   head text := '';
   words text[];
   occurrences bigint[];
-  holders jsonb;
+  term_matches jsonb;
   candidate record;
   matches bigint;
   best sqlir.tally := sqlir.empty_tally(top);
@@ -75,23 +75,23 @@ begin
     head := left(prefix, (sqlir.typed_words(prefix, analyzer)).starts[cardinality(typed)] - 1);
   end if;
   if top = 0 or head = '' and filter is null and among is null then
-    return query select * from sqlir.commonest_completions(pool, prefix, top);
+    return query select * from sqlir.commonest_completions(federation, prefix, top);
     return;
   end if;
 
-  select array_agg(c.suggestion), array_agg(c.count) into words, occurrences from sqlir.commonest_completions(pool, typed[cardinality(typed)], null) c;
-  holders := sqlir.matches_with_terms(
-    pool, sqlir.matching_requests(pool, 'terms', sqlir.context_of(head, analyzer, stop_words), 'web', 'and', filter, among),
+  select array_agg(c.suggestion), array_agg(c.count) into words, occurrences from sqlir.commonest_completions(federation, typed[cardinality(typed)], null) c;
+  term_matches := sqlir.matches_with_terms(
+    federation, sqlir.matching_requests(federation, 'terms', sqlir.context_of(head, analyzer, stop_words), 'web', 'and', filter, among),
     array(select distinct unnest(sqlir.query_terms(w.word, analyzer, stop_words)) from unnest(words) w (word)));
   for candidate in
     select w.word, case when head = '' then w.occurrences else h.most end as bound
     from unnest(words, occurrences) w (word, occurrences),
-      lateral (select min((holders -> t.term)::bigint) from unnest(sqlir.query_terms(w.word, analyzer, stop_words)) t (term)) h (most)
+      lateral (select min((term_matches -> t.term)::bigint) from unnest(sqlir.query_terms(w.word, analyzer, stop_words)) t (term)) h (most)
     where h.most > 0
     order by bound desc, w.word collate "C"
   loop
     exit when not sqlir.would_enter(best, head || candidate.word, candidate.bound);
-    matches := sqlir.count_pooled(pool, sqlir.matching_requests(pool, 'count', head || candidate.word, 'web', 'and', filter, among), false);
+    matches := sqlir.count_federated(federation, sqlir.matching_requests(federation, 'count', head || candidate.word, 'web', 'and', filter, among), false);
     continue when matches = 0;
     best := sqlir.with_entry(best, head || candidate.word, case when head = '' then candidate.bound else matches end);
   end loop;

@@ -21,8 +21,8 @@ create type sqlir.member as (
 -- `link` names the dblink connection to a foreign partition.
 create type sqlir.shard as (partition text, schema text, relation text, index text, server text, link text);
 
--- Members, as one search sees them.
-create type sqlir.pool as (
+-- The members that are searched as one, as a search sees them.
+create type sqlir.federation as (
   name text,
   members sqlir.member[],  -- in the order in which their hits tie
   fields text[],  -- those of any member, as are the next two
@@ -79,10 +79,10 @@ create type sqlir.reply as (
 );
 
 -- A query with the statistics of all members, and what each of them needs to rank its rows.
-create type sqlir.pooled_ranking as (asked sqlir.parsed_query, stats sqlir.statistics, scorer sqlir.scorer, requests sqlir.request[]);
+create type sqlir.federated_ranking as (asked sqlir.parsed_query, stats sqlir.statistics, scorer sqlir.scorer, requests sqlir.request[]);
 
 -- Rows of several members, and perhaps their terms. Those of a group that tie are in their order.
-create type sqlir.pooled_hits as (
+create type sqlir.federated_hits as (
   members int[],
   own_places int[],  -- in the member's reply
   keys jsonb[],

@@ -11,30 +11,30 @@ language sql stable as $$
 $$;
 
 -- `description` is what each shard's index must say of itself, but for its name.
-create or replace function sqlir.pool_of_shards(description sqlir.member, source regclass, key_type text, scope text) returns sqlir.pool
+create or replace function sqlir.federation_of_shards(description sqlir.member, source regclass, key_type text, scope text) returns sqlir.federation
 language plpgsql stable as $$
 declare
-  pool sqlir.pool;
+  federation sqlir.federation;
   shard sqlir.shard;
 begin
-  pool.name := description.index;
-  pool.fields := description.fields;
-  pool.filters := description.filters;
-  pool.filter_kinds := description.filter_kinds;
-  pool.key_type := key_type;
-  pool.scope := scope;
+  federation.name := description.index;
+  federation.fields := description.fields;
+  federation.filters := description.filters;
+  federation.filter_kinds := description.filter_kinds;
+  federation.key_type := key_type;
+  federation.scope := scope;
   if sqlir.is_distributed(source) then
-    pool.anchor := sqlir.anchor_of(pool.name, source);
-    pool.is_routed := scope is not null and sqlir.is_distributed_by_scope(pool.name, source);
-    pool.shards := sqlir.citus_shards(pool.name, source, case when pool.is_routed then scope end);
+    federation.anchor := sqlir.anchor_of(federation.name, source);
+    federation.is_routed := scope is not null and sqlir.is_distributed_by_scope(federation.name, source);
+    federation.shards := sqlir.citus_shards(federation.name, source, case when federation.is_routed then scope end);
   else
-    pool.shards := sqlir.partitions_to_search(pool.name, source);
+    federation.shards := sqlir.partitions_to_search(federation.name, source);
   end if;
-  foreach shard in array pool.shards loop
+  foreach shard in array federation.shards loop
     description.index := shard.index;
-    pool.members := pool.members || description;
+    federation.members := federation.members || description;
   end loop;
-  return pool;
+  return federation;
 end
 $$;
 
@@ -107,18 +107,18 @@ end
 $$;
 
 -- One round.
-create or replace function sqlir.ask_shards(pool sqlir.pool, requests sqlir.request[], is_last boolean) returns sqlir.reply[]
+create or replace function sqlir.ask_shards(federation sqlir.federation, requests sqlir.request[], is_last boolean) returns sqlir.reply[]
 language plpgsql stable set array_nulls = on set extra_float_digits = 1 as $$
 declare
   replies sqlir.reply[] := case
-    when pool.anchor is null then sqlir.ask_partitions(pool, requests, is_last) else sqlir.ask_workers(pool, requests[1]) end;
+    when federation.anchor is null then sqlir.ask_partitions(federation, requests, is_last) else sqlir.ask_workers(federation, requests[1]) end;
   coordinator sqlir.member;
 begin
   for place in 1..cardinality(requests) loop
     -- Types go into statements, and must be those of this server.
     if replies[place].types is not null then
-      coordinator := pool.members[1];
-      coordinator.index := pool.name;
+      coordinator := federation.members[1];
+      coordinator.index := federation.name;
       replies[place].types := array(
         select sqlir.type_of_values(coordinator, c) from unnest(coalesce(requests[place].columns, array[requests[place].options ->> 'by'])) c);
     end if;
@@ -128,7 +128,7 @@ end
 $$;
 
 -- Only its waits for locks can be cut short.
-create or replace function sqlir.ask_local_partition(pool sqlir.pool, place int, request sqlir.request, is_first boolean) returns sqlir.reply
+create or replace function sqlir.ask_local_partition(federation sqlir.federation, place int, request sqlir.request, is_first boolean) returns sqlir.reply
 language plpgsql stable as $$
 declare
   deadline constant timestamptz := clock_timestamp() + sqlir.shard_timeout();
@@ -136,20 +136,20 @@ declare
   reply sqlir.reply;
 begin
   perform sqlir.lower_timeout('lock_timeout', sqlir.in_milliseconds(sqlir.shard_timeout()));
-  reply := sqlir.answer_as_shard(pool.members[place], request, is_first);
+  reply := sqlir.answer_as_shard(federation.members[place], request, is_first);
   perform set_config('lock_timeout', lock_timeout, true);
   if clock_timestamp() > deadline then
     raise query_canceled;
   end if;
   return reply;
 exception when others or query_canceled then
-  perform sqlir.blame(pool.name, pool.shards[place], sqlstate, sqlerrm, deadline);
+  perform sqlir.blame(federation.name, federation.shards[place], sqlstate, sqlerrm, deadline);
 end
 $$;
 
 -- The foreign partitions work while the local ones do. The coordinator times the first round, which also finds a server that
 -- hangs. Polling costs up to a millisecond, so the shards time the later rounds themselves.
-create or replace function sqlir.ask_partitions(pool sqlir.pool, requests sqlir.request[], is_last boolean) returns sqlir.reply[]
+create or replace function sqlir.ask_partitions(federation sqlir.federation, requests sqlir.request[], is_last boolean) returns sqlir.reply[]
 language plpgsql stable as $$
 declare
   is_first constant boolean := current_setting('sqlir.reading_shards') = 'off';
@@ -164,17 +164,17 @@ begin
   for place in 1..cardinality(requests) loop
     statements[place] := concat(
       case when is_first and not is_last then 'begin isolation level repeatable read read only; ' end,
-      format('select sqlir.serve(%L, %L, %s)', pool.members[place], requests[place], settings),
+      format('select sqlir.serve(%L, %L, %s)', federation.members[place], requests[place], settings),
       case when is_last and not is_first then '; commit' end);
   end loop;
-  perform sqlir.send(pool.name, pool.shards, statements, is_first), set_config('sqlir.reading_shards', case when is_last then 'off' else 'on' end, true);
+  perform sqlir.send(federation.name, federation.shards, statements, is_first), set_config('sqlir.reading_shards', case when is_last then 'off' else 'on' end, true);
   for place in 1..cardinality(requests) loop
-    continue when pool.shards[place].link is not null;
-    replies[place] := sqlir.ask_local_partition(pool, place, requests[place], is_first);
+    continue when federation.shards[place].link is not null;
+    replies[place] := sqlir.ask_local_partition(federation, place, requests[place], is_first);
   end loop;
-  results := sqlir.receive(pool.name, pool.shards, deadline, shards_keep_it => not is_first);
+  results := sqlir.receive(federation.name, federation.shards, deadline, shards_keep_it => not is_first);
   for place in 1..cardinality(requests) loop
-    continue when pool.shards[place].link is null;
+    continue when federation.shards[place].link is null;
     replies[place] := cast(results[place] as sqlir.reply);
   end loop;
   return replies;
@@ -182,28 +182,28 @@ end
 $$;
 
 -- Ends a search that has gone well. One that has not closes its links instead.
-create or replace function sqlir.leave_shards(pool sqlir.pool) returns void
+create or replace function sqlir.leave_shards(federation sqlir.federation) returns void
 language plpgsql stable as $$
 declare
   statements text[];
 begin
-  if pool.anchor is not null then
+  if federation.anchor is not null then
     return;
   elsif not sqlir.keeps_links() then
-    perform sqlir.close_links(pool.shards);
+    perform sqlir.close_links(federation.shards);
   elsif current_setting('sqlir.reading_shards') = 'on' then
-    statements := array_fill('commit'::text, array[cardinality(pool.shards)]);
-    perform sqlir.send(pool.name, pool.shards, statements, false);
-    perform sqlir.receive(pool.name, pool.shards, clock_timestamp() + sqlir.shard_timeout(), shards_keep_it => true);
+    statements := array_fill('commit'::text, array[cardinality(federation.shards)]);
+    perform sqlir.send(federation.name, federation.shards, statements, false);
+    perform sqlir.receive(federation.name, federation.shards, clock_timestamp() + sqlir.shard_timeout(), shards_keep_it => true);
   end if;
 end
 $$;
 
 -- A shard reads a column as the remote user, so the coordinator must ask whether its own caller may.
-create or replace function sqlir.check_facet_column(pool sqlir.pool, source regclass, name text) returns void
+create or replace function sqlir.check_facet_column(federation sqlir.federation, source regclass, name text) returns void
 language plpgsql stable as $$
 begin
-  if (name = any (pool.filters)) is not true then
+  if (name = any (federation.filters)) is not true then
     perform sqlir.column_type(source, name, 'by');
     execute format('select %I from %s where false', name, source);
   end if;
@@ -211,16 +211,16 @@ end
 $$;
 
 -- What the shard with the row `key` says of it: `step` is snippet or highlights. Prefixes and typos stand for the words of all.
-create or replace function sqlir.mark_pooled(pool sqlir.pool, step text, key jsonb, query text, syntax text, operator text, options jsonb)
+create or replace function sqlir.mark_federated(federation sqlir.federation, step text, key jsonb, query text, syntax text, operator text, options jsonb)
 returns sqlir.reply
 language plpgsql stable as $$
 declare
-  parsed constant record := sqlir.parse_pooled(pool, query, syntax, operator);
+  parsed constant record := sqlir.parse_federated(federation, query, syntax, operator);
   request sqlir.request;
 begin
   request.step := step;
   request.among := array[key];
   request.options := options || jsonb_build_object('query', sqlir.marked_leaves(parsed.program, parsed.expansions)::text, 'syntax', 'resolved');
-  return (select r from unnest(sqlir.ask_all(pool, request, true)) r where r.labels[1] is not null limit 1);
+  return (select r from unnest(sqlir.ask_all(federation, request, true)) r where r.labels[1] is not null limit 1);
 end
 $$;

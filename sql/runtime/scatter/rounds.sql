@@ -1,10 +1,10 @@
 -- The members of a search, and one round with all of them.
 
 -- It is immutable, as is each member's account of itself. So a session works it out once, and again when a member changes.
-create or replace function sqlir.pool_of(name text, members sqlir.member[]) returns sqlir.pool
+create or replace function sqlir.federation_of(name text, members sqlir.member[]) returns sqlir.federation
 language plpgsql immutable as $$
 declare
-  pool sqlir.pool := row(name, members, '{}', '{}', '{}', null, null, null, null, null, null);
+  federation sqlir.federation := row(name, members, '{}', '{}', '{}', null, null, null, null, null, null);
   first constant sqlir.member := members[1];
   member sqlir.member;
   difference text;
@@ -23,39 +23,39 @@ begin
       raise exception 'the members "%" and "%" of the group "%" have different %: make them alike with `sqlir alter`',
         first.index, member.index, name, difference using errcode = 'object_not_in_prerequisite_state';
     end if;
-    pool.fields := pool.fields || array(select f from unnest(member.fields) f where f <> all (pool.fields));
+    federation.fields := federation.fields || array(select f from unnest(member.fields) f where f <> all (federation.fields));
     for place in 1..cardinality(member.filters) loop
-      continue when member.filters[place] = any (pool.filters);
-      pool.filters := pool.filters || member.filters[place];
-      pool.filter_kinds := pool.filter_kinds || member.filter_kinds[place];
+      continue when member.filters[place] = any (federation.filters);
+      federation.filters := federation.filters || member.filters[place];
+      federation.filter_kinds := federation.filter_kinds || member.filter_kinds[place];
     end loop;
   end loop;
-  return pool;
+  return federation;
 end
 $$;
 
 -- One round: each member's reply to its request. No other round of the search follows one that `is_last`.
-create or replace function sqlir.ask(pool sqlir.pool, requests sqlir.request[], is_last boolean default false) returns sqlir.reply[]
+create or replace function sqlir.ask(federation sqlir.federation, requests sqlir.request[], is_last boolean default false) returns sqlir.reply[]
 language plpgsql stable as $$
 declare
   replies sqlir.reply[];
 begin
-  if pool.key_type is not null then
-    return sqlir.ask_shards(pool, requests, is_last);
+  if federation.key_type is not null then
+    return sqlir.ask_shards(federation, requests, is_last);
   end if;
   for place in 1..cardinality(requests) loop
-    replies[place] := sqlir.answer(pool.members[place], requests[place]);
+    replies[place] := sqlir.answer(federation.members[place], requests[place]);
   end loop;
   return replies;
 end
 $$;
 
 -- A round in which all get the same request.
-create or replace function sqlir.ask_all(pool sqlir.pool, request sqlir.request, is_last boolean default false) returns sqlir.reply[]
+create or replace function sqlir.ask_all(federation sqlir.federation, request sqlir.request, is_last boolean default false) returns sqlir.reply[]
 language plpgsql stable as $$
 begin
-  request.scope := pool.scope;
-  return sqlir.ask(pool, array_fill(request, array[cardinality(pool.members)]), is_last);
+  request.scope := federation.scope;
+  return sqlir.ask(federation, array_fill(request, array[cardinality(federation.members)]), is_last);
 end
 $$;
 
@@ -66,7 +66,7 @@ language sql immutable parallel safe as $$
 $$;
 
 -- The df of each of `terms` in all members together.
-create or replace function sqlir.pooled_dfs(pool sqlir.pool, terms text[]) returns float8[]
+create or replace function sqlir.federated_dfs(federation sqlir.federation, terms text[]) returns float8[]
 language plpgsql stable as $$
 declare
   request sqlir.request;
@@ -74,17 +74,17 @@ declare
 begin
   request.step := 'dfs';
   request.terms := array(select distinct unnest(terms));
-  dfs := (select jsonb_object_agg(t.label, t.df) from (select l.label, sum(l.count) as df from sqlir.labels_in(sqlir.ask_all(pool, request)) l group by 1) t);
+  dfs := (select jsonb_object_agg(t.label, t.df) from (select l.label, sum(l.count) as df from sqlir.labels_in(sqlir.ask_all(federation, request)) l group by 1) t);
   return array(select (dfs -> unnest(terms))::float8);
 end
 $$;
 
-create or replace function sqlir.pooled_vocabulary_size(pool sqlir.pool) returns bigint
+create or replace function sqlir.federated_vocabulary_size(federation sqlir.federation) returns bigint
 language plpgsql stable as $$
 declare
   request sqlir.request;
 begin
   request.step := 'dfs';
-  return (select count(*) from (select from sqlir.labels_in(sqlir.ask_all(pool, request)) l group by l.label) terms);
+  return (select count(*) from (select from sqlir.labels_in(sqlir.ask_all(federation, request)) l group by l.label) terms);
 end
 $$;
