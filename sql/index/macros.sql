@@ -138,12 +138,12 @@ coalesce({{ row }}.sparse_bits, {{ row }}.dense_bits)
 
 {# The part of a document's terms that is one field. #}
 {% macro field_terms(terms, field) -%}
-{{ terms if fields | length == 1 else "split_part(" ~ terms ~ ", E'\\t', " ~ field ~ ")" }}
+{% if fields | length == 1 %}{{ terms }}{% else %}split_part({{ terms }}, E'\t', {{ field }}){% endif %}
 {%- endmacro %}
 
 {# The stored terms of the document `l` in which a leaf of a program looks. #}
 {% macro terms_searched_by(step) -%}
-{{ "l.terms" if fields | length == 1 else "case " ~ step ~ ".field when 0 then l.terms else " ~ field_terms("l.terms", step ~ ".field") ~ " end" }}
+{% if fields | length == 1 %}l.terms{% else %}case {{ step }}.field when 0 then l.terms else {{ field_terms("l.terms", step ~ ".field") }} end{% endif %}
 {%- endmacro %}
 
 {# What `entries` come to once opposite ones cancel, as rows (fate, id):

@@ -1,10 +1,10 @@
 {% import "index/macros.sql" as m with context %}
+{% import "index/format/key_macros.sql" as k with context %}
 {% import "index/access/macros.sql" as a with context %}
 {% import "index/format/analysis.sql" as analysis with context %}
 {% import "index/format/view_macros.sql" as v with context %}
-{% set key_table %}table ({% for name, key in keys.items() %}{{ name }} {{ key.type }}{{ ", " if not loop.last }}{% endfor %}){% endset %}
-{% set may_see_all = a.may_read() ~ " and " ~ a.sees_all() %}
-{% set is_current = "(t.partition = 0 or t.partition <> all ((select " ~ ix ~ "._stale_partitions())::regclass[]))" %}
+{% set may_see_all %}{{ a.may_read() }} and {{ a.sees_all() }}{% endset %}
+{% set is_current %}(t.partition = 0 or t.partition <> all ((select {{ ix }}._stale_partitions())::regclass[])){% endset %}
 {% set may_have_marks %}(pg_catalog.pg_relation_filenode({{ index.source | literal }}::regclass) is null or exists (select from {{ store }}.marks)){% endset %}
 -- The access views that leave out stale partitions (write/partitions.sql), and add marked rows (write/marks.sql).
 
@@ -25,7 +25,7 @@ select t.* from ({{ v.rows_of("reference") }}) t
 where {{ may_see_all }} and sqlir.is_unmasked() and (select {{ ix }}._stale_partitions()) = '{}';
 
 -- Only the owner can list a partition's keys. The access token shows that the call comes from the view below.
-create or replace function {{ ix }}._list_marked_keys(token uuid) returns {{ key_table }}
+create or replace function {{ ix }}._list_marked_keys(token uuid) returns {{ k.table() }}
 {{ a.as_owner }} as {% filter body %}
 begin
   if not exists (select from {{ store }}.access_token k where k.token = _list_marked_keys.token) then

@@ -1,4 +1,3 @@
-{% import "index/macros.sql" as m with context %}
 {% import "index/access/macros.sql" as a with context %}
 {% import "index/format/view_macros.sql" as v with context %}
 {# These hold counts over whole segments, which a mask of the visible documents cannot correct. #}

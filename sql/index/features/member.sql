@@ -1,8 +1,6 @@
 {% import "index/macros.sql" as m with context %}
+{% import "index/format/key_macros.sql" as k with context %}
 {% import "index/format/filter_macros.sql" as f with context %}
-{% macro key_json(row) -%}
-to_jsonb(row({{ m.each(keys, row ~ ".@") }})::{{ ix }}.key)
-{%- endmacro %}
 {% set key_list = m.each(keys, "h.@") %}
 {% set scope_value = "request.scope::" ~ scope.argument_type if index.scope else "true" %}
 -- The index as one of several that are searched together: see sql/runtime/scatter.
@@ -33,7 +31,7 @@ declare
 begin
   scorer.weights := (ranking.scorer).weights;
   ranking.scorer := scorer;
-  select array_agg({{ key_json("h") }}), array_agg(h.score) into reply.keys, reply.scores
+  select array_agg({{ k.as_json("h") }}), array_agg(h.score) into reply.keys, reply.scores
   from {{ ix }}._best_hits(ranking, top, filter, among, boost, collapse) h ({{ m.each(keys, "@") }}, score);
   return reply;
 end
@@ -104,7 +102,7 @@ begin
   if request.step = 'texts' then
     ranking.scorer := {{ ix }}._with_columns(request.scorer, request.boost, null);
     matches := {{ ix }}._best_matches(ranking, {{ search.DEPTH }}, request.filter, among);
-    select array_agg({{ key_json("h") }}), array_agg(sqlir.printable(h.score)), array_agg(h.id) filter (where h.id is not null),
+    select array_agg({{ k.as_json("h") }}), array_agg(sqlir.printable(h.score)), array_agg(h.id) filter (where h.id is not null),
       array_agg(h.score) filter (where h.id is not null), array_agg(h.place) filter (where h.id is not null)
     into reply.keys, reply.scores, ids, reply.counts, reply.places
     from (
@@ -126,7 +124,7 @@ begin
   -- Feedback takes rows that score above 0. Cosines take all, by key, which decides the ties of scores that are yet to come.
   matches := {{ ix }}._best_matches(ranking, request.top, request.filter, among);
   q.buffered := matches.buffered;
-  select array_agg({{ key_json("h") }}), array_agg(h.score), array_agg(h.id) into reply.keys, reply.scores, ids
+  select array_agg({{ k.as_json("h") }}), array_agg(h.score), array_agg(h.id) into reply.keys, reply.scores, ids
   from (
     select * from {{ ix }}._with_keys(q.buffered, (matches.best).ids, (matches.best).scores) h
     where h.score > 0 or request.top is null

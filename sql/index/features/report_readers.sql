@@ -1,7 +1,5 @@
 {% import "index/macros.sql" as m with context %}
-{% macro key_json(row) -%}
-to_jsonb(row({{ key_columns(row) }})::{{ ix }}.key)
-{%- endmacro %}
+{% import "index/format/key_macros.sql" as k with context %}
 {% macro key_columns(row) -%}
 {{ m.each(keys, row ~ ".@") }}
 {%- endmacro %}
@@ -45,7 +43,7 @@ begin
   from {{ ix }}._state s;
   r.sql := row(
     {{ m.in_scope("s", "$1") | literal }}, array[{{ m.each(fields, "'s.field_@'") }}], {{ key_columns("s") | literal }},
-    {{ key_json("s") | literal }}, {{ m.same_key("s", "d") | literal }},
+    {{ k.as_json("s") | literal }}, {{ m.same_key("s", "d") | literal }},
     {% filter literal %}unnest($2){% if keys.key_1.collation and not composite_key %} collate {{ keys.key_1.collation }}{% endif %}{% endfilter %}, {{ m.has_key("s", "k.key") | literal }});
 
   select coalesce(array_agg(s.id), '{}'), array_agg(s.size), array_agg(s.shift), coalesce(sum(s.size), 0)
@@ -120,7 +118,7 @@ language sql stable as {% filter body %}
 
 create function {{ ix }}._keys_with_terms(r sqlir.report, stored_groups int[], terms text[]) returns setof jsonb
 language sql stable as {% filter body %}
-  select {{ key_json("d") }}
+  select {{ k.as_json("d") }}
   from (
     select distinct {{ m.first_id("s.id") }} + h.doc as id
     from {{ lists("$3") | indent(6) }},

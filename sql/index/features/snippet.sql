@@ -2,12 +2,14 @@
 {% import "index/format/word_macros.sql" as v with context %}
 {% set max_length = 10000 %}
 {% set names = v.field_names() %}
-{% set kinds = "array[" ~ index.fields | map(attribute="kind") | map("literal") | join(", ") ~ "]" %}
+{% set kinds %}array[{{ index.fields | map(attribute="kind") | map("literal") | join(", ") }}]{% endset %}
 {# With a language column, the row's analyzer follows its fields. #}
-{% set reader = "texts[" ~ (fields | length + 1) ~ "]" if index.language_column else analyzer %}
-{% set reader_argument = ", coalesce(" ~ reader ~ ", " ~ analyzer ~ ")" if index.language_column else "" %}
+{% set reader %}{% if index.language_column %}texts[{{ fields | length + 1 }}]{% else %}{{ analyzer }}{% endif %}{% endset %}
+{% set reader_argument %}{% if index.language_column %}, coalesce({{ reader }}, {{ analyzer }}){% endif %}{% endset %}
 {# `language` is taken so that a search's options can be passed on. The row is read in its own. #}
-{% set options = "syntax text default 'web', operator text default 'or'" ~ m.scope_parameter() ~ (", language text default null" if index.language_column else "") %}
+{% set options -%}
+syntax text default 'web', operator text default 'or'{{ m.scope_parameter() }}{{ ", language text default null" if index.language_column }}
+{%- endset %}
 -- Showing what a query matched in a row. The text comes from the source, as the caller sees it.
 
 -- The row's fields, with NULL for all but `field` if that is given. NULL if there is no such row.

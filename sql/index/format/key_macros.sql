@@ -1,4 +1,20 @@
 {% import "index/macros.sql" as m with context %}
+{# The key of `row` as one value of `key_type`, and the operator for two such values. Without coalesce, the parser would
+   compare a row with a subquery column by column. #}
+{% macro as_value(row) -%}
+{% if composite_key %}coalesce(row({{ m.each(keys, row ~ ".@") }})::{{ key_type }}){% else %}{{ row }}.key_1{% endif %}
+{%- endmacro %}
+{% set equals = "=" if composite_key else keys.key_1.equals %}
+
+{% macro as_json(row) -%}
+to_jsonb(row({{ m.each(keys, row ~ ".@") }})::{{ ix }}.key)
+{%- endmacro %}
+
+{# What a function returns that lists keys. #}
+{% macro table() -%}
+table ({% for name, key in keys.items() %}{{ name }} {{ key.type }}{{ ", " if not loop.last }}{% endfor %})
+{%- endmacro %}
+
 {# A query for the key of one stored document. `tables` is `stored` for maintenance and `readable` for searches. #}
 {% macro key_of(segment, doc, tables=readable) -%}
 {% if key_block %}

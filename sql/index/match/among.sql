@@ -1,17 +1,12 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/format/key_macros.sql" as k with context %}
-{% set equals = "=" if composite_key else keys.key_1.equals %}
-{# Without coalesce, the parser would compare a row with a subquery column by column. #}
-{% macro key_of(row) -%}
-{{ "coalesce(row(" ~ m.each(keys, row ~ ".@") ~ ")::" ~ key_type ~ ")" if composite_key else row ~ ".key_1" }}
-{%- endmacro %}
 {# Those of `rows`, which must have the alias `r`, whose key is in `among`. Only their keys are hashed, and `among`
    is read once. "is true" keeps each test a hashed subplan: as a join it could become a nested loop. #}
 {% macro listed(rows) -%}
 {{ rows }}
-where ({{ key_of("r") }} {{ equals }} any (
+where ({{ k.as_value("r") }} {{ k.equals }} any (
   select k.key from (select unnest(among) as key) k
-  where (k.key {{ equals }} any (select {{ key_of("r") }} from {{ rows }})) is true)) is true
+  where (k.key {{ k.equals }} any (select {{ k.as_value("r") }} from {{ rows }})) is true)) is true
 {%- endmacro %}
 {# Microseconds, measured on integer keys: to find a key's document, to find a document's key, and to load the terms' bitmaps. #}
 {% set key_lookup = 2.7 %}

@@ -92,7 +92,7 @@ language sql stable as {% filter body %}
 {% endfilter %};
 
 -- The ids of the stored documents that have these keys, in any scope. One that was written to one of `segments` has not moved.
-{% set id = "case when " ~ m.segment_of("d.row_id") ~ " = any (segments) then d.row_id else d.id end as id" %}
+{% set id %}case when {{ m.segment_of("d.row_id") }} = any (segments) then d.row_id else d.id end as id{% endset %}
 create function {{ ix }}._ids_of(wanted {{ key_type }}[], segments int[] default null) returns table (id bigint)
 language sql stable as {% filter body %}
 {% if composite_key or keys.key_1.equals != "=" %}

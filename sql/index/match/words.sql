@@ -108,7 +108,7 @@ begin
     elsif kind = 'commonest' then
       commonest := {{ ix }}._commonest_words(the_scope, letters, sqlir.completions_to_list());
       expansion := sqlir.commonest_expansion(
-        commonest.words, commonest.counts, {{ "sqlir.analyzer_of_term(tag, " ~ analyzer ~ ")" if index.language_column else analyzer }}, {{ stop_words }});
+        commonest.words, commonest.counts, {% if index.language_column %}sqlir.analyzer_of_term(tag, {{ analyzer }}){% else %}{{ analyzer }}{% endif %}, {{ stop_words }});
       size := 0;
     else
       visible := nullif(sqlir.unmask(), '');

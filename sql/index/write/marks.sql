@@ -1,7 +1,7 @@
 {% import "index/macros.sql" as m with context %}
+{% import "index/format/key_macros.sql" as k with context %}
 {% import "index/related/macros.sql" as r with context %}
 {% import "index/write/macros.sql" as w with context %}
-{% set key_table %}table ({% for name, key in keys.items() %}{{ name }} {{ key.type }}{{ ", " if not loop.last }}{% endfor %}){% endset %}
 {% set key_list = m.each(keys, "@") %}
 -- Marks. Where the index cannot store a row's text, it stores a mark. Searches read marked rows from the source
 -- (access/marks.sql). Upkeep appends the difference between those rows and what the index holds for their keys, and
@@ -9,7 +9,7 @@
 -- locked. Correcting a key that is already right changes nothing, so a mark may stand for more rows than have changed.
 
 -- Up to `most` keys of a partition in order, after those of `mark`.
-create function {{ store }}.keys_after(mark {{ store }}.marks, most int) returns {{ key_table }}
+create function {{ store }}.keys_after(mark {{ store }}.marks, most int) returns {{ k.table() }}
 language plpgsql stable set enable_seqscan = off as {% filter body %}
 begin
   -- Each branch is one range of the key's index.
@@ -33,13 +33,13 @@ end
 {% endfilter %};
 
 -- The keys of the deletions in a marked partition, whose rows may never have been indexed.
-create function {{ store }}.deleted_keys(the_partition regclass) returns {{ key_table }}
+create function {{ store }}.deleted_keys(the_partition regclass) returns {{ k.table() }}
 language sql stable as {% filter body %}
   select {{ m.each(keys, "p.@") }} from {{ store }}.pending p where p.partition = the_partition and p.partition <> 0 and p.sign < 0
 {% endfilter %};
 
 -- All keys that searches must read from the source. A stale partition is as one that has just been marked.
-create function {{ store }}.marked_keys() returns {{ key_table }}
+create function {{ store }}.marked_keys() returns {{ k.table() }}
 language plpgsql stable as {% filter body %}
 declare
   stale constant regclass[] := {{ store }}.stale_partitions();
