@@ -73,6 +73,7 @@ _FUNCTIONS = [
     "match/among",
     "match/unfinished",
     "match/matching",
+    "match/first_by_value",
     "match/order",
     "match/boolean",
     "features/snippet",

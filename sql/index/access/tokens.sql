@@ -1,22 +1,19 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/access/macros.sql" as a with context %}
 {% import "index/format/filter_macros.sql" as f with context %}
+{% import "index/format/key_macros.sql" as k with context %}
 {% set as_owner = a.as_owner ~ "\n" ~ m.steady_plans() %}
 {# Microseconds, measured on integer keys: to find a key's document, and to test one document's key against a hash table. #}
 {% set key_lookup = 1.5 %}
 {% set key_test = 0.07 %}
-{% set equals = "=" if composite_key else keys.key_1.equals %}
-{% macro key_of(row) -%}
-{{ "coalesce(row(" ~ m.each(keys, row ~ ".@") ~ ")::" ~ key_type ~ ")" if composite_key else row ~ ".key_1" }}
-{%- endmacro %}
 {% set has_integer_key = key_block and keys.key_1.declaration | lower != "uuid" %}
 {# The bitmap of the documents of the segment `s` whose key `d.key` meets a condition. #}
 {% macro bits(condition) -%}
 select sqlir.to_hex(string_agg(case when {{ condition }} then '1' else '0' end, '')::varbit)
 from (select unnest(b.keys) as key from (select b.keys from {{ ix }}._keys b where b.segment = s.id order by b.block) b) d
 {%- endmacro %}
-{% set scope_of_call = "(current_setting('sqlir.call', true)::jsonb ->> 'scope')::" ~ scope.argument_type %}
-{% set may_answer = "t.id and c.scope is not null" ~ (" and " ~ a.may_read() if index.links else "") %}
+{% set scope_of_call %}(current_setting('sqlir.call', true)::jsonb ->> 'scope')::{{ scope.argument_type }}{% endset %}
+{% set may_answer %}t.id and c.scope is not null{% if index.links %} and {{ a.may_read() }}{% endif %}{% endset %}
 -- Searching on behalf of a caller from whom row-level security hides some rows.
 --
 -- Such a caller may not read the segments, and the owner cannot tell which rows the caller sees. A view can do both: it
@@ -85,10 +82,10 @@ begin
   end if;
   if may_be_pending then
     -- Only the few pending keys are hashed. "is true" keeps each test a hashed subplan.
-    with pending as materialized (select p.id, {{ key_of("p") }} as key from {{ ix }}._pending_of(the_scope) p)
+    with pending as materialized (select p.id, {{ k.as_value("p") }} as key from {{ ix }}._pending_of(the_scope) p)
     select stored || jsonb_build_object('0', array_agg(p.id)::text) into stored from pending p
-    where (p.key {{ equals }} any (
-      select v.key from (select unnest(visible_keys) as key) v where (v.key {{ equals }} any (select key from pending)) is true)) is true;
+    where (p.key {{ k.equals }} any (
+      select v.key from (select unnest(visible_keys) as key) v where (v.key {{ k.equals }} any (select key from pending)) is true)) is true;
   end if;
   return stored || jsonb_build_object('most', cardinality(visible_keys));
 end
@@ -165,7 +162,7 @@ begin
     codes := codes || stored.codes;
   end loop;
   places := array(select generate_series(1, cardinality(ids))::float8);
-  select sqlir.filter_numbers(columns), coalesce(array_agg({{ key_of("w") }}), '{}'), array_agg(greatest({{ m.segment_of("w.id") }}, 0)), array_agg(codes[w.score::int])
+  select sqlir.filter_numbers(columns), coalesce(array_agg({{ k.as_value("w") }}), '{}'), array_agg(greatest({{ m.segment_of("w.id") }}, 0)), array_agg(codes[w.score::int])
   into witnesses
   from {{ ix }}._with_many_keys(buffered, ids, places) w;
   return witnesses;
@@ -206,7 +203,7 @@ where {{ may_answer }} and (c.columns <@ '{scope}'{{ " or (w.witnesses).keys is 
 -- The same under any policy.
 create view {{ ix }}._on_behalf_by_keys with (security_barrier) as
 select {{ ix }}._search_as_owner(t.token, c.scope, null, array(
-    select {{ key_of("s") }} from {{ ix }}._source s where {{ m.in_scope("s", "c.scope") }})) as answer
+    select {{ k.as_value("s") }} from {{ ix }}._source s where {{ m.in_scope("s", "c.scope") }})) as answer
 from {{ store }}.access_token t, (select {{ scope_of_call }} as scope offset 0) c
 where {{ may_answer }};
 

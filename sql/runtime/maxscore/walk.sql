@@ -38,7 +38,7 @@ declare
   list {{ x.named("probed_list", fields) }};
   has_long_once boolean;
   own float8;  -- the most that the walked term adds
-  factors float8;  -- its own and its twins'
+  factors float8;  -- its own and those of its twins: the same term in other clauses
   is_once boolean;
   docs int[];
   stretch_lengths int[];
