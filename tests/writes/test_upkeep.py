@@ -231,6 +231,22 @@ def test_searches_skip_flushed_entries_but_not_those_that_commit_late(db, url):
     assert problems(url) == []
 
 
+def test_a_flush_reads_only_its_entries_when_vacuum_has_found_none(db, url):
+    insert(db, 200)
+    db.execute("select sqlir_store_ix.flush(true, 1, true)")
+    db.execute("vacuum (analyze, truncate false) sqlir_store_ix.pending")
+    read = "select pg_stat_get_xact_tuples_returned('sqlir_store_ix.pending_pkey'::regclass)"
+    with session(url) as old:
+        old.execute("begin isolation level repeatable read; select 1")
+        for _ in range(30):
+            insert(db, 100)
+        with db.transaction():
+            insert(db, 200)
+            before = value(db, read)
+            db.execute("select sqlir_store_ix.flush(true, 1, true)")
+            assert value(db, read) - before < 2500
+
+
 def test_a_low_water_mark_from_another_server_is_ignored(db, url):
     for _ in range(4):
         insert(db, 100)

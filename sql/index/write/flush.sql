@@ -64,7 +64,7 @@ begin
     merge_cost = s.merge_cost - case when {{ m.is_small("s.id") }} then 0 else l.cost end,
     {{ m.each(fields, "tokens_@ = s.tokens_@ - l.tokens_@") }}
   from losses l
-  where s.id = l.segment;
+  where s.id = any (array(select segment from losses)) and s.id = l.segment;
 end
 {% endfilter %};
 
@@ -96,7 +96,10 @@ begin
     entries := array(select e from unnest(entries) e where (e.id in (select unnest(unmatched))) is not true);
     perform {{ store }}.remove_documents(removed);
   end if;
-  delete from {{ store }}.pending p using unnest(entries) e where {{ m.in_scope("p", "e.scope") }} and p.writer = e.writer and p.id = e.id;
+  -- Vacuum leaves the table looking empty, and a join would then compare every entry with every other.
+  delete from {{ store }}.pending p
+  where p.ctid = any (array(
+    select (select o.ctid from {{ store }}.pending o where {{ m.in_scope("o", "e.scope") }} and o.writer = e.writer and o.id = e.id) from unnest(entries) e));
   return case when cardinality(entries) > 0 then {{ store }}.write_small_segment(entries, cancelled) + cardinality(entries) else 0 end;
 end
 {% endfilter %};
