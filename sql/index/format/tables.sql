@@ -210,7 +210,7 @@ create table {{ store }}.words (
 create table {{ store }}.frequent_words (
   segment int,
   initial int,  -- the code point that `folded` begins with
-  place int,  -- commonest first
+  place int,  -- among those, commonest first
   count int,
   folded text collate "C",
   word text collate "C",

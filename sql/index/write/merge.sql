@@ -163,7 +163,7 @@ begin
     part := coalesce(job.cursor::int, 0);
     if not {{ m.is_small("seg.id") }} then
       next_cursor := case when not {{ store }}.write_word_lists(seg.id, part, {{ spelling_share }}) then part + 1 end;
-      spent := least(greatest({{ 3 * step_cost }}, job.cost / {{ most_spelling_parts }}), job.cost);
+      spent := least(greatest({{ 3 * step_cost // 2 }}, job.cost / {{ 4 * most_spelling_parts }}), job.cost);
     end if;
   when 'row ids' then
     {% filter indent(4) %}{% call permute("row_ids", row_id_block) %}

@@ -11,24 +11,32 @@ language sql immutable parallel safe as $$
   ) w
 $$;
 
--- A segment's rows of `frequent_words`: the commonest sixteenth of its words, but for stop words.
-create or replace function sqlir.frequent_words(store regnamespace, the_segment int)
+-- A segment's rows of `frequent_words`, for one of `parts` shares of the initials: of the words that begin with each, the
+-- commonest sixteenth, but for stop words.
+create or replace function sqlir.frequent_words(store regnamespace, the_segment int, part int, parts int)
 returns table (segment int, initial int, place int, count int, folded text, word text)
 language plpgsql stable as $$
 begin
   return query execute format(
     $query$
-      select $1, ascii(w.folded), row_number() over (order by w.count desc, w.word)::int, w.count, w.folded, w.word
+      select $1, i.initial, w.place::int, w.count, w.folded, w.word
       from (
-        select w.*
-        from %1$s.words b, sqlir.block_words(b.folded, b.words, b.terms, b.counts) w
-        where b.segment = $1 and w.count > 0 and not sqlir.is_hidden(w.term)
-        order by w.count desc, w.word
-        limit (select sum(cardinality(b.counts)) / 16 from %1$s.words b where b.segment = $1)
+        select ascii(w.folded) as initial, array_agg(w.count) as counts, array_agg(w.folded) as folded, array_agg(w.word) as words
+        from (select b.*, lag(b.last) over (order by b.last) as before from %s.words b where b.segment = $1) b,
+          sqlir.block_words(b.folded, b.words, b.terms, b.counts) w
+        where (ascii(b.last) %% $3 = $2 or ascii(b.last) is distinct from ascii(b.before))
+          and ascii(w.folded) %% $3 = $2 and w.count > 0 and not sqlir.is_hidden(w.term)
+        group by 1
+      ) i,
+      lateral (
+        select w.*, row_number() over (rows unbounded preceding) as place
+        from (
+          select unnest(i.counts) as count, unnest(i.folded) as folded, unnest(i.words) as word order by 1 desc, 3, 2 limit cardinality(i.counts) / 16
+        ) w
       ) w
     $query$,
     store)
-  using the_segment;
+  using the_segment, part, parts;
 end
 $$;
 
@@ -82,7 +90,7 @@ begin
         group by b.segment
       ) s
       where (select sum(hashtextextended(l::text, 0)) from %1$s.frequent_words l where l.segment = s.segment)
-          is distinct from (select sum(hashtextextended(l::text, 0)) from sqlir.frequent_words($1, s.segment) l where s.has_lists)
+          is distinct from (select sum(hashtextextended(l::text, 0)) from sqlir.frequent_words($1, s.segment, 0, 1) l where s.has_lists)
         or (select sum(hashtextextended(l::text, 0)) from %1$s.spellings l where l.segment = s.segment)
           is distinct from (select sum(hashtextextended(l::text, 0)) from sqlir.spellings($1, $2, s.segment, 0, 1) l where s.has_lists)
     $query$,
