@@ -228,6 +228,12 @@ def test_each_number_of_plain_terms(module_db, rows, words):
     assert call(module_db, "bm25", query, top=10) == call(module_db, "bm25", query)[:10]
 
 
+@pytest.mark.parametrize("words", [15, 16, 17])
+def test_a_sparse_mask_with_as_many_frequent_terms_as_probes(module_db, rows, words):
+    query = " ".join(f"w{n}" for n in range(1, words + 1))
+    assert_every_top_is_a_prefix(module_db, "bm25", query, among=list(range(0, ROWS, 20)))
+
+
 def test_bm25_adds_up_plain_terms_without_listing_their_hits(work):
     calls = work("bm25", "w1 w2 w3 w900", top=10).calls
     assert calls["score_plain_2"]

@@ -44,7 +44,7 @@ declare
   stretch_lengths int[];
   own_bounds int[];
   candidates int[];
-  deciding int;  -- the rarest probe from whose list they come
+  deciding int;  -- the rarest probe from whose list they come; for a mask's documents, the rarest frequent one
   portion bigint;
 begin
   if mask is not null then
@@ -102,7 +102,7 @@ begin
         else
           docs := sqlir.weed_cosines(scorer, walk, bits, walked, docs, best.threshold, norms[1]);
         end if;
-        deciding := case when cardinality(candidates) > 0 then deciding else walked end;
+        deciding := case when cardinality(candidates) > 0 then deciding else least(walked, cardinality(walk.reaches)) end;
         exit when cardinality(docs) <= {{ portion_growth }} * portion;
         -- Of many survivors the first are scored first. They raise the threshold, which then weeds the rest again.
         docs := case when mask is null then docs else sqlir.in_bitmap(docs, mask) end;
