@@ -5,8 +5,8 @@ import random
 import psycopg
 from indexing import call, create_index, zipf_words
 
-MOST_FUNCTION_BYTES = 285_000
-MOST_CONNECTION_BYTES = 4_500_000
+MOST_FUNCTION_BYTES = 262_000
+MOST_CONNECTION_BYTES = 2_600_000
 
 
 def test_the_functions_of_an_index_stay_small(db, url):
