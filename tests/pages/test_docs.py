@@ -272,11 +272,10 @@ def search_box(reader, news, make_role):
     filler = "repeat('storm ', 410) || repeat('station ', 259) || repeat('storms ', 96)"
     reader.sql(f"insert into articles (id, body) values (3, {filler})")
     reader.renamed["editor"] = make_role().name
-    reader.before["--stop-word"] = lambda: reader.sh("sqlir drop news --force")
 
 
-@set_up("docs/related.md")
-def related(reader, news, admin_url):
+@set_up("docs/similar.md")
+def similar(reader, news, admin_url):
     with psycopg.connect(admin_url, autocommit=True) as admin:
         if admin.execute("select from pg_available_extensions where name = 'vector'").fetchall():
             admin.execute("create extension vector; alter table articles add embedding vector(2) default '[1,2]'")
