@@ -23,6 +23,10 @@
 ({{ each(fields, row ~ ".length_@", " + ") }})
 {%- endmacro %}
 
+{% macro field_weights() -%}
+array[{{ index.fields | map(attribute="weight") | join(", ") }}]::float8[]
+{%- endmacro %}
+
 {# The unit in which upkeep is measured. #}
 {% macro cost(row) -%}
 ({{ length(row) }} + {{ document_cost }})

@@ -67,6 +67,14 @@ def test_html_and_the_language_column_come_and_go(cli, db):
     assert (found(db, "haus"), found(db, "b")) == ([], [4])
 
 
+def test_a_new_weight_leaves_the_champions_of_frequent_terms_sound(cli, db, url):
+    db.execute("create table p (id int primary key, a text, b text)")
+    db.execute("insert into p select n, repeat('x ', n % 3), repeat('x ', n % 7) from generate_series(1, 2500) n")
+    create_index(url, "weighed", "p", ["a:5", "b"])
+    assert cli("alter", "weighed", "--field", "a:0.2").exit_code == 0
+    assert problems(url, "weighed") == []
+
+
 def test_a_new_weight_builds_nothing(do, db):
     store = value(db, STORE)
     do("alter", "ix", "--field", "body:3")

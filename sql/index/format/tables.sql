@@ -83,6 +83,7 @@ create table {{ store }}.segments (
   merge_cost bigint not null,
   job int,  -- that is merging it
   min_bytes_per_token float8,
+  weights float8[],  -- of the fields when it was written, by which its champions were chosen
   starts int[],  -- the first document of each run that has the same lengths
   {{ m.each(fields, "lengths_@ int[]") }},
   live varbit  -- null while no document is deleted

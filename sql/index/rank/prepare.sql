@@ -1,6 +1,5 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/format/word_macros.sql" as v with context %}
-{% set index_weights %}array[{{ index.fields | map(attribute="weight") | join(", ") }}]::float8[]{% endset %}
 -- From a query and a model to a ranking that is ready to run.
 
 -- The index's field weights, with the caller's in their place.
@@ -8,7 +7,7 @@ create function {{ ix }}._field_weights(given jsonb) returns float8[]
 language plpgsql stable as {% filter body %}
 declare
   names constant text[] := {{ v.field_names() }};
-  weights float8[] := {{ index_weights }};
+  weights float8[] := {{ m.field_weights() }};
   field text;
   weight jsonb;
 begin
@@ -34,7 +33,7 @@ language plpgsql stable as {% filter body %}
 declare
   weights constant float8[] := case
     when model.weights is not null then {{ ix }}._field_weights(model.weights)
-    when model.has_weights then {{ index_weights }}
+    when model.has_weights then {{ m.field_weights() }}
     else '{ {{- m.each(fields, "1", ",") -}} }'
   end;
   collected constant record := {{ ix }}._collect_statistics(q, asked);

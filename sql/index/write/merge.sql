@@ -77,6 +77,7 @@ begin
     and job.cost <= 2 * (
       select sum({{ document_cost }} * s.documents + {{ m.each(fields, "s.tokens_@", " + ") }}) from {{ store }}.segments s where {{ m.in_scope("s", "seg.scope") }}));
   seg.main_field := {{ w.main_field() }};
+  seg.weights := {{ m.field_weights() }};
   seg.merge_cost := job.cost;
   insert into {{ store }}.jobs values (seg.id, job.cost, job.inputs, 'postings', null, seg, job.shifts, new_docs, places);
   update {{ store }}.segments s set job = seg.id where s.id = any (merged);

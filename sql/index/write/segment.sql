@@ -48,6 +48,7 @@ begin
   from runs r;
   seg.documents := seg.size;
   seg.main_field := {{ w.main_field() }};
+  seg.weights := {{ m.field_weights() }};
   return seg;
 end
 {% endfilter %};

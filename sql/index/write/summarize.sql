@@ -14,7 +14,7 @@ create function {{ store }}.summarize(
 )
 language plpgsql stable parallel safe set enable_sort = off set enable_hashagg = on as {% filter body %}
 declare
-  weights constant float8[] := array[{{ index.fields | map(attribute="weight") | join(", ") }}];
+  weights constant float8[] := seg.weights;
   -- BM25 at its defaults falls as (length + a third of the usual one) / tf rises. Any other choice would be exact too.
   padding constant float8 := {{ weighted_length("seg.size / 2") }} / 3 + 1e-9::float8;
   docs constant int[] := repeated || once;
