@@ -73,17 +73,15 @@ begin
 end
 {% endfilter %};
 
--- What a probe adds to a document. A null bitmap rules none out, and a null probe adds nothing. It is inlined.
+-- What a probe adds to a document of its bitmap. `place` is where its list `repeated` would have that document.
+-- A null probe adds nothing. It is inlined.
 create or replace function {{ x.named("gain", fields) }}(
-  bits varbit, probe sqlir.probe, doc int, row_part float8, {{ each(fields, "weight_@ float8") }}, once_tf float8, rounding_unit float8
+  probe sqlir.probe, doc int, place int, row_part float8, {{ each(fields, "weight_@ float8") }}, once_tf float8, rounding_unit float8
 ) returns float8
 language sql immutable parallel safe as {% filter body %}
-  select case when get_bit(bits, doc) = 0 then 0 else coalesce(sqlir.bm25_summand(
-    case (probe).repeated[width_bucket(doc, (probe).repeated)]
-      when doc then {{ each(fields, "weight_@ * (probe).tfs[@][width_bucket(doc, (probe).repeated)]", " + ") }}
-      else once_tf
-    end,
-    (probe).factor, row_part, rounding_unit), 0) end
+  select coalesce(sqlir.bm25_summand(
+    case when (probe).repeated[place] = doc then {{ each(fields, "weight_@ * (probe).tfs[@][place]", " + ") }} else once_tf end,
+    (probe).factor, row_part, rounding_unit), 0)
 {% endfilter %};
 
 -- Adds `candidates` to the best documents, by the first `deciding` probes. One that holds a later probe has had its
@@ -104,8 +102,12 @@ begin
     candidates := sqlir.in_bitmap(candidates, mask);
   end if;
 {% set once_tf = "weight_1" if is_single else "once_tf" %}
+{# Several fields use a place several times, so an inner query finds it. For one, that would cost more than it saves. #}
+{% macro lacks(n) %}get_bit(p.bits_{{ n }}, c.doc) = 0{% endmacro %}
+{% macro place(n) %}width_bucket(c.doc, (p.probe_{{ n }}).repeated){% endmacro %}
 {% macro gain(n, tf) -%}
-{{ x.named("gain", fields) }}(p.bits_{{ n }}, p.probe_{{ n }}, c.doc, c.row_part, {{ each(fields, "weight_@") }}, {{ tf }}, scorer.rounding_unit)
+case when {{ lacks(n) if is_single else "c.place_%d < 0" % n }} then 0 else {{ x.named("gain", fields) }}(
+      p.probe_{{ n }}, c.doc, {{ place(n) if is_single else "c.place_%d" % n }}, c.row_part, {{ each(fields, "weight_@") }}, {{ tf }}, scorer.rounding_unit) end
 {%- endmacro %}
 {% for count in statement_sizes %}
   {{ "if" if loop.first else "elsif" }} deciding <= {{ count }} then
@@ -126,8 +128,12 @@ lateral (
 {% endfor %}
     as score
   from (
-    select c.doc, {{ row_part(fields, "width_bucket(c.doc, seg.starts)") }} as row_part
-    from (select unnest(candidates) as doc) c
+    select c.doc, {{ row_part(fields, "c.run") }} as row_part
+    {%- for n in range(count) if not is_single %},
+      case when {{ lacks(n) }} then -1 else {{ place(n) }} end as place_{{ n }}
+    {%- endfor %}
+
+    from (select c.doc, width_bucket(c.doc, seg.starts) as run from (select unnest(candidates) as doc) c{{ " offset 0" if not is_single }}) c
     offset 0
   ) c
   offset 0
