@@ -11,7 +11,7 @@ from indexing import call
 
 class Work(NamedTuple):
     rows: int  # that passed through any node of any statement
-    calls: Counter  # of each PL/pgSQL function
+    calls: Counter  # of each function that is not inlined
 
 
 @contextlib.contextmanager
@@ -24,7 +24,7 @@ def meter(cluster, db):
         settings = {"min_duration": 0, "level": "notice", "format": "json", "analyze": "on", "timing": "off"}
         for name, value in (settings | {"nested_statements": "on"}).items():
             admin.execute(f"set auto_explain.log_{name} = {value}")
-        admin.execute("set track_functions = pl")
+        admin.execute("set track_functions = 'all'")
 
         def calls():
             return Counter(dict(admin.execute("select funcname, calls from pg_stat_xact_user_functions").fetchall()))

@@ -241,6 +241,27 @@ def test_bm25_adds_up_plain_terms_without_listing_their_hits(work):
     assert work("okapi", "w1 w2 w3 w900", top=10).calls["score_candidates_2"]
 
 
+@pytest.mark.parametrize(
+    ("function", "query", "arguments"),
+    [
+        *((model, "w1 w2 w900", {"top": 10}) for model in MODELS),
+        *(("search", query, {"top": 10}) for query in ("+w1 +w2", '"w1 w2"', "w20*", "w2000~1")),
+        ("search", "w1 w20", {"top": 10, "syntax": "typing"}),
+        ("bm25", "w1", {"among": [1, 2]}),
+        ("count", "w1 -w2", {}),
+        ("suggest", "w1 w20", {}),
+        ("did_you_mean", "w1 wxy", {}),
+    ],
+)
+def test_every_sql_function_of_a_search_is_inlined(module_db, work, function, query, arguments):
+    """Any other is planned again for each search, which takes 50 us. A first search also calls some as it plans."""
+    only_in_sql = """
+        select proname from pg_proc p join pg_language l on l.oid = p.prolang
+        group by proname having bool_and(l.lanname = 'sql')"""
+    *_, last = (work(function, query, index="bodies", **arguments) for _ in range(2))
+    assert [name for (name,) in module_db.execute(only_in_sql) if last.calls[name]] == []
+
+
 def test_small_segments_are_read_once(work):
     calls = work("bm25", "w1 w2 w900", top=10).calls
     assert calls["_read_small_segments"] == calls["_bucketed_hits"] == 1

@@ -9,14 +9,16 @@
 
 -- The likeliest words to be meant by a typo, best first.
 create function {{ ix }}._likeliest_words(the_scope {{ scope.type }}, word text, edits int, min_count bigint) returns text[]
-language sql stable as {% filter body %}
-  select array(
+language plpgsql stable as {% filter body %}
+begin
+  return array(
     select n.word
     from {{ ix }}._near_words(the_scope, sqlir.fold(word, {{ analyzer }}), edits) n
     group by n.word
     having sum(n.count) >= min_count
     order by min(n.edits), sum(n.count) desc, n.word collate "C"
-    limit {{ near_words_to_try }})
+    limit {{ near_words_to_try }});
+end
 {% endfilter %};
 
 create or replace function {{ ix }}.did_you_mean(

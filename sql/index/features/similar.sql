@@ -28,9 +28,10 @@ end
 create function {{ ix }}._without_key(q {{ ix }}._search, unwanted {{ key_type }}) returns {{ ix }}._search
 language plpgsql stable as {% filter body %}
 declare
+  ids constant bigint[] := array(select id from {{ ix }}._ids_of(array[unwanted]));
   part record;
 begin
-  for part in select * from sqlir.by_segment(array(select id from {{ ix }}._ids_of(array[unwanted])), q.segments) loop
+  for part in select * from sqlir.by_segment(ids, q.segments) loop
     q := {{ ix }}._narrow(q, part.place, ~sqlir.to_bits(part.docs, q.sizes[part.place]), null);
   end loop;
   q.buffered := array(select l from unnest(q.buffered) l where ({{ m.has_key("l", "unwanted") }}) is not true);

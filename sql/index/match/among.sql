@@ -19,6 +19,7 @@ returns {{ ix }}._search
 language plpgsql stable as {% filter body %}
 declare
   lists {{ ix }}._list[];
+  ids bigint[];
   docs int[];
   part record;
   -- Else it is quicker to find the key of each document that holds a term of the query.
@@ -30,7 +31,8 @@ begin
       select r from {{ listed("unnest(q.buffered) r") | indent(6) }});
   end if;
   if looks_up_keys then
-    for part in select * from sqlir.by_segment(array(select id from {{ ix }}._ids_of(among, q.segments)), q.segments) loop
+    ids := array(select id from {{ ix }}._ids_of(among, q.segments));
+    for part in select * from sqlir.by_segment(ids, q.segments) loop
       lists[part.place] := row(part.docs)::{{ ix }}._list;
     end loop;
   end if;

@@ -30,8 +30,10 @@ begin
 end
 {% endfilter %};
 
--- Most indexes never get a synonym, and the size of the table tells so for less than a statement would cost. It is inlined.
+-- Most indexes never get a synonym, and the size of the table tells so for less than a statement would cost.
 create function {{ ix }}._synonyms_in(query text, syntax text, operator text) returns jsonb
-language sql stable as {% filter body %}
-  select case when pg_relation_size({{ (ix ~ ".synonyms") | literal }}, 'main') > 0 then {{ ix }}._look_up_synonyms(query, syntax, operator) end
+language plpgsql stable as {% filter body %}
+begin
+  return case when pg_relation_size({{ (ix ~ ".synonyms") | literal }}, 'main') > 0 then {{ ix }}._look_up_synonyms(query, syntax, operator) end;
+end
 {% endfilter %};

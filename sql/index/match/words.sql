@@ -65,8 +65,10 @@ language sql stable as {% filter body %}
 
 -- The number of a search's matches.
 create function {{ ix }}._count_matches(q {{ ix }}._search) returns bigint
-language sql stable as {% filter body %}
-  select cardinality(q.buffered) + (select coalesce(sum(bit_count(mask)), 0) from unnest(q.masks) mask)::bigint
+language plpgsql stable as {% filter body %}
+begin
+  return cardinality(q.buffered) + (select coalesce(sum(bit_count(mask)), 0) from unnest(q.masks) mask)::bigint;
+end
 {% endfilter %};
 
 -- The expansions of some patterns: see patterns.sql and forgiving.sql in sql/runtime/query. `tag` is a language's.

@@ -11,12 +11,13 @@ $$;
 create or replace function sqlir.fold_value(content text, analyzer text) returns text
 language plpgsql stable strict parallel safe as $$
 declare
-  piece text;
+  piece text collate "C";
   value text;
 begin
   -- Most words lose a ++, but libgeos++ and libgeos are two names.
   foreach piece in array string_to_array(content collate "C", '++') loop
-    value := concat(value || '++', sqlir.fold(replace(sqlir.split_compounds(piece, analyzer) collate "C", ' ', ''), analyzer));
+    piece := replace(sqlir.split_compounds(piece, analyzer) collate "C", ' ', '');
+    value := concat(value || '++', sqlir.fold(piece, analyzer));
   end loop;
   return case when btrim(value, '+') <> '' and length(value) <= {{ max_letters }} and not sqlir.is_overlong(sqlir.value_word(value)) then value end;
 end

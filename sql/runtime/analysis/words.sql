@@ -156,8 +156,10 @@ $$;
 
 -- The words of some compounds, divided at all joiners but `joining`.
 create or replace function sqlir.words_of(compounds text, joining text, analyzer text) returns text[]
-language sql immutable parallel safe as $$
-  select sqlir.unspaced(case analyzer when 'whitespace' then compounds else sqlir.blank_joiners(translate(compounds, joining, '')) end)
+language plpgsql immutable parallel safe as $$
+begin
+  return sqlir.unspaced(case analyzer when 'whitespace' then compounds else sqlir.blank_joiners(translate(compounds, joining, '')) end);
+end
 $$;
 
 create or replace function sqlir.word_array(content text, analyzer text) returns text[]

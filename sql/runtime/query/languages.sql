@@ -49,11 +49,13 @@ end
 $$;
 
 create or replace function sqlir.with_tags(terms text[], tag text) returns text[]
-language sql stable parallel safe as $$
-  select case
+language plpgsql stable parallel safe as $$
+begin
+  return case
     when tag = '' or terms = '{}' then terms
     else string_to_array(sqlir.with_tag(array_to_string(terms, ' '), tag), ' ')
-  end
+  end;
+end
 $$;
 
 create or replace function sqlir.unite_languages(readings sqlir.parsed_query[], analyzers text[], own_analyzer text)

@@ -104,7 +104,7 @@ end
 $$;
 
 create or replace function sqlir.has_counted_term(terms text[]) returns boolean
-language sql immutable parallel safe as $$
+language sql stable parallel safe as $$
   select array_to_string(terms, ' ') collate "C" ~ '(?:^| )[^A-Z]'
 $$;
 

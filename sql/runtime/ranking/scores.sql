@@ -137,6 +137,7 @@ declare
   tfs float8[];
   shares float8[] := '{}';
   largest int := 1;
+  score float8;
 begin
   scorer.required := null;
   hit.ids := hits.ids[:1];
@@ -151,7 +152,8 @@ begin
   end loop;
   -- So that they add up to the score as a ranking returns it.
   if clauses > 0 then
-    shares[largest] := shares[largest] + (sqlir.printable(sqlir.total(shares)) - sqlir.total(shares));
+    score := sqlir.total(shares);
+    shares[largest] := shares[largest] + (sqlir.printable(score) - score);
   end if;
   return query select generate_series(1, clauses), unnest(tfs), unnest(shares);
 end

@@ -7,8 +7,10 @@ $$;
 
 -- Whether an entry with this count would be among the best. Equal counts go by the entry.
 create or replace function sqlir.would_enter(tally sqlir.tally, entry text, count bigint) returns boolean
-language sql immutable parallel safe as $$
-  select count > tally.least_count or count = tally.least_count and count > 0 and entry collate "C" < tally.entries[tally.size]
+language plpgsql immutable parallel safe as $$
+begin
+  return count > tally.least_count or count = tally.least_count and count > 0 and entry collate "C" < tally.entries[tally.size];
+end
 $$;
 
 create or replace function sqlir.with_entry(tally sqlir.tally, entry text, count bigint) returns sqlir.tally
