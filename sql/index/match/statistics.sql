@@ -1,6 +1,7 @@
 {% import "index/macros.sql" as m with context %}
 -- The statistics for a query. It also fills a search that has just started, with the segments and with the buffered
 -- documents that bear on the query. Matching alone needs no df and cf, and gets zeros unless it `counts_terms`.
+-- The search then serves only this query: it keeps the query's hits in small segments, and may hide those without a match.
 create function {{ ix }}._collect_statistics(
   inout q {{ ix }}._search, asked sqlir.parsed_query, counts_terms boolean default true, out stats sqlir.statistics
 )
@@ -25,6 +26,7 @@ begin
       select coalesce(sum(p.df), 0)::float8 as df, coalesce(sum(p.cf), 0)::float8 as cf
       from (select unnest(large) as id) s, {{ ix }}._large_postings_of(s.id, t.term) p
     ) c;
+    -- Those are the clauses' counts already, if no segment is small and each clause is one term.
     if q.segments is distinct from large or asked.has_multi_term or cardinality(asked.terms) <> cardinality(asked.qtf) then
       collected := {{ ix }}._count_clauses(q, asked, stats);
       q := collected.q;

@@ -24,15 +24,15 @@ create function {{ ix }}._checked_matches(
 language plpgsql stable as {% filter body %}
 declare
   admitted {{ ix }}._search := ranking.q;  -- what passes all but the program
-  q {{ ix }}._search;
+  q {{ ix }}._search;  -- what this round ranks; null once `admitted` has changed
   asked constant sqlir.parsed_query := ranking.asked;
   stats constant sqlir.statistics := ranking.stats;
   scorer sqlir.scorer := ranking.scorer;
   is_cosine constant boolean := scorer.query_norm is not null;
   uses_columns constant boolean := scorer.boosts is not null or scorer.collapse is not null;
-  deeper float8 := 1;
-  depth float8;
-  most_to_read bigint;
+  deeper float8 := 1;  -- grows with each round that falls short
+  depth float8;  -- the `top` of this round; null for all
+  most_to_read bigint;  -- a phrase with more documents to read is left unconfirmed
   is_postponed boolean;  -- the program waits for the best documents
   with_terms record;
 {% if filters %}
@@ -73,8 +73,10 @@ begin
     is_postponed := deeper = 1 and depth < most_to_read and not asked.matches_termless and scorer.can_prune
       and sqlir.is_wide(asked, stats.df, top);
     if asked.program is null or is_postponed then
+      -- Any `unconfirmed` that is not null has the whole program checked below.
       q := admitted;
       q.unconfirmed := case when is_postponed then 0 end;
+    -- The last round's `q` is kept, unless confirming all its phrases now costs less than checking the deeper ranking.
     elsif q.segments is null or q.unconfirmed <= {{ documents_per_place }} * (2 * depth + 10 * deeper) then
       most_to_read := most_to_read + {{ documents_per_place }} * (2 * depth + 10 * deeper);
       q := {{ ix }}._restrict(

@@ -50,7 +50,7 @@ begin
 end
 {% endfilter %};
 
--- The hits in the small segments at `places`.
+-- The hits in the small segments at `places`. A segment's mask decides which count, or its list where that stands alone.
 create function {{ ix }}._bucketed_hits(q {{ ix }}._search, asked sqlir.parsed_query, scorer sqlir.scorer, places int[]) returns sqlir.hits
 language plpgsql stable as {% filter body %}
 declare

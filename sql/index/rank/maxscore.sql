@@ -2,21 +2,23 @@
 {% import "runtime/maxscore/macros.sql" as x with context %}
 {% import "runtime/maxscore/plain.sql" as plain with context %}
 {% import "runtime/maxscore/walk.sql" as walk with context %}
-{# Terms that are no probes, such as whole values, matter only to the first round. So the walk can be plain all the same. #}
+{# Whether runtime/maxscore/plain.sql can score the walk's candidates. It knows only probes, but the first round is done with
+   the documents of all other terms, such as whole values. #}
 {% set walks_plain %}scorer.bm25 is not null and not scorer.has_multi_term {{ "and 0 = all (asked.fields) " if fields | length > 1 }}and 0 < all (scorer.weights){% endset %}
 -- MaxScore (Turtle and Flood, 1995) in one large segment.
 --
 -- A term is frequent if the segment stores a bitmap, champions and impacts for it (write/summarize.sql), and else rare.
 -- The query's terms are loaded as probes: bitmaps in which any document can be looked up. If there are more than {{ max_probes }},
--- or whole values among them, only the commonest frequent ones are, and the lists of the others are read in full.
--- 1. The first round scores all that has no bound: the documents of terms that are rare or no probes, those with two
+-- or whole values among them, only the commonest frequent ones are. The others are unprobed: their lists are read in full.
+-- 1. The first round scores all that has no bound: the documents of terms that are rare or unprobed, those with two
 --    terms of one clause, and the champions. That gives a threshold: the score in place `top`.
 -- 2. A frequent term's impacts bound what it adds to any other document.
 -- 3. The frequent terms' lists are walked, rarest first. A document gets its chance in the list of its rarest term, so
 --    only commoner ones can add to it. It is scored only if the bounds of those that it holds reach the threshold.
 --
--- Bounds only choose the candidates. Each is then scored in full, so one that comes up again in another list does no
--- harm. The threshold never falls, and carries over from segment to segment. runtime/maxscore has all that reads no table.
+-- Bounds only choose the candidates, and at its chance each is scored in full. It may come up again in a commoner list, and
+-- be scored there without its rarer terms. That does no harm: the lower score loses to the full one, or is below the threshold
+-- if that was. The threshold never falls, and carries over from segment to segment. runtime/maxscore has all that reads no table.
 {% if fields | length > x.most_shared_fields %}
 
 {{ x.list_type(fields) }}
@@ -33,7 +35,7 @@ create function {{ ix }}._maxscore(
 ) returns sqlir.scored
 language plpgsql stable as {% filter body %}
 declare
-  has_listed constant boolean := cardinality(asked.terms) > {{ max_probes }} or (scorer.model).name = 'search';
+  has_unprobed constant boolean := cardinality(asked.terms) > {{ max_probes }} or (scorer.model).name = 'search';
   seg sqlir.lengths;
   lists refcursor;
 begin
@@ -44,22 +46,22 @@ begin
       p.bits, p.champions, p.shallow_impacts, p.impact_lengths, {{ m.each(fields, "p.impact_tf_@") }}
     from (select unnest(asked.terms) as term, unnest(asked.term_clauses) as clause, generate_series(1, cardinality(asked.terms)) as place) t,
       {{ ix }}._large_postings_of(seg.segment, t.term) p
-    where t.clause = any (scorer.clauses) and (not has_listed or p.champions is not null and not sqlir.is_value_term(t.term))
+    where t.clause = any (scorer.clauses) and (not has_unprobed or p.champions is not null and not sqlir.is_value_term(t.term))
     order by p.champions is null, p.df desc, t.term, t.place
     limit {{ max_probes }};
-  if not has_listed and {{ walks_plain }} then
+  if not has_unprobed and {{ walks_plain }} then
     best := {{ x.named("maxscore_plain", fields) }}(scorer, seg, lists, q.masks[place], q.lists[place].docs, postings, best, top);
   else
-    best := {{ ix }}._maxscore_any(q, asked, scorer, place, seg, lists, has_listed, postings, best, top);
+    best := {{ ix }}._maxscore_any(q, asked, scorer, place, seg, lists, has_unprobed, postings, best, top);
   end if;
   close lists;
   return best;
 end
 {% endfilter %};
 
--- The same under any model, and for any clauses. With `has_listed`, some terms may be no probes.
+-- The same under any model, and for any clauses. With `has_unprobed`, some terms may be no probes.
 create function {{ ix }}._maxscore_any(
-  q {{ ix }}._search, asked sqlir.parsed_query, scorer sqlir.scorer, place int, seg sqlir.lengths, lists refcursor, has_listed boolean,
+  q {{ ix }}._search, asked sqlir.parsed_query, scorer sqlir.scorer, place int, seg sqlir.lengths, lists refcursor, has_unprobed boolean,
   postings float8, best sqlir.scored, top bigint
 ) returns sqlir.scored
 language plpgsql stable as {% filter body %}
@@ -84,9 +86,9 @@ declare
   tfs float8[];
   lengths int[];
   walk sqlir.walk;
-  listed sqlir.hits;
+  unprobed sqlir.hits;
   candidates int[];
-  docs int[];
+  docs int[];  -- those with unprobed hits, and those of `overlap`
 begin
   if scorer.query_norm is not null then
     norms := {{ ix }}._norms_of(seg.segment, scorer.has_idf);
@@ -132,9 +134,9 @@ begin
   walk.index := {{ index.name | literal }};
   walk.is_plain := {{ walks_plain }};
   walk.postings := frequent_postings;
-  if has_listed then
-    listed := {{ ix }}._listed_hits(q, asked, scorer, array[place], probed);
-    docs := array(select {{ m.doc_of("unnest(listed.ids)") }});
+  if has_unprobed then
+    unprobed := {{ ix }}._listed_hits(q, asked, scorer, array[place], probed);
+    docs := array(select {{ m.doc_of("unnest(unprobed.ids)") }});
   end if;
   docs := docs || sqlir.to_docs(overlap);
   candidates := candidates || docs;
@@ -143,8 +145,8 @@ begin
     candidates := candidates || array(
       select {{ m.doc_of("d.id") }} from unnest({{ ix }}._ids_with_hidden_hits(q, asked.terms, array[place])) d (id) where d.id > 0);
   end if;
-  best := {{ x.named("score_candidates", fields) }}(scorer, walk, norms, seg, probes, bits, mask, candidates, listed, best, top);
-  -- The walk would score these documents again without their listed hits, so the mask now hides them.
+  best := {{ x.named("score_candidates", fields) }}(scorer, walk, norms, seg, probes, bits, mask, candidates, unprobed, best, top);
+  -- The walk would score these documents again without their unprobed hits, so the mask now hides them.
   if docs <> '{}' then
     mask := sqlir.without(mask, docs, seg.size);
   end if;

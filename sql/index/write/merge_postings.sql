@@ -41,7 +41,8 @@ where h.term between low and high
 {% set last_text = "repeat(chr(1114111), 100)" %}
 -- The steps of a merge that take a range of terms or words. Each starts at the job's cursor, does about `budget` of
 -- work, and gives the next cursor, or null at the end. Counts are added up whatever became of their documents, since
--- a deletion's negative counts may be in a segment outside the merge.
+-- a deletion's negative counts may be in a segment outside the merge. A range includes its `high`, so the next cursor is
+-- the first text after that: `high || chr(1)`.
 
 -- The merged lists of the terms from `low` to `high`. Of large inputs it takes only the documents from `first_doc` to
 -- `last_doc`, and the counts only along with document 0. A list's counts ride on its first row, which even an empty one has.

@@ -25,8 +25,8 @@ end if;
 {% set is_single = fields | length == 1 %}
 {% set has_once = "" if is_single else " and probes[walked].field in (0, seg.main_field)" %}
 {% set stride = "(seg.size / " ~ stretches ~ " + 1)" %}
--- Step 3 of MaxScore: see index/rank/maxscore.sql. `lists` has a row for each probe, and `allowed` may list the mask.
--- The result's `ids` are never null.
+-- Step 3 of MaxScore: see index/rank/maxscore.sql. `lists` has a row for each probe. `allowed` is null, or a list that has
+-- at least the documents of the mask. The result's `ids` are never null.
 create or replace function {{ x.named("walk", fields) }}(
   scorer sqlir.scorer, walk sqlir.walk, seg sqlir.lengths, lists refcursor, probes sqlir.probe[], bits varbit[],
   mask varbit, allowed int[], norms bytea[], best sqlir.scored, top bigint
@@ -68,6 +68,7 @@ begin
         for twin in sqlir.first_twin(walk, walked)..walked loop
           factors := factors + probes[twin].factor;
         end loop;
+        -- The term must add what the commoner ones cannot. Twins add in proportion to their factors, so one stands for all.
         docs := {{ x.named("gaining", fields) }}(scorer, seg, probes[walked],
             (best.threshold - (walk.reaches[walked] - own)) * coalesce(probes[walked].factor / nullif(factors, 0), 0) - 2 * walk.unit)
           || case when not has_long_once then list.once end;
@@ -76,6 +77,7 @@ begin
           || case when not has_long_once{{ has_once }} then list.once end;
       end if;
     end if;
+    -- First `docs`, and then a long list `once` by itself.
     foreach is_once in array case when has_long_once then '{false,true}' else '{false}'::boolean[] end loop
       if is_once then
         exit when walk.reaches[walked] < best.threshold;
@@ -125,11 +127,11 @@ begin
 end
 {% endfilter %};
 
--- Adds `candidates` to the best documents, under any model. `listed` has their hits of the terms that are no probes.
+-- Adds `candidates` to the best documents, under any model. `unprobed` has their hits of the terms that are no probes.
 -- A null bitmap has every document.
 create or replace function {{ x.named("score_candidates", fields) }}(
   scorer sqlir.scorer, walk sqlir.walk, norms bytea[], seg sqlir.lengths, probes sqlir.probe[], bits varbit[],
-  mask varbit, candidates int[], listed sqlir.hits, best sqlir.scored, top bigint
+  mask varbit, candidates int[], unprobed sqlir.hits, best sqlir.scored, top bigint
 ) returns sqlir.scored
 language plpgsql stable as {% filter body %}
 declare
@@ -156,8 +158,8 @@ begin
     ) c
   ) h
   where {{ x.is_in_field(fields, x.stored_tf(fields), "p.field") }};
-  if listed.ids is not null then
-    hits := sqlir.add_hits(hits, listed);
+  if unprobed.ids is not null then
+    hits := sqlir.add_hits(hits, unprobed);
   end if;
   if scorer.needs_bytes or scorer.needs_max_tf then
     execute format('select * from %I._look_up(null, $1, $2)', walk.index) into hits using scorer, hits;

@@ -91,7 +91,7 @@ begin
 end
 $$;
 
--- The first of the probes that have the term of `walked`.
+-- The first of the probes that have the term of `walked`. Only such twins leave `totals` as it is: any other adds a unit or more.
 create or replace function sqlir.first_twin(walk sqlir.walk, walked int) returns int
 language sql immutable parallel safe as $$
   select array_position((walk).totals, (walk).totals[walked - 1]) + 1
@@ -135,35 +135,36 @@ language plpgsql immutable parallel safe as $$
 declare
   -- A match holds some term, so it gets at least one unit.
   goal constant int := floor(least(greatest((threshold - walk.background) / walk.unit, 1), 2e9::float8));
-  terms constant int := walked - 1;
+  commoner constant int := walked - 1;  -- how many probes can add to these documents
   totals int[] := walk.totals;
-  need int;
+  need int;  -- what they must add, at the least
   nonessential int;  -- how many terms, commonest first, fall short of `need` together
 begin
+  -- Another term of the walked one's clause adds nothing here: the first round has scored the documents that hold both.
   if walk.clauses is not null then
-    for p in 1..terms loop
+    for p in 1..commoner loop
       totals[p] := totals[p - 1] + case when walk.clauses[p] = walk.clauses[walked] then 0 else walk.totals[p] - walk.totals[p - 1] end;
     end loop;
   end if;
   if own_bounds is null then
-    own_bounds := array_fill(coalesce(walk.totals[walked] - walk.totals[terms], 0), '{ {{- stretches -}} }', '{0}');
+    own_bounds := array_fill(coalesce(walk.totals[walked] - walk.totals[commoner], 0), '{ {{- stretches -}} }', '{0}');
   else
     -- The end of the list may be out of reach.
     for stretch in 0..{{ stretches - 1 }} loop
-      continue when own_bounds[stretch] + totals[terms] >= goal;
+      continue when own_bounds[stretch] + totals[commoner] >= goal;
       docs := docs[:width_bucket(stretch * stride - 1, docs)];
       exit;
     end loop;
   end if;
   need := goal - own_bounds[docs[1] / stride];
-  if need is null or totals[terms] < need then
+  if need is null or totals[commoner] < need then
     return '{}';
   end if;
-  nonessential := width_bucket(need - 1, totals[1:terms]);
+  nonessential := width_bucket(need - 1, totals[1:commoner]);
 
   -- A survivor holds one of the other, essential terms. That test takes fewer look-ups, and most documents fail it.
   if need > 0 and (nonessential = 0 or cardinality(docs) > {{ few_to_test }}) then
-    {% call(used) branches("terms - nonessential") %}
+    {% call(used) branches("commoner - nonessential") %}
 select array(select d from (select unnest(docs) as d) list where {{ each(used, "get_bit(probe.bits_@, d) = 1", " or ") }})
 into docs
 from (select {{ each(used, "bits[nonessential + @] as bits_@") }} offset 0) probe;
@@ -171,8 +172,8 @@ from (select {{ each(used, "bits[nonessential + @] as bits_@") }} offset 0) prob
   end if;
   -- Adding up the bounds rules out more only if some term is not enough alone, or the own bound falls along the list.
   if nonessential > 0 and docs <> '{}'
-    or terms > 0 and cardinality(docs) > {{ few_to_test_again }} and goal - own_bounds[docs[cardinality(docs)] / stride] > need then
-    {% call(used) branches("terms") %}
+    or commoner > 0 and cardinality(docs) > {{ few_to_test_again }} and goal - own_bounds[docs[cardinality(docs)] / stride] > need then
+    {% call(used) branches("commoner") %}
 select array(
   select d from (select unnest(docs) as d) list
   where {{ each(used, "get_bit(probe.bits_@, d) * probe.bound_@", " + ") }} + own_bounds[d / stride] >= goal)

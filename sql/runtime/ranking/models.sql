@@ -92,7 +92,7 @@ $$;
 {% endfor %}
 
 {% set bm25 = scorings.bm25 %}
--- BM25's summand in two parts, for index/rank/plain.sql. The first depends on the row alone. Both are inlined.
+-- BM25's summand in two parts, for runtime/maxscore/plain.sql. The first depends on the row alone. Both are inlined.
 create or replace function sqlir.bm25_row_part(dl float8, bm25 float8[]) returns float8
 language sql immutable parallel safe as $$
   select {{ bm25.row_parts({"dl": "dl", ":k1": "bm25[1]", ":b": "bm25[2]", "avgdl": "bm25[3]"}) | first }}

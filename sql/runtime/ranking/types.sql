@@ -77,12 +77,12 @@ create type sqlir.scored as (
 
 -- What MaxScore knows of the frequent probes of one segment, which are numbered commonest first.
 create type sqlir.walk as (
-  index text,
+  index text,  -- the schema that has _look_up
   is_plain boolean,  -- see maxscore/plain.sql
   postings float8,  -- of all these probes
   clauses int[],  -- for each probe; may be null where no two share one
   background float8,  -- the most that a document gets for the terms that it lacks
   unit float8,  -- of score, in which bounds are whole numbers
   totals int[],  -- from place 0: the most that the probes up to each add to a document that is no champion, in units
-  reaches float8[]  -- the highest score of such a document, if this is its rarest probe
+  reaches float8[]  -- the highest score of such a document, if this is its rarest probe; null if a twin follows
 );
