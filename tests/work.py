@@ -27,7 +27,8 @@ def meter(cluster, db):
         admin.execute("set track_functions = 'all'")
 
         def calls():
-            return Counter(dict(admin.execute("select funcname, calls from pg_stat_xact_user_functions").fetchall()))
+            by_name = "select funcname, sum(calls)::int from pg_stat_xact_user_functions group by funcname"
+            return Counter(dict(admin.execute(by_name).fetchall()))
 
         def work(function, query, **arguments):
             with admin.transaction():
