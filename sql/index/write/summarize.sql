@@ -7,6 +7,9 @@
 -- Champions are the documents that are likeliest to score best. Impacts are (length, tf) pairs: for any other document,
 -- one of them has at least its tf and at most its length. So under every monotone model, that document scores at most
 -- as much as one of the impacts. Each `depth`, the number of champions that a search starts with, has a set of its own.
+--
+-- With several fields, the length is their unweighted sum, and each field's tf is its highest in any document up to there.
+-- No one document need have them all, so such a bound is loose, but it holds under any weights.
 create function {{ store }}.summarize(
   seg {{ store }}.segments, once int[], repeated int[], {{ m.each(fields, "tf_@ int[]") }},
   out sparse_bits varbit, out dense_bits varbit, out champions int[], out shallow_impacts int, out impact_lengths int[],

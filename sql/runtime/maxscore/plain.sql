@@ -85,7 +85,8 @@ language sql immutable parallel safe as {% filter body %}
 {% endfilter %};
 
 -- Adds `candidates` to the best documents, by the first `deciding` probes. One that holds a later probe has had its
--- chance with that, and keeps the higher score. Only the last of these probes may have a list in place of its bitmap.
+-- chance with that, and keeps the higher score. `deciding` is at most {{ max_probes }}.
+-- Only the last of these probes may have a list in place of its bitmap.
 -- A statement pays to set up each probe that it names, so there is one for each of several numbers of them.
 create or replace function {{ x.named("score_plain", fields) }}(
   scorer sqlir.scorer, seg sqlir.lengths, probes sqlir.probe[], bits varbit[], deciding int, mask varbit, candidates int[],
