@@ -376,6 +376,21 @@ def test_a_prefix_or_typo_stands_only_for_words_of_visible_rows(db, reader):
         assert value(theirs, answer, [Jsonb({"query": "rums jum", "syntax": "typing"})]) == [2]
 
 
+@pytest.mark.parametrize("most_rows", ["x", "z"], ids=["visible", "hidden"])
+@pytest.mark.parametrize("kind", ["x", "z"], ids=["visible", "hidden"])
+def test_a_word_is_seen_with_its_row_whatever_joins_its_letters(db, reader, kind, most_rows):
+    """Analysis drops these characters. Other rows have the word's stem, so that only its own row can tell."""
+    db.execute("create policy p on d using (kind = 'x')")
+    db.execute("insert into d values (10, 'runs runs runs', 'a', 'x'), (11, 'runs runs runs', 'a', 'z')")
+    db.execute("insert into d values (12, repeat('runs ', 9), 'a', %s), (13, '', 'a', %s)", [most_rows, kind])
+    with session(reader.url) as theirs:
+        for joiner in ("\x7f", "\N{SOFT HYPHEN}"):
+            db.execute("update d set body = %s where id = 13", [f"ru{joiner}nning"])
+            assert call(db, "suggest", "runn") == [("running", 1)]
+            assert call(theirs, "suggest", "runn") == ([("running", 1)] if kind == "x" else [])
+            assert bool(found(theirs, "runn*")) == (kind == "x")
+
+
 def test_the_owner_gets_every_argument(db, url):
     """One that was left out would silently take its default."""
     db.execute("alter table d add language text")

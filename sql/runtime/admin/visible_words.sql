@@ -4,7 +4,7 @@
 {% set spare_words = 4 %}
 -- The parts of index/match/visible_words.sql that need no index.
 
--- As much of a query as statistics need, with a clause for the term of each of `listed`. It has no terms if there is none.
+-- As much of a query as statistics need: a clause for the term of each of `listed`. Its terms are null if `listed` is empty.
 create or replace function sqlir.clause_for_each(listed sqlir.word_count[]) returns sqlir.parsed_query
 language plpgsql stable parallel safe as $$
 declare
@@ -17,6 +17,9 @@ $$;
 
 -- Those of `listed` whose count in the visible rows follows from their term's occurrences in all rows and in the visible
 -- ones, and those that are still in doubt. `are_fewer_hidden` says that it is quicker to count those in the hidden rows.
+--
+-- A word's visible count is at least its total less its term's hidden occurrences, and at most its total or its term's
+-- visible ones. It is known where those bounds meet.
 create or replace function sqlir.sort_out_words(
   listed sqlir.word_count[], all_cf float8[], visible_cf float8[], needs_counts boolean,
   out known sqlir.word_count[], out doubtful sqlir.word_count[], out are_fewer_hidden boolean
@@ -34,7 +37,8 @@ begin
 end
 $$;
 
--- The same, given what was `found` in some rows. Counts need all of the visible rows that hold a term, or all of the hidden ones.
+-- Sorts `listed` again, given the `found_words` of some rows. For counts those must be all visible rows that hold the terms,
+-- or if they `were_hidden`, all hidden ones.
 create or replace function sqlir.take_found_words(
   listed sqlir.word_count[], found_words jsonb, needs_counts boolean, were_hidden boolean, out known sqlir.word_count[], out doubtful sqlir.word_count[]
 )
@@ -52,7 +56,8 @@ end
 $$;
 
 -- A regular expression for the pieces of a text between spaces that may hold one of the words, whatever their case. Analysis
--- leaves a word's first ASCII letters as they are written, and its first digit. Any piece that is not ASCII may hold one too.
+-- leaves a word's first ASCII letters as they are written, and its first digit. It changes what is not ASCII, and takes a
+-- DEL for sqlir.seam(), so any piece with such a character may hold one too.
 create or replace function sqlir.piece_pattern(listed sqlir.word_count[]) returns text
 language plpgsql stable parallel safe as $$
 declare
@@ -60,7 +65,7 @@ declare
     select distinct substring(w.word from '^(?:[0-9]|[a-z]{1,{{ pattern_letters }}})') from unnest(listed) l, string_to_table(l.word, ' ') w (word));
 begin
   return case when cardinality(starts) > {{ most_starts }} or array_position(starts, null) is not null then '[^ ]+'
-    else E'[^ ]*(?:[^\\u0001-\\u007f]|' || array_to_string(starts, '|') || ')[^ ]*'
+    else E'[^ ]*(?:[^\\u0001-\\u007e]|' || array_to_string(starts, '|') || ')[^ ]*'
   end;
 end
 $$;
