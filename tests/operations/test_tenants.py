@@ -21,6 +21,7 @@ _clone_options = prepared(
     scope="tenant",
 )
 OWN_TENANT = "create policy own on d using (tenant = current_setting('app.tenant'))"
+SCHEMAS = ["ix", "sqlir", RUNTIME]
 HIDDEN_ROW = "insert into d values (4, 'red red red secret', 'a', false)"
 
 
@@ -133,10 +134,10 @@ def test_a_callers_own_types_never_reach_the_owners_functions(db, tenant):
     """
     functions = """
         select p.oid from pg_proc p join pg_language l on l.oid = p.prolang
-        where pronamespace in ('ix'::regnamespace, 'sqlir'::regnamespace) and lanname = 'plpgsql'
+        where pronamespace = any (%s::regnamespace[]) and lanname = 'plpgsql'
           and has_function_privilege(p.oid, 'execute') and prorettype <> 'trigger'::regtype
     """
-    compiled = tenant.execute(functions).fetchall()
+    compiled = tenant.execute(functions, [SCHEMAS]).fetchall()
     for (name,) in tenant.execute(types).fetchall():
         tenant.execute(f'create domain pg_temp."{name}" as pg_catalog."{name}" check (current_user = session_user)')
     for (function,) in compiled:
@@ -152,9 +153,10 @@ def test_a_callers_own_types_never_reach_the_owners_functions(db, tenant):
 
 
 def test_no_variable_has_a_type_that_the_search_path_decides(db):
-    sources = "select prosrc from pg_proc where pronamespace in ('ix'::regnamespace, 'sqlir'::regnamespace)"
-    bodies = "\n".join(re.sub(r"--.*|'[^']*'", "", body) for (body,) in db.execute(sources))
+    sources = "select prosrc from pg_proc where pronamespace = any (%s::regnamespace[])"
+    bodies = "\n".join(re.sub(r"--.*|'[^']*'", "", body) for (body,) in db.execute(sources, [SCHEMAS]))
     sections = re.findall(r"\bdeclare\b(.*?)\bbegin\b", bodies, re.DOTALL)
     types = set(re.findall(r"""(?:^|;)\s*\S+\s+(?:constant\s+)?([\w."%]+)""", "".join(sections)))
     assert "pg_catalog.text" in types
-    assert {name for name in types if not re.search("[.%]", name)} <= {"int", "integer", "bigint", "boolean", "numeric"}
+    keywords = {"int", "integer", "bigint", "boolean", "numeric", "interval"}  # They always mean pg_catalog's types.
+    assert {name for name in types if not re.search("[.%]", name)} <= keywords
