@@ -13,7 +13,7 @@ from sqlir.files.tables import SAMPLE_ROWS, Row, first_line, read_table
 QUOTED_CELL = re.compile(r'"(?:[^"]++|"")*+"')
 
 _EXCEL_SEPARATOR = re.compile(r"sep=(.) *\n", re.IGNORECASE)
-_STRAY_QUOTE = re.compile(rf'(?:^|\t) *+(?!{QUOTED_CELL.pattern}(?:\t|$))"')
+_STRAY_QUOTE = re.compile(r'(?:^|\t) *+(?!"(?:[^"\t]++|"")*+"(?:\t|$))"')
 _DETAIL = re.compile(r"(#|[^:,;|\t]{1,30}: )[^,;|\t]*$")
 
 

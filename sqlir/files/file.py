@@ -63,9 +63,9 @@ class File:
                         f"this is not {self._encoding} text, or holds a NUL character: save it as UTF-8, "
                         "or give --encoding (such as cp1252)"
                     )
-                if not block:
+                if len(text) > MAX_RECORD_CHARACTERS:
                     Place(self.name, line).check_length(len(text))
-                line += text.count("\n")
+                line += text.count("\n") if block else 1
                 yield text
 
 

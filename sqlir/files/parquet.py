@@ -11,8 +11,6 @@ from sqlir.files.names import column_names
 from sqlir.files.records import Place, Reading, Record
 from sqlir.files.values import as_json
 
-_BATCH_ROWS = 1000
-
 
 def read_parquet(file: File, reading: Reading) -> Iterator[Record]:
     """Each row becomes what it would be in JSON, so that both formats give the same types."""
@@ -24,7 +22,7 @@ def read_parquet(file: File, reading: Reading) -> Iterator[Record]:
         with file.open() as stream:
             table = pyarrow.parquet.ParquetFile(stream)
             names = column_names(tuple(table.schema_arrow.names))
-            batches = (zip(*map(_values, batch.columns), strict=True) for batch in table.iter_batches(_BATCH_ROWS))
+            batches = (zip(*map(_values, batch.columns), strict=True) for batch in table.iter_batches(batch_size=1000))
             for number, row in enumerate(itertools.chain.from_iterable(batches), 1):
                 place = Place(file.name, number, "row")
                 yield Record(place, decode(place, as_json(dict(zip(names, row, strict=True))))[0], True)

@@ -13,7 +13,6 @@ _TAG = re.compile(r"<(/?[a-zA-Z][\w-]*+)[^<>]*+>|<!--[^<>]*+>")
 _ATTRIBUTE = re.compile(r"""\s(\w+)=(["'])(.*?)\2""")
 _ENTITY = re.compile(r"&#?\w+;")
 _TREC_RECORD = re.compile(r"<(doc|top|topic)[\s>]", re.IGNORECASE)
-_SMART_START = re.compile(r"(?=^\.I\s)")
 _SMART_MARK = re.compile(r"^\.([A-Z])(?:\s*$|(?<=I)\s)", re.MULTILINE)
 _SMART_NAMES = dict(I="id", T="title", W="text", A="authors", B="source", K="keywords", C="categories", X="citations")
 
@@ -22,7 +21,7 @@ def read_trec(file: File, reading: Reading) -> Iterator[Record]:
     """This is no XML: a bare & is text, and in classic topics an element ends where the next one begins."""
     # The first such tag is that of the records. Any other is an element, like a document's <TOPIC>.
     kind = next((found[1].lower() for line in file.text() if (found := _TREC_RECORD.search(line))), "doc")
-    for place, text in _split(file, re.compile(rf"(?=<{kind}[\s>])", re.IGNORECASE)):
+    for place, text in _split(file, rf"(?i)(?=<{kind}[\s>])"):
         first, _, text = text.partition(">")
         pieces = _TAG.split(text)
         tags = [(tag or "").lower() for tag in pieces[1::2]]
@@ -41,7 +40,7 @@ def read_trec(file: File, reading: Reading) -> Iterator[Record]:
 
 
 def read_smart(file: File, reading: Reading) -> Iterator[Record]:
-    for place, text in _split(file, _SMART_START):
+    for place, text in _split(file, r"(?=^\.I\s)"):
         values: dict[str, str] = {}
         _, *pieces = _SMART_MARK.split(text)
         for mark, piece in zip(pieces[::2], pieces[1::2], strict=True):
@@ -50,11 +49,11 @@ def read_smart(file: File, reading: Reading) -> Iterator[Record]:
         yield Record(place, values, False)
 
 
-def _split(file: File, start: re.Pattern[str]) -> Iterator[tuple[Place, str]]:
+def _split(file: File, start: str) -> Iterator[tuple[Place, str]]:
     """The text from each start of a record to the next."""
     place, parts, size = None, [], 0
     for number, line in enumerate(file.text(), 1):
-        rest, *begun = start.split(line)
+        rest, *begun = re.split(start, line)
         parts.append(rest)
         for part in begun:
             if place:

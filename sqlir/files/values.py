@@ -30,7 +30,7 @@ _ENCODER = msgspec.json.Encoder(decimal_format="number", enc_hook=str)
 
 def kind_of(value: Any, typed: bool) -> Kind:
     """In a `typed` format, a string is never a number or a boolean."""
-    if isinstance(value, list | dict):
+    if isinstance(value, (list, dict)):
         return Kind.TEXTS if isinstance(value, list) and all(isinstance(part, str) for part in value) else Kind.JSON
     text = str(value).strip()
     if not (typed and isinstance(value, str)):

@@ -32,24 +32,28 @@ class Column:
     first: dict[Kind, tuple[Place, str]] = field(default_factory=dict)  # Where each kind first occurs, and its value.
     with_words: int = 0
     spelt_locally: int = 0
+    step: int = 1  # How many strings the next one that is looked at stands for.
     # In files with semicolons, where either mark may be the decimal one and the other may group thousands.
     decimal_marks: set[str] = field(default_factory=set)
     has_sure_decimal: bool = False
 
-    def add(self, value: Any, record: Record) -> None:
+    def add(self, value: Any, record: Record, weight: int) -> None:
         kind = kind_of(value, record.typed)
         if record.allows_decimal_comma and (decimal := _DECIMAL.fullmatch(value.strip())):
             kind = Kind.NUMBER
             self.decimal_marks.add(decimal[1])
             self.has_sure_decimal |= not _THOUSANDS.fullmatch(decimal[0])
-        self.kinds[kind] += 1
+        self.kinds[kind] += weight
         if kind not in self.first:
             self.first[kind] = record.place, excerpt(as_text(value))
+        if kind not in WORDY_KINDS:
+            return
+        self.step = _TEXT_SAMPLING if self.kinds[Kind.TEXT] >= _SURE_TEXTS else 1
         if kind is Kind.TEXT and len(text := str(value)) <= 40 and _LOCAL_SPELLING.fullmatch(text):
-            self.spelt_locally += 1
-        elif kind in WORDY_KINDS:
+            self.spelt_locally += weight
+        else:
             texts = itertools.islice(_strings(value), _WORD_SEARCH_STRINGS)
-            self.with_words += any(_WORD.search(text, 0, _WORD_SEARCH_CHARACTERS) for text in texts)
+            self.with_words += weight * any(_WORD.search(text, 0, _WORD_SEARCH_CHARACTERS) for text in texts)
 
     @property
     def kind(self) -> Kind:
@@ -98,9 +102,9 @@ class Survey:
         self.rows += 1
         for name, value in record.values.items():
             column = self.columns.get(name) or self.columns.setdefault(name, Column(name))
-            is_sampled = column.kinds[Kind.TEXT] < _SURE_TEXTS or self.rows % _TEXT_SAMPLING == 0
-            if (is_sampled and value.strip()) if isinstance(value, str) else value is not None:
-                column.add(value, record)
+            is_string = isinstance(value, str)
+            if (self.rows % column.step == 0 and value.strip()) if is_string else value is not None:
+                column.add(value, record, column.step if is_string else 1)
         if len(self.columns) > MAX_COLUMNS:
             raise record.place.error(f"the limit is {MAX_COLUMNS:,} columns: move keys that vary into a nested object")
 

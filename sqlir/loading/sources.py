@@ -1,6 +1,7 @@
 """From the files, folders and archives that a user names to their records."""
 
 import re
+import stat
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -46,8 +47,7 @@ def _file(file: File, reading: Reading) -> Iterable[Record]:
 def _folder(folder: AnyPath, reading: Reading) -> Iterator[Record]:
     """Either notes, with a row for each file, or a data set, whose files hold rows."""
     paths = {name: path for name, path in _walk(folder) if not _HIDDEN.search(name)}
-    # A link could bring in a file from outside the folder.
-    files = {name: File(path, reading.options.encoding) for name, path in paths.items() if _is_ordinary(path)}
+    files = {name: File(path, reading.options.encoding) for name, path in paths.items() if path}
     formats = {name: format for name, file in files.items() if (format := format_of(file))}
     data = {name: format for name, format in formats.items() if not _ABOUT_THE_DATA.search(name)}
     present, is_archive = set(data.values()) or {"text"}, isinstance(folder, zipfile.Path)
@@ -77,23 +77,19 @@ def _partition_value(written: str) -> int | str | None:
     return int(written) if kind_of(written, False) is Kind.INTEGER else unquote(written)
 
 
-def _walk(folder: AnyPath, prefix: str = "") -> Iterator[tuple[str, AnyPath]]:
+def _walk(folder: AnyPath, prefix: str = "") -> Iterator[tuple[str, AnyPath | None]]:
+    """None for what is no ordinary file. A link could bring in one from outside the folder."""
     if isinstance(folder, zipfile.Path):  # Its iterdir would go through the whole archive for each folder.
         names = (name.removeprefix(folder.at) for name in folder.root.namelist() if name.startswith(folder.at))
         yield from ((name, folder / name) for name in sorted(names) if name and not name.endswith("/"))
         return
     for path in sorted(folder.iterdir()):
-        is_folder = path.is_dir() and not path.is_symlink() and not _HIDDEN.search(path.name)
-        yield from _walk(path, f"{prefix}{path.name}/") if is_folder else [(prefix + path.name, path)]
-
-
-def _is_ordinary(path: AnyPath) -> bool:
-    return not isinstance(path, Path) or (path.is_file() and not path.is_symlink())
+        name, mode = prefix + path.name, path.lstat().st_mode
+        is_folder = stat.S_ISDIR(mode) and not _HIDDEN.search(path.name)
+        yield from _walk(path, f"{name}/") if is_folder else [(name, path if stat.S_ISREG(mode) else None)]
 
 
 def _document(file: File, name: str) -> Record:
     if UNSTORABLE.search(name):
         raise SqlirError(f"the file name {name!a} is not UTF-8: rename the file")
-    text = next(file.text(MAX_RECORD_CHARACTERS + 1), "")
-    Place(file.name, 1).check_length(len(text))
-    return Record(Place(file.name, 1), {"path": name, "text": text}, True)
+    return Record(Place(file.name, 1), {"path": name, "text": next(file.text(MAX_RECORD_CHARACTERS + 1), "")}, True)

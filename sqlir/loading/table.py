@@ -27,7 +27,9 @@ def spool_records(records: Iterator[Record], spool: IO[bytes], progress: Progres
     survey = Survey()
     for record in records:
         survey.add(record)
-        pickle.dump((tuple(record.place), record.values), spool)  # A named tuple would take several times as long.
+        # Pickle would take several times as long with a named tuple, or to find a row's end in the file by itself.
+        row = pickle.dumps((tuple(record.place), record.values))
+        spool.write(len(row).to_bytes(4) + row)
         if survey.rows % _PROGRESS_ROWS == 0:
             progress("reading", survey.rows, None)
     return survey
@@ -37,10 +39,12 @@ def _rows(spool: IO[bytes], plan: Plan) -> Iterator[tuple[Any, dict[str, Any]]]:
     """Each row's place, and its values as COPY takes them."""
     converters: dict[str, Any] = {name: _CONVERTERS.get(kind, _as_figure) for name, kind in plan.columns.items()}
     spool.seek(0)
-    for _ in range(plan.rows):
-        place, values = pickle.load(spool)
+    while size := int.from_bytes(spool.read(4)):
+        place, values = pickle.loads(spool.read(size))
         row = {name: None if (value := values.get(name)) is None else to(value) for name, to in converters.items()}
-        yield place, row if plan.is_numbered else row | {plan.key: _id(place, row[plan.key], plan.key)}
+        if not plan.is_numbered:
+            row[plan.key] = _id(place, row[plan.key], plan.key)
+        yield place, row
 
 
 def _as_figure(value: Any) -> str | None:
@@ -62,8 +66,9 @@ def fill_table(
     names = ", ".join(map(ident, [*plan.columns, *plan.segmented.values()]))
     with cursor.copy(f"copy {ident(plan.table)} ({names}) from stdin with (freeze)") as copy:
         for done, (_, row) in enumerate(_rows(spool, plan)):
-            words = [_words(str(segmenter), ending == "_nouns", row[source]) for source, ending in plan.segmented]
-            copy.write_row([*row.values(), *words])
+            for (source, ending), name in plan.segmented.items():
+                row[name] = _words(str(segmenter), ending == "_nouns", row[source])
+            copy.write_row(list(row.values()))
             if done % _PROGRESS_ROWS == 0:
                 progress("copying", done, plan.rows)
     try:

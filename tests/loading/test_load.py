@@ -143,6 +143,14 @@ def test_words_in_nested_json_are_found(engine, db, write, row, field):
     assert [key for key, _ in ranking(db, "windmill")] == [2]
 
 
+def test_a_long_file_is_judged_by_all_of_its_rows(cli, db, write):
+    """Its strings are only sampled, which must not give its numbers or its first rows more say."""
+    rows = ({"title": "red fox" if n % 4 else 1984, "body": "blue owl" if n > 1200 else "A-1"} for n in range(9000))
+    outcome = cli("load", "ix", write("t.jsonl", "\n".join(map(json.dumps, rows))))
+    assert "stays text" not in outcome.stdout + outcome.stderr
+    assert db.execute("select ix.count('fox'), ix.count('owl')").fetchone() == (6750, 7799)
+
+
 def test_a_late_row_is_kept_whatever_the_rows_before_it_held(engine, db, write):
     early = json.dumps({"body": "fox", "note": "red"}) + "\n"
     late = json.dumps({"body": "hen", "note": {"a": 1}, "new": 2}) + "\n"

@@ -126,6 +126,7 @@ def test_options_settle_what_a_file_does_not_tell(source, content, options):
         ("twice.csv", "a,A,a_2,xmin\nw,x,y,z\n", [{"a": "w", "a_3": "x", "a_2": "y", "xmin_": "z"}]),
         ("indent.csv", 'a,b\n"  x ", y \n', [{"a": "  x ", "b": "y"}]),
         ("raw.tsv", 'a\tb\n1\t"Hi\n2\tsize 12"\n', [{"a": "1", "b": '"Hi'}, {"a": "2", "b": 'size 12"'}]),
+        ("ditto.tsv", 'a\tb\tc\nx\t"\t"\n', [{"a": "x", "b": '"', "c": '"'}]),
         ("indented.txt", "\tOne\n\tTwo\n", [{"path": ANY, "text": "\tOne\n\tTwo\n"}]),
         ("letter.txt", "Hi\na\tb\nc\td\nBye\n", [{"path": ANY, "text": "Hi\na\tb\nc\td\nBye\n"}]),
         ("poem.txt", "Hi, Ann\nBye, Ann\n", [{"path": ANY, "text": "Hi, Ann\nBye, Ann\n"}]),
