@@ -248,3 +248,9 @@ def test_a_stray_accent_is_no_part_of_a_match(notes):
 def test_a_huge_row(notes):
     db = notes("word " * 200_000 + "red fox")
     assert marked(db, '"red fox"', length=12) == "…word [red fox]"
+
+
+def test_an_excerpt_that_begins_inside_a_phrase_marks_only_the_matches(notes):
+    db = notes("alpha beta gamma delta epsilon zeta and red or hen or owl " + "pad " * 20)
+    query = '"alpha beta gamma delta epsilon zeta" beta red hen owl'
+    assert marked(db, query, length=36) == "…[zeta] and [red] or [hen] or [owl] pad pad…"

@@ -84,7 +84,7 @@ begin
 case when escape then sqlir.escape_html(substr(excerpt, {{ low }} - start + 1, {{ high }} - {{ low }})) else substr(excerpt, {{ low }} - start + 1, {{ high }} - {{ low }}) end
 {%- endmacro %}
   for i in 1..coalesce(cardinality(starts), 0) loop
-    continue when ends[i] <= start or starts[i] >= stop;
+    continue when ends[i] <= start and low is null or starts[i] >= stop;
     low := coalesce(low, greatest(starts[i], start));
     high := greatest(high, least(ends[i], stop));
     continue when starts[i + 1] <= high and starts[i + 1] < stop;
