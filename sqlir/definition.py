@@ -55,6 +55,11 @@ class Column:
         """The type of a parameter that takes such a value. Drivers send integers in a width of their own choice."""
         return "bigint" if self.type.lower() in ("smallint", "integer") else self.type
 
+    @property
+    def is_narrow(self) -> bool:
+        """Whether a parameter takes values that the column would cut, round or refuse."""
+        return "(" in self.type or self.type != self.argument_type
+
 
 @dataclass(frozen=True, kw_only=True)
 class ComputedColumn(Column):

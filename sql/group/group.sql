@@ -11,7 +11,8 @@ declare
   federation sqlir.federation;
   synonyms jsonb[];
 begin
-  -- This waits for a member that is being altered, so it comes before what the members say of themselves.
+  -- This waits for a member that is being swapped, and keeps the others from it: their private functions would be gone.
+  perform from {% for member in members %}{{ member }}._state m{{ loop.index }}{{ ", " if not loop.last else "" }}{% endfor %} where false;
   synonyms := array_remove(array[{{ m.each(members, "@._synonyms_in(query, syntax, operator)") }}], null);
   federation := sqlir.federation_of({{ group.name | literal }}, array[{{ m.each(members, "@._member()") }}]);
   federation.scope := scope;

@@ -118,9 +118,12 @@ class Shards(Servers):
             ),
             True,
         )
-        return [
-            each for each in self.all if not versions[each] or versions[each] != _version(each.own(self.definition))
-        ]
+        return [each for each in self.all if not (versions[each] and self._is_current(each, versions[each]))]
+
+    def _is_current(self, shard: Shard, version: str) -> bool:
+        """Citus renames shards with their table, and their indexes go on as any index would."""
+        known = json.loads(version)["definition"]
+        return version == _version(replace(shard.own(self.definition), schema=known["schema"], table=known["table"]))
 
     def status(self) -> dict[Shard, dict[str, Any]]:
         query = "select s from (select *, {0}.index_bytes('{1}') as bytes from {0}.index_status('{1}')) s"

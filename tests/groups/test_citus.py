@@ -271,6 +271,28 @@ def test_a_scope_that_is_the_distribution_column_asks_one_shard(table, db, cli):
         table.nodes[other].start()
 
 
+@pytest.mark.parametrize(("type", "limit"), [("smallint", 2**15), ("int", 2**31)])
+def test_a_scope_outside_its_columns_range_finds_nothing(table, db, cli, type, limit):
+    db.execute(f"""
+        create table posts (tenant {type}, id int, body text, primary key (tenant, id));
+        select create_distributed_table('posts', 'tenant', shard_count => 2);
+        insert into posts values ({-limit}, 1, 'red'), ({limit - 1}, 1, 'red')
+    """)
+    assert cli("create", "ix", "--table", "posts", "--field", "body", "--scope", "tenant").exit_code == 0
+    scopes = [-limit - 1, -limit, limit - 1, limit]
+    assert [len(call(db, "bm25", "red", scope=scope)) for scope in scopes] == [0, 1, 1, 0]
+
+
+def test_a_renamed_table_needs_nothing(indexed, db, cli):
+    for statement in ("create schema moved", "alter table docs rename to notes", "alter table notes set schema moved"):
+        db.execute(statement)
+    db.execute("insert into moved.notes values (4, null, 'red')")
+    assert (found(db, "red"), listed(cli)["health"]) == ([1, 2, 3, 4], "ok")
+    for command in (["check"], ["optimize"], ["rebuild"], ["maintain"], ["alter", "--filter", "year"]):
+        assert cli(*command, "ix").exit_code == 0, command
+    assert found(db, "red", filter={"year": 1}) == [1, 2, 3]
+
+
 def test_a_shard_that_is_down_or_stale_is_named(indexed, db, cli):
     shard, node = indexed.shard_of(2)
     assert found(db, "red") == [1, 2, 3]

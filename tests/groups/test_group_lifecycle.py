@@ -1,11 +1,12 @@
 """Groups from the command line, under privileges, and while their members change."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
 from indexing import call, create_index
-from operating import make_outdated
+from operating import make_outdated, value, wait_until
 from pooling import RANKINGS, assert_same_ranking, rows
 
 import sqlir
@@ -265,3 +266,32 @@ def test_a_policy_hides_rows_from_every_model_and_from_a_forged_request(db, url,
         assert owner_answers(step="statistics", asked={"qtf": []})
         assert not owner_answers(step="expansions")
         assert not owner_answers(step="hits", scorer={"model": {"name": "mine", "index": "public"}})
+
+
+def test_a_search_that_has_begun_survives_the_swap_of_a_member(site, db, url, cli):
+    def is_waiting_for(holder):
+        return value(db, f"select {holder.info.backend_pid} = any (pg_blocking_pids({searcher.info.backend_pid}))")
+
+    script = cli("alter", "two", "--field", "body:2", "--sql").stdout
+    with ThreadPoolExecutor() as pool, psycopg.connect(url, autocommit=True) as searcher, psycopg.connect(url) as swap:
+        assert search(searcher, "red") == RED
+        with psycopg.connect(url) as delay:
+            delay.execute("lock table d")
+            searching = pool.submit(call, searcher, "bm25", "red", "site", top=9)
+            wait_until(lambda: is_waiting_for(delay))
+            swap.execute(script)
+        wait_until(lambda: is_waiting_for(swap))
+        swap.commit()
+        assert searching.result() == call(db, "bm25", "red", "site", top=9)
+    assert search(db, "red") != RED
+
+
+@pytest.mark.parametrize(
+    ("type", "key", "unfit"), [("smallint", 1, 99999), ("char(2)", "ab", "abc"), ("numeric(3, 1)", 1.5, 1.51)]
+)
+def test_a_key_that_its_column_would_refuse_or_round_is_no_rows(db, url, cli, type, key, unfit):
+    db.execute(f"create table d (id {type} primary key, body text); insert into d values ('{key}', 'red')")
+    create_index(url, "one", "d")
+    group(cli, "one")
+    count = "select site.count('red', among => array[('one', %s::jsonb)::site.key])"
+    assert [db.execute(count, [json.dumps({"id": id})]).fetchone()[0] for id in (key, unfit)] == [1, 0]

@@ -66,7 +66,7 @@ def test_rankings(db, model, parameters):
 def test_matches_counts_facets_and_suggestions(db):
     cases = [("count", query, {}) for query in QUERIES]
     cases += [("count", "storm", {"filter": filter}) for filter in FILTERS]
-    cases += [("count", "storm", {"among": []})]
+    cases += [("count", "storm", {"among": among}) for among in ([], [*range(99), 2**40])]
     cases += [
         ("match", "rain pl*", {"order_by": order_by, "top": 30}) for order_by in (None, "year desc, id", "kind, year")
     ]
@@ -90,7 +90,7 @@ def test_snippets_and_highlights(db, query):
         statement = f"""
             select id, {index}.snippet(id, %(q)s, 40, start_mark => '['),
               array(select h::text from {index}.highlights(id, %(q)s) h)
-            from unnest('{{1, 2, 3, 31, 61, 9999}}'::int[]) id
+            from unnest('{{1, 2, 3, 31, 61, 9999, 9999999999}}'::bigint[]) id
         """
         return db.execute(statement, {"q": query}).fetchall()
 

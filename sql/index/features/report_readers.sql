@@ -148,8 +148,13 @@ language sql stable as {% filter body %}
 {% endfilter %};
 
 create function {{ ix }}._typed_keys(keys jsonb[]) returns {{ key_type }}[]
-language sql stable as {% filter body %}
-  select array(
-    select (jsonb_populate_record(null::{{ ix }}.key, k.key)){{ "." ~ key_names.key_1 if not composite_key }}::{{ key_type }}
-    from unnest(keys) k (key))
+language plpgsql stable set array_nulls = on as {% filter body %}
+begin
+{% if composite_key or keys.key_1.is_array or not keys.key_1.is_narrow %}
+  return array(select (jsonb_populate_record(null::{{ ix }}.key, k.key)){{ "." ~ key_names.key_1 if not composite_key }} from unnest(keys) k (key));
+{% else %}
+  -- RETURN reads these as a parameter would, so one that the column would round or refuse is just no row's key.
+  return array(select r.* from unnest(keys) k (key), jsonb_to_record(k.key) r ({{ key_names.key_1 }} text));
+{% endif %}
+end
 {% endfilter %};

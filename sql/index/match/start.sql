@@ -1,4 +1,3 @@
-{% set may_not_fit = "(" in scope.type or scope.type != scope.argument_type %}
 -- Every search starts here. It fails if the index could give a stale answer.
 create function {{ ix }}._start(the_scope {{ scope.argument_type }}) returns {{ ix }}._search
 language plpgsql stable as {% filter body %}
@@ -12,7 +11,7 @@ begin
   end if;
 {% endif %}
   q.sees_all := {{ ix }}._verify();
-{% if may_not_fit %}
+{% if scope.is_narrow %}
   -- A value that the column would cut, round or refuse is no row's scope, and neither is null.
   begin
     q.scope := case when the_scope::{{ scope.type }} {{ scope.equals }} the_scope then the_scope end;

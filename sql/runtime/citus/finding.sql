@@ -62,15 +62,22 @@ begin
 end
 $$;
 
--- Whether the index's scope is the distribution column, so that each scope lies in one shard.
-create or replace function sqlir.is_distributed_by_scope(name text, source regclass) returns boolean
+-- Whether `scope` is a value of the distribution column, and so lies in one shard. An integer may be out of its range.
+create or replace function sqlir.is_in_one_shard(name text, source regclass, scope text) returns boolean
 language plpgsql stable set search_path = pg_catalog, pg_temp as $$
 declare
-  column_number constant int := (sqlir.distribution_column(source)).attnum;
+  distributed_by constant pg_attribute := sqlir.distribution_column(source);
+  bound constant bigint := case distributed_by.atttypid when 'int2'::regtype then {{ 2 ** 15 }} when 'int4'::regtype then {{ 2 ** 31 }} end;
 begin
-  return exists (
+  if not exists (
     select from pg_rewrite r join pg_depend d on d.classid = r.tableoid and d.objid = r.oid
-    where r.ev_class = to_regclass(format('%I._scope', name)) and (d.refobjid, d.refobjsubid) = (source::oid, column_number));
+    where r.ev_class = to_regclass(format('%I._scope', name)) and (d.refobjid, d.refobjsubid) = (source::oid, distributed_by.attnum))
+  then
+    return false;
+  elsif bound is null then
+    return true;
+  end if;
+  return scope::bigint between -bound and bound - 1;
 end
 $$;
 

@@ -25,7 +25,7 @@ begin
   federation.scope := scope;
   if sqlir.is_distributed(source) then
     federation.anchor := sqlir.anchor_of(federation.name, source);
-    federation.is_routed := scope is not null and sqlir.is_distributed_by_scope(federation.name, source);
+    federation.is_routed := scope is not null and sqlir.is_in_one_shard(federation.name, source, scope);
     federation.shards := sqlir.citus_shards(federation.name, source, case when federation.is_routed then scope end);
   else
     federation.shards := sqlir.partitions_to_search(federation.name, source);
