@@ -74,6 +74,16 @@ sqlir.{% if index.language_column %}languages{% else %}analyzer{% endif %}_finge
 ({{ segment }}::bigint << {{ doc_bits }})
 {%- endmacro %}
 
+{# The ids of a segment's documents, as an array. #}
+{% macro ids_of(segment, docs) -%}
+array(select {{ first_id(segment) }} + unnest({{ docs }}))
+{%- endmacro %}
+
+{# The same for the documents in the masks of several segments. #}
+{% macro ids_in_masks(segments, masks) -%}
+array(select {{ first_id("s.id") }} + unnest(sqlir.to_docs(s.mask)) from (select unnest({{ segments }}) as id, unnest({{ masks }}) as mask) s)
+{%- endmacro %}
+
 {% macro segment_of(id) -%}
 ({{ id }} >> {{ doc_bits }})::int
 {%- endmacro %}

@@ -40,7 +40,8 @@ begin
 end
 {% endfilter %};
 
--- The documents that have these keys, as match/visible.sql takes them.
+-- The documents that have these keys, in the form that match/visible.sql describes. Few keys are looked up one by one.
+-- With many, it costs less to test the key of every document.
 create function {{ store }}.visible_documents(the_scope {{ scope.argument_type }}, visible_keys {{ key_type }}[]) returns jsonb
 language plpgsql stable set work_mem = '32MB' as {% filter body %}
 declare
@@ -113,11 +114,11 @@ begin
     end if;
     visible := coalesce(visible, {{ store }}.visible_documents(the_scope, visible_keys));
   end if;
-  perform set_config('sqlir.visible', coalesce((visible || jsonb_build_object('needs', call -> 'needs'))::text, ''), true);
+  perform sqlir.mask(coalesce((visible || jsonb_build_object('needs', call -> 'needs'))::text, ''));
   execute format(selection, {{ ix | literal }}, format('%s.%I(%s{{ ", scope => $1" if index.scope else "" }})', {{ ix | literal }}, name,
     (select string_agg(format('%I => %L', given.key, given.value), ', ') from jsonb_each_text(call -> 'arguments') given)))
   into answer using the_scope;
-  perform set_config('sqlir.visible', '', true);
+  perform sqlir.mask('');
   return answer;
 -- Hidden rows may have helped to pass a limit. One that the visible rows pass is met again without the owner.
 exception when sqlstate 'SQ001' or program_limit_exceeded then
@@ -135,6 +136,7 @@ create function {{ ix }}._witnesses(token uuid, the_scope {{ scope.argument_type
 {{ as_owner }}
 as {% filter body %}
 declare
+  filters constant int[] := sqlir.filter_numbers(columns);
   asked sqlir.parsed_query;
   q {{ ix }}._search;
   buffered {{ ix }}._buffered[];
@@ -147,22 +149,24 @@ begin
   if not {{ store }}.verify_token(token) then
     return null;
   end if;
-  perform set_config('sqlir.visible', '', true);
+  perform sqlir.mask('');
+  -- A query that every row matches finds the live documents.
   asked.matches_termless := true;
   asked.qtf := '{}';
   q := ({{ ix }}._collect_statistics({{ ix }}._start(the_scope), asked, false)).q;
   buffered := q.buffered;
   select array_agg(-l.ordinality), array_agg(l.id) into ids, codes from unnest(buffered) with ordinality l;
   for place in 1..cardinality(q.segments) loop
-    stored := {{ ix }}._filter_witnesses(q.segments[place], q.sizes[place], sqlir.filter_numbers(columns), q.masks[place]);
+    stored := {{ ix }}._filter_witnesses(q.segments[place], q.sizes[place], filters, q.masks[place]);
     if stored.docs is null then
       return null;
     end if;
-    ids := ids || array(select {{ m.first_id("q.segments[place]") }} + unnest(stored.docs));
+    ids := ids || {{ m.ids_of("q.segments[place]", "stored.docs") }};
     codes := codes || stored.codes;
   end loop;
+  -- The keys come in no order, so each takes its place along as its score.
   places := array(select generate_series(1, cardinality(ids))::float8);
-  select sqlir.filter_numbers(columns), coalesce(array_agg({{ k.as_value("w") }}), '{}'), array_agg(greatest({{ m.segment_of("w.id") }}, 0)), array_agg(codes[w.score::int])
+  select filters, coalesce(array_agg({{ k.as_value("w") }}), '{}'), array_agg(greatest({{ m.segment_of("w.id") }}, 0)), array_agg(codes[w.score::int])
   into witnesses
   from {{ ix }}._with_many_keys(buffered, ids, places) w;
   return witnesses;

@@ -17,8 +17,7 @@ begin
   if total = 0 then
     return;
   elsif total <= {{ matches_to_read }} then
-    ids := array(
-      select {{ m.first_id("s.id") }} + unnest(sqlir.to_docs(s.mask)) from unnest(q.segments, q.masks) s (id, mask));
+    ids := {{ m.ids_in_masks("q.segments", "q.masks") }};
   end if;
   return query
   with words as materialized (

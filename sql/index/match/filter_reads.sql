@@ -227,7 +227,7 @@ begin
     return;
   end if;
 
-  -- Each round samples the documents for which no witness stands yet.
+  -- The first round samples the segment's first documents, and each later one those for which no witness stands yet.
   wanted := least({{ samples_per_combination }} * possible, s.block_size, size);
   loop
     new_codes := null;
@@ -248,6 +248,7 @@ begin
     if cardinality(docs) > sqlir.most_combinations() then
       docs := null;
     end if;
+    -- It ends with too many witnesses, with all that are possible, or with a sample that left no document out.
     exit when docs is null or cardinality(docs) = possible or wanted = size or cardinality(sampled) < sqlir.most_combinations();
     live := sqlir.narrow(live, ~{{ ix }}._documents_combining(the_segment, size, filters, new_codes));
     exit when bit_count(live) = 0;

@@ -9,8 +9,8 @@
 {% if filters %}
 -- The first documents of one segment in the order of one filter column.
 
--- Reads a column's bins in its order, but for the first `skipped`, until they have given `top` documents of `mask` or have cost `budget`. NULL is left
--- out. If `is_cut`, a frequent value came last and gave only some of its documents.
+-- Reads a column's bins in its order, after the first `skipped`, until they have given `top` documents of `mask` or have
+-- cost `budget`. NULL is left out. If `is_cut`, a frequent value came last and gave only some of its documents.
 create function {{ ix }}._walk_bins(
   the_segment int, the_filter int, bins int, skipped int, mask varbit, is_descending boolean, top bigint, budget float8,
   out docs int[], out ordinals int[], out is_cut boolean

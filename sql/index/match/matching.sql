@@ -119,7 +119,7 @@ begin
     return;
   end if;
   docs := coalesce(matches.docs, sqlir.to_docs(coalesce(matches.bits, ~sqlir.no_bits(size))));
-  ids := array(select {{ m.first_id("the_segment") }} + unnest(docs));
+  ids := {{ m.ids_of("the_segment", "docs") }};
   docs := array(
     select {{ m.doc_of("l.id") }}
     -- Concatenating decompresses a long text once, where each test would do so again.

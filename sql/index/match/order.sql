@@ -19,7 +19,7 @@ declare
 begin
   for place in 1..cardinality(q.segments) loop
     matches := matches + coalesce(bit_count(masks[place]), 0);
-    listed := listed || case when masks[place] is null then array(select {{ m.first_id("q.segments[place]") }} + unnest(q.lists[place].docs)) end;
+    listed := listed || case when masks[place] is null then {{ m.ids_of("q.segments[place]", "q.lists[place].docs") }} end;
     documents := documents + q.sizes[place];
   end loop;
   -- Where many match, the first keys of the index soon include `top` of them. If not, this at most doubles the work.
@@ -34,8 +34,7 @@ begin
   elsif matches = 0 then
     return listed;
   end if;
-  return listed || array(
-    select {{ m.first_id("s.id") }} + unnest(sqlir.to_docs(s.mask)) from (select unnest(q.segments) as id, unnest(masks) as mask) s);
+  return listed || {{ m.ids_in_masks("q.segments", "masks") }};
 end
 {% endfilter %};
 

@@ -36,7 +36,7 @@ begin
   if count > most_to_read then
     return null;
   end if;
-  ids := array(select {{ m.first_id("the_segment") }} + unnest(sqlir.to_docs(candidates)));
+  ids := {{ m.ids_of("the_segment", "sqlir.to_docs(candidates)") }};
   return sqlir.to_bits(array(
     select {{ m.doc_of("l.id") }} from {{ ix }}._documents_of(ids) l where sqlir.has_begun({{ m.terms_searched_by("step") }}, letters, is_stray)), size);
 end

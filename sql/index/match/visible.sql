@@ -4,6 +4,7 @@
 -- Searching under a mask of the documents that a caller sees. access/tokens.sql puts those in the setting sqlir.visible:
 -- a JSON object with a text for each segment's id. That is a bitmap in hex, or an array of documents, or an array of
 -- combinations of values if the object names `filters`. The segment 0 has the ids of buffered documents.
+-- `needs` lists the costly statistics that the model reads, and `most` is the number of visible keys, if they were listed.
 
 -- How many documents of `mask` hold a term, and how often. It is inlined.
 create function {{ ix }}._counts_within(the_segment int, mask varbit, the_term text) returns table (df bigint, cf bigint)
@@ -93,8 +94,7 @@ begin
   end if;
   if visible -> 'needs' @> '"bytes"' then
     select stats.bytes + coalesce(sum(d.bytes), 0) into stats.bytes
-    from {{ ix }}._documents_of(array(
-      select {{ m.first_id("s.id") }} + unnest(sqlir.to_docs(s.mask)) from (select unnest(q.segments) as id, unnest(masks) as mask) s)) d;
+    from {{ ix }}._documents_of({{ m.ids_in_masks("q.segments", "masks") }}) d;
   end if;
 
   -- A document that holds several terms of one clause counts once.

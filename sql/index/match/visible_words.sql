@@ -24,8 +24,10 @@ begin
 end
 {% endfilter %};
 
--- Those of `listed` that occur in the `visible` rows, with their counts there; or unless it `needs_counts` with 1, which takes
--- less reading. `listed` has the counts in all rows, for which the caller has lifted the mask. This puts it back.
+-- Those of `listed` that occur in the `visible` rows. With `needs_counts` each has its count there. Else each has 1, and the
+-- reading stops once a word is found.
+--
+-- `listed` has the counts in all rows. The caller has lifted the mask to get those, and this function puts it back.
 create function {{ ix }}._visible_words(the_scope {{ scope.type }}, visible text, listed sqlir.word_count[], needs_counts boolean)
 returns setof sqlir.word_count
 language plpgsql stable as {% filter body %}
@@ -51,7 +53,7 @@ begin
     listed := sorted.doubtful;
     q := part.q;
     masks := q.masks;
-    if sorted.are_fewer_hidden then
+    if sorted.are_fewer_hidden then  -- Read the hidden rows, and subtract.
       masks := array(select sqlir.narrow(unnest((whole.q).masks), ~unnest(masks)));
       q.buffered := array(select l from unnest((whole.q).buffered) l where l.id not in (select b.id from unnest(q.buffered) b));
     end if;
@@ -61,7 +63,7 @@ begin
     asked := sqlir.clause_for_each(listed);
     for place in 1..cardinality(q.segments) loop
       docs := sqlir.first_docs(masks[place] & {{ ix }}._term_bits(q.segments[place], q.sizes[place], asked.terms, 0), coalesce(portion, q.sizes[place]));
-      ids := ids || array(select {{ m.first_id("q.segments[place]") }} + unnest(docs));
+      ids := ids || {{ m.ids_of("q.segments[place]", "docs") }};
       masks[place] := case when not needs_counts then sqlir.without(masks[place], docs, q.sizes[place]) end;
     end loop;
     part := sqlir.take_found_words(listed, {{ ix }}._read_words(q, ids, listed), needs_counts, sorted.are_fewer_hidden);
@@ -75,8 +77,8 @@ begin
 end
 {% endfilter %};
 
--- For _words_between, with whole values and languages but no stop words. With a `top`, it gives completions of `low`, among which
--- are so many commonest.
+-- What _words_between gives under a mask: words, whole values and languages, but no stop words. With a `top`, it gives only
+-- some completions of `low`, among which are the `top` commonest.
 create function {{ ix }}._visible_words_between(the_scope {{ scope.type }}, low text, high text, holding text, top bigint default null)
 returns table (folded text, word text, term text, count int)
 language plpgsql stable as {% filter body %}
@@ -85,6 +87,7 @@ declare
   listed constant sqlir.word_count[] := array(
     select row(w.word, w.term, sum(w.count))::sqlir.word_count
     from {{ ix }}._words_between(the_scope, low, high, holding) w
+    -- Whole values and languages begin with a control character.
     where w.word < '!' or not sqlir.is_hidden(w.term) and (top is null or sqlir.is_completion(w.word, low, {{ analyzer }}))
     group by w.word, w.term
     having sum(w.count) > 0);

@@ -1,6 +1,6 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/format/filter_macros.sql" as f with context %}
-{# So many rows for each place of the top mostly have enough different values for `collapse`, or enough that are good by several boosts. #}
+{# With `collapse` or several boosts, a first round takes this many rows for each place of the top, as many will drop out. #}
 {% set rows_per_place = 4 %}
 -- What filter columns do to a ranking: `boost` and `collapse`.
 
@@ -148,7 +148,7 @@ begin
       when boost.weight > 0 then ({{ ix }}._first_by_value(q.segments[place], q.sizes[place], boost.filter, below, true, top, origin - 1)).docs
       else sqlir.first_docs(below, top)
     end;
-    ids := ids || array(select {{ m.first_id("q.segments[place]") }} + unnest(docs));
+    ids := ids || {{ m.ids_of("q.segments[place]", "docs") }};
   end loop;
   return ids;
 end

@@ -29,6 +29,7 @@ begin
 end
 $$;
 
+-- Sets the mask for the rest of the transaction. '' stands for none.
 create or replace function sqlir.mask(visible text) returns text
 language sql volatile as $$
   select pg_catalog.set_config('sqlir.visible', visible, true)
