@@ -35,7 +35,7 @@ end
 -- The keys of the deletions in a marked partition, whose rows may never have been indexed.
 create function {{ store }}.deleted_keys(the_partition regclass) returns {{ k.table() }}
 language sql stable as {% filter body %}
-  select {{ m.each(keys, "p.@") }} from {{ store }}.pending p where p.partition = the_partition and p.partition <> 0 and p.sign < 0
+  select {{ m.each(keys, "p.@") }} from {{ store }}.pending p where p.partition = the_partition and p.partition <> 0 and p.sign < 0 offset 0
 {% endfilter %};
 
 -- All keys that searches must read from the source. A stale partition is as one that has just been marked.

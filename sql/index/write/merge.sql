@@ -110,7 +110,7 @@ begin
         union all
         select {{ m.first_id("s.id") }} + first, s.shift, array(select generate_series(first, least(first + {{ move_block }}, s.size) - 1))
         from replaced s, generate_series(0, s.size - 1, {{ move_block }}) first
-        where not exists (select from {{ store }}.row_ids i where i.segment = s.id)
+        where not exists (select from {{ store }}.row_ids i where i.segment = s.id offset 0)
       ) b
       offset 0
     ) b

@@ -82,6 +82,7 @@ begin
     ) h
     group by h.doc
   ) h
+  where seg.size > 0
   group by 2;
 {% if key_block %}
   insert into {{ store }}.keys
