@@ -22,7 +22,8 @@ def use_every_command(db, cli):
     assert "an index over shards, which cannot do that" in cli("group", "site", "--member", "ix").stderr
 
     db.execute("create view reds as select * from ix.bm25('red'); insert into ix.synonyms values ('vixen', 'fox')")
-    assert cli("alter", "ix", "--filter", "year").exit_code == 0
+    assert "division by zero" in cli("alter", "ix", "--filter", "share=1 / (id - 1)").stderr
+    assert cli("alter", "ix", "--drop-filter", "share", "--filter", "year").exit_code == 0
     assert found(db, "vixen", filter={"year": 1}) == [1]
 
     [(record,)] = db.execute("select obj_description('ix._version'::regclass)")

@@ -116,7 +116,8 @@ _RESERVED_PARAMETERS = {"scope", "key", "model"}
 def schema_script(definition: Definition, present: Definition | None = None) -> str:
     """An empty index that is not ready and has no triggers yet."""
     present = present or definition
-    return render("index/lifecycle/schema.sql", **context(present)) + "\n" + empty_index(definition, present)
+    schemas = render("index/lifecycle/schema.sql", **context(present))
+    return "\n".join([schemas, empty_index(definition, present), call("propagate_types", definition.name)])
 
 
 def create_script(definition: Definition) -> str:

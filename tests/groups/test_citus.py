@@ -104,6 +104,24 @@ def test_indexes_of_local_tables_and_new_workers_get_along_with_it(nodes, cli):
         assert found(db, "red") == [1, 2, 3]
 
 
+@pytest.mark.parametrize(
+    "change", ["enable row level security, force row level security", "owner to absent"], ids=["forced", "no login"]
+)
+def test_an_administrator_changes_a_local_index_as_a_role_that_reaches_no_worker(table, cli, change):
+    admin, at = table.admin, ("--url", table.nodes[0].url(table.database))
+    if "absent" in change:
+        admin.execute("create role absent nologin")
+    table.db.execute("create table notes (id int primary key, code text not null unique, body text)")
+    admin.execute(f"insert into notes values (7, 'a', 'red'); alter table notes {change}")
+    assert cli("create", "local", "--table", "notes", "--field", "body", *at).stderr == ""
+    assert cli("alter", "local", "--filter", "share=1 / (id - 7)", *at).stderr == "sqlir: division by zero\n"
+    assert cli("alter", "local", "--key", "code", *at).stderr == ""
+    admin.execute("create view found as select code from local.bm25('red')")
+    assert admin.execute("select * from found").fetchall() == [("a",)]
+    for node in range(3):
+        assert table.connect(node).execute("select rolname from pg_roles where rolname ^@ 'sqlir_'").fetchall() == []
+
+
 def test_install_follows_renamed_columns_and_retires_the_workers_runtime(indexed, db, url, tmp_path):
     db.execute("alter table docs rename id to number")
     db.execute('alter table docs rename body to "The text"')

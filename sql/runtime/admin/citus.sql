@@ -27,6 +27,7 @@ end
 $$;
 
 -- Citus fails to copy a user's view of a ranking unless the workers have its types. A view that names them takes them there.
+-- Citus logs in as the current role for that, so this must stay outside run_as_owner, whose role may have no login.
 create or replace function sqlir.propagate_types(name text) returns void
 language plpgsql set search_path = pg_catalog, pg_temp as $$
 begin

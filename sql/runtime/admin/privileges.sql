@@ -64,6 +64,5 @@ begin
       execute format('grant %s on %s %s to public', o.open_to_all, o.kind, o.identity);
     end if;
   end loop;
-  perform sqlir.propagate_types(name);
 end
 $$;

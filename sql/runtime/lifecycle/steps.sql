@@ -173,6 +173,7 @@ begin
   perform sqlir.drop_replacement(name);
   perform sqlir.hand_over(name);
   perform sqlir.run_as_owner(name, script);
+  perform sqlir.propagate_types(name);
   perform sqlir.retire_own_runtimes();
 end
 $$;
