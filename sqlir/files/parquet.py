@@ -31,19 +31,22 @@ def read_parquet(file: File, reading: Reading) -> Iterator[Record]:
 
 
 def _values(column: Any) -> Any:
-    if column.type == "float32":  # Widened at once, 0.1 would become 0.10000000149.
-        column = column.cast("string").cast("float64")
-    return column.cast(_in_microseconds(column.type), safe=False).to_pylist(maps_as_pydicts="strict")
+    # Widened at once, the narrow float 0.1 would become 0.10000000149.
+    spelt, wide = _storable(column.type, "string"), _storable(column.type, "float64")
+    return column.cast(spelt, safe=False).cast(wide).to_pylist(maps_as_pydicts="strict")
 
 
-def _in_microseconds(kind: Any) -> Any:
+def _storable(kind: Any, for_float32: str) -> Any:
     """PostgreSQL keeps an instant to the microsecond, and not its zone. Python's own types hold no more."""
     import pyarrow
 
     if pyarrow.types.is_struct(kind):
-        return pyarrow.struct(field.with_type(_in_microseconds(field.type)) for field in kind)
-    if pyarrow.types.is_list(kind) or pyarrow.types.is_large_list(kind):
-        return pyarrow.large_list(_in_microseconds(kind.value_type))
+        return pyarrow.struct(field.with_type(_storable(field.type, for_float32)) for field in kind)
+    if pyarrow.types.is_map(kind):
+        return pyarrow.map_(kind.key_type, _storable(kind.item_type, for_float32))
+    if isinstance(kind, pyarrow.ListType | pyarrow.LargeListType | pyarrow.FixedSizeListType):
+        return pyarrow.large_list(_storable(kind.value_type, for_float32))
     if pyarrow.types.is_timestamp(kind):
         return pyarrow.timestamp("us", kind.tz and "UTC")
-    return pyarrow.type_for_alias(str(kind).replace("[ns]", "[us]")) if str(kind).endswith("[ns]") else kind
+    alias = {"float": for_float32, "time64[ns]": "time64[us]", "duration[ns]": "duration[us]"}.get(str(kind))
+    return pyarrow.type_for_alias(alias) if alias else kind

@@ -64,9 +64,11 @@ def _header(rows: Sequence[Row], gaps: set[Place], expected: Collection[str]) ->
     below = zip(*cells[wide + 1 :], strict=False)
     if header == wide and rivals and not any(all(map(_is_figure, column)) for column in below):
         raise places[rivals[0]].error(f"this may be the header, or {places[wide]} may be: choose with --header-line")
-    if suspect := next((cell for cell in cells[header] if len(cell) > MAX_NAME_BYTES or _is_figure(cell)), None):
+    suspects = [cell for cell in cells[header] if len(cell) > MAX_NAME_BYTES or _is_figure(cell)]
+    suspects += [column[0] for column in zip(*cells[header:], strict=False) if _is_series(column)]
+    if suspects:
         raise places[header].error(
-            f"{excerpt(suspect)} looks like data, not a column's name: give --header-line with the header's line "
+            f"{excerpt(suspects[0])} looks like data, not a column's name: give --header-line with the header's line "
             "number, or --columns with names if the file has no header"
         )
     return rows[header]
@@ -79,6 +81,11 @@ def _usual(filled: Sequence[set[int]]) -> set[int]:
 
 def _is_figure(cell: str) -> bool:
     return kind_of(cell, False) is not Kind.TEXT
+
+
+def _is_series(cells: Sequence[str]) -> bool:
+    """Such as doc1 and doc2, which differ only in their numbers."""
+    return len(set(cells)) > 1 and len({re.sub(r"\d+", "0", cell) for cell in cells}) == 1
 
 
 def _begins_with_units(rows: Sequence[Row]) -> bool:

@@ -223,11 +223,13 @@ def test_parquet_of_narrow_floats_and_nested_nanoseconds(cli, db, tmp_path):
         "x": pyarrow.array([0.1], "float32"),
         "t": pyarrow.array([1999], "time64[ns]"),
         "events": pyarrow.array([[{"at": 1999}]], events),
+        "vector": pyarrow.array([[0.1, None]], pyarrow.list_(pyarrow.float32(), 2)),
+        "shares": pyarrow.array([{"a": 0.1}], pyarrow.map_(pyarrow.string(), pyarrow.float32())),
     }
     parquet.write_table(pyarrow.table(columns), tmp_path / "t.pq")
     assert cli("load", "ix", tmp_path / "t.pq").exit_code == 0
     assert db.execute("select * from ix").fetchall() == [
-        (1, "fox", Decimal("0.1"), "00:00:00.000001", [{"at": "1970-01-01T00:00:00.000001Z"}])
+        (1, "fox", Decimal("0.1"), "00:00:00.000001", [{"at": "1970-01-01T00:00:00.000001Z"}], [0.1, None], {"a": 0.1})
     ]
 
 

@@ -177,6 +177,7 @@ def test_particular_files(source, name, content, expected):
         ("a.csv", CSV + CSV, "line 5: the row repeats the header"),
         ("a.parquet", "PAR1", "a.parquet cannot be read as Parquet"),
         ("a.tsv", "1\tred fox\n2\tblue owl\n", "a.tsv, line 1: '1' looks like data.*--columns"),
+        ("a.tsv", "MED-9\tred fox\nMED-10\tblue owl\n", "a.tsv, line 1: 'MED-9' looks like data.*--columns"),
         ("a.csv", CSV.encode("cp1252"), "a.csv, line 2: this is not utf-8.*--encoding"),
         ("a.csv", CSV + "3,a\0,b\n", "a.csv, line 5: .*NUL"),
         ("a.csv", ",".join(f"c{n}" for n in range(1001)), "line 1: .*limit is 1,000"),
