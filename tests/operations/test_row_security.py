@@ -3,6 +3,7 @@
 import random
 import re
 
+import psycopg
 import pytest
 from indexing import R, call, create_index, found, search, zipf_row, zipf_words
 from operating import prepared, session, value
@@ -207,6 +208,49 @@ def test_random_policies_give_what_an_index_of_the_visible_rows_gives(db, url, r
             for function, query, arguments in random_calls(rng):
                 ours = call(theirs, function, query, "whole", **arguments, **in_scope)
                 assert ours == call(db, function, query, "part", **arguments, **in_scope), (condition, other, query)
+
+
+class Linear(Model):
+    """It does not saturate, and does not read cf."""
+
+    name = "linear"
+
+    def term_score(self, s):
+        return s.tf / (s.df + 0.3)
+
+
+def test_scores_are_rounded_as_in_an_index_of_the_visible_rows(db, url, reader):
+    db.execute("insert into d values (4, repeat('red ', 400), 'a', 'x'); create policy p on d using (tenant = 'a')")
+    with connect(url).begin() as connection:
+        lifecycle.add_model(connection, "ix", Linear)
+    calls = [("linear", {}), *[(model, {"k1": 500, "b": 0}) for model in ("bm25", "okapi", "search")]]
+    with session(reader.url) as theirs:
+        ours = [call(theirs, model, "red hen", **arguments) for model, arguments in calls]
+    db.execute("delete from d where tenant = 'b'")
+    assert ours == [call(db, model, "red hen", **arguments) for model, arguments in calls]
+
+
+def test_the_limit_on_postings_counts_the_visible_rows(db, url, reader):
+    """Each prefix has 20 postings in a row, and the query has 100 of them."""
+    stem = "a" * 50
+    body = " ".join(f"{stem}{n}" for n in range(20))
+    query = " ".join(f"{start}{stem[:length]}*" for length in range(1, 51) for start in ("", "body:"))
+    db.execute("create table wide (id int primary key, body text, tenant int, kind int)")
+    db.execute("insert into wide select n, %s, 1, n / 550 from generate_series(0, 599) n", [body])
+    create_index(url, "many", "wide", analyzer="whitespace", filters=["kind"], scope="tenant")
+    db.execute(f"grant usage on schema many to {reader.name}; grant select on wide to {reader.name}")
+    db.execute("alter table wide enable row level security; create policy p on wide")
+    asked = "select many._read_query(many._start(1), %s, 'web', 'or')::text"
+    with session(reader.url) as theirs:
+        for condition, rows in (("tenant = 1", 600), ("kind = 0", 550), ("id < 501", 501)):
+            db.execute(f"alter policy p on wide using ({condition})")
+            with pytest.raises(psycopg.errors.ProgramLimitExceeded, match=f" {2000 * rows} postings"):
+                theirs.execute("select many._ask_owner('bm25', '1', '{}', %s)", [Jsonb({"query": query, "top": 1})])
+        # The owner declines this form of it, so the visible rows are read one by one.
+        with pytest.raises(psycopg.errors.ProgramLimitExceeded, match=" 1002000 postings"):
+            call(theirs, "bm25", value(db, asked, [query]), "many", top=1, scope=1, syntax="resolved")
+        db.execute("alter policy p on wide using (id < 3)")
+        assert found(theirs, query, "many", scope=1) == [0, 1, 2]
 
 
 # Many have one term, hold each other, or are analysed otherwise than they are written.

@@ -120,8 +120,12 @@ begin
   into answer using the_scope;
   perform sqlir.mask('');
   return answer;
--- Hidden rows may have helped to pass a limit. One that the visible rows pass is met again without the owner.
+{# Hidden rows may have helped to pass a limit of PostgreSQL's. If the visible rows pass it, it is met again without the owner.
+   The limits on what a query stands for count only those rows, and would take very long to meet in that way. #}
 exception when sqlstate 'SQ001' or program_limit_exceeded then
+  if sqlerrm like '% stands for %' then
+    raise;
+  end if;
   return null;
 end
 {% endfilter %};

@@ -50,6 +50,9 @@ begin
     {{ read_buffered("_pending_of(q.scope)") | indent(4) }};
   else
     {{ read_buffered("_visible_documents") | indent(4) }};
+    if counts_terms and asked.has_multi_term then
+      perform sqlir.check_postings_in(array(select l.terms from unnest(q.buffered) l), asked, stats.tokens);
+    end if;
   end if;
   if counts_terms and cardinality(q.buffered) > 0 and not sqlir.is_masked() then
     for counted in

@@ -38,6 +38,7 @@ declare
   cf float8[] := df;
   needs_cf constant boolean := visible -> 'needs' @> '"cf"';
   counted record;
+  room float8;
 begin
   stats := row(0, '{ {{- m.each(fields, "0", ",") -}} }', 0, null, null, null);
   if cardinality(q.buffered) > 0 then
@@ -99,10 +100,19 @@ begin
 
   -- A document that holds several terms of one clause counts once.
   if counts_terms and asked.has_multi_term then
+    room := sqlir.most_postings(sqlir.total(stats.tokens));
     for counted in
       select t.clause, array_agg(t.term) as terms from (select unnest(asked.terms) as term, unnest(asked.term_clauses) as clause) t group by t.clause
     loop
       df[counted.clause] := {{ ix }}._count_documents(q, counted.terms);
+{# Postings are counted only once this bound on them passes the limit, and then for all clauses. #}
+      room := room - df[counted.clause] * cardinality(counted.terms);
+      if room < 0 then
+        perform sqlir.check_postings(sum(c.df * t.count)::float8, sqlir.total(stats.tokens))
+        from (select unnest(q.segments) as id, unnest(masks) as mask) s,
+          lateral (select term, count(*) from unnest(asked.terms) term group by 1) t, {{ ix }}._counts_within(s.id, s.mask, t.term) c;
+        room := null;
+      end if;
     end loop;
     cf := case when needs_cf then cf else df end;
   end if;

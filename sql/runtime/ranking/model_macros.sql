@@ -85,10 +85,11 @@ end
 {% endfilter %};
 {%- endmacro %}
 
-{% macro weigh(scoring, prefix) -%}
+{% macro weigh(scoring, prefix, is_own) -%}
 {% set typical = {"dl": "greatest(weighted_tokens / stats.documents, 1)", "bytes": "greatest(stats.bytes / stats.documents, 1)", "max_tf": "1::float8"} %}
-{# A row that holds a term very often, for formulas that do not saturate. #}
-{% set crowded = {"dl": "1000::float8", "bytes": "5000::float8", "max_tf": "least(stats.cf[clause], 500)"} %}
+{# A row that holds a term very often, for formulas that do not saturate. Under a mask, cf is not counted for every model. #}
+{% set has_cf = is_own or "cf" in scoring.variables or "max_tf" in scoring.variables %}
+{% set crowded = {"dl": "1000::float8", "bytes": "5000::float8", "max_tf": "least(stats.cf[clause], 500)" if has_cf else "500::float8"} %}
 create or replace function {{ prefix }}weigh_{{ scoring.model.name }}(
   scorer sqlir.scorer, asked sqlir.parsed_query, stats sqlir.statistics, tokens float8, weighted_tokens float8
 ) returns sqlir.scorer
@@ -274,7 +275,7 @@ end
 {% macro functions(scoring, prefix, index=none) -%}
 {{ check(scoring, prefix, index) }}
 
-{{ weigh(scoring, prefix) }}
+{{ weigh(scoring, prefix, index is not none) }}
 {% if scoring.model.monotone %}
 
 {{ bound(scoring, prefix) }}
