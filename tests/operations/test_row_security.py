@@ -586,3 +586,33 @@ def test_printed_plans_hold_no_access_token(db, reader):
     shown = bytes(int(number) % 256 for number in " ".join(constants).split())
     assert shown
     assert value(db, "select token from sqlir_store_ix.access_token").bytes not in shown
+
+
+@pytest.mark.parametrize(
+    ("write", "expected"),
+    [("update d set kind = 'x'", [1, 8, 10]), ("delete from d", [1, 8])],
+    ids=["shown", "deleted"],
+)
+def test_a_row_that_is_being_written_stands_for_no_other(db, reader, write, expected):
+    """The index learns of a write at the statement's end. The rows 10 and 11 are the shortest of their kinds."""
+    db.execute(f"""
+        insert into d values (10, 'red', 'mine', 'secret'), (11, '', 'mine', 'x'); select ix.optimize();
+        grant update, delete on d to {reader.name}; create policy reading on d for select using (kind = 'x');
+        create policy updating on d for update using (id = 10) with check (true);
+        create policy deleting on d for delete using (id = 11);
+        create function reds() returns int[] language plpgsql volatile
+          as 'begin return array(select id from ix.match(''red*'') order by id); end'
+    """)
+    with session(reader.url) as theirs:
+        assert value(theirs, f"{write} returning reds()") == expected
+
+
+def test_a_transaction_that_has_written_keeps_its_witnesses(db, url, reader):
+    db.execute("alter table d add tags text[], add price numeric(6, 2); update d set tags = '{b,a,b}', price = 1")
+    create_index(url, "scoped", filters=["kind", "tags", "price", "twice=id * 2"], scope="tenant")
+    db.execute(f"grant usage on schema scoped to {reader.name}; grant insert on d to {reader.name}")
+    db.execute("create policy p on d using (kind = 'x')")
+    with session(reader.url) as theirs, theirs.transaction():
+        theirs.execute("insert into d values (4, 'red ant', 'a', 'x')")
+        assert found(theirs, "red", "scoped", scope="a") == [1, 4]
+        assert value(theirs, "select (answer).counts is not null from scoped._on_behalf")

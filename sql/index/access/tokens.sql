@@ -135,7 +135,7 @@ end
 -- A buffered document stands for itself: its segment is 0, and its code is its id.
 create type {{ ix }}._witnessed as (filters int[], keys {{ key_type }}[], segments int[], codes bigint[]);
 
--- The witnesses for these columns. Null if there are too many.
+-- The witnesses for these columns. Null if there are too many, or if one is not as the index has it.
 create function {{ ix }}._witnesses(token uuid, the_scope {{ scope.argument_type }}, columns text[]) returns {{ ix }}._witnessed
 {{ as_owner }}
 as {% filter body %}
@@ -168,6 +168,15 @@ begin
     ids := ids || {{ m.ids_of("q.segments[place]", "stored.docs") }};
     codes := codes || stored.codes;
   end loop;
+  -- A statement that writes can search before its triggers have told the index. Only this transaction sees such a row.
+  if pg_current_xact_id_if_assigned() is not null and exists (
+    select from (select unnest(ids) as id) w, lateral {{ m.document("w.id", readable) | indent(4) }} d
+    where w.id >= 0 and (
+      select row({{ m.each(filters, "s.@") }})::text collate "C" = row({{ m.each(filters, "d.@") }})::text
+      from {{ ix }}._source s where {{ m.same_key("s", "d") }} and {{ m.in_scope("s", "the_scope") }} limit 1) is not true)
+  then
+    return null;
+  end if;
   -- The keys come in no order, so each takes its place along as its score.
   places := array(select generate_series(1, cardinality(ids))::float8);
   select filters, coalesce(array_agg({{ k.as_value("w") }}), '{}'), array_agg(greatest({{ m.segment_of("w.id") }}, 0)), array_agg(codes[w.score::int])
