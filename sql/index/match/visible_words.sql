@@ -88,7 +88,7 @@ declare
     select row(w.word, w.term, sum(w.count))::sqlir.word_count
     from {{ ix }}._words_between(the_scope, low, high, holding) w
     -- Whole values and languages begin with a control character.
-    where w.word < '!' or not sqlir.is_hidden(w.term) and (top is null or sqlir.is_completion(w.word, low, {{ analyzer }}))
+    where w.word collate "C" < '!' or not sqlir.is_hidden(w.term) and (top is null or sqlir.is_completion(w.word, low, {{ analyzer }}))
     group by w.word, w.term
     having sum(w.count) > 0);
   counted sqlir.word_count[] := '{}';
