@@ -616,3 +616,20 @@ def test_a_transaction_that_has_written_keeps_its_witnesses(db, url, reader):
         theirs.execute("insert into d values (4, 'red ant', 'a', 'x')")
         assert found(theirs, "red", "scoped", scope="a") == [1, 4]
         assert value(theirs, "select (answer).counts is not null from scoped._on_behalf")
+
+
+@pytest.mark.parametrize("is_stored", [True, False], ids=["stored", "buffered"])
+@pytest.mark.parametrize("condition", ["kind = 'x'", "kind || id like 'x%'"], ids=["by filters", "by keys"])
+def test_a_row_that_is_being_overwritten_keeps_its_words_hidden(db, reader, condition, is_stored):
+    db.execute("insert into d values (10, 'password', 'mine', 'secret')")
+    if is_stored:
+        db.execute("select ix.optimize()")
+    db.execute(f"""
+        grant update on d to {reader.name}; create policy reading on d for select using ({condition});
+        create policy updating on d for update using (id = 10) with check (true);
+        create function passwords() returns int[] language plpgsql volatile
+          as 'begin return array(select id from ix.match(''password'')); end'
+    """)
+    with session(reader.url) as theirs:
+        assert value(theirs, "update d set body = 'blank', kind = 'x' returning passwords()") == []
+        assert found(theirs, "blank") == [10]

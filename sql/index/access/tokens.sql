@@ -92,6 +92,34 @@ begin
 end
 {% endfilter %};
 
+-- Whether the index has another version of one of these rows than the source. A statement can search before its triggers
+-- have told the index, and a key that the caller sees could then lead to the words of a hidden row that it replaced.
+-- Only this transaction's own rows can be ahead, so if all `keys_exist`, no others are compared.
+create function {{ store }}.lags_behind(wanted {{ key_type }}[], keys_exist boolean) returns boolean
+language plpgsql stable set plan_cache_mode = force_custom_plan set enable_seqscan = on as {% filter body %}
+begin
+  if pg_current_xact_id_if_assigned() is null then
+    return false;
+  elsif keys_exist then
+    wanted := array(select {{ k.as_value("s") }} from {{ store }}.source_versions s where age(s.version) <= 0 and {{ k.as_value("s") }} {{ k.equals }} any (wanted));
+  end if;
+  return exists (
+    select from (select {{ k.as_columns("w.key") }} from (select unnest(wanted) as key) w) w,
+    lateral (
+      select from (
+        select s.sign, s.scope, {{ m.each(carried, "s.@") }}, {{ m.text_hash("s") }} as text_hash from {{ store }}.source_versions s where {{ m.same_key("s", "w") }}
+        union all
+        select u.sign, u.scope, {{ m.each(carried, "u.@") }}, u.text_hash
+        from {{ m.undone("w", store ~ ".documents", store ~ ".segments", store ~ ".pending") | indent(8) }} u
+      ) e
+      group by row(e.scope, {{ m.each(carried, "e.@") }}, e.text_hash)::text collate "C"
+      having sum(e.sign) <> 0
+    ) e
+    -- A search reads marked rows from the source.
+    where ({{ k.as_value("w") }} {{ k.equals }} any (select {{ k.as_value("m") }} from {{ store }}.marked_keys() m)) is not true);
+end
+{% endfilter %};
+
 -- Runs the call that the setting sqlir.call describes, over the `visible` documents, or those that have `visible_keys`, or
 -- with neither over all of the scope. Null if it declines. The caller may have written any call.
 create function {{ ix }}._search_as_owner(token uuid, the_scope {{ scope.argument_type }}, visible jsonb, visible_keys {{ key_type }}[])
@@ -109,6 +137,7 @@ begin
   elsif visible is not null or visible_keys is not null then
     if not sqlir.has_unique_key({{ (store ~ ".source_key") | literal }}) or name = 'facets' and call -> 'arguments' ->> 'ranges' is null
       and not sqlir.has_one_spelling({{ index.name | literal }}, array_position({{ f.names() }}, call -> 'arguments' ->> 'by'))
+      or visible is null and {{ store }}.lags_behind(visible_keys, true)
     then
       return null;
     end if;
@@ -168,21 +197,12 @@ begin
     ids := ids || {{ m.ids_of("q.segments[place]", "stored.docs") }};
     codes := codes || stored.codes;
   end loop;
-  -- A statement that writes can search before its triggers have told the index. Only this transaction sees such a row.
-  if pg_current_xact_id_if_assigned() is not null and exists (
-    select from (select unnest(ids) as id) w, lateral {{ m.document("w.id", readable) | indent(4) }} d
-    where w.id >= 0 and (
-      select row({{ m.each(filters, "s.@") }})::text collate "C" = row({{ m.each(filters, "d.@") }})::text
-      from {{ ix }}._source s where {{ m.same_key("s", "d") }} and {{ m.in_scope("s", "the_scope") }} limit 1) is not true)
-  then
-    return null;
-  end if;
   -- The keys come in no order, so each takes its place along as its score.
   places := array(select generate_series(1, cardinality(ids))::float8);
   select filters, coalesce(array_agg({{ k.as_value("w") }}), '{}'), array_agg(greatest({{ m.segment_of("w.id") }}, 0)), array_agg(codes[w.score::int])
   into witnesses
   from {{ ix }}._with_many_keys(buffered, ids, places) w;
-  return witnesses;
+  return case when not {{ store }}.lags_behind(witnesses.keys, false) then witnesses end;
 end
 {% endfilter %};
 {% endif %}

@@ -6,6 +6,11 @@
 {%- endmacro %}
 {% set equals = "=" if composite_key else keys.key_1.equals %}
 
+{# The reverse: a select list of the key's columns. #}
+{% macro as_columns(value) -%}
+{% for name in keys %}{{ "(" ~ value ~ ")." ~ key_names[name] if composite_key else value }} as {{ name }}{{ ", " if not loop.last }}{% endfor %}
+{%- endmacro %}
+
 {% macro as_json(row) -%}
 to_jsonb(row({{ m.each(keys, row ~ ".@") }})::{{ ix }}.key)
 {%- endmacro %}
