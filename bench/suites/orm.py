@@ -39,11 +39,12 @@ def _compare(bench: Bench, database: Database, label: str) -> None:
     url = database.url.replace("postgresql://", "postgresql+psycopg://", 1)
     engine = sa.create_engine(url, poolclass=sa.NullPool, isolation_level="AUTOCOMMIT")
     index = sqlir.Index.reflect(engine, "ix", Doc)
-    built_once = index.search(sa.bindparam("q"), top=10)
+    model = sqlir.BM25()
+    built_once = index.search(sa.bindparam("q"), top=10, model=model)
     with orm.Session(engine) as session:
 
         def search(query: str) -> Any:
-            return session.execute(index.search(query, top=10)).all()
+            return session.execute(index.search(query, top=10, model=model)).all()
 
         def reuse(query: str) -> Any:
             return session.execute(built_once, {"q": query}).all()
