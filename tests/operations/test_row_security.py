@@ -343,7 +343,16 @@ def test_few_rows_are_read_for_their_words(db, reader, function, query, most_row
 
 @pytest.mark.parametrize(
     ("type", "key"),
-    [("smallint", "n - 150"), ("bigint", f"n + {2**62}"), ("bigint", "(n - 150) * 6e16"), ("uuid", "md5(n::text)")],
+    [
+        ("smallint", "n - 150"),
+        ("integer", f"(n + 10) % 300 + {2**31 - 300}"),  # The highest visible key is one short of the type's end,
+        ("integer", f"(n + 11) % 300 + {2**31 - 300}"),  # and here at it.
+        ("integer", f"(n + 249) % 300 - {2**31}"),
+        ("bigint", f"case when n < 10 then n + {2**62} else n end"),
+        ("bigint", f"n + {2**62}"),
+        ("bigint", "(n - 150) * 6e16"),
+        ("uuid", "md5(n::text)"),
+    ],
 )
 def test_many_visible_keys_of_any_packed_type(db, url, reader, type, key):
     db.execute(f"""

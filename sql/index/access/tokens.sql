@@ -6,7 +6,8 @@
 {# Microseconds, measured on integer keys: to find a key's document, and to test one document's key against a hash table. #}
 {% set key_lookup = 1.5 %}
 {% set key_test = 0.07 %}
-{% set has_integer_key = key_block and keys.key_1.declaration | lower != "uuid" %}
+{% set key_declaration = keys.key_1.declaration | lower %}
+{% set has_integer_key = key_block and key_declaration != "uuid" %}
 {# The bitmap of the documents of the segment `s` whose key `d.key` meets a condition. #}
 {% macro bits(condition) -%}
 select sqlir.to_hex(string_agg(case when {{ condition }} then '1' else '0' end, '')::varbit)
@@ -50,7 +51,6 @@ declare
   may_be_pending boolean;
   stored jsonb;
 {% if has_integer_key %}
-  flagged record;
   flags boolean[];
 {% endif %}
 begin
@@ -59,11 +59,10 @@ begin
 {% if key_block %}
   if cardinality(visible_keys) * {{ key_lookup }}::float8 > documents * {{ key_test }}::float8 then
 {% if has_integer_key %}
-    flagged := sqlir.flag_numbers(visible_keys, documents);
-    flags := flagged.flags;
+    flags := sqlir.flag_numbers(visible_keys, documents);
     if flags is not null then
       select jsonb_object_agg(s.id, (
-        {{ bits("d.key between flagged.low and flagged.high and flags[d.key - flagged.low]") | indent(8) }}))
+        {{ bits(("sqlir.is_subscript(d.key) and " if key_declaration == "bigint" else "") ~ "flags[d.key]") | indent(8) }}))
       into stored from unnest(segments) s (id);
     end if;
 {% endif %}

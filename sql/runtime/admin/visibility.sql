@@ -104,20 +104,29 @@ language sql stable parallel safe as $$
   select string_to_array(replace(array_to_string(array_remove(columns, 'scope'), ' '), 'filter_', ''), ' ')::int[]
 $$;
 
--- Whether each number from `low` to `high` is one of `numbers`, indexed from 0. That is twice as quick to make and to read as
--- a hash table. Null if the numbers lie too far apart for a table of so many `rows`.
-create or replace function sqlir.flag_numbers(numbers anyarray, rows float8, out low bigint, out high bigint, out flags boolean[])
+create or replace function sqlir.is_subscript(number bigint) returns boolean
+language sql immutable parallel safe as $$
+  select number between {{ -(2 ** 31) }} and {{ 2 ** 31 - 2 }}
+$$;
+
+-- An array that is true at each of `numbers`, which is three times as quick to make and to read as a hash table. Null if
+-- they are too large for subscripts, or lie too far apart for a table of so many `rows`.
+create or replace function sqlir.flag_numbers(numbers anyarray, rows float8) returns boolean[]
 language plpgsql immutable parallel safe as $$
 declare
-  number bigint;
+  low bigint;
+  high bigint;
+  number int;
+  flags boolean[];
 begin
   select min(n.number), max(n.number) into low, high from (select unnest(numbers) as number) n;
-  if high::numeric - low < least(4 * rows, 2 ^ 26) then
-    flags := array_fill(false, array[(high - low + 1)::int], '{0}');
+  if sqlir.is_subscript(low) and sqlir.is_subscript(high) and high::numeric - low < least(4 * rows, 2 ^ 26) then
+    flags := array_fill(false, array[(high - low + 1)::int], array[low::int]);
     foreach number in array numbers loop
-      flags[number - low] := true;
+      flags[number] := true;
     end loop;
   end if;
+  return flags;
 end
 $$;
 
