@@ -1,4 +1,4 @@
-"""Draws the README's chart from the first table of docs/benchmarks.md: `python -m bench.chart`."""
+"""Draws the README's chart from the table of peers in docs/benchmarks.md: `python -m bench.chart`."""
 
 from pathlib import Path
 
@@ -12,7 +12,7 @@ _BAR = 0.27
 
 def main() -> None:
     lines = (_DOCS / "benchmarks.md").read_text("utf-8").splitlines()
-    start = next(number for number, line in enumerate(lines) if line.startswith("|"))
+    start = next(number for number, line in enumerate(lines) if line.startswith("| speed against"))
     header, _, *rows = (
         [cell.strip() for cell in line.split("|")[1:-1]] for line in lines[start : lines.index("", start)]
     )

@@ -20,6 +20,8 @@ select unnest(array(select unnest(b.{{ table }}) from {{ store }}.{{ table }} b 
 --    from them. The forward index is not copied: `row_ids` leads from a new number to its row, and `moves` back.
 -- 3. The swap replaces the inputs' rows of `segments`, so a snapshot sees either them or the new segment.
 -- 4. The sweep deletes the inputs' other rows. An older snapshot still sees them.
+--
+-- The segments of a retired partition get a job too, which erases their documents and then sweeps: see partitions.sql.
 
 -- Starts a job for segments of one scope, partition and kind, unless another transaction is at one of them.
 create function {{ store }}.start_merge(merged int[], may_be_small boolean) returns boolean
