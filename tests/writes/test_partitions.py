@@ -172,6 +172,20 @@ def test_writers_index_an_attached_partition_in_steps_and_no_other(db, url):
     assert (value(db, old_rows), problems(url)) == (before, [])
 
 
+def test_a_change_to_a_filter_column_while_its_partition_is_retired(db, url):
+    create_index(url, "noted", filters=["note"])
+    wordless = "select count(*) from sqlir_store_noted.pending where words is null"
+    db.execute("update d set note = 'a' where id = 2")
+    assert value(db, wordless) == 2
+    db.execute("alter table d_rest detach partition d_3; insert into d_3 values (4, 'ant')")
+    db.execute("alter table d_rest attach partition d_3 for values from (3) to (10)")
+    with session(url) as writer, writer.transaction():
+        writer.execute("update d set note = 'a' where id = 3")
+        db.execute("select sqlir_store_noted.retire_partitions(null)")
+    db.execute("call noted.maintain()")
+    assert (db.execute("select * from noted.suggest('ow')").fetchall(), problems(url, "noted")) == ([("owl", 1)], [])
+
+
 def test_an_attached_partition_with_a_composite_key(db, url):
     db.execute("""
         create table e (day date, name text, body text, primary key (day, name)) partition by range (day);

@@ -1,12 +1,15 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/write/macros.sql" as w with context %}
 {# Of the old and new versions in the caller's block, those that differ in what the index reads. Two that differ only
-   in filter columns get the `version` 1 if the index has their terms, which spares their analysis. #}
+   in filter columns get the `version` 1 if the index has their terms, which spares their analysis. Not in a
+   partition that may be stale: such entries bring no words, and upkeep may forget the ones that the index has. #}
 {% macro changed() -%}
 select c.sign,
 {% if filters %}
   case when sum(c.sign) over (partition by {{ m.each(keys, "c.@") }}, c.scope, {{ m.analysed("c.") }}) = 0
     and current_setting('transaction_isolation') <> 'serializable' and not (select {{ store }}.exposure() is not null or exists (select from {{ store }}.marks))
+    and (the_partition = 0 or exists (
+      select from {{ store }}.guard k where k.fingerprints[array_position(k.relations, tg_relid)] = sqlir.partition_fingerprint(tg_relid, k.handler)))
     and exists {{ m.known_terms("c") | indent(4) }}
   then '1'::xid end,
 {% else %}

@@ -119,6 +119,17 @@ begin
 end
 $$;
 
+-- That of one partition, as above.
+create or replace function sqlir.partition_fingerprint(relation oid, handler oid) returns bigint
+language plpgsql stable as $$
+begin
+  return (
+    select bit_xor(hash_record_extended(row({{ trigger_version }}, pg_relation_filenode(t.tgrelid)), 0))
+    from pg_catalog.pg_trigger t
+    where t.tgrelid = relation and t.tgfoid = handler);
+end
+$$;
+
 -- The fingerprints of all partitions in one, for every search: it locks no partition, and joins nothing.
 create or replace function sqlir.partitions_fingerprint(source regclass, handler oid) returns bigint
 language plpgsql stable set enable_seqscan = on as $$
