@@ -74,7 +74,7 @@ TUNING = _COSTS | {
     # They do so earlier if their scope has this many, or once this many entries have been written since.
     "most_buffered": 1024,
     "oldest_entry": 2**14,
-    # One writer looks at this many of the oldest deletions.
+    # A writer looks at this many of the oldest deletions for each step that it can afford.
     "most_erasures": 64,
     # A writer reads this much of a table to compare it with the index.
     "writers_comparison_bytes": 2**23,

@@ -4,6 +4,7 @@ import itertools
 import random
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
 import psycopg
@@ -153,6 +154,33 @@ def test_a_cancel_or_a_rollback_loses_one_step(db, url):
         insert(db, 1, 1, "long " * 2100)
         db.execute("set constraints all immediate")
         assert value(db, cursor) > before
+    assert value(db, cursor) == before
+    insert(db, 1, 1, "long " * 2100)
+    assert value(db, cursor) > before
+
+
+@pytest.mark.parametrize("by", ["cancel", "transaction_timeout"])
+def test_a_write_that_is_cut_short_in_its_upkeep_leaves_the_earlier_steps(db, url, by):
+    if by == "transaction_timeout" and db.info.server_version < 170000:
+        pytest.skip("transaction_timeout needs PostgreSQL 17")
+    pile_up(db, 8, 2000)
+    cursor = "select cursor from sqlir_store_ix.jobs"
+    for _ in range(3):
+        insert(db, 1, 1, "long " * 2100)
+    before = value(db, cursor)
+    db.execute("""
+        create function slow() returns trigger language plpgsql as $$ begin perform pg_sleep(60); return null; end $$;
+        create trigger slow after update on sqlir_store_ix.jobs execute function slow()""")
+    with session(url) as writer, ThreadPoolExecutor() as pool:
+        writer.execute("set transaction_timeout = '1s'" if by == "transaction_timeout" else "select")
+        write = pool.submit(insert, writer, 1, 1, "long " * 2100)
+        if by == "cancel":
+            wait = "select wait_event from pg_stat_activity where pid = %s"
+            wait_until(lambda: value(db, wait, [writer.info.backend_pid]) == "PgSleep")
+            writer.cancel_safe()
+        with pytest.raises(psycopg.Error, match=r"user request|transaction timeout"):
+            write.result()
+    db.execute("drop trigger slow on sqlir_store_ix.jobs")
     assert value(db, cursor) == before
     insert(db, 1, 1, "long " * 2100)
     assert value(db, cursor) > before
@@ -339,6 +367,67 @@ def test_a_deleted_text_leaves_a_quiet_scope(db, url, by):
     optimize(url)
     assert not any(word in stored_text(db) for word in ("secret", "plan", "wish"))
     assert problems(url) == []
+
+
+def test_large_writes_erase_from_many_quiet_scopes(db, url):
+    db.execute("create table e (id serial primary key, body text, team text)")
+    db.execute("insert into e (body, team) select 'secret', 'tenant' || n / 100 from generate_series(0, 499) n")
+    create_index(url, "teams", "e", scope="team")
+    db.execute("delete from e")
+    for _ in range(CONSTANTS["oldest_entry"] // 4000 + 1):
+        db.execute("insert into e (body, team) select 'w', 'busy' from generate_series(1, 4000)")
+    assert value(db, "select count(*) from sqlir_store_teams.forward where terms ~ 'secret'") == 0
+
+
+def test_optimize_erases_a_scope_that_has_no_rows_left(db, url):
+    db.execute(compiler.drop_script("ix"))
+    db.execute("insert into d (title, body) values ('secret', 'ant'), ('other', 'ant')")
+    create_index(url, scope="title")
+    db.execute("delete from d where title = 'secret'")
+    optimize(url)
+    assert "secret" not in stored_text(db) and problems(url) == []
+
+
+def test_optimize_erases_a_row_whose_deletion_stands_before_it(db, url):
+    db.execute("call ix.maintain()")
+    with session(url) as older, older.transaction():
+        older.execute("select pg_current_xact_id()")
+        for _ in range(8):  # More than one flush takes.
+            db.execute("insert into d (body) select repeat('w ', 1000) from generate_series(1, 20)")
+        db.execute("insert into d (body) values ('secret')")
+        older.execute("delete from d where body = 'secret'")
+    optimize(url)
+    assert "secret" not in stored_text(db) and problems(url) == []
+
+
+def test_optimize_erases_words_from_segments_that_are_too_large_to_merge(db, url):
+    db.execute(compiler.drop_script("ix"))
+    db.execute("""
+        insert into d (title, body)
+        select 'w' || n % 9, case when n <= 40 then 'secret zsecret' || n % 2 else 'w1 w' || n end
+        from generate_series(1, 900) n""")
+    with mock.patch.dict(CONSTANTS, max_segment_cost=6000, large_vocabulary=100):
+        create_index(url, fields=["title", "body"], analyzer="whitespace", stop_words=["large"])
+    db.execute("delete from d where body ~ 'secret'")
+    optimize(url)
+    assert count(db, "segments") > 1 and count(db, "spellings") > 0 and count(db, "reference") == 1
+    assert "secret" not in stored_text(db) and problems(url) == []
+    assert_exact(db)
+
+
+def test_maintain_ends_though_deletions_keep_coming(db, url):
+    insert(db, 40)
+    db.execute("select ix.optimize(); delete from d where id = 1")
+    with session(url) as other:
+        rounds = 0
+        while True:
+            with db.transaction():
+                is_due = value(db, "select sqlir_store_ix.maintain()")
+                other.execute("delete from d where id = (select min(id) from d)")
+            rounds += 1
+            if not is_due:
+                break
+    assert rounds <= 2 and problems(url) == []
 
 
 @pytest.mark.parametrize("flushed", [False, True])

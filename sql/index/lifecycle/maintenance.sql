@@ -32,7 +32,8 @@ begin
   end loop;
   perform {{ store }}.work('{}', {{ 2 ** 62 }}, 'maintain');
   foreach the_scope in array {{ all_scopes }} loop
-    perform {{ store }}.flush(the_scope, {{ 2 ** 62 }}, true);
+    -- Twice, since a deletion stays pending if its row comes in a later batch.
+    perform {{ store }}.flush(the_scope, {{ 2 ** 62 }}, true) from generate_series(1, 2);
     loop
       perform {{ store }}.work('{}', {{ 2 ** 62 }}, 'maintain');
       -- Of one partition: its small segments, else the smallest that fit into one, else one that has deleted documents.
@@ -49,7 +50,14 @@ begin
       limit 1;
       exit when not found or not {{ store }}.start_merge(merged, false);
     end loop;
+    perform {{ store }}.cancel_counts(array_agg(s.id))
+    from {{ store }}.segments s
+    where {{ m.in_scope("s", "the_scope") }} and s.job is null and not {{ m.is_small("s.id") }}
+    group by s.partition
+    having count(*) > 1;
   end loop;
+  -- Such a mark has the value of a scope whose rows are all gone.
+  delete from {{ store }}.low_water w where not exists (select from {{ store }}.segments s where {{ m.in_scope("s", "w.scope") }});
   perform {{ store }}.survey(u.scope) from {{ store }}.unsurveyed_scopes(array(select distinct s.scope from {{ store }}.segments s), 0) u;
 end
 {% endfilter %};

@@ -145,3 +145,58 @@ where w.folded between low and high
   return nullif(high, {{ last_text }}) || chr(1);
 end
 {% endfilter %};
+
+-- A deletion's negative counts meet their term only in a merge, and some segments are too large for one. This erases
+-- the terms and words whose counts over those large segments come to nothing. The caller has stopped upkeep.
+create function {{ store }}.cancel_counts(unmerged int[]) returns void
+language plpgsql {{ w.own_compression() }} as {% filter body %}
+declare
+  seg {{ store }}.segments;
+  gone text[] collate "C";
+  gone_words text[] collate "C";  -- each with its term
+  old_blocks {{ store }}.words[];
+begin
+  -- At REPEATABLE READ this fails if a job that the snapshot does not see is copying one of them.
+  perform from {{ store }}.segments s where s.id = any (unmerged) for no key update;
+  perform sqlir.prefer_lz4();
+  gone := array(
+    select l.term from unnest(unmerged) s (id), {{ store }}.lists_of(s.id) l
+    group by l.term
+    having {{ m.each(lists.count_columns, "sum(l.@) = 0", " and ") }});
+  if gone <> '{}' then
+    with holders as (
+      delete from {{ store }}.postings p
+      where p.ctid = any (array(
+        select (select o.ctid from {{ store }}.postings o where o.segment = s.id and o.term >= g.term order by o.term limit 1)
+        from unnest(unmerged) s (id), unnest(gone) g (term)))
+        and (p.pack is not null or p.term in (select unnest(gone)))
+      returning p.segment, p.term, p.pack
+    )
+    insert into {{ store }}.postings (segment, term, pack)
+    select l.segment, max(split_part(l.line, ' ', 1)), string_agg(E'\n' || l.line, '' order by split_part(l.line, ' ', 1))
+    from (select p.segment, p.term, string_to_table(substr(p.pack, 2), E'\n') as line from holders p) l
+    where (split_part(l.line, ' ', 1) in (select unnest(gone))) is not true
+    group by l.segment, l.term;
+    delete from {{ store }}.surveys t where t.surveyed && unmerged;
+  end if;
+
+  gone_words := array(
+    select w.word || ' ' || w.term from {{ store }}.words b, {{ v.entries("b") }} w
+    where b.segment = any (unmerged)
+    group by w.word, w.term
+    having sum(w.count) = 0);
+  for seg in
+    select * from {{ store }}.segments s
+    where gone_words <> '{}' and s.id = any (unmerged) and exists (
+      select from {{ store }}.words b, {{ v.entries("b") }} w where b.segment = s.id and w.word || ' ' || w.term in (select unnest(gone_words)))
+  loop
+    with old as (delete from {{ store }}.words b where b.segment = seg.id returning b) select array_agg(old.b) into old_blocks from old;
+    {% filter indent(4) %}{% call w.write_words("min(w.folded)") %}
+select w.* from unnest(old_blocks) b, {{ v.entries("b") }} w where (w.word || ' ' || w.term in (select unnest(gone_words))) is not true
+{% endcall %}{% endfilter %};
+    delete from {{ store }}.spellings t where t.segment = seg.id;
+    delete from {{ store }}.frequent_words t where t.segment = seg.id;
+    perform {{ store }}.write_word_lists(seg.id, 0, {{ 2 ** 30 }}), {{ store }}.write_word_lists(seg.id, 1, {{ 2 ** 30 }});
+  end loop;
+end
+{% endfilter %};

@@ -85,7 +85,8 @@ begin
   -- The text of a deleted row must also leave a scope to which nobody writes any more.
   scopes := scopes || array(
     select distinct p.scope
-    from (select * from {{ store }}.pending p where p.sign < 0 order by p.writer limit {{ most_erasures }}) p
+    from (select * from {{ store }}.pending p where p.sign < 0 order by p.writer
+      limit {{ most_erasures }} * greatest(budget / {{ step_cost }}, 1)) p
     where {{ w.age("p") }} > {{ oldest_entry }});
 {% endif %}
   foreach the_scope in array scopes loop
@@ -224,7 +225,9 @@ language plpgsql
 {{ w.bulk_settings() }}
 as {% filter body %}
 declare
+  started constant pg_snapshot := pg_current_snapshot();
   the_scope {{ store }}.pending.scope%type;
+  spent bigint;
 begin
   perform from {{ store }}.source_versions where false;
   if not {{ store }}.may_do_upkeep() then
@@ -233,12 +236,19 @@ begin
   perform {{ store }}.attend_to_source();
   delete from {{ store }}.maintenance h where h.ctid = any (array(select old.ctid from {{ store }}.maintenance old for update skip locked));
   insert into {{ store }}.maintenance values (clock_timestamp()) on conflict do nothing;
-  if {{ store }}.catch_up_marks({{ maintain_budget }}) + {{ store }}.work(array(
+  spent := {{ store }}.catch_up_marks({{ maintain_budget }});
+  spent := spent + {{ store }}.work(array(
     select p.scope from {{ store }}.pending p group by p.scope
     having min(p.sign) < 0 or count(*) >= {{ flush_entries }} or sum({{ m.cost("p") }}) >= {{ flush_cost }}
     union
     select s.scope from {{ store }}.segments s where s.job is null group by s.scope
-    having count(*) >= {{ merge_fan_in }} or bool_or({{ is_mostly_deleted }})), {{ maintain_budget }}, 'maintain') > 0
+    having count(*) >= {{ merge_fan_in }} or bool_or({{ is_mostly_deleted }})), {{ maintain_budget }}, 'maintain');
+  -- Under steady writes something new is always due. So a light round is the last, unless it has left older work.
+  if spent >= {{ step_cost }} or spent > 0 and (
+    exists (select from {{ store }}.jobs)
+    or exists (select from {{ store }}.marks k where k.partition is not null or k.id >> 31 = pg_current_xact_id()::xid::text::bigint)
+    or exists (
+      select from {{ store }}.pending p where p.sign < 0 and (pg_visible_in_snapshot(p.writer, started) or p.writer = pg_current_xact_id())))
   then
     return true;
   end if;
