@@ -4,10 +4,12 @@ import datetime
 import functools
 import json
 
+import sqlalchemy as sa
+
 from bench.harness import Bench, Database
 from bench.systems import ANY_WORD, GIN, PG_SEARCH, PG_SEARCH_SESSION, PG_TEXTSEARCH, SQLIR, SYSTEMS
-from bench.timing import compare, statement, table
-from sqlir import lifecycle
+from bench.timing import Action, compare, statement, table
+from sqlir import BM25, Index, lifecycle
 from sqlir.database import connect
 from sqlir.database.catalog import Request
 from sqlir.definition import Field
@@ -85,6 +87,13 @@ def _filter(conditions: dict[str, object]) -> str:
     return f"filter => '{json.dumps(conditions)}'"
 
 
+def _through_the_orm(database: Database, where: str) -> Action:
+    connection = connect(database.url).connect().execution_options(isolation_level="AUTOCOMMIT")
+    docs = sa.Table("docs", sa.MetaData(), autoload_with=connection)
+    index = Index.reflect(connection, "ix", docs)
+    return lambda q: connection.execute(sa.select(index.hits(q, model=BM25(), top=10, where=sa.text(where)))).all()
+
+
 def _compare(bench: Bench, label: str, where: str, filter: str | None) -> None:
     """With no `filter`, sqlir gets the keys that pass."""
     keys = f"array(select id from docs where {where})"
@@ -93,6 +102,7 @@ def _compare(bench: Bench, label: str, where: str, filter: str | None) -> None:
     rankings |= {peer: sql.format(where=where.replace("%", "%%")) for peer, sql in _RANKINGS.items()}
     systems = {system: statement(with_columns(bench, system).db, rankings[system]) for system in bench.systems}
     if filter is None:
+        systems["sqlir, with SQLAlchemy's where"] = [_through_the_orm(with_columns(bench, SQLIR), where)]
         systems["listing the keys alone"] = statement(with_columns(bench, SQLIR).db, f"select cardinality({keys})")
     queries = bench.fewer_queries(4 if filter else 20)
 

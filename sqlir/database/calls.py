@@ -109,6 +109,11 @@ def call(index: Definition, function: str, /, **arguments: object) -> str:
     return write(f"{ident(index.name)}.{ident(function)}", values)
 
 
+def key_columns(count: int) -> list[str]:
+    """Names for the columns of a key, by position."""
+    return [f"key_{n}" for n in range(1, count + 1)]
+
+
 def key_of(index: Definition, columns: Iterable[str]) -> Sql:
     """The key columns of a row, which are SQL, as one value that a function takes."""
     listed = ", ".join(columns)
@@ -117,7 +122,7 @@ def key_of(index: Definition, columns: Iterable[str]) -> Sql:
 
 def keys_of(index: Definition, select: str, limit: int | None = None) -> Sql:
     """The first columns of a query's rows, as an array of keys."""
-    columns = [f"key_{n}" for n, _ in enumerate(index.keys, 1)]
+    columns = key_columns(len(index.keys))
     rows = f"({select}\n) listed ({', '.join(columns)})"
     return Sql(f"array(select {key_of(index, columns)} from {rows}{'' if limit is None else f' limit {limit}'})")
 

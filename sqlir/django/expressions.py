@@ -16,7 +16,7 @@ from django.db.models.sql.compiler import SQLCompiler
 from django.db.models.sql.constants import INNER, LOUTER
 from django.utils.safestring import mark_safe
 
-from sqlir.database import calls
+from sqlir.database import calls, shortlist
 from sqlir.definition import Definition
 from sqlir.quoting import ident
 
@@ -37,18 +37,22 @@ class Call:
     index: Definition
     function: str
     arguments: Mapping[str, Any]
+    is_ranking: bool = False
 
     def compile(self, connection: BaseDatabaseWrapper, **more: Any) -> Compiled:
         if connection.vendor != "postgresql":
             raise NotSupportedError(f"searching needs PostgreSQL, and the database {connection.alias} is another")
+        arguments = calls.given({**self.arguments, **more})
         written, parameters = [], []
-        for name, value in calls.given({**self.arguments, **more}).items():
-            sql, values = self._argument(value, connection)
+        for name, value in arguments.items():
+            sql, values = self._argument(value, arguments, connection)
             written.append((name, sql))
             parameters += values
         return calls.write(f"{ident(self.index.name)}.{ident(self.function)}", written), tuple(parameters)
 
-    def _argument(self, value: Any, connection: BaseDatabaseWrapper) -> tuple[str, list[Any]]:
+    def _argument(
+        self, value: Any, arguments: Mapping[str, Any], connection: BaseDatabaseWrapper
+    ) -> tuple[str, list[Any]]:
         if isinstance(value, calls.Sql):
             return value, []
         if isinstance(value, Fragment):
@@ -59,7 +63,11 @@ class Call:
             select, parameters = value.clone().get_compiler(connection=connection).as_sql()
         except EmptyResultSet:
             return "'{}'", []
-        return calls.keys_of(self.index, select), list(parameters)
+        if not self.is_ranking or (deeper := shortlist.deeper_top(self.function, arguments)) is None:
+            return calls.keys_of(self.index, select), list(parameters)
+        ranking, values = self.compile(connection, among=None, top=deeper)
+        key = calls.key_of(self.index, calls.key_columns(len(self.index.keys)))
+        return shortlist.keys(f"({select})", ranking, str(deeper), key, len(self.index.keys)), [*parameters, *values]
 
 
 class Hits:
@@ -99,7 +107,7 @@ class Hits:
     def as_sql(self, compiler: SQLCompiler, connection: BaseDatabaseWrapper) -> Compiled:
         function, parameters = self.call.compile(connection, **self._top_of_slice(compiler.query))
         alias = connection.ops.quote_name(self.table_alias)
-        columns = [f"key_{n}" for n, _ in enumerate(self.keys, 1)]
+        columns = calls.key_columns(len(self.keys))
         is_hit = " AND ".join(
             f"{compiler.compile(key)[0]} = {alias}.{column}" for key, column in zip(self.keys, columns, strict=True)
         )

@@ -144,7 +144,7 @@ def matching(queryset: AnyQuerySet, query: str | None, *, index: str | None = No
     # With no `top`, the queryset's own conditions can wait until the matches are known.
     arguments = rows.reading(query) | {"filter": rows.conditions.filter}
     is_countable = not rows.conditions.has_rest and options.keys() <= calls.Reading.__annotations__.keys()
-    return rows.joined("match", arguments, is_countable)[0]  # type: ignore[no-any-return]
+    return rows.joined(rows.call("match", arguments), is_countable)[0]  # type: ignore[no-any-return]
 
 
 class _Rows:
@@ -208,7 +208,7 @@ class _Rows:
             else fetch_rows(self.queryset.db, columns, self.call(function, arguments))
         )
 
-    def joined(self, function: str, arguments: dict[str, Any], is_countable: bool) -> tuple[Any, Hits]:
+    def joined(self, call: Call, is_countable: bool) -> tuple[Any, Hits]:
         queryset = self.queryset.all()
         query = queryset.query
         if query.is_sliced:
@@ -216,14 +216,14 @@ class _Rows:
         alias = query.get_initial_alias()
         is_own_table = query.model._meta.concrete_model is self.index.model
         keys = [key.get_col(alias) if is_own_table else query.resolve_ref(key.attname) for key in self.index.keys]
-        hits = Hits(self.call(function, arguments), keys, alias, is_countable)
+        hits = Hits(call, keys, alias, is_countable)
         hits.join_to(query)
         return queryset, hits
 
     def ranked_by(self, function: str, arguments: dict[str, Any], is_countable: bool = False) -> Any:
         if (top := arguments["top"]) is not None and operator.index(top) < 0:
             raise SqlirError(f"top is {top}: it must be 0 or more")
-        queryset, hits = self.joined(function, arguments, is_countable)
+        queryset, hits = self.joined(Call(self.index.definition, function, arguments, is_ranking=True), is_countable)
         query = queryset.query
         is_taken = not isinstance(query.annotations.get("score"), HitColumn | None) or hasattr(query.model, "score")
         name = "search_score" if is_taken else "score"

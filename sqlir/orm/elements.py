@@ -11,7 +11,7 @@ from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 from sqlalchemy.types import TypeEngine
 
-from sqlir.database import calls
+from sqlir.database import calls, shortlist
 from sqlir.orm.parameters import constant
 
 _TYPES: dict[type, TypeEngine[Any]] = {bool: sa.Boolean(), int: sa.Integer(), float: sa.Double(), str: sa.Text()}
@@ -28,6 +28,12 @@ class Call(FunctionElement[Any]):
 
 class KeyRow(Call):
     """Columns as one value of the index's type `key`."""
+
+    inherit_cache = True
+
+
+class Shortlist(FunctionElement[Any]):
+    """Its clauses are those of `shortlist.keys`: a scalar subquery, a `Call`, its `top` and a key."""
 
     inherit_cache = True
 
@@ -77,6 +83,15 @@ def _signature(
 def _compile_call(element: Call, compiler: SQLCompiler, **options: Any) -> str:
     values = [compiler.process(clause, **options) for clause in element.clauses]
     return calls.write(compiler.preparer.format_table(element.member), zip(element.parameters, values, strict=True))
+
+
+@compiles(Shortlist)
+def _compile_shortlist(element: Shortlist, compiler: SQLCompiler, **options: Any) -> str:
+    *_, key_element = element.clauses
+    passing, ranking, top, key = (compiler.process(clause, **options) for clause in element.clauses)
+    return shortlist.keys(
+        passing, ranking, top, key, len(key_element.clauses) if isinstance(key_element, KeyRow) else 1
+    )
 
 
 @compiles(KeyRow)

@@ -11,12 +11,12 @@ from sqlalchemy.sql import operators
 from sqlalchemy.sql.functions import FunctionElement
 from sqlalchemy.types import TypeEngine
 
-from sqlir.database import calls
+from sqlir.database import calls, shortlist
 from sqlir.definition import FILTER_OPERATORS, Definition
 from sqlir.errors import SqlirError
 from sqlir.models import Model
 from sqlir.orm import conditions, members, operands
-from sqlir.orm.elements import Call, call, jsonb, key_row
+from sqlir.orm.elements import Call, Shortlist, call, jsonb, key_row
 from sqlir.orm.members import Member
 from sqlir.orm.parameters import constant, is_lambda_variable
 from sqlir.orm.sources import Source
@@ -24,6 +24,7 @@ from sqlir.quoting import ident
 
 Query = str | sa.SQLColumnExpression[Any] | None
 Top = int | sa.SQLColumnExpression[int] | None
+Passing = sa.Select[*tuple[Any, ...]] | None  # the key columns of the rows that pass; None if all do
 
 _SCORE = sa.Double[float]()
 _BIGINT = sa.BigInteger()
@@ -118,7 +119,17 @@ class Queries:
         calls.refuse_unknown(options, Ranking)
         function, arguments = calls.ranking(model)
         arguments = arguments | self._by_columns(options.pop("boost", None), options.pop("collapse", None))
-        return call(self.name, function, self._matching(query, options) | arguments | {"top": top_value(top)})
+        deeper = shortlist.deeper_top(function, arguments | {"top": top})
+        restrictions, passing = self._filter_and_rest(options)
+        arguments = self._with_query(query, options) | restrictions | arguments
+        # Any other expression might not give the same query twice.
+        if passing is None or deeper is None or not isinstance(query, str | sa.BindParameter):
+            among = self._keys_of(passing, options)
+        else:
+            key = self._key([sa.literal_column(name) for name in calls.key_columns(len(self._keys))])
+            ranking = call(self.name, function, arguments | {"top": top_value(deeper)})
+            among = Shortlist(passing.scalar_subquery(), ranking, top_value(deeper), key)
+        return call(self.name, function, arguments | {"among": among, "top": top_value(top)})
 
     def _by_columns(self, boost: Mapping[Any, Any] | None, collapse: Member | None) -> dict[str, Any]:
         """The arguments `boost` and `collapse`."""
@@ -128,15 +139,28 @@ class Queries:
         return {"boost": boosts or None, "collapse": collapse}
 
     def _matching(self, query: Query, options: Matching) -> dict[str, Any]:
+        return self._with_query(query, options) | self._restrictions(options)
+
+    def _with_query(self, query: Query, options: Matching) -> dict[str, Any]:
         calls.refuse_unknown(options, Matching)
         others = {name: value for name, value in options.items() if name not in Rows.__annotations__}
-        return self._reading(query, options.get("scope"), others) | self._restrictions(options)
+        return self._reading(query, options.get("scope"), others)
 
     def _reading(self, query: Query, scope: Any, options: Mapping[str, Any]) -> dict[str, Any]:
         return calls.reading(self._definition, query, {**options, "scope": self.scope_value(scope)})
 
     def _restrictions(self, options: Rows, has_filter: bool = True) -> dict[str, Any]:
         """The arguments `filter`, `among` and `scope`."""
+        arguments, passing = self._filter_and_rest(options, has_filter)
+        return arguments | {"among": self._keys_of(passing, options)}
+
+    def _keys_of(self, passing: Passing, options: Rows) -> sa.ColumnElement[Any] | None:
+        if passing is None:
+            return None
+        return sa.func.array(passing.with_only_columns(self._key(self._source(options).keys)).scalar_subquery())
+
+    def _filter_and_rest(self, options: Rows, has_filter: bool = True) -> tuple[dict[str, Any], Passing]:
+        """The arguments `filter` and `scope`, and what those leave to the table."""
         source = self._source(options)
         given = self._filter_by_names(constant(options.get("filter"), "filter") or {})
         filters = [jsonb(calls.to_json(operands.with_labels(given, self.filters)))] if given else []
@@ -147,12 +171,11 @@ class Queries:
         if (among := options.get("among")) is not None:
             is_query = isinstance(among, sa.SelectBase | sa.ScalarSelect)
             rest.append(_together(source.keys).in_(among if is_query else self._listed(cast(Iterable[Any], among))))
-        keys = None
+        passing = None
         if rest or source.is_subset:
-            passing = sa.select(self._key(source.keys)).select_from(source.entity).where(*rest)
-            keys = sa.func.array(passing.correlate(None).scalar_subquery())
+            passing = sa.select(*source.keys).select_from(source.entity).where(*rest).correlate(None)
         filter = conditions.joined("$and", filters) if filters else None
-        return {"filter": filter, "among": keys, "scope": self.scope_value(options.get("scope"))}
+        return {"filter": filter, "scope": self.scope_value(options.get("scope"))}, passing
 
     def _filter_by_names(self, filter: Any) -> Any:
         """A `filter`, with names in place of columns. SQL refuses whatever is malformed."""
