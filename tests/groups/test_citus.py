@@ -358,12 +358,13 @@ def test_a_shard_that_works_too_long_is_named_and_stopped(nodes, cli):
         table.insert(ROWS)
         assert cli(*CREATE, "--url", table.url).exit_code == 0
         query = f"select partition, index from unnest({RUNTIME}.shards_of('ix')) where starts_with(server, %s)"
-        _, (partition, index) = db.execute(query, [nodes[1].host]).fetchall()
+        (other, _), (partition, index) = db.execute(query, [nodes[1].host]).fetchall()
         found(db, "red")
         # Before PostgreSQL 17, the error comes when the shard is done.
         slow_down(worker, index, 600 if worker.info.server_version >= 170000 else 3)
         db.execute("set sqlir.shard_timeout = '2 s'")
-        refuses(db, f"shard {partition} .* no answer within sqlir.shard_timeout")
+        # Citus can lose the last message of a connection that was ended.
+        refuses(db, f"shard ({other} or )?{partition} on .* no answer within sqlir.shard_timeout")
         eventually(lambda: not worker.execute("select from pg_stat_activity where wait_event = 'PgSleep'").rowcount)
 
 

@@ -51,6 +51,7 @@ declare
   answered bigint[];
   texts text[];
   shard sqlir.shard;
+  suspects sqlir.shard[];
   replies sqlir.reply[];
   place int;
   detail text;
@@ -84,14 +85,21 @@ begin
   exception when others or query_canceled then
     get stacked diagnostics detail = pg_exception_detail, context = pg_exception_context;
     context := concat(sqlerrm, ' ', replace(context, E'\n', ' '), ' ');
-    -- A connection that was ended tells in which shard's functions. Where a whole node fails, Citus names that, and any of
-    -- its shards is to blame.
-    select s.* into shard
-    from unnest(federation.shards) s, array_position(array[s.index = detail, strpos(context, s.index || '.') > 0, strpos(context, s.server || ' ') > 0], true) clue
-    where clue is not null
-    order by clue
-    limit 1;
-    if found then
+    -- A connection that was ended mostly tells in which shard's functions. Else Citus names only the node. If that is
+    -- down, any of its shards is to blame; if it was slow, one of them is.
+    select array_agg(c.shard) into suspects
+    from (
+      select s as shard
+      from unnest(federation.shards) s, array_position(array[s.index = detail, strpos(context, s.index || '.') > 0, strpos(context, s.server || ' ') > 0], true) clue
+      where clue is not null
+      order by clue
+      fetch first row with ties
+    ) c;
+    if suspects is not null then
+      shard := suspects[1];
+      if clock_timestamp() > deadline then
+        shard.partition := (select string_agg(s.partition, ' or ' order by s.partition) from unnest(suspects) s where s.server = shard.server);
+      end if;
       perform sqlir.blame(federation.name, shard, sqlstate, sqlerrm, deadline);
     end if;
     raise;
