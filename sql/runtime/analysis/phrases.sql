@@ -12,8 +12,6 @@ language plpgsql stable parallel safe as $$
 declare
   size constant int := coalesce(array_position(terms, '') - 1, cardinality(terms));
   phrase sqlir.phrase;
-  term text;
-  start text := '';
 begin
   phrase.terms := terms[:size];
   phrase.slop := slop;
@@ -24,16 +22,12 @@ begin
   phrase.written_out := case when sqlir.is_lone_character(terms[1]) then '' else ' ' end
     || array_to_string(phrase.terms, ' ')
     || case when sqlir.is_lone_character(terms[size]) and phrase.endings is null then '' else ' ' end;
-  foreach term in array phrase.terms loop
-    phrase.joined_forms := phrase.joined_forms || ('%' || sqlir.joined_token(term, 1) || ' %');
-    if start <> '' then
-      phrase.before_joined := phrase.before_joined || ('%' || start || sqlir.joined_token('%', 1));
-    end if;
-    start := start || term || ' ';
+  -- The two longest neighbours are likely the rarest.
+  for i in 2..size loop
+    continue when octet_length(terms[i - 1]) + octet_length(terms[i]) + 3 < octet_length(phrase.neighbours[1]);
+    phrase.neighbours := array[
+      '%' || terms[i - 1] || ' ' || terms[i] || '%', '%' || terms[i - 1] || ' ' || sqlir.joined_token('%', 1), '%' || sqlir.joined_token(terms[i], 1) || ' %'];
   end loop;
-  if phrase.endings is not null then
-    phrase.before_joined := phrase.before_joined || ('%' || start || sqlir.joined_token('%', 1));
-  end if;
   return phrase;
 end
 $$;
@@ -143,6 +137,36 @@ begin
 end
 $$;
 
+-- Whether a document has an exact phrase that it does not store as written out. The match then begins as written, and goes
+-- on with a joined form: one that is the next term, or some that stand before that. Most documents have neither.
+create or replace function sqlir.has_phrase_with_joined(stored text, phrase sqlir.phrase) returns boolean
+language plpgsql immutable strict parallel safe as $$
+declare
+  term text collate "C";
+  start text collate "C" := '';
+  pieces text[];
+  may_skip boolean := false;
+begin
+  foreach term in array phrase.terms loop
+    if start <> '' and not may_skip then
+      exit when stored not like '%' || start || '%';
+      pieces := string_to_array(stored, start || sqlir.joined_token('', 1));
+      for i in 2..cardinality(pieces) loop
+        -- The term may lie in the `start` that ends this piece.
+        may_skip := strpos(replace(split_part(pieces[i] || start, ' ' || term, 1), ' ' || sqlir.joined_token('', 1), ''), ' ') = 0;
+        exit when may_skip;
+      end loop;
+    end if;
+    if stored like '%' || sqlir.joined_token(term, 1) || ' %' then
+      return sqlir.walk_for_phrase(stored, phrase);
+    end if;
+    start := start || term || ' ';
+  end loop;
+  return may_skip and strpos(sqlir.without_joined(stored), phrase.written_out) > 0
+    and (phrase.endings is null or sqlir.walk_for_phrase(stored, phrase));
+end
+$$;
+
 -- Whether a document has the phrase's terms in order, with at most its slop of further words between them. It is
 -- inlined, and mostly a search for a substring.
 create or replace function sqlir.has_phrase(stored text, phrase sqlir.phrase) returns boolean
@@ -153,10 +177,8 @@ language sql immutable parallel safe as $$
       or sqlir.walk_for_phrase(stored, phrase)
     when phrase.slop > 0 then sqlir.walk_for_phrase(stored, phrase)
     when strpos(stored, sqlir.joined_token('', 1)) = 0 then false
-    when stored like any (phrase.joined_forms) then sqlir.walk_for_phrase(stored, phrase)
-    when stored like any (phrase.before_joined) then strpos(sqlir.without_joined(stored), phrase.written_out) > 0
-      and (phrase.endings is null or sqlir.walk_for_phrase(stored, phrase))
-    else false
+    when not stored like any (phrase.neighbours) then false
+    else sqlir.has_phrase_with_joined(stored, phrase)
   end
 $$;
 

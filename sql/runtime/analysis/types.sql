@@ -7,7 +7,6 @@ create type sqlir.phrase as (
   endings jsonb,  -- an object with the terms of which one must follow `terms`; null if none need
   slop int,
   written_out text collate "C",  -- `terms` as a document nearly always stores them
-  -- LIKE patterns for the documents that may store them otherwise: with a term as a joined form, or with one between two.
-  joined_forms text[] collate "C",
-  before_joined text[] collate "C"
+  -- LIKE patterns for the ways to store two of `terms` side by side; null if it has only one.
+  neighbours text[] collate "C"
 );
