@@ -14,6 +14,8 @@ from bench.systems import GIN, PG_SEARCH, PG_SEARCH_SESSION, SQLIR, SYSTEMS
 from bench.timing import Action, seconds, statement
 from sqlir.embedded.server import Server
 
+PASSAGES_PER_LONG_DOCUMENT = 50
+
 
 @dataclass
 class Database:
@@ -52,6 +54,14 @@ class Bench:
         """The corpus as COPY reads it, or its start."""
         with inputs.corpus().open("rb") as corpus:
             yield from itertools.islice(corpus, count or self.rows)
+
+    def long_documents(self) -> Iterator[bytes]:
+        """The same text in fewer lines."""
+        bodies = (line.rstrip(b"\n").split(b"\t")[2] for line in self.lines())
+        for key in itertools.count(1):
+            if not (passages := list(itertools.islice(bodies, PASSAGES_PER_LONG_DOCUMENT))):
+                return
+            yield b"%d\tlong\t%s\n" % (key, b" ".join(passages))
 
     def connect(self, url: str, *, seasoned: bool = True) -> psycopg.Connection[Any]:
         """A session in autocommit.

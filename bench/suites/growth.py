@@ -1,23 +1,20 @@
 """Ten times the corpus, and the corpus as long documents."""
 
-import itertools
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
 
 import psutil
 
-from bench.harness import Bench, Database
+from bench.harness import PASSAGES_PER_LONG_DOCUMENT, Bench, Database
 from bench.systems import GIN, SQLIR
 from bench.timing import compare, table
-
-_PASSAGES_PER_LONG_DOCUMENT = 50
 
 
 def run(bench: Bench) -> None:
     some = bench.fewer_queries(2)
-    long = {system: bench.build(system, _long_documents(bench)) for system in bench.systems}
-    title = f"Top 10 in documents of {_PASSAGES_PER_LONG_DOCUMENT} passages"
+    long = {system: bench.build(system, bench.long_documents()) for system in bench.systems}
+    title = f"Top 10 in documents of {PASSAGES_PER_LONG_DOCUMENT} passages"
     compare(title, {s: bench.ranking(s, database=long[s]) for s in long}, some)
     bench.drop(*long.values())
 
@@ -37,14 +34,6 @@ def run(bench: Bench) -> None:
     systems = {SQLIR: databases[10]} | peers
     compare("Top 10 at ten times the corpus", {s: bench.ranking(s, database=d) for s, d in systems.items()}, some)
     bench.drop(*databases.values(), *peers.values())
-
-
-def _long_documents(bench: Bench) -> Iterator[bytes]:
-    bodies = (line.rstrip(b"\n").split(b"\t")[2] for line in bench.lines())
-    for key in itertools.count(1):
-        if not (passages := list(itertools.islice(bodies, _PASSAGES_PER_LONG_DOCUMENT))):
-            return
-        yield b"%d\tlong\t%s\n" % (key, b" ".join(passages))
 
 
 def _repeated(bench: Bench, times: int) -> Iterator[bytes]:
