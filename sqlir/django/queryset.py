@@ -8,11 +8,13 @@ from typing import Any, Self, TypeVar
 
 from asgiref.sync import sync_to_async
 from django.db import connections, models
+from django.db.models.sql import Query
 
 from sqlir.database import calls
 from sqlir.django.conditions import Conditions
 from sqlir.django.expressions import Call, HitColumn, Hits, Snippet
 from sqlir.django.index import BoundIndex, index_for
+from sqlir.django.positions import SearchedQuery
 from sqlir.errors import SqlirError
 from sqlir.models import Model
 
@@ -213,6 +215,8 @@ class _Rows:
         query = queryset.query
         if query.is_sliced:
             raise TypeError("cannot search after a slice: use filter(pk__in=...)")
+        if type(query) is Query:  # Another library's subclass must stay.
+            query.__class__ = SearchedQuery
         alias = query.get_initial_alias()
         is_own_table = query.model._meta.concrete_model is self.index.model
         keys = [key.get_col(alias) if is_own_table else query.resolve_ref(key.attname) for key in self.index.keys]

@@ -231,6 +231,35 @@ class Searching(TestCase):
         self.assertEqual(Note.objects.search("foxes", index="all_notes").count(), 1)
         self.assertEqual(anns.similar_to(found[1], index="own_notes").get().code, "b")
 
+    def test_selecting_a_composite_key_keeps_the_order(self):
+        ann, bob = self.ann.pk, self.bob.pk
+        best_first = [(bob, "b"), (ann, "c"), (bob, "a"), (ann, "d")]
+        for (owner, code), text in zip(best_first, ("red", "red fox", "red fox", "red old sly fox"), strict=True):
+            Note.objects.create(owner_id=owner, code=code, text=text)
+        found = Note.objects.search("red", index="all_notes")
+        ranking = [(note.pk, note.search_score) for note in found]
+        self.assertEqual([pk for pk, _ in ranking], best_first)
+        pairs = found.values_list("pk", "search_score")
+        self.assertEqual(list(pairs.all()), ranking)
+        self.assertEqual(list(pairs.all()[1:3]), ranking[1:3])
+        self.assertEqual(list(pairs.reverse()), ranking[::-1])
+        self.assertEqual(list(pairs.distinct()), ranking)
+        self.assertEqual(list(pairs.order_by("-search_score", "pk")), ranking)
+        self.assertEqual(list(pairs.union(pairs).order_by("-search_score"))[::3], ranking[::3])
+        self.assertEqual(list(pairs.annotate(n=Count("text"))), [(*pair, 1) for pair in ranking])
+        for names in (["pk"], ["pk", "search_score"], ["search_score", "pk", "owner_id"], ["pk", "text", "code"]):
+            self.assertEqual([row["pk"] for row in found.values(*names)], best_first)
+        restored = Note.objects.all()
+        restored.query = pickle.loads(pickle.dumps(pairs.query))
+        self.assertEqual([row["pk"] for row in restored], best_first)
+
+    def test_selecting_a_related_composite_key_keeps_the_order(self):
+        for owner, code in ((self.ann, "b"), (self.bob, "a")):
+            Note.objects.create(owner=owner, code=code, text="red")
+        found = articles.search("storm")
+        rows = found.values_list("author__note__pk", "score", "id")
+        self.assertEqual([row[1:] for row in rows], list(found.values_list("score", "id")))
+
     def test_mistakes_get_a_clear_error(self):
         for message, mistake in {
             "several indexes: give index='own_notes' or": lambda: Note.objects.search("x"),
