@@ -18,6 +18,10 @@ _FIGURE = re.compile(r"[-$€£¥]*\d[\d\s.,]*[%€]?")
 # Such as `# Exported today` or `Author: Ann`, in one cell or two.
 _DETAIL = re.compile(r"# ?\w.*|[^:\t]{1,30}:(\s.*[^:])?")
 _MOST_TITLE_ROWS = 30
+_LIKE_DATA = (
+    "looks like data, not a column's name: give --header-line with the header's line number, or --columns with names "
+    "if the file has no header"
+)
 
 Row = tuple[Place, list[str]]
 
@@ -28,7 +32,10 @@ def first_line(sample: Sequence[Row], reading: Reading) -> int:
     if reading.options.header_line or reading.options.columns or not rows:
         return reading.options.header_line or 1
     gaps = {place for (_, above), (place, _) in itertools.pairwise(sample) if not any(above)}
-    place, _ = _header(rows, gaps, reading.expected)
+    place, names = _header(rows, gaps, reading.expected)
+    below = [(at, cells) for at, cells in rows if at.line > place.line and cells != names]
+    if set(reading.expected).isdisjoint(map(column_name, names)) and not _begins_with_units(below):
+        _doubt_header(place, names, below, reading)
     if place != rows[0][0]:
         reading.note(f"{place} is the header; the rows above it are not loaded (--header-line changes that)")
     return place.line
@@ -67,11 +74,30 @@ def _header(rows: Sequence[Row], gaps: set[Place], expected: Collection[str]) ->
     suspects = [cell for cell in cells[header] if len(cell) > MAX_NAME_BYTES or _is_figure(cell)]
     suspects += [column[0] for column in zip(*cells[header:], strict=False) if _is_series(column)]
     if suspects:
-        raise places[header].error(
-            f"{excerpt(suspects[0])} looks like data, not a column's name: give --header-line with the header's line "
-            "number, or --columns with names if the file has no header"
-        )
+        raise places[header].error(f"{excerpt(suspects[0])} {_LIKE_DATA}")
     return rows[header]
+
+
+def _doubt_header(place: Place, names: list[str], rows: Sequence[Row], reading: Reading) -> None:
+    """Only figures below prove a header. Single words are what most headers are, so they pass unless they recur."""
+    columns = zip(names, *(cells for _, cells in rows), strict=False)
+    filled = [(name, cells) for name, *below in columns if name and (cells := list(filter(None, below)))]
+    if not filled or any(all(map(_is_figure, cells)) for _, cells in filled):
+        return
+    suspects = [name for name, cells in filled if len(name.split()) > 1 or name in cells]
+    if suspects and all(10 * sum(_is_alike(name, cell) for cell in cells) > len(cells) for name, cells in filled):
+        raise place.error(f"{excerpt(suspects[0])} {_LIKE_DATA}")
+    reading.note(f"{place} is taken as the header: if it is a row of data, load again with --columns")
+
+
+def _is_alike(name: str, cell: str) -> bool:
+    """In capitals, digits, final punctuation and, roughly, the number of words."""
+    shapes = {
+        (text[0].isupper(), text.rpartition(" ")[2][:1].isupper(), text[-1].isalnum(), any(map(str.isdigit, text)))
+        for text in (name, cell)
+    }
+    fewer, more = sorted(len(text.split()) for text in (name, cell))
+    return len(shapes) == 1 and more < 2 * fewer
 
 
 def _usual(filled: Sequence[set[int]]) -> set[int]:

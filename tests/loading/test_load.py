@@ -363,3 +363,13 @@ def test_a_file_that_grows_meanwhile_is_refused(engine, db, write):
     with pytest.raises(SqlirError, match="changed while"):
         load(engine, "ix", [path], progress=grow)
     assert db.execute("select to_regclass('ix')").fetchone() == (None,)
+
+
+def test_a_file_without_a_header_keeps_its_first_row(cli, db, write):
+    path = write("d.csv", "red fox,quick animal\nblue whale,large animal\n")
+    outcome = cli("load", "ix", path)
+    assert outcome.exit_code == 1, outcome.stdout + outcome.stderr
+    assert "d.csv, line 1: 'red fox' looks like data" in outcome.stderr
+    assert "--columns" in outcome.stderr
+    assert cli("load", "ix", path, "--columns", "name,about").exit_code == 0
+    assert db.execute("select name from ix order by id").fetchall() == [("red fox",), ("blue whale",)]

@@ -228,6 +228,58 @@ def test_stray_cells_under_unnamed_columns_lose_no_row(source, header, title):
         ]
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "red fox,quick animal\nblue whale,large animal\n",
+        "fox;quick animal\nwhale;very large animal\nowl;\n",
+        "red fox\t\nblue whale\t\n",
+        "fox,mammal\nowl,bird\nwhale,mammal\n",
+        "Pride and Prejudice\nMoby Dick\nDune\n",
+        "Who is there?\nWhat time is it?\n",
+        "Cáo đỏ,Rất nhanh\nCá voi xanh,Rất lớn\n",
+        "狐,動物\n鯨,動物\n",
+    ],
+)
+def test_a_first_row_like_the_others_is_no_header(source, content):
+    with pytest.raises(SqlirError, match=r"line 1: .* looks like data.*--header-line.*--columns"):
+        rows(source("a.csv", content))
+    assert len(rows(source("a.csv", content, columns=["a", ""]))) == content.count("\n")
+    assert len(rows(source("a.csv", content, header_line=1))) == content.count("\n") - 1
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "title,body\nfox,animal\n",
+        "title,body\nred fox,quick animal\n",
+        "Product Name,Unit Price\nBlue Chair,12\n",
+        "Product Name,Unit Price\nBlue Chair,12 Euros\n",
+        "Product Name,Product Description\nBlue Chair,Made of oak\n",
+        "First Name,Last Name\nAnn,Lee\n",
+        "name,home town\nAnn Lee,New York\n",
+        "review text\nit broke after a week\n",
+        "Tiêu đề,Nội dung\nCáo đỏ,Nó chạy nhanh.\n",
+        "題名,本文\n赤い狐,速い動物\n",
+    ],
+)
+def test_ordinary_headers_need_no_option(source, content):
+    names, cells = csv.reader(io.StringIO(content))
+    assert rows(source("a.csv", content)) == [dict(zip(map(str.lower, names), cells, strict=True))]
+
+
+def test_naming_a_column_settles_the_header(source):
+    assert rows(source("a.csv", "Book Title\nMoby Dick\n", ["book title"])) == [{"book title": "Moby Dick"}]
+
+
+@pytest.mark.parametrize(("content", "count"), [("fox,quick\nowl,wise\n", 1), ("Dune\nMoby Dick\n", 1), (CSV, 0)])
+def test_a_header_that_nothing_proves_gets_a_note(tmp_path, content, count):
+    (tmp_path / "a.csv").write_text(content, encoding="utf-8")
+    notes = []
+    rows(read_paths([tmp_path / "a.csv"], Reading(note=notes.append)))
+    assert ["line 1 is taken as the header" in note and "--columns" in note for note in notes] == [True] * count
+
+
 def test_a_long_cell_does_not_decide_the_delimiter(source):
     program = "a = 1;\n" * 200_000
     assert rows(source("a.csv", f'id,code,n\n1,"{program}",2\n')) == [{"id": "1", "code": program, "n": "2"}]
