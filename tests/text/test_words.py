@@ -7,6 +7,7 @@ import re
 import psycopg
 import pytest
 from indexing import call, create_index, found, problems, search
+from work import meter
 
 from sqlir import lifecycle
 from sqlir.compiler.runtime import RUNTIME
@@ -252,6 +253,31 @@ def test_phrases_equal_a_search_of_every_way_to_read_a_row(module_db):
         assert has_phrase == any(holds(each, phrase, slop) for each in readings(compounds)), (compounds, phrase, slop)
         outcomes.add(has_phrase)
     assert outcomes == {True, False}
+
+
+@pytest.mark.parametrize(
+    ("analyzer", "text", "words", "least_slop"),
+    [
+        ("simple", "c++ or c# and f#", "c++ f#", 3),
+        ("whitespace", r"a( [b \d* x ^$ .|?", r"a( \d* .|?", 3),
+        ("simple", "get-User-Id " + "x " * 12 + "name", "get name", 14),
+        ("simple", "a b-c d e f g-h x i j", "a bc d e f gh i j", 1),
+        ("simple", "東京 x 大阪", "京 大", 1),
+    ],
+)
+def test_a_phrase_of_any_terms_needs_just_its_slop(module_db, analyzer, text, words, least_slop):
+    has_phrase = f"""
+        select {RUNTIME}.has_phrase(' ' || terms || ' ', {RUNTIME}.prepare_phrase(%s, slop))
+        from {RUNTIME}.encode(%s, %s, null), generate_series(0, 20) slop order by slop"""
+    outcomes = [found for (found,) in module_db.execute(has_phrase, [words.split(), [text], analyzer])]
+    assert outcomes == [slop >= least_slop for slop in range(21)]
+
+
+def test_a_sloppy_phrase_walks_only_the_rows_that_nearly_have_it(cluster, db, url):
+    fill(db, url, ["red " + "x " * 9 + "fox Wi-Fi"] * 50 + ["red x fox"], is_built=True)
+    assert found(db, '"red fox"~3') == [51]
+    with meter(cluster, db) as work:
+        assert work("count", '"red fox"~3').calls["walk_for_phrase"] == 1
 
 
 def test_an_endless_compound_has_only_its_words(module_db):

@@ -1,9 +1,31 @@
+{# A larger regular expression takes longer to compile and to run than it saves. #}
+{% set most_outlined_terms, most_outlined_slop = 6, 12 %}
 -- Finding a phrase among a document's tokens.
 
 -- Such a character is stored as part of a pair, unless it stood alone.
 create or replace function sqlir.is_lone_character(term text) returns boolean
 language sql immutable parallel safe as $$
   select octet_length(term) > 1 and length(term) = 1 and sqlir.has_pairs(term)
+$$;
+
+-- A regular expression that every document with the phrase matches, and few others. It allows the whole slop between any
+-- two terms, and any words before a joined form.
+create or replace function sqlir.phrase_outline(terms text[], slop int) returns text
+language plpgsql immutable parallel safe as $$
+declare
+  joined constant text := '(?:' || sqlir.joined_token('[^ ]* ', 1) || ')*';
+  gap constant text := case
+    when slop > {{ most_outlined_slop }} then '.*'
+    else format('(?:%1$s(?:[^ %2$s][^ ]* %1$s){0,%3$s}|.*%2$s)', joined, sqlir.joined_token('', 1), slop)
+  end;
+  outline text := case when sqlir.is_lone_character(terms[1]) then '' else '[ ' || sqlir.joined_token(']', 1) end;
+begin
+  for i in 1..least(cardinality(terms), {{ most_outlined_terms }}) loop
+    outline := outline || case when i > 1 then gap else '' end || regexp_replace(terms[i] collate "C", '[[:punct:]]', E'\\\\\\&', 'g')
+      || case when i = cardinality(terms) and sqlir.is_lone_character(terms[i]) then '' else ' ' end;
+  end loop;
+  return outline;
+end
 $$;
 
 -- `terms` may go on with an empty one, and then with the terms of which one must come last.
@@ -22,6 +44,7 @@ begin
   phrase.written_out := case when sqlir.is_lone_character(terms[1]) then '' else ' ' end
     || array_to_string(phrase.terms, ' ')
     || case when sqlir.is_lone_character(terms[size]) and phrase.endings is null then '' else ' ' end;
+  phrase.outline := case when slop > 0 then sqlir.phrase_outline(phrase.terms, slop) end;
   -- The two longest neighbours are likely the rarest.
   for i in 2..size loop
     continue when octet_length(terms[i - 1]) + octet_length(terms[i]) + 3 < octet_length(phrase.neighbours[1]);
@@ -137,36 +160,6 @@ begin
 end
 $$;
 
--- Whether a document has an exact phrase that it does not store as written out. The match then begins as written, and goes
--- on with a joined form: one that is the next term, or some that stand before that. Most documents have neither.
-create or replace function sqlir.has_phrase_with_joined(stored text, phrase sqlir.phrase) returns boolean
-language plpgsql immutable strict parallel safe as $$
-declare
-  term text collate "C";
-  start text collate "C" := '';
-  pieces text[];
-  may_skip boolean := false;
-begin
-  foreach term in array phrase.terms loop
-    if start <> '' and not may_skip then
-      exit when stored not like '%' || start || '%';
-      pieces := string_to_array(stored, start || sqlir.joined_token('', 1));
-      for i in 2..cardinality(pieces) loop
-        -- The term may lie in the `start` that ends this piece.
-        may_skip := strpos(replace(split_part(pieces[i] || start, ' ' || term, 1), ' ' || sqlir.joined_token('', 1), ''), ' ') = 0;
-        exit when may_skip;
-      end loop;
-    end if;
-    if stored like '%' || sqlir.joined_token(term, 1) || ' %' then
-      return sqlir.walk_for_phrase(stored, phrase);
-    end if;
-    start := start || term || ' ';
-  end loop;
-  return may_skip and strpos(sqlir.without_joined(stored), phrase.written_out) > 0
-    and (phrase.endings is null or sqlir.walk_for_phrase(stored, phrase));
-end
-$$;
-
 -- Whether a document has the phrase's terms in order, with at most its slop of further words between them. It is
 -- inlined, and mostly a search for a substring.
 create or replace function sqlir.has_phrase(stored text, phrase sqlir.phrase) returns boolean
@@ -175,10 +168,8 @@ language sql immutable parallel safe as $$
     when strpos(stored, phrase.written_out) > 0 then phrase.endings is null
       or phrase.endings ? split_part(split_part(stored, phrase.written_out, 2), ' ', 1)
       or sqlir.walk_for_phrase(stored, phrase)
-    when phrase.slop > 0 then sqlir.walk_for_phrase(stored, phrase)
-    when strpos(stored, sqlir.joined_token('', 1)) = 0 then false
-    when not stored like any (phrase.neighbours) then false
-    else sqlir.has_phrase_with_joined(stored, phrase)
+    when phrase.slop = 0 and not (strpos(stored, sqlir.joined_token('', 1)) > 0 and stored like any (phrase.neighbours)) then false
+    else stored ~ coalesce(phrase.outline, sqlir.phrase_outline(phrase.terms, 0)) and sqlir.walk_for_phrase(stored, phrase)
   end
 $$;
 

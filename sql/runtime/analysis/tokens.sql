@@ -55,11 +55,6 @@ language sql immutable parallel safe as $$
   select octet_length(token) - octet_length(ltrim(token, 'J'))
 $$;
 
-create or replace function sqlir.without_joined(terms text) returns text
-language sql immutable parallel safe as $$
-  select regexp_replace(terms collate "C", ' J[^ ]*', '', 'g')
-$$;
-
 -- The number of words in some tokens, stop words included.
 create or replace function sqlir.count_words(tokens text) returns int
 language sql immutable parallel safe as $$

@@ -8,5 +8,6 @@ create type sqlir.phrase as (
   slop int,
   written_out text collate "C",  -- `terms` as a document nearly always stores them
   -- LIKE patterns for the ways to store two of `terms` side by side; null if it has only one.
-  neighbours text[] collate "C"
+  neighbours text[] collate "C",
+  outline text collate "C"  -- see sqlir.phrase_outline; null without slop, where few documents need it
 );
