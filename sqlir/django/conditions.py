@@ -106,7 +106,7 @@ class Conditions:
     def _condition(self, lookup: Lookup[Any], field: Any) -> dict[str, Any] | None:
         name, operand = lookup.lookup_name, lookup.rhs
         if name == "isnull":
-            return {"eq" if operand else "ne": None} if _is_scalar(field) and isinstance(operand, bool) else None
+            return {"eq" if operand else "ne": None} if is_scalar(field) and isinstance(operand, bool) else None
         if name in _ARRAY_COMPARISONS and field.get_internal_type() == "ArrayField":
             # Django writes a list as ARRAY[...], with an expression for each element.
             elements = operand.get_source_expressions() if isinstance(operand, Func) else []
@@ -150,7 +150,7 @@ def _is_within_limits(filter: Filter | None) -> bool:
     return False
 
 
-def _is_scalar(field: Any) -> bool:
+def is_scalar(field: Any) -> bool:
     """In a filter, the NULLs inside an array or a JSON document count too."""
     stored = field.output_field if field.generated else field
     return stored.get_internal_type() not in ("ArrayField", "JSONField")

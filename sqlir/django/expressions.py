@@ -18,6 +18,7 @@ from django.utils.safestring import mark_safe
 
 from sqlir.database import calls, shortlist
 from sqlir.definition import Definition
+from sqlir.django.ordering import Orders
 from sqlir.quoting import ident
 
 Compiled = tuple[str, tuple[Any, ...]]
@@ -87,6 +88,7 @@ class Hits:
         self.join_type: str = INNER
         self.conditions = 0  # How many the query had when it was joined.
         self.ranked_order: tuple[str, ...] | None = None
+        self.orders: Orders | None = None  # In which the function can give these rows.
 
     def join_to(self, query: Query) -> None:
         query.join(self, reuse=set())  # type: ignore[arg-type]
@@ -114,10 +116,13 @@ class Hits:
         names = ", ".join(columns + ["score"] * (self.ranked_order is not None))
         return f"{self.join_type} {function} {alias} ({names}) ON ({is_hit})", parameters
 
-    def _top_of_slice(self, query: Query) -> dict[str, int]:
-        """A slice of the ranking, such as a page, needs only the rows up to its end."""
-        if query.high_mark is None or self.ranked_order is None or not self.gives_all_rows_of(query):
+    def _top_of_slice(self, query: Query) -> dict[str, Any]:
+        """A slice in an order that the index knows, such as a page, needs only the rows up to its end."""
+        if query.high_mark is None or not self.gives_all_rows_of(query):
             return {}
+        if self.ranked_order is None:
+            order = self.orders and self.orders.read(query)
+            return {} if order is None else {"order_by": order or None, "top": query.high_mark}
         is_ranked = tuple(query.order_by) == self.ranked_order and query.standard_ordering and not query.extra_order_by
         score = query.annotations.get(self.ranked_order[0].removeprefix("-"))
         if not is_ranked or score != HitColumn(self.table_alias, "score"):

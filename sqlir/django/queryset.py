@@ -14,6 +14,7 @@ from sqlir.database import calls
 from sqlir.django.conditions import Conditions
 from sqlir.django.expressions import Call, HitColumn, Hits, Snippet
 from sqlir.django.index import BoundIndex, index_for
+from sqlir.django.ordering import Orders
 from sqlir.django.positions import SearchedQuery
 from sqlir.errors import SqlirError
 from sqlir.models import Model
@@ -146,7 +147,9 @@ def matching(queryset: AnyQuerySet, query: str | None, *, index: str | None = No
     # With no `top`, the queryset's own conditions can wait until the matches are known.
     arguments = rows.reading(query) | {"filter": rows.conditions.filter}
     is_countable = not rows.conditions.has_rest and options.keys() <= calls.Reading.__annotations__.keys()
-    return rows.joined(rows.call("match", arguments), is_countable)[0]  # type: ignore[no-any-return]
+    matches, hits = rows.joined(rows.call("match", arguments), is_countable)
+    hits.orders = Orders.of(rows.index) if is_countable else None
+    return matches  # type: ignore[no-any-return]
 
 
 class _Rows:

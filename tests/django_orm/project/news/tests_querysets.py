@@ -1,3 +1,4 @@
+import functools
 import pickle
 
 from django.core.paginator import Paginator
@@ -94,6 +95,25 @@ class Searching(TestCase):
         self.assertEqual(rows, self.all[5:10])
         self.assertIn('"top" => 10', sql)
         self.assertEqual([pk for page in pages for pk in ids(page)], self.all)
+
+    def test_a_slice_of_matches_is_sorted_by_the_index_where_that_is_exact(self):
+        articles.filter(id__in=[103, 107]).update(year=None, lang=None, author=None)
+        quick = [("year", "id"), ("lang", "-is_free", "pk"), ("author_id", "year"), ("pk",)]
+        slow = [("-year", "id"), ("year", "-id"), ("views",), ("author", "id"), ("labels", "id"), (F("year"), "id")]
+        found = articles.matching("storm")
+        cases = [(found.order_by(*order), order in quick) for order in quick + slow]
+        cases += [
+            (articles.filter(lang="en").matching("storm").order_by("year"), True),
+            (articles.filter(views__gt=9).matching("storm").order_by("year"), False),
+            (found.filter(lang="en").order_by("year"), False),
+            (found.order_by("year", "id").reverse(), False),
+            (found, False),
+        ]
+        for rows, is_quick in cases:
+            with self.subTest(order=rows.query.order_by):
+                page, sql = self.statement(functools.partial(ids, rows[1:5]))
+                self.assertEqual(page, ids(rows)[1:5])
+                self.assertEqual('"top" => 5' in sql, is_quick)
 
     def test_every_slice_and_count_is_that_of_the_whole_list(self):
         found = articles.search("storm")
