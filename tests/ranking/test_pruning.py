@@ -130,6 +130,9 @@ def test_conjunctions(module_db, rows, terms):
         ('"w4 w3" w500', lambda holds: holds("w4 w3") or holds("w500")),
         ('w1 w2 -"w1 w2"', lambda holds: (holds("w1") or holds("w2")) and not holds("w1 w2")),
         ('w5 -(w5 -"w2 w1")', lambda holds: holds("w2 w1") and holds("w5")),
+        ('+w90 +"w1 w2"', lambda holds: holds("w90") and holds("w1 w2")),
+        ('+"w2 w1" +"w1 w3" -"w3 w2"', lambda holds: holds("w2 w1") and holds("w1 w3") and not holds("w3 w2")),
+        ('+w9 -("w1 w2" AND "w2 w3")', lambda holds: holds("w9") and not (holds("w1 w2") and holds("w2 w3"))),
     ],
 )
 @pytest.mark.parametrize("model", ["bm25", "tfidf"])
@@ -139,6 +142,7 @@ def test_phrases_of_common_words(module_db, rows, model, query, passes):
 
     keys = assert_every_top_is_a_prefix(module_db, model, query)
     assert keys == {key for key, texts in rows.items() if matches(texts)}
+    assert call(module_db, "count", query) == [(len(keys),)]
 
 
 @pytest.mark.parametrize("weights", [{"title": 0}, {"body": 0}, {"title": 0, "body": 0}])
@@ -277,6 +281,11 @@ def test_a_small_segment_without_a_match_gets_no_program(work, function, query):
 def test_a_common_phrase_is_confirmed_only_in_the_best_rows(work):
     assert work("bm25", '"w1 w2"', top=10).calls["_ids_matching"]
     assert not work("bm25", '"w60 w70"', top=10).calls["_ids_matching"]
+
+
+@pytest.mark.parametrize("sign", "+-")
+def test_a_common_phrase_is_sought_only_in_rows_that_pass_the_rest(work, sign):
+    assert work("count", f'+w300 {sign}"w1 w2"').rows < work("count", '"w1 w2"').rows / 3
 
 
 @pytest.mark.parametrize("query", ['w20 "w1 w2"', "w20 w30 -w3"])

@@ -6,6 +6,8 @@
 {% set search_cost, bits_per_posting = 100, 30 %}
 {# Reading a document for a phrase costs as much as looking it up in this many lists. #}
 {% set lists_per_document = 32 %}
+{# Reading so many documents for a phrase costs as much as running a program again. #}
+{% set few_to_read = 150 %}
 -- Which documents match: the query's program run over bitmaps, one segment at a time.
 
 -- The documents that hold any of `terms`, in `field` unless that is 0.
@@ -113,8 +115,7 @@ begin
     select sqlir.in_lists(coalesce(matches.docs, sqlir.to_docs(matches.bits)), null, p.repeated), null into matches.docs, matches.bits
     from {{ ix }}._postings_of(the_segment, terms[i]) p;
   end loop;
-  if coalesce(cardinality(matches.docs), bit_count(matches.bits)) > most_to_read and step.scores then
-    -- A phrase that does not score is excluded, and too wide a set would then lose matches.
+  if coalesce(cardinality(matches.docs), bit_count(matches.bits)) > most_to_read then
     bits := coalesce(matches.bits, sqlir.to_bits(matches.docs, size));
     return;
   end if;
@@ -144,6 +145,7 @@ declare
   stack varbit[];
   leaves varbit[];
   leaf int;
+  may_repeat boolean;
   unchecked int[];
   depth int;
 begin
@@ -165,8 +167,9 @@ begin
     return;
   end if;
 
-  unchecked := sqlir.begun_steps(program);
-  -- An unfinished word first passes every document. It is checked on those that then match, and the program runs again.
+  may_repeat := sqlir.reads_documents(program);
+  -- An unfinished word, or a phrase of common terms, at first lets through every document that it might. It is checked on
+  -- those that then match, and the program runs again.
   loop
     depth := 0;
     for i in 1..cardinality(program) loop
@@ -177,25 +180,38 @@ begin
         stack[depth + 1] := leaves[i];
       elsif step.kind in ('all', 'begun') then
         stack[depth + 1] := ~sqlir.no_bits(size);
+        unchecked := unchecked || case step.kind when 'begun' then array[i] end;
       elsif step.kind = 'phrase' then
-        matches := {{ ix }}._phrase_documents(q.segments[place], size, step, mask, most_to_read);
-        stack[depth + 1] := coalesce(matches.bits, sqlir.to_bits(matches.docs, size));
-        unconfirmed := greatest(unconfirmed, bit_count(matches.bits));
+        matches := {{ ix }}._phrase_documents(q.segments[place], size, step, mask, least(most_to_read, {{ few_to_read }}));
+        -- A phrase that does not score is excluded, so it lets most through by holding nothing.
+        stack[depth + 1] := case when matches.bits is not null and step.scores then matches.bits else sqlir.to_bits(matches.docs, size) end;
+        if matches.bits is not null then
+          unchecked := unchecked || i;
+        end if;
       else
         stack[depth + 1] := {{ ix }}._term_bits(q.segments[place], size, step.terms, step.field);
       end if;
       depth := depth - step.arity + 1;
-      if unchecked <> '{}' and step.arity = 0 then
+      if may_repeat and step.arity = 0 then
         leaves[i] := stack[depth];
       end if;
     end loop;
     bits := sqlir.narrow(mask, stack[1]);
-    exit when unchecked = '{}' or bit_count(bits) = 0;
+    exit when unchecked is null or bit_count(bits) = 0;
     foreach leaf in array unchecked loop
-      leaves[leaf] := {{ ix }}._begun_bits(q.segments[place], size, program[leaf], bits, most_to_read);
-      unconfirmed := case when leaves[leaf] is null then greatest(unconfirmed, bit_count(bits)) else unconfirmed end;
+      step := program[leaf];
+      if step.kind = 'begun' then
+        leaves[leaf] := {{ ix }}._begun_bits(q.segments[place], size, step, bits, most_to_read);
+        unconfirmed := case when leaves[leaf] is null then greatest(unconfirmed, bit_count(bits)) else unconfirmed end;
+        leaves[leaf] := coalesce(leaves[leaf], bits);
+      else
+        -- Too wide a set would lose matches if it is excluded.
+        matches := {{ ix }}._phrase_documents(q.segments[place], size, step, bits, case when step.scores then most_to_read end);
+        leaves[leaf] := coalesce(matches.bits, sqlir.to_bits(matches.docs, size));
+        unconfirmed := greatest(unconfirmed, bit_count(matches.bits));
+      end if;
     end loop;
-    unchecked := '{}';
+    unchecked := null;
   end loop;
 end
 {% endfilter %};

@@ -34,6 +34,7 @@ language plpgsql stable parallel safe as $$
 declare
   size constant int := coalesce(array_position(terms, '') - 1, cardinality(terms));
   phrase sqlir.phrase;
+  pair text;
 begin
   phrase.terms := terms[:size];
   phrase.slop := slop;
@@ -47,9 +48,9 @@ begin
   phrase.outline := case when slop > 0 then sqlir.phrase_outline(phrase.terms, slop) end;
   -- The two longest neighbours are likely the rarest.
   for i in 2..size loop
-    continue when octet_length(terms[i - 1]) + octet_length(terms[i]) + 3 < octet_length(phrase.neighbours[1]);
-    phrase.neighbours := array[
-      '%' || terms[i - 1] || ' ' || terms[i] || '%', '%' || terms[i - 1] || ' ' || sqlir.joined_token('%', 1), '%' || sqlir.joined_token(terms[i], 1) || ' %'];
+    pair := '%' || terms[i - 1] || ' ' || terms[i] || case when sqlir.is_lone_character(terms[i]) then '%' else ' %' end;
+    continue when octet_length(pair) < octet_length(phrase.neighbours[1]);
+    phrase.neighbours := array[pair, '%' || terms[i - 1] || ' ' || sqlir.joined_token('%', 1), '%' || sqlir.joined_token(terms[i], 1) || ' %'];
   end loop;
   return phrase;
 end

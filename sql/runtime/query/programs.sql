@@ -83,6 +83,19 @@ begin
 end
 $$;
 
+-- Whether a leaf may need the stored terms of documents.
+create or replace function sqlir.reads_documents(program sqlir.clause[]) returns boolean
+language plpgsql immutable parallel safe as $$
+begin
+  for i in 1..cardinality(program) loop
+    if program[i].kind in ('phrase', 'begun') then
+      return true;
+    end if;
+  end loop;
+  return false;
+end
+$$;
+
 -- Whether the `top` rows that score best are likely to match: the program is a union of the query's terms, perhaps with
 -- exclusions, and a word that enough rows hold is a match by itself.
 create or replace function sqlir.is_wide(asked sqlir.parsed_query, df float8[], top bigint) returns boolean

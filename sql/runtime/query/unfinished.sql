@@ -112,17 +112,3 @@ create or replace function sqlir.has_begun(stored text, letters text, strays jso
 language sql immutable parallel safe as $$
   select strpos(sqlir.as_indexed(stored), ' ' || letters collate "C") > 0 or strays <> '{}' and strays ?| string_to_array(sqlir.as_indexed(stored), ' ')
 $$;
-
--- The places of a program's leaves of the kind `begun`.
-create or replace function sqlir.begun_steps(program sqlir.clause[]) returns int[]
-language plpgsql immutable parallel safe as $$
-declare
-  places int[] := '{}';
-begin
-  for i in 1..cardinality(program) loop
-    continue when program[i].kind <> 'begun';
-    places := places || i;
-  end loop;
-  return places;
-end
-$$;
