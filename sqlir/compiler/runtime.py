@@ -39,7 +39,7 @@ RUNTIME = "sqlir_" + hashlib.sha256(f"{VERSION}{FORMAT}{CONSTANTS}{_FORMULAS}{_S
 # What only the schema `sqlir` has.
 PUBLIC_ONLY = _defined_names(_sources("public")) - _defined_names(_SOURCE)
 # Settings look like objects of the schema, but keep their names from one release to the next.
-SETTINGS = {"call", "publish_new_tables", "reading_shards", "shard_timeout", "visible"}
+SETTINGS = {"call", "marked", "marking", "publish_new_tables", "reading_shards", "shard_timeout", "visible"}
 _UNBOUND = rf"(?:{'|'.join(PUBLIC_ONLY)})\b|(?:{'|'.join(SETTINGS)})\b(?!\()"
 _REFERENCE = re.compile(rf"""(?<![\w`])sqlir(?=\.(?!{_UNBOUND})[a-z{{"'@%])|(?<=')sqlir(?='::regnamespace)""")
 

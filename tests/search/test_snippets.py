@@ -254,3 +254,30 @@ def test_an_excerpt_that_begins_inside_a_phrase_marks_only_the_matches(notes):
     db = notes("alpha beta gamma delta epsilon zeta and red or hen or owl " + "pad " * 20)
     query = '"alpha beta gamma delta epsilon zeta" beta red hen owl'
     assert marked(db, query, length=36) == "…[zeta] and [red] or [hen] or [owl] pad pad…"
+
+
+def test_a_page_expands_its_query_once_and_never_marks_by_an_old_expansion(cluster, db, url):
+    db.execute("create table d (id int primary key, body text)")
+    db.execute("insert into d select n, 'they run' from generate_series(1, 10) n")
+    create_index(url)
+    page = "select array_agg(distinct ix.snippet(id, 'runn*')) from d where id <= 10"
+    expansions = "select calls from pg_stat_xact_user_functions where funcname = '_expand'"
+    with psycopg.connect(cluster.url(db.info.dbname)) as reader:
+        reader.execute("set track_functions = 'pl'")
+        assert reader.execute(page).fetchone() == (["they run"],)
+        assert reader.execute(expansions).fetchone() == (1,)
+        db.execute("insert into d values (11, 'running')")
+        assert reader.execute(page).fetchone() == (["they <mark>run</mark>"],)
+        reader.execute("delete from d where id = 11")
+        assert reader.execute(page).fetchone() == (["they run"],)
+
+
+def test_the_caller_of_a_security_definer_function_learns_no_expansion(cluster, db, url):
+    db.execute("create table d (id int primary key, body text); insert into d values (1, 'sea'), (2, 'secret')")
+    create_index(url)
+    db.execute(
+        "create function shown() returns text language sql security definer as $$ select ix.snippet(1, 'se*') $$"
+    )
+    with psycopg.connect(cluster.url(db.info.dbname)) as other:
+        assert other.execute("select shown()").fetchone() == ("<mark>sea</mark>",)
+        assert other.execute("select current_setting('sqlir.marked', true)").fetchone() == (None,)

@@ -49,14 +49,21 @@ language plpgsql stable
 as {% filter body %}
 declare
   q constant {{ ix }}._search := {{ ix }}._start(the_scope);
+  request text;
+  leaves sqlir.clause[];
   parsed record;
 begin
   -- A group has read the query for all its members.
   if syntax = 'resolved' then
     return cast(query as sqlir.clause[]);
   end if;
+  request := case when q.sees_all then sqlir.marking_request(row({{ index.name | literal }}, query, syntax, operator, the_scope{{ ", analyzer" if index.language_column }})::text) end;
+  leaves := sqlir.remembered_leaves(request);
+  if leaves is not null then
+    return leaves;
+  end if;
   parsed := {{ ix }}._parse(q, query, syntax, operator, {{ ix }}._synonyms_in(query, syntax, operator){{ ", analyzer" if index.language_column }});
-  return sqlir.marked_leaves(parsed.program, parsed.expansions);
+  return sqlir.remember_leaves(request, sqlir.marked_leaves(parsed.program, parsed.expansions));
 end
 {% endfilter %};
 

@@ -8,9 +8,14 @@ language sql immutable parallel safe as $$
   select octet_length(term) > 1 and length(term) = 1 and sqlir.has_pairs(term)
 $$;
 
+create or replace function sqlir.regexp_quoted(term text) returns text
+language sql immutable parallel safe as $$
+  select regexp_replace(term collate "C", '[[:punct:]]', E'\\\\\\&', 'g')
+$$;
+
 -- A regular expression that every document with the phrase matches, and few others. It allows the whole slop between any
--- two terms, and any words before a joined form.
-create or replace function sqlir.phrase_outline(terms text[], slop int) returns text
+-- two terms, and any words before a joined form. Of `endings` it knows only how they begin.
+create or replace function sqlir.phrase_outline(terms text[], slop int, endings text[] default null) returns text
 language plpgsql immutable parallel safe as $$
 declare
   joined constant text := '(?:' || sqlir.joined_token('[^ ]* ', 1) || ')*';
@@ -21,9 +26,12 @@ declare
   outline text := case when sqlir.is_lone_character(terms[1]) then '' else '[ ' || sqlir.joined_token(']', 1) end;
 begin
   for i in 1..least(cardinality(terms), {{ most_outlined_terms }}) loop
-    outline := outline || case when i > 1 then gap else '' end || regexp_replace(terms[i] collate "C", '[[:punct:]]', E'\\\\\\&', 'g')
-      || case when i = cardinality(terms) and sqlir.is_lone_character(terms[i]) then '' else ' ' end;
+    outline := outline || case when i > 1 then gap else '' end || sqlir.regexp_quoted(terms[i])
+      || case when i = cardinality(terms) and endings is null and sqlir.is_lone_character(terms[i]) then '' else ' ' end;
   end loop;
+  if endings <> '{}' and cardinality(terms) between 1 and {{ most_outlined_terms }} then
+    return outline || gap || '(?:' || (select string_agg(distinct sqlir.regexp_quoted(left(e.term, 2)), '|') from unnest(endings) e (term)) || ')';
+  end if;
   return outline;
 end
 $$;
@@ -45,7 +53,10 @@ begin
   phrase.written_out := case when sqlir.is_lone_character(terms[1]) then '' else ' ' end
     || array_to_string(phrase.terms, ' ')
     || case when sqlir.is_lone_character(terms[size]) and phrase.endings is null then '' else ' ' end;
-  phrase.outline := case when slop > 0 then sqlir.phrase_outline(phrase.terms, slop) end;
+  if slop > 0 or phrase.endings is not null then
+    phrase.outline := sqlir.phrase_outline(phrase.terms, slop, nullif(terms[size + 2:], '{}'));
+    return phrase;
+  end if;
   -- The two longest neighbours are likely the rarest.
   for i in 2..size loop
     pair := '%' || terms[i - 1] || ' ' || terms[i] || case when sqlir.is_lone_character(terms[i]) then '%' else ' %' end;
@@ -166,10 +177,9 @@ $$;
 create or replace function sqlir.has_phrase(stored text, phrase sqlir.phrase) returns boolean
 language sql immutable parallel safe as $$
   select case
-    when strpos(stored, phrase.written_out) > 0 then phrase.endings is null
-      or phrase.endings ? split_part(split_part(stored, phrase.written_out, 2), ' ', 1)
-      or sqlir.walk_for_phrase(stored, phrase)
-    when phrase.slop = 0 and not (strpos(stored, sqlir.joined_token('', 1)) > 0 and stored like any (phrase.neighbours)) then false
+    when strpos(stored, phrase.written_out) > 0
+      and (phrase.endings is null or phrase.endings ? split_part(split_part(stored, phrase.written_out, 2), ' ', 1)) then true
+    when phrase.outline is null and not (strpos(stored, sqlir.joined_token('', 1)) > 0 and stored like any (phrase.neighbours)) then false
     else stored ~ coalesce(phrase.outline, sqlir.phrase_outline(phrase.terms, 0)) and sqlir.walk_for_phrase(stored, phrase)
   end
 $$;

@@ -7,7 +7,8 @@ create type sqlir.phrase as (
   endings jsonb,  -- an object with the terms of which one must follow `terms`; null if none need
   slop int,
   written_out text collate "C",  -- `terms` as a document nearly always stores them
-  -- LIKE patterns for the ways to store two of `terms` side by side; null if it has only one.
-  neighbours text[] collate "C",
-  outline text collate "C"  -- see sqlir.phrase_outline; null without slop, where few documents need it
+  -- A phrase with slop or endings has an outline: see sqlir.phrase_outline. Few documents need that of any other, which
+  -- has LIKE patterns for the ways to store two of its terms side by side.
+  outline text collate "C",
+  neighbours text[] collate "C"
 );
