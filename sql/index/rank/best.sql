@@ -33,7 +33,8 @@ begin
       and q.sizes[place] > {{ prunable_segment }} and not {{ m.is_small("q.segments[place]") }}
       and postings >= {{ pruning_cost }} + {{ probe_cost }} * cardinality(scorer.clauses)
     then
-      better := {{ ix }}._maxscore(q, asked, scorer, place, postings, best, top);
+      better := {{ ix }}._maxscore(q, asked, scorer, place,
+        case when asked.has_multi_term then sqlir.total(stats.df) / greatest(stats.documents, 1) * q.sizes[place] else postings end, best, top);
       if better.ids is not null then
         best := better;
         continue;
