@@ -262,6 +262,7 @@ def test_phrases_equal_a_search_of_every_way_to_read_a_row(module_db):
         ("whitespace", r"a( [b \d* x ^$ .|?", r"a( \d* .|?", 3),
         ("simple", "get-User-Id " + "x " * 12 + "name", "get name", 14),
         ("simple", "a b-c d e f g-h x i j", "a bc d e f gh i j", 1),
+        ("simple", "a x b-c-d y e-f-g-h-i j", "a bcd efghi j", 2),
         ("simple", "東京 x 大阪", "京 大", 1),
     ],
 )

@@ -1,5 +1,5 @@
 {# A larger regular expression takes longer to compile and to run than it saves. #}
-{% set most_outlined_terms, most_outlined_slop = 6, 12 %}
+{% set most_outlined_terms, most_outlined_slop, most_outlined_endings = 6, 12, 32 %}
 -- Finding a phrase among a document's tokens.
 
 -- Such a character is stored as part of a pair, unless it stood alone.
@@ -14,14 +14,16 @@ language sql immutable parallel safe as $$
 $$;
 
 -- A regular expression that every document with the phrase matches, and few others. It allows the whole slop between any
--- two terms, and any words before a joined form. Of `endings` it knows only how they begin.
+-- two terms. Of `endings` it knows only how they begin.
 create or replace function sqlir.phrase_outline(terms text[], slop int, endings text[] default null) returns text
 language plpgsql immutable parallel safe as $$
 declare
   joined constant text := '(?:' || sqlir.joined_token('[^ ]* ', 1) || ')*';
+  word constant text := '(?:[^ ' || sqlir.joined_token('][^ ]* ', 1) || joined || ')';
+  -- A term that is a joined form comes after the words for which it stands.
   gap constant text := case
     when slop > {{ most_outlined_slop }} then '.*'
-    else format('(?:%1$s(?:[^ %2$s][^ ]* %1$s){0,%3$s}|.*%2$s)', joined, sqlir.joined_token('', 1), slop)
+    else format('%s%s{0,%s}(?:%2$s{1,3}%4$s|.*%5$s)?', joined, word, slop, sqlir.joined_token('+', 1), sqlir.joined_token('', 4))
   end;
   outline text := case when sqlir.is_lone_character(terms[1]) then '' else '[ ' || sqlir.joined_token(']', 1) end;
 begin
@@ -30,7 +32,13 @@ begin
       || case when i = cardinality(terms) and endings is null and sqlir.is_lone_character(terms[i]) then '' else ' ' end;
   end loop;
   if endings <> '{}' and cardinality(terms) between 1 and {{ most_outlined_terms }} then
-    return outline || gap || '(?:' || (select string_agg(distinct sqlir.regexp_quoted(left(e.term, 2)), '|') from unnest(endings) e (term)) || ')';
+    return outline || gap || (
+      select '(?:' || string_agg(sqlir.regexp_quoted(b.beginning), '|') || ')'
+      from (select distinct letters, left(unnest(endings), letters) as beginning from generate_series(1, 5) letters) b
+      group by b.letters
+      having count(*) <= {{ most_outlined_endings }} or b.letters = 1
+      order by b.letters desc
+      limit 1);
   end if;
   return outline;
 end
