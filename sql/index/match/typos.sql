@@ -8,16 +8,9 @@ returns table (word text, term text, edits int, count bigint)
 language plpgsql stable
 {{ m.steady_plans() }}
 as {% filter body %}
-{% macro may_be_near(folded) -%}
-case when {{ folded }} like any (patterns) then sqlir.may_be_near({{ folded }}, typed, length(typed) - length({{ folded }}), most) end
-{%- endmacro %}
 declare
-  -- For words that are in no list by their thirds.
-  patterns constant text[] := array(
-    select distinct case when t.third > 0 then '%' else '' end || translate(t.part, E'%\\', '__') || case when t.third < 2 then '%' else '' end
-    from sqlir.intact_thirds(typed, most) t);
-  heads constant text[] := sqlir.near_ends(typed, true);
-  tails constant text[] := sqlir.near_ends(typed, false);
+  marks constant record := sqlir.near_marks(typed, most);
+  pattern text;
   visible text;
   unmasked record;
 begin
@@ -31,30 +24,33 @@ begin
     select w.word, w.term, (unmasked.edits -> (w.word || ' ' || w.term))::int, w.count from {{ ix }}._visible_words(the_scope, visible, unmasked.words, true) w;
     return;
   end if;
+  pattern := sqlir.near_pattern(typed, most);
   return query
-  with segments as materialized (
-    select s.id, (select true from {{ ix }}._spellings b where b.segment = s.id limit 1) as is_shelved
-    from {{ ix }}._segments s
-    where {{ m.in_scope("s", "the_scope") }}
-  ),
-  thirds as materialized (
-    select t.*, sqlir.past(t.part) as past, length(typed) - t.letters as surplus from sqlir.intact_thirds(typed, most) t
-  ),
+  with thirds as materialized (select t.*, sqlir.past(t.part) as past from sqlir.intact_thirds(typed, most) t),
   candidates as (
-    select s.id, c.folded
-    from segments s, thirds t,
+    select distinct s.id, c.folded
+    from (
+      select s.id, (select true from {{ ix }}._spellings b where b.segment = s.id limit 1) as is_shelved
+      from {{ ix }}._segments s
+      where {{ m.in_scope("s", "the_scope") }}
+      offset 0
+    ) s,
     lateral (
-      select unnest(string_to_array(b.folded, ' ')) as folded
-      from {{ v.blocks("_spellings", "b.segment = s.id and b.letters = t.letters and b.third = t.third", "t.part", "t.past") | indent(6) }} b
-    ) c
-    -- A near word that only its middle third finds has one edit on each side.
-    where s.is_shelved and case when t.third <> 1 or c.folded like any (heads) and c.folded like any (tails)
-      then sqlir.may_be_near(c.folded, typed, t.surplus, most) end
-    union
-    select s.id, c.folded
-    from segments s,
-    lateral (select unnest({{ v.folded("b") }}) as folded from {{ ix }}._words b where b.segment = s.id and s.is_shelved is null) c
-    where {{ may_be_near("c.folded") }}
+      select string_agg(b.folded, ' ') as folded
+      from (
+        select b.folded
+        from thirds t, lateral {{ v.blocks("_spellings", "b.segment = s.id and b.letters = t.letters and b.third = t.third", "t.part", "t.past") | indent(8) }} b
+        where s.is_shelved
+        union all
+        select b.folded
+        from {{ ix }}._words b
+        where b.segment = s.id and s.is_shelved is null and (
+          strpos(b.folded || ' ', marks.ending) > 0 or strpos(b.folded, marks.middle) > 0
+          or sqlir.spans(b.folded, b.last, marks.initial) or sqlir.spans(b.folded, b.last, marks.swapped))
+      ) b
+    ) b,
+    sqlir.sift(b.folded, pattern) c
+    where sqlir.may_be_near(c.folded, typed, most)
   ),
   near as (
     select f.word, f.term, c.edits, f.count
@@ -62,8 +58,8 @@ begin
       lateral (select * from {{ ix }}._stored_forms(c.id, c.folded) where c.edits <= most offset 0) f
     union all
     select w.word, w.term, sqlir.edits(w.folded, typed collate "C"), sum(w.count)::int
-    from (select * from {{ ix }}._unstored_words(the_scope, '') offset 0) w
-    where {{ may_be_near("w.folded") }}
+    from (select * from {{ ix }}._unstored_words(the_scope, pattern) offset 0) w
+    where sqlir.may_be_near(w.folded, typed, most)
     group by w.folded, w.word, w.term
   )
   select n.word, n.term, n.edits, sum(n.count)

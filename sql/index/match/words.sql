@@ -34,14 +34,20 @@ language sql stable as {% filter body %}
   ) b
 {% endfilter %};
 
--- The words of the scope's buffered documents, from those that may have a folded word that contains `holding`.
-create function {{ ix }}._unstored_words(the_scope {{ scope.type }}, holding text)
+-- The words of the scope's buffered documents, from those whose sqlir.fold_words match a regular expression.
+create function {{ ix }}._unstored_words(the_scope {{ scope.type }}, pattern text)
 returns table (folded text, word text, term text, count int)
 language sql stable as {% filter body %}
   select {{ v.fold("w") }} collate "C", w.word, w.term, l.sign
   from {{ ix }}._buffered_words l, sqlir.written_words(l.words, l.terms) w
   where {{ m.in_scope("l", "the_scope") }}
-    and (strpos(l.words, holding) > 0 or strpos(sqlir.fold(l.words, {{ "sqlir.analyzer_in(l.terms)" if index.language_column else analyzer }}), holding) > 0)
+{% if index.language_column %}
+    -- A value is folded in the index's own language.
+    and (sqlir.fold_words(l.words, sqlir.analyzer_in(l.terms)) ~ (select pattern) collate "C"
+      or strpos(l.words, sqlir.value_word('')) > 0 and sqlir.fold_words(l.words, {{ analyzer }}) ~ (select pattern) collate "C")
+{% else %}
+    and sqlir.fold_words(l.words, {{ analyzer }}) ~ (select pattern) collate "C"
+{% endif %}
 {% endfilter %};
 
 {% include "index/match/visible_words.sql" %}
@@ -57,7 +63,7 @@ language sql stable as {% filter body %}
   where {{ m.in_scope("s", "the_scope") }} and s.id <> all (skipped) and not sqlir.is_masked()
   union all
   select w.*
-  from {{ ix }}._unstored_words(the_scope, holding) w
+  from {{ ix }}._unstored_words(the_scope, case when high = sqlir.past(holding) and low = holding then ' ' else '' end || sqlir.literal_pattern(holding)) w
   where w.folded >= low collate "C" and w.folded < high collate "C" and strpos(w.folded, holding) > 0 and not sqlir.is_masked()
   union all
   select * from {{ ix }}._visible_words_between(the_scope, low, high, holding) where sqlir.is_masked()

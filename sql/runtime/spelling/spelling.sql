@@ -66,27 +66,14 @@ begin
 end
 $$;
 
--- A quick test that most distant words fail: each letter that one word lacks takes an edit. `word` is `surplus`
--- letters longer than `candidate`.
-create or replace function sqlir.may_be_near(candidate text, word text, surplus int, most int) returns boolean
+-- A quick test that most distant words fail: each letter that one word lacks takes an edit.
+create or replace function sqlir.may_be_near(candidate text, word text, most int) returns boolean
 language sql immutable parallel safe as $$
-  select case when abs(surplus) > most or length(translate(candidate, word, '')) > most - greatest(surplus, 0) then false
-    else length(translate(word, candidate, '')) <= most + least(surplus, 0)
+  select case
+    when abs(length(word) - length(candidate)) > most then false
+    when length(translate(candidate, word, '')) > most - greatest(length(word) - length(candidate), 0) then false
+    else length(translate(word, candidate, '')) <= most + least(length(word) - length(candidate), 0)
   end
-$$;
-
--- One edit leaves one of a word's first two letters among the first two, and so with the last. These LIKE patterns test that.
-create or replace function sqlir.near_ends(word text, is_start boolean) returns text[]
-language plpgsql immutable parallel safe as $$
-declare
-  letter text;
-  patterns text[];
-begin
-  foreach letter in array string_to_array(translate(case when is_start then left(word, 2) else right(word, 2) end, E'%\\', '__'), null) loop
-    patterns := patterns || case when is_start then array[letter || '%', '_' || letter || '%'] else array['%' || letter, '%' || letter || '_'] end;
-  end loop;
-  return patterns;
-end
 $$;
 
 -- The letters before a word's third 0, 1 or 2.

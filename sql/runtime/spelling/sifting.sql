@@ -1,0 +1,98 @@
+{# A pattern for two edits takes long to compile, so it has only this many of a word's letters. #}
+{% set pattern_letters = 8 %}
+-- Testing a text of many words with spaces between, which costs far less than testing each.
+
+-- Such a text folded, with a space at each end. sqlir.fold drops joiners by translate(), which is slow on a long text.
+create or replace function sqlir.fold_words(words text, analyzer text) returns text
+language plpgsql immutable strict parallel safe as $$
+declare
+  result text collate "C" := ' ' || words || ' ';
+  joiner text collate "C";
+begin
+  if not sqlir.is_ascii(result) or analyzer in ('german', 'whitespace') then
+    return sqlir.fold(result, analyzer);
+  end if;
+  foreach joiner in array string_to_array(sqlir.joiners(), null) loop
+    result := replace(result, joiner, '');
+  end loop;
+  return lower(result);
+end
+$$;
+
+-- A regular expression for exactly this text.
+create or replace function sqlir.literal_pattern(letters text) returns text
+language sql immutable parallel safe as $$
+  select regexp_replace(letters collate "C", '[[:punct:]]', E'\\\\\\&', 'g')
+$$;
+
+-- A regular expression for all that is within `most` edits of some letters, each of which is a sqlir.literal_pattern.
+-- Sharing the edits between two halves keeps it short.
+create or replace function sqlir.edits_pattern(letters text[], most int) returns text
+language plpgsql immutable parallel safe as $$
+declare
+  half constant int := cardinality(letters) / 2;
+  ways text[];
+begin
+  if most = 0 then
+    return array_to_string(letters, '');
+  elsif letters = '{}' then
+    return repeat('.?', most);
+  end if;
+  for early in 0..most loop
+    if half = 0 then
+      ways := ways || (repeat('.?', early) || letters[1] || case when early = most then '?' else repeat('.?', most - early) end);
+      continue;
+    end if;
+    ways := ways || (sqlir.edits_pattern(letters[:half], early) || sqlir.edits_pattern(letters[half + 1:], most - early));
+    if early < most then
+      ways := ways || (
+        sqlir.edits_pattern(letters[:half - 1], early) || letters[half + 1] || letters[half] || sqlir.edits_pattern(letters[half + 2:], most - early - 1));
+    end if;
+  end loop;
+  return '(?:' || array_to_string(ways, '|') || ')';
+end
+$$;
+
+-- A regular expression whose matches hold all words within `most` edits of `word`, and few others. A match is a run of
+-- whole words, since two neighbours share a space.
+create or replace function sqlir.near_pattern(word text, most int) returns text
+language plpgsql immutable parallel safe as $$
+declare
+  -- All values begin alike, and no word begins as they do.
+  mark constant text := case when starts_with(word, sqlir.value_word('')) then sqlir.value_word('') else '' end;
+  letters text[] := '{}';
+begin
+  for i in length(mark) + 1..least(length(word), {{ pattern_letters }}) loop
+    letters := letters || sqlir.literal_pattern(substr(word, i, 1));
+  end loop;
+  return ' (?:' || mark || sqlir.edits_pattern(letters, most)
+    || case when length(word) > {{ pattern_letters }} then '[^ ]*' else '' end || ' )+';
+end
+$$;
+
+-- The words of a text that may be within `most` edits of `word`, given its sqlir.near_pattern. It is inlined.
+create or replace function sqlir.sift(words text, pattern text) returns table (folded text)
+language sql immutable parallel safe as $$
+  select string_to_table(substr(m[1], 2, length(m[1]) - 2), ' ') from regexp_matches(' ' || words || ' ' collate "C", pattern, 'g') m
+$$;
+
+-- Whether a block of sorted words may have one that begins with `prefix`.
+create or replace function sqlir.spans(folded text, last text, prefix text) returns boolean
+language sql immutable parallel safe as $$
+  select last >= prefix collate "C" and split_part(folded, ' ', 1) < sqlir.past(prefix) collate "C"
+$$;
+
+-- A word within `most` edits of `word` begins with one of `prefixes`, or has spent an edit on the first letter. One more
+-- spoils only one half of the rest, if a letter between them is left out. So it holds `middle` or `ending`, unless those are null.
+create or replace function sqlir.near_marks(word text, most int, out initial text, out swapped text, out middle text, out ending text)
+language plpgsql immutable parallel safe as $$
+begin
+  initial := left(word, 1);
+  -- All values begin alike.
+  if initial <> sqlir.value_word('') then
+    swapped := reverse(left(word, 2));
+    middle := case when most = 2 then substr(word, 2, (length(word) - 1) / 2) end;
+    ending := substr(word, coalesce(length(middle) + 3, 2)) || ' ';
+  end if;
+end
+$$;
