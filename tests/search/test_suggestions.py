@@ -8,6 +8,7 @@ from unittest import mock
 import psycopg
 import pytest
 from indexing import TABLE_D, call, create_index, problems
+from work import meter
 
 from sqlir.compiler.layout import CONSTANTS
 from sqlir.compiler.runtime import RUNTIME
@@ -28,8 +29,8 @@ def edits(one, other):
     return table[-1][-1]
 
 
-def mistyped(rng, word):
-    at, letter = rng.randrange(len(word)), rng.choice("abcdя")
+def mistyped(rng, word, letters="abcdя"):
+    at, letter = rng.randrange(len(word)), rng.choice(letters)
     head, tail = word[:at], word[at:]
     return rng.choice(
         [head + letter + tail, head + letter + tail[1:], head + tail[1:], head + tail[:2][::-1] + tail[2:]]
@@ -86,6 +87,90 @@ def test_near_words_are_all_those_within_the_edits(vocabulary):
         if rng.random() < 0.1:
             near = [(word, edits(typed, word), n) for word, n in counts.items() if abs(len(word) - len(typed)) <= 2]
             assert sorted(rows) == sorted(row for row in near if row[1] <= 2)
+
+
+def grow(db, url, built, flushed, pending, **options):
+    """An index whose rows are in a large segment, in small ones, and in entries."""
+    insert = "insert into d (body) select unnest(%s::text[])"
+    db.execute("create table d (id serial primary key, body text)")
+    db.execute(insert, [built])
+    with mock.patch.dict(CONSTANTS, large_vocabulary=100):
+        create_index(url, **options)
+    db.execute(insert, [flushed])
+    db.execute(insert, [pending])
+    assert db.execute("select count(distinct id % 2) from sqlir_store_ix.segments").fetchone() == (2,)
+    assert db.execute("select count(*) from sqlir_store_ix.pending").fetchone()[0] >= len(pending)
+
+
+def test_no_near_word_is_lost_among_distant_ones(db, url, cluster):
+    """With many letters, most blocks have no near word. Some letters are signs in a regular expression."""
+    rng = random.Random(7)
+    letters = "abcdefghijklmnopqrstuvwxyzяю.*+?|(){}[]^$\\%_"
+    typed = ["".join(rng.choices(letters, k=length)) for length in range(1, 15)]
+
+    def near(word):
+        for _ in range(rng.randint(1, 3)):
+            word = mistyped(rng, word, letters) or word
+        return word
+
+    def bodies(rows):
+        return [
+            " ".join([near(rng.choice(typed))] + ["".join(rng.choices(letters, k=20)) for _ in range(15)])
+            for _ in range(rows)
+        ]
+
+    grow(db, url, bodies(600), bodies(1500), bodies(100), analyzer="whitespace")
+    db.execute("delete from d where id % 100 = 0")
+    counts = Counter(body.split()[0] for (body,) in db.execute("select body from d"))
+    for word in typed:
+        distances = [(other, edits(word, other), count) for other, count in counts.items()]
+        for most in (1, 2):
+            rows = db.execute("select word, edits, count from ix._near_words(true, %s, %s)", [word, most]).fetchall()
+            assert sorted(rows) == sorted(row for row in distances if row[1] <= most), (word, most)
+    with meter(cluster, db) as work:
+        assert work("count", "qwertyuiop~2").rows < 1500 * 15 / 2
+
+
+@pytest.mark.parametrize("analyzer", ["english", "german"])
+def test_entries_are_searched_by_their_folded_words(db, url, analyzer):
+    db.execute("create table d (id int primary key, body text)")
+    create_index(url, analyzer=analyzer)
+    db.execute("insert into d values (1, 'os.path_join'), (2, 'grüne Wi-Fi'), (3, 'a mueller')")
+    assert suggestions(db, "ospathj") == [("os.path_join", 1)]
+    assert suggestions(db, "wif") == [("wi-fi", 1)]
+    assert suggestions(db, "grun") == [("grüne", 1)]
+    assert suggestions(db, "mul") == ([("mueller", 1)] if analyzer == "german" else [])
+    for query in ["ospathjion~1", "wify~1", "*spathj*", "grunne~1"]:
+        assert call(db, "count", query) == [(1,)], query
+
+
+def test_suggestions_after_a_word_count_what_a_search_finds(db, url, cluster):
+    rng = random.Random(11)
+    endings = ["run", "runs", "running", "rust", "rusty", "rule", "rules", "ruby", "dying", "die", "dye", "dynamo"]
+    words = [*endings, "run-time", "run time", "runtime", *(f"other{letter}" for letter in "abcdefghij")]
+
+    def bodies(rows):
+        return [
+            " ".join(rng.choices(["often", "seldom"], [9, 1]) + rng.choices(words, range(1, len(words) + 1), k=3))
+            for _ in range(rows)
+        ]
+
+    grow(db, url, bodies(3500), bodies(300), bodies(60))
+    db.execute("delete from d where id % 100 = 0")
+    for head in ["often ", "seldom ", "the seldom ", "seldom rust ", "seldom OR ruby ", "seldom -", 'often "rust ']:
+        for prefix in ["ru", "runt", "runni", "dy"]:
+            counts = {
+                head + word: call(db, "count", head + word, operator="and")[0][0] for word, _ in suggestions(db, prefix)
+            }
+            found = suggestions(db, head + prefix, top=None)
+            assert all(count == counts[suggestion] for suggestion, count in found)
+            if "-" not in head:
+                assert found == sorted(((s, n) for s, n in counts.items() if n), key=lambda row: (-row[1], row[0]))
+                assert suggestions(db, head + prefix, top=3) == found[:3]
+    with meter(cluster, db) as work:
+        calls = work("suggest", "often ru").calls
+    # Words of one term are counted once, and none takes a search of its own.
+    assert (calls["_count_documents"], calls["count"]) == (6, 0)
 
 
 def test_check_sees_a_damaged_word_list(vocabulary, module_url):

@@ -29,11 +29,13 @@ begin
   ),
   read as (
     select t.term, count(distinct t.id) as matches
-    from (
-      select d.id, unnest(sqlir.indexed_terms(d.terms)) as term from {{ ix }}._documents_of(ids) d
-      union all
-      select -l.ordinality, unnest(sqlir.indexed_terms(l.terms)) from unnest(q.buffered) with ordinality l
-    ) t
+    from (select sqlir.shared_beginning(min(w.term), max(w.term)) as letters from words w having count(*) > 0) b,
+      lateral (
+        select d.id, t.term from {{ ix }}._documents_of(ids) d, sqlir.terms_beginning(d.terms, b.letters) t
+        union all
+        select -l.ordinality, t.term from unnest(q.buffered) with ordinality l, sqlir.terms_beginning(l.terms, b.letters) t
+        offset 0
+      ) t
     where ids is not null and (t.term in (select w.term from words w)) is true
     group by t.term
   )
@@ -57,7 +59,12 @@ declare
   head text := '';
   beginning text collate "C";
   context text;
+  admitted record;
+  required text[] collate "C";  -- the context's terms, if it asks for just those
   candidate record;
+  documents jsonb := '{}';  -- how many stored matches hold some terms, which several words may share
+  asked sqlir.parsed_query;
+  program sqlir.clause[];
   matches bigint;
   best sqlir.tally := sqlir.empty_tally(top);
 begin
@@ -84,17 +91,31 @@ begin
 
   -- The words before tell which completions are worth trying. A search for each of those has the last word.
   context := sqlir.context_of(head, {{ analyzer }}, {{ stop_words }});
-  q := {{ ix }}._matches(context, 'web', 'and', filter, among, {{ m.scope_argument() }});
+  admitted := {{ ix }}._boolean_search(context, 'web', 'and', filter, among, {{ m.scope_argument() }});
+  q := {{ ix }}._restrict(admitted.q, admitted.program);
+  required := case context when '*' then '{}' else sqlir.conjunction(admitted.program) end;
   for candidate in
     select c.*, case when head = '' then c.occurrences else c.matches end as bound
     from {{ ix }}._completions_among(q, beginning) c
     order by bound desc, c.word collate "C"
   loop
     exit when not sqlir.would_enter(best, head || candidate.word, candidate.bound);
+    matches := case when not candidate.is_rough then candidate.matches end;
     if candidate.is_rough and head <> '' then
-      continue when not sqlir.would_enter(best, head || candidate.word, {{ ix }}._count_documents(q, candidate.terms) + cardinality(q.buffered));
+      matches := coalesce((documents -> candidate.terms::text)::bigint, {{ ix }}._count_documents(q, candidate.terms));
+      documents := documents || jsonb_build_object(candidate.terms::text, matches);
+      continue when not sqlir.would_enter(best, head || candidate.word, matches + cardinality(q.buffered));
     end if;
-    matches := {{ features.count_rows("head || candidate.word", "'and'") }};
+    asked := {{ ix }}._read_query(q, head || candidate.word, 'web', 'and');
+    program := coalesce(asked.program, sqlir.any_term(asked));
+    if matches is not null and sqlir.adds_one_term(program, required, candidate.terms) then
+      matches := matches + case when candidate.is_rough then cardinality(({{ ix }}._admit(q, program, null)).buffered) else 0 end;
+    elsif sqlir.requires_all(program, required) then
+      -- Only the context's matches need be read for a compound's phrase.
+      matches := {{ ix }}._count_matches({{ ix }}._restrict({{ ix }}._admit(q, program, null), program));
+    else
+      matches := {{ features.count_rows("head || candidate.word", "'and'") }};
+    end if;
     continue when matches = 0;
     best := sqlir.with_entry(best, head || candidate.word, case when head = '' then candidate.occurrences else matches end);
   end loop;

@@ -27,6 +27,7 @@ begin
   pattern := sqlir.near_pattern(typed, most);
   return query
   with thirds as materialized (select t.*, sqlir.past(t.part) as past from sqlir.intact_thirds(typed, most) t),
+  -- A segment has lists by thirds only if its vocabulary is large.
   candidates as (
     select distinct s.id, c.folded
     from (

@@ -1,4 +1,4 @@
-{# A pattern for two edits takes long to compile, so it has only this many of a word's letters. #}
+{# A pattern grows faster than its word, so it has only this many of the letters. #}
 {% set pattern_letters = 8 %}
 -- Testing a text of many words with spaces between, which costs far less than testing each.
 
@@ -82,8 +82,8 @@ language sql immutable parallel safe as $$
   select last >= prefix collate "C" and split_part(folded, ' ', 1) < sqlir.past(prefix) collate "C"
 $$;
 
--- A word within `most` edits of `word` begins with one of `prefixes`, or has spent an edit on the first letter. One more
--- spoils only one half of the rest, if a letter between them is left out. So it holds `middle` or `ending`, unless those are null.
+-- A word within `most` edits of `word` begins with `initial` or `swapped`, or else holds `middle` or `ending`. For it has
+-- then spent an edit on the first letter, and one more spoils only one half of the rest, as a letter between them is left out.
 create or replace function sqlir.near_marks(word text, most int, out initial text, out swapped text, out middle text, out ending text)
 language plpgsql immutable parallel safe as $$
 begin

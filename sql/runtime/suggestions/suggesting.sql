@@ -42,6 +42,56 @@ begin
 end
 $$;
 
+-- Whether all that a program matches holds each of `terms`, as its conjunctions show. Null for null.
+create or replace function sqlir.requires_all(program sqlir.clause[], terms text[]) returns boolean
+language plpgsql immutable strict parallel safe as $$
+declare
+  term text collate "C";
+  step sqlir.clause;
+  stack boolean[];
+  depth int;
+begin
+  foreach term in array terms loop
+    depth := 0;
+    foreach step in array program loop
+      depth := depth - step.arity + 1;
+      stack[depth] := case step.kind when 'and' then true = any (stack[depth:depth + step.arity - 1]) when 'term' then step.terms = array[term] end;
+    end loop;
+    if stack[1] is not true then
+      return false;
+    end if;
+  end loop;
+  return true;
+end
+$$;
+
+-- Whether a program asks for just the `required` terms and the only term of `added`.
+create or replace function sqlir.adds_one_term(program sqlir.clause[], required text[], added text[]) returns boolean
+language plpgsql immutable strict parallel safe as $$
+declare
+  terms constant text[] := sqlir.conjunction(program);
+begin
+  return cardinality(added) = 1 and terms @> (required || added) and terms <@ (required || added);
+end
+$$;
+
+-- The letters with which two words both begin.
+create or replace function sqlir.shared_beginning(one text, other text) returns text
+language plpgsql immutable strict parallel safe as $$
+begin
+  while not starts_with(other collate "C", one) loop
+    one := left(one, -1);
+  end loop;
+  return one;
+end
+$$;
+
+-- The indexed terms of a document that begin with some letters. It is inlined, and makes no row for any other term.
+create or replace function sqlir.terms_beginning(stored text, letters text) returns table (term text)
+language sql immutable parallel safe as $$
+  select letters || split_part(unnest((string_to_array(sqlir.as_indexed(' ' || stored), ' ' || letters))[2:]), ' ', 1)
+$$;
+
 -- A query cut into pieces, with the words that may be corrected at the even places. Left alone are short words, stop
 -- words, codes, wildcards, fuzzy words, field names, operators, and words that share their place.
 create or replace function sqlir.correctable_words(query text, analyzer text, stop_words text[]) returns text[]
