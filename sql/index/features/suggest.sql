@@ -1,8 +1,10 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/features/macros.sql" as features with context %}
 {% import "index/access/token_macros.sql" as tokens with context %}
-{# Up to this many matches are read to find the words in them, at about 10 microseconds each. #}
-{% set matches_to_read = 3000 %}
+{# Among up to this many matches, every word is counted. #}
+{% set exact_matches = 3000 %}
+{# Costs, in bytes of text read: of finding a document, and of a term's list in a segment, which adds one for so many of its documents. #}
+{% set document_cost, list_cost, documents_per_cost = 700, 8000, 20 %}
 -- Completing a word.
 
 -- The words that begin with a folded prefix, each with its terms, its occurrences, and a bound on how many of a search's
@@ -13,11 +15,14 @@ language plpgsql stable set work_mem = '32MB' as {% filter body %}
 declare
   total constant bigint := {{ ix }}._count_matches(q);
   ids bigint[];
+  terms_to_count float8;  -- up to this many terms, their lists cost less than reading the matches
 begin
   if total = 0 then
     return;
-  elsif total <= {{ matches_to_read }} then
+  elsif total <= {{ exact_matches }} then
     ids := {{ m.ids_in_masks("q.segments", "q.masks") }};
+    select cardinality(ids) * ({{ document_cost }} + sum(s.bytes::float8) / greatest(sum(s.documents), 1)) / sum({{ list_cost }} + s.size / {{ documents_per_cost }})
+    into terms_to_count from {{ ix }}._segments s where s.id = any (q.segments);
   end if;
   return query
   with words as materialized (
@@ -27,16 +32,27 @@ begin
     group by 1, 2
     having sum(w.count) > 0
   ),
+  wanted as materialized (
+    select sqlir.shared_beginning(min(w.term), max(w.term)) as letters, (count(distinct w.term) <= terms_to_count) is true as is_listed
+    from words w
+    having ids is not null and count(*) > 0
+  ),
   read as (
-    select t.term, count(distinct t.id) as matches
-    from (select sqlir.shared_beginning(min(w.term), max(w.term)) as letters from words w having count(*) > 0) b,
-      lateral (
-        select d.id, t.term from {{ ix }}._documents_of(ids) d, sqlir.terms_beginning(d.terms, b.letters) t
+    select t.term, sum(t.matches) as matches
+    from wanted b,
+    lateral (
+      select t.term, count(distinct t.id) as matches
+      from (
+        select d.id, t.term from {{ ix }}._documents_of(ids) d, sqlir.terms_beginning(d.terms, b.letters) t where not b.is_listed
         union all
         select -l.ordinality, t.term from unnest(q.buffered) with ordinality l, sqlir.terms_beginning(l.terms, b.letters) t
         offset 0
       ) t
-    where ids is not null and (t.term in (select w.term from words w)) is true
+      where (t.term in (select w.term from words w)) is true
+      group by t.term
+      union all
+      select w.term, {{ ix }}._count_documents(q, array[w.term]) from words w where b.is_listed group by w.term
+    ) t
     group by t.term
   )
   select w.word, array_agg(w.term), sum(w.count)::bigint,
