@@ -3,26 +3,25 @@
 {% import "index/access/token_macros.sql" as tokens with context %}
 {# Among up to this many matches, every word is counted. #}
 {% set exact_matches = 3000 %}
-{# Costs, in bytes of text read: of finding a document, and of a term's list in a segment, which adds one for so many of its documents. #}
-{% set document_cost, list_cost, documents_per_cost = 700, 8000, 20 %}
 -- Completing a word.
 
 -- The words that begin with a folded prefix, each with its terms, its occurrences, and a bound on how many of a search's
 -- matches hold it. The bound is exact unless `is_rough`: with many matches, counting for every word would cost too much.
+-- Few matches are read, unless the lists of the words' terms cost less.
 create function {{ ix }}._completions_among(q {{ ix }}._search, prefix text)
 returns table (word text, terms text[], occurrences bigint, matches bigint, is_rough boolean)
 language plpgsql stable set work_mem = '32MB' as {% filter body %}
 declare
   total constant bigint := {{ ix }}._count_matches(q);
   ids bigint[];
-  terms_to_count float8;  -- up to this many terms, their lists cost less than reading the matches
+  most_lists float8;
 begin
   if total = 0 then
     return;
   elsif total <= {{ exact_matches }} then
     ids := {{ m.ids_in_masks("q.segments", "q.masks") }};
-    select cardinality(ids) * ({{ document_cost }} + sum(s.bytes::float8) / greatest(sum(s.documents), 1)) / sum({{ list_cost }} + s.size / {{ documents_per_cost }})
-    into terms_to_count from {{ ix }}._segments s where s.id = any (q.segments);
+    select sqlir.lists_worth_reading(total, sum(s.bytes::float8), sum(s.size), count(*)) into most_lists
+    from {{ ix }}._segments s where s.id = any (q.segments);
   end if;
   return query
   with words as materialized (
@@ -32,27 +31,21 @@ begin
     group by 1, 2
     having sum(w.count) > 0
   ),
-  wanted as materialized (
-    select sqlir.shared_beginning(min(w.term), max(w.term)) as letters, (count(distinct w.term) <= terms_to_count) is true as is_listed
-    from words w
-    having ids is not null and count(*) > 0
-  ),
   read as (
-    select t.term, sum(t.matches) as matches
-    from wanted b,
+    select t.term, count(distinct t.id) + sum(t.listed) as matches
+    from (
+      select sqlir.shared_beginning(min(w.term), max(w.term)) as letters, count(distinct w.term) <= most_lists as is_listed
+      from words w having ids is not null and count(*) > 0
+    ) b,
     lateral (
-      select t.term, count(distinct t.id) as matches
-      from (
-        select d.id, t.term from {{ ix }}._documents_of(ids) d, sqlir.terms_beginning(d.terms, b.letters) t where not b.is_listed
-        union all
-        select -l.ordinality, t.term from unnest(q.buffered) with ordinality l, sqlir.terms_beginning(l.terms, b.letters) t
-        offset 0
-      ) t
-      where (t.term in (select w.term from words w)) is true
-      group by t.term
+      select d.id, t.term, 0 as listed from {{ ix }}._documents_of(ids) d, sqlir.terms_beginning(d.terms, b.letters) t where not b.is_listed
       union all
-      select w.term, {{ ix }}._count_documents(q, array[w.term]) from words w where b.is_listed group by w.term
+      select -l.ordinality, t.term, 0 from unnest(q.buffered) with ordinality l, sqlir.terms_beginning(l.terms, b.letters) t
+      union all
+      select null, w.term, {{ ix }}._count_documents(q, array[w.term]) from words w where b.is_listed group by w.term
+      offset 0
     ) t
+    where (t.term in (select w.term from words w)) is true
     group by t.term
   )
   select w.word, array_agg(w.term), sum(w.count)::bigint,
@@ -76,9 +69,9 @@ declare
   beginning text collate "C";
   context text;
   admitted record;
-  required text[] collate "C";  -- the context's terms, if it asks for just those
+  required text[] collate "C";
   candidate record;
-  documents jsonb := '{}';  -- how many stored matches hold some terms, which several words may share
+  counted jsonb := '{}';  -- words may share their terms
   asked sqlir.parsed_query;
   program sqlir.clause[];
   matches bigint;
@@ -105,7 +98,7 @@ begin
     return;
   end if;
 
-  -- The words before tell which completions are worth trying. A search for each of those has the last word.
+  -- The words before tell which completions are worth trying. Each is counted among their matches, if it can have no others.
   context := sqlir.context_of(head, {{ analyzer }}, {{ stop_words }});
   admitted := {{ ix }}._boolean_search(context, 'web', 'and', filter, among, {{ m.scope_argument() }});
   q := {{ ix }}._restrict(admitted.q, admitted.program);
@@ -118,8 +111,8 @@ begin
     exit when not sqlir.would_enter(best, head || candidate.word, candidate.bound);
     matches := case when not candidate.is_rough then candidate.matches end;
     if candidate.is_rough and head <> '' then
-      matches := coalesce((documents -> candidate.terms::text)::bigint, {{ ix }}._count_documents(q, candidate.terms));
-      documents := documents || jsonb_build_object(candidate.terms::text, matches);
+      matches := coalesce((counted -> candidate.terms::text)::bigint, {{ ix }}._count_documents(q, candidate.terms));
+      counted := counted || jsonb_build_object(candidate.terms::text, matches);
       continue when not sqlir.would_enter(best, head || candidate.word, matches + cardinality(q.buffered));
     end if;
     asked := {{ ix }}._read_query(q, head || candidate.word, 'web', 'and');
@@ -127,7 +120,6 @@ begin
     if matches is not null and sqlir.adds_one_term(program, required, candidate.terms) then
       matches := matches + case when candidate.is_rough then cardinality(({{ ix }}._admit(q, program, null)).buffered) else 0 end;
     elsif sqlir.requires_all(program, required) then
-      -- Only the context's matches need be read for a compound's phrase.
       matches := {{ ix }}._count_matches({{ ix }}._restrict({{ ix }}._admit(q, program, null), program));
     else
       matches := {{ features.count_rows("head || candidate.word", "'and'") }};

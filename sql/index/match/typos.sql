@@ -3,14 +3,15 @@
 -- Words that are spelt nearly alike.
 
 -- The scope's words within `most` edits, 1 or 2, of a folded word. For a sqlir.value_word, its whole values.
+-- It sifts blocks of a segment's lists by thirds, or of its words if it has no such lists.
 create function {{ ix }}._near_words(the_scope {{ scope.type }}, typed text, most int)
 returns table (word text, term text, edits int, count bigint)
 language plpgsql stable
 {{ m.steady_plans() }}
 as {% filter body %}
 declare
-  marks constant record := sqlir.near_marks(typed, most);
-  pattern text;
+  marks constant sqlir.near_marks := sqlir.marks_of(typed, most);
+  pattern constant text := sqlir.near_pattern(typed, most);
   visible text;
   unmasked record;
 begin
@@ -24,10 +25,8 @@ begin
     select w.word, w.term, (unmasked.edits -> (w.word || ' ' || w.term))::int, w.count from {{ ix }}._visible_words(the_scope, visible, unmasked.words, true) w;
     return;
   end if;
-  pattern := sqlir.near_pattern(typed, most);
   return query
   with thirds as materialized (select t.*, sqlir.past(t.part) as past from sqlir.intact_thirds(typed, most) t),
-  -- A segment has lists by thirds only if its vocabulary is large.
   candidates as (
     select distinct s.id, c.folded
     from (
@@ -45,9 +44,7 @@ begin
         union all
         select b.folded
         from {{ ix }}._words b
-        where b.segment = s.id and s.is_shelved is null and (
-          strpos(b.folded || ' ', marks.ending) > 0 or strpos(b.folded, marks.middle) > 0
-          or sqlir.spans(b.folded, b.last, marks.initial) or sqlir.spans(b.folded, b.last, marks.swapped))
+        where b.segment = s.id and s.is_shelved is null and sqlir.may_hold_near(b.folded, b.last, marks)
       ) b
     ) b,
     sqlir.sift(b.folded, pattern) c

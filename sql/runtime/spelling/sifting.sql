@@ -82,17 +82,24 @@ language sql immutable parallel safe as $$
   select last >= prefix collate "C" and split_part(folded, ' ', 1) < sqlir.past(prefix) collate "C"
 $$;
 
--- A word within `most` edits of `word` begins with `initial` or `swapped`, or else holds `middle` or `ending`. For it has
--- then spent an edit on the first letter, and one more spoils only one half of the rest, as a letter between them is left out.
-create or replace function sqlir.near_marks(word text, most int, out initial text, out swapped text, out middle text, out ending text)
+-- A near word that begins in neither of the two ways has spent an edit on the first letter. One more spoils only one half
+-- of the rest, as a letter between them is left out.
+create or replace function sqlir.marks_of(word text, most int) returns sqlir.near_marks
 language plpgsql immutable parallel safe as $$
+declare
+  middle constant text := case when most = 2 then substr(word, 2, greatest(length(word) - 1, 0) / 2) end;
 begin
-  initial := left(word, 1);
   -- All values begin alike.
-  if initial <> sqlir.value_word('') then
-    swapped := reverse(left(word, 2));
-    middle := case when most = 2 then substr(word, 2, (length(word) - 1) / 2) end;
-    ending := substr(word, coalesce(length(middle) + 3, 2)) || ' ';
+  if starts_with(word, sqlir.value_word('')) then
+    return (sqlir.value_word(''), null, null, null)::sqlir.near_marks;
   end if;
+  return (left(word, 1), reverse(left(word, 2)), middle, substr(word, coalesce(length(middle) + 3, 2)) || ' ')::sqlir.near_marks;
 end
+$$;
+
+-- Whether a block of sorted words may have one with any of the marks. It is inlined.
+create or replace function sqlir.may_hold_near(folded text, last text, marks sqlir.near_marks) returns boolean
+language sql immutable parallel safe as $$
+  select strpos(folded || ' ', marks.ending) > 0 or strpos(folded, marks.middle) > 0
+    or sqlir.spans(folded, last, marks.initial) or sqlir.spans(folded, last, marks.swapped)
 $$;

@@ -75,6 +75,14 @@ begin
 end
 $$;
 
+{# Costs, in bytes of text read: of finding a document, and of a term's list in a segment, which adds one for so many of its documents. #}
+{% set document_cost, list_cost, documents_per_cost = 700, 8000, 20 %}
+-- For how many terms the lists of some segments cost as much as reading `matches` of their documents.
+create or replace function sqlir.lists_worth_reading(matches bigint, bytes float8, documents bigint, segments bigint) returns float8
+language sql immutable parallel safe as $$
+  select coalesce(matches * ({{ document_cost }} + bytes / greatest(documents, 1)) / (segments * {{ list_cost }} + documents / {{ documents_per_cost }}), 0)
+$$;
+
 -- The letters with which two words both begin.
 create or replace function sqlir.shared_beginning(one text, other text) returns text
 language plpgsql immutable strict parallel safe as $$
