@@ -3,21 +3,15 @@
 -- Words that are spelt nearly alike.
 
 -- The scope's words within `most` edits, 1 or 2, of a folded word. For a sqlir.value_word, its whole values.
+-- It sifts blocks of a segment's lists by thirds, or of its words if it has no such lists.
 create function {{ ix }}._near_words(the_scope {{ scope.type }}, typed text, most int)
 returns table (word text, term text, edits int, count bigint)
 language plpgsql stable
 {{ m.steady_plans() }}
 as {% filter body %}
-{% macro may_be_near(folded) -%}
-case when {{ folded }} like any (patterns) then sqlir.may_be_near({{ folded }}, typed, length(typed) - length({{ folded }}), most) end
-{%- endmacro %}
 declare
-  -- For words that are in no list by their thirds.
-  patterns constant text[] := array(
-    select distinct case when t.third > 0 then '%' else '' end || translate(t.part, E'%\\', '__') || case when t.third < 2 then '%' else '' end
-    from sqlir.intact_thirds(typed, most) t);
-  heads constant text[] := sqlir.near_ends(typed, true);
-  tails constant text[] := sqlir.near_ends(typed, false);
+  marks constant sqlir.near_marks := sqlir.marks_of(typed, most);
+  pattern constant text := sqlir.near_pattern(typed, most);
   visible text;
   unmasked record;
 begin
@@ -32,29 +26,29 @@ begin
     return;
   end if;
   return query
-  with segments as materialized (
-    select s.id, (select true from {{ ix }}._spellings b where b.segment = s.id limit 1) as is_shelved
-    from {{ ix }}._segments s
-    where {{ m.in_scope("s", "the_scope") }}
-  ),
-  thirds as materialized (
-    select t.*, sqlir.past(t.part) as past, length(typed) - t.letters as surplus from sqlir.intact_thirds(typed, most) t
-  ),
+  with thirds as materialized (select t.*, sqlir.past(t.part) as past from sqlir.intact_thirds(typed, most) t),
   candidates as (
-    select s.id, c.folded
-    from segments s, thirds t,
+    select distinct s.id, c.folded
+    from (
+      select s.id, (select true from {{ ix }}._spellings b where b.segment = s.id limit 1) as is_shelved
+      from {{ ix }}._segments s
+      where {{ m.in_scope("s", "the_scope") }}
+      offset 0
+    ) s,
     lateral (
-      select unnest(string_to_array(b.folded, ' ')) as folded
-      from {{ v.blocks("_spellings", "b.segment = s.id and b.letters = t.letters and b.third = t.third", "t.part", "t.past") | indent(6) }} b
-    ) c
-    -- A near word that only its middle third finds has one edit on each side.
-    where s.is_shelved and case when t.third <> 1 or c.folded like any (heads) and c.folded like any (tails)
-      then sqlir.may_be_near(c.folded, typed, t.surplus, most) end
-    union
-    select s.id, c.folded
-    from segments s,
-    lateral (select unnest({{ v.folded("b") }}) as folded from {{ ix }}._words b where b.segment = s.id and s.is_shelved is null) c
-    where {{ may_be_near("c.folded") }}
+      select string_agg(b.folded, ' ') as folded
+      from (
+        select b.folded
+        from thirds t, lateral {{ v.blocks("_spellings", "b.segment = s.id and b.letters = t.letters and b.third = t.third", "t.part", "t.past") | indent(8) }} b
+        where s.is_shelved
+        union all
+        select b.folded
+        from {{ ix }}._words b
+        where b.segment = s.id and s.is_shelved is null and sqlir.may_hold_near(b.folded, b.last, marks)
+      ) b
+    ) b,
+    sqlir.sift(b.folded, pattern) c
+    where sqlir.may_be_near(c.folded, typed, most)
   ),
   near as (
     select f.word, f.term, c.edits, f.count
@@ -62,8 +56,8 @@ begin
       lateral (select * from {{ ix }}._stored_forms(c.id, c.folded) where c.edits <= most offset 0) f
     union all
     select w.word, w.term, sqlir.edits(w.folded, typed collate "C"), sum(w.count)::int
-    from (select * from {{ ix }}._unstored_words(the_scope, '') offset 0) w
-    where {{ may_be_near("w.folded") }}
+    from (select * from {{ ix }}._unstored_words(the_scope, pattern) offset 0) w
+    where sqlir.may_be_near(w.folded, typed, most)
     group by w.folded, w.word, w.term
   )
   select n.word, n.term, n.edits, sum(n.count)
