@@ -8,9 +8,10 @@ language sql immutable parallel safe as $$
   select octet_length(term) > 1 and length(term) = 1 and sqlir.has_pairs(term)
 $$;
 
-create or replace function sqlir.regexp_quoted(term text) returns text
+-- A regular expression for exactly this text.
+create or replace function sqlir.literal_pattern(letters text) returns text
 language sql immutable parallel safe as $$
-  select regexp_replace(term collate "C", '[[:punct:]]', E'\\\\\\&', 'g')
+  select regexp_replace(letters collate "C", '[[:punct:]]', E'\\\\\\&', 'g')
 $$;
 
 -- A regular expression that every document with the phrase matches, and few others. It allows the whole slop between any
@@ -28,12 +29,12 @@ declare
   outline text := case when sqlir.is_lone_character(terms[1]) then '' else '[ ' || sqlir.joined_token(']', 1) end;
 begin
   for i in 1..least(cardinality(terms), {{ most_outlined_terms }}) loop
-    outline := outline || case when i > 1 then gap else '' end || sqlir.regexp_quoted(terms[i])
+    outline := outline || case when i > 1 then gap else '' end || sqlir.literal_pattern(terms[i])
       || case when i = cardinality(terms) and endings is null and sqlir.is_lone_character(terms[i]) then '' else ' ' end;
   end loop;
   if endings <> '{}' and cardinality(terms) between 1 and {{ most_outlined_terms }} then
     return outline || gap || (
-      select '(?:' || string_agg(sqlir.regexp_quoted(b.beginning), '|') || ')'
+      select '(?:' || string_agg(sqlir.literal_pattern(b.beginning), '|') || ')'
       from (select distinct letters, left(unnest(endings), letters) as beginning from generate_series(1, 5) letters) b
       group by b.letters
       having count(*) <= {{ most_outlined_endings }} or b.letters = 1

@@ -19,12 +19,6 @@ begin
 end
 $$;
 
--- A regular expression for exactly this text.
-create or replace function sqlir.literal_pattern(letters text) returns text
-language sql immutable parallel safe as $$
-  select regexp_replace(letters collate "C", '[[:punct:]]', E'\\\\\\&', 'g')
-$$;
-
 -- A regular expression for all that is within `most` edits of some letters, each of which is a sqlir.literal_pattern.
 -- Sharing the edits between two halves keeps it short.
 create or replace function sqlir.edits_pattern(letters text[], most int) returns text
