@@ -2,7 +2,7 @@
 {% import "index/format/postings.sql" as postings with context %}
 -- The documents that the caller sees, wherever they are kept. Under row-level security all of them are buffered.
 
--- These two are inlined.
+-- These three are inlined.
 create or replace function {{ ix }}._pending_of(the_scope {{ scope.argument_type }}) returns setof {{ ix }}._pending
 language sql stable as {% filter body %}
   select * from {{ m.pending_of("the_scope", readable) | indent(2) }} p
@@ -13,17 +13,20 @@ language sql stable as {% filter body %}
   {{ postings.lists_of("the_segment", readable) | indent(2) }}
 {% endfilter %};
 
+create or replace function {{ ix }}._dfs_in(the_segment int) returns table (term text, df int)
+language sql stable as {% filter body %}
+  {{ postings.dfs_in("the_segment", readable) | indent(2) }}
+{% endfilter %};
+
 create or replace view {{ ix }}._buffered_entries as
 select p.id, p.sign, p.scope, {{ m.content("p") }} from {{ ix }}._pending p
 union all
 select * from {{ ix }}._visible_documents;
 
 create or replace view {{ ix }}._buffered_vocabulary as
-select c.scope, c.term, sum(c.df) as df, sum(c.cf)::bigint as cf
+select c.scope, c.term, sum(c.df) as df, sum(c.cf) as cf
 from (
-  select l.scope, t.term, l.sign as df, l.sign * t.tf as cf
-  from {{ ix }}._buffered_entries l,
-  lateral (select t.term, count(*) as tf from (select unnest(sqlir.tokens(l.terms)) as term) t group by t.term) t
+  select l.scope, t.term, l.sign as df, l.sign * t.tf::int as cf from {{ ix }}._buffered_entries l, sqlir.term_counts(l.terms) t
 ) c
 where sqlir.is_unmasked()
 group by c.scope, c.term;
@@ -32,11 +35,11 @@ group by c.scope, c.term;
 create or replace view {{ ix }}._unsurveyed_vocabulary as
 select c.scope, c.term, sum(c.df) as df
 from (
-  select v.scope, v.term, v.df from {{ ix }}._buffered_vocabulary v
+  select v.scope, v.term, v.df::int from {{ ix }}._buffered_vocabulary v
   union all
-  select s.scope, l.term, l.counted_df
-  from {{ ix }}._segments s, {{ ix }}._lists_of(s.id) l
-  where not exists (select from {{ ix }}._reference r where {{ m.in_scope("r", "s.scope") }} and s.id = any (r.surveyed)) and l.counted_df <> 0
+  select s.scope, l.term, l.df
+  from {{ ix }}._segments s, lateral (select * from {{ ix }}._dfs_in(s.id) offset 0) l
+  where l.df <> 0 and not exists (select from {{ ix }}._reference r where {{ m.in_scope("r", "s.scope") }} and s.id = any (r.surveyed))
 ) c
 group by c.scope, c.term;
 

@@ -131,8 +131,9 @@ begin
     order by case when request.top is not null then h.score end desc, {{ key_list }}
     limit request.top
   ) h;
-  select array_agg((p.places -> v.id::text)::bigint), array_agg(v.term), array_agg(v.tf) into reply.places, reply.labels, reply.counts
-  from (select jsonb_object_agg(d.id, d.place) as places from unnest(ids) with ordinality d (id, place)) p, {{ ix }}._vectors(q, ids) v;
+  select array_agg((p.places -> d.id::text)::bigint), array_agg(v.term), array_agg(v.tf) into reply.places, reply.labels, reply.counts
+  from (select jsonb_object_agg(d.id, d.place) as places from unnest(ids) with ordinality d (id, place)) p,
+    {{ ix }}._terms_of(q, ids) d, sqlir.term_counts(d.terms) v;
   return reply;
 end
 {% endfilter %};

@@ -16,7 +16,7 @@ begin
   select array_agg(v.term) as terms, array_agg(v.tf) as tfs into chosen
   from (
     select v.term, v.tf
-    from {{ ix }}._vectors(q, '{-1}') v
+    from {{ ix }}._vectors(q, '{-1}') a, unnest(a.terms, a.tfs, a.dfs) v (term, tf, df)
     where v.df > 1  -- Any other term is this row's alone.
     order by v.tf * ln(1 + (documents - v.df + 0.5::float8) / (v.df + 0.5::float8)) desc, v.term collate "C"
     limit term_count

@@ -105,20 +105,29 @@ from (select * from {{ hits_of(segment, term, tables) }} h order by h.doc) h
 having {{ m.is_small(segment) }} and count(*) > 0
 {%- endmacro %}
 
+{# The packed lists in those rows `p` of `postings` that meet a `condition`, as text. #}
+{% macro packed_lists(condition, tables) -%}
+(select p.segment, split_part(p.line, ' ', 1) as term, split_part(p.line, ' ', 2) as list
+ from (select p.segment, string_to_table(substr(p.pack, 2), E'\n') as line from {{ tables }}postings p where {{ condition }}) p
+ offset 0)
+{%- endmacro %}
+
+{# One of the `count_columns` of such a list `p`. #}
+{% macro packed_count(column) -%}
+{% set place = count_columns.index(column) + 1 %}
+{{ "substr(split_part(p.list, ',', 1), 2)" if place == 1 else "split_part(p.list, ',', %d)" % place }}::int
+{%- endmacro %}
+
 {# The lists in those rows `p` of `postings` that meet a `condition`. A packed one is parsed only if its arrays are used. #}
 {% macro large_lists(condition, tables) -%}
 select * from {{ tables }}postings p where {{ condition }} and p.pack is null
 union all
 select p.segment,
 {% for column in count_columns %}
-  {{ "substr(split_part(p.list, ',', 1), 2)" if loop.first else "split_part(p.list, ',', %d)" % loop.index }}::int,
+  {{ packed_count(column) }},
 {% endfor %}
   p.term, {{ each_array("(l.short).@") }}, {{ no_summary() }}, null
-from (
-  select p.segment, split_part(p.line, ' ', 1) as term, split_part(p.line, ' ', 2) as list
-  from (select p.segment, string_to_table(substr(p.pack, 2), E'\n') as line from {{ tables }}postings p where {{ condition }}) p
-  offset 0
-) p,
+from {{ packed_lists(condition, tables) }} p,
 lateral (select p.list::{{ ix }}._short_list as short offset 0) l
 {%- endmacro %}
 
@@ -146,4 +155,22 @@ lateral (
   group by h.term
 ) l
 where b.segment = {{ segment }}
+{%- endmacro %}
+
+{# Rows (term, df) that add up to the counted df of each term of one segment. They cost far less than its lists. #}
+{% macro dfs_in(segment, tables) -%}
+select p.term, p.counted_df as df from {{ tables }}postings p where p.segment = {{ segment }} and p.pack is null
+union all
+select p.term, {{ packed_count("counted_df") }} from {{ packed_lists("p.segment = " ~ segment, tables) }} p
+union all
+select h.term, {{ sign(counted_tf("h")) }}
+from (select b.*, lag(b.last) over (order by b.last) as previous from {{ tables }}buckets b where b.segment = {{ segment }}) b,
+lateral {{ bucket_hits() }} h
+-- A bucket between two hidden terms holds no others.
+where (sqlir.is_hidden(b.previous) and sqlir.is_hidden(b.last)) is not true and not sqlir.is_hidden(h.term)
+{%- endmacro %}
+
+{# Settings for a function that adds those rows up. The planner expects few, and would sort them. #}
+{% macro hashing() -%}
+set enable_sort = off set enable_hashagg = on set work_mem = '32MB'
 {%- endmacro %}

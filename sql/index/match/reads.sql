@@ -1,7 +1,11 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/format/postings.sql" as postings with context %}
+{# A look-up in a small segment costs as much as reading this much of its merge cost. #}
+{% set small_look_up = 120 %}
+{# Reading a large segment's vocabulary costs as many look-ups as this many times the root of its merge cost. #}
+{% set look_ups_per_root = 5 %}
 -- How searches read postings, lengths and documents. Only these functions and key_macros.sql know how those are
--- stored. All are inlined, so a caller pays only for the columns that it uses.
+-- stored. Those in SQL are inlined, so a caller pays only for the columns that it uses.
 
 {% macro postings_of(name, list) -%}
 create function {{ ix }}.{{ name }}(the_segment int, the_term text)
@@ -50,21 +54,43 @@ language sql stable as {% filter body %}
   where p.term < high collate "C"
 {% endfilter %};
 
--- The df of a term that is not hidden, without its joined forms. The segments must be all of a scope.
--- If `has_small` is a constant false, the planner drops half of this, which is then not set up for each search.
-create function {{ ix }}._counted_df(segments int[], the_term text, has_small boolean) returns table (df float8)
-language sql stable as {% filter body %}
-  select coalesce(sum(p.counted_df), 0)::float8
+-- Rows that add up to the dfs in `segments` of distinct terms that are not hidden, without their joined forms.
+-- A segment is read whole where that costs less than to look each term up.
+create function {{ ix }}._counted_dfs(segments int[], terms text[]) returns table (term text, df bigint)
+language plpgsql stable as {% filter body %}
+declare
+  large int[];
+  small int[];
+  whole int[];
+begin
+  select array_agg(s.id) filter (where not s.is_whole and not {{ m.is_small("s.id") }}),
+    array_agg(s.id) filter (where not s.is_whole and {{ m.is_small("s.id") }}), array_agg(s.id) filter (where s.is_whole)
+  into large, small, whole
   from (
-    select p.counted_df
-    from (select unnest(segments) as id) s, {{ ix }}._large_postings_of(s.id, the_term) p
-    where not has_small or not {{ m.is_small("s.id") }}
-    union all
-    select {{ postings.sign(postings.counted_tf("h")) }}
-    from (select unnest(segments) as id) s, lateral {{ postings.hits_of("s.id", "the_term", readable) | indent(4) }} h
-    where has_small
-  ) p
-  having sqlir.is_unmasked()
+    select s.id, cardinality(terms) > case
+      when {{ m.is_small("s.id") }} then s.merge_cost / {{ small_look_up }} else {{ look_ups_per_root }} * sqrt(s.merge_cost::float8) end as is_whole
+    from {{ ix }}._all_segments s
+    where s.id = any (segments) and sqlir.is_unmasked()
+  ) s;
+  if large is not null then
+    return query
+    select t.term, p.counted_df::bigint
+    from (select unnest(large) as id) s, lateral (select unnest(terms) as term, s.id) t, {{ ix }}._large_postings_of(t.id, t.term) p;
+  end if;
+  if small is not null then
+    return query
+    select t.term, sum({{ postings.sign(postings.counted_tf("h")) }})
+    from (select unnest(small) as id) s, lateral (select unnest(terms) as term, s.id) t, lateral {{ postings.hits_of("t.id", "t.term", readable) | indent(4) }} h
+    group by t.term;
+  end if;
+  if whole is not null then
+    return query
+    select c.term, sum(c.df)
+    from (select unnest(whole) as id) s, lateral (select * from {{ ix }}._dfs_in(s.id) offset 0) c
+    where (c.term in (select unnest(terms) collate "C")) is true
+    group by c.term;
+  end if;
+end
 {% endfilter %};
 
 -- The lengths of a segment's documents, as sqlir.lengths has them and for each field.

@@ -1,4 +1,5 @@
 {% import "index/macros.sql" as m with context %}
+{% import "index/format/postings.sql" as postings with context %}
 -- The statistics for a query. It also fills a search that has just started, with the segments and with the buffered
 -- documents that bear on the query. Matching alone needs no df and cf, and gets zeros unless it `counts_terms`.
 -- The search then serves only this query: it keeps the query's hits in small segments, and may hide those without a match.
@@ -103,17 +104,27 @@ end
 
 create or replace function {{ ix }}._vocabulary_size(the_scope {{ scope.type }}) returns bigint
 language plpgsql stable
-{{ m.steady_plans() }}
+{{ m.steady_plans() }} {{ postings.hashing() }}
 as {% filter body %}
 declare
   surveyed int[];
   terms bigint;
 begin
   select r.surveyed, r.terms into surveyed, terms from {{ ix }}._reference r where {{ m.in_scope("r", "the_scope") }};
-  return coalesce(terms, 0) + (
-    select coalesce(sum((c.df + v.df > 0)::int - (c.df > 0)::int), 0)
-    from {{ ix }}._unsurveyed_vocabulary v,
-    lateral (select coalesce(sum(p.counted_df), 0) as df from unnest(surveyed) s (id), {{ ix }}._large_postings_of(s.id, v.term) p) c
-    where {{ m.in_scope("v", "the_scope") }});
+  if surveyed is null then
+    return (select count(*) from {{ ix }}._unsurveyed_vocabulary v where {{ m.in_scope("v", "the_scope") }} and v.df > 0);
+  end if;
+  return terms + (
+    with since as (select v.term, v.df from {{ ix }}._unsurveyed_vocabulary v where {{ m.in_scope("v", "the_scope") }} and v.df <> 0)
+    select coalesce(sum((c.before + c.added > 0)::int - (c.before > 0)::int), 0)
+    from (
+      select sum(c.before) as before, sum(c.added) as added
+      from (
+        select s.term, 0 as before, s.df::int as added from since s
+        union all
+        select c.term, c.df::int, 0 from {{ ix }}._counted_dfs(surveyed, array(select s.term from since s)) c
+      ) c
+      group by c.term
+    ) c);
 end
 {% endfilter %};

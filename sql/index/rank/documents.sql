@@ -13,30 +13,40 @@ begin
 end
 {% endfilter %};
 
--- Every term of the documents that a search knows by these ids. It is inlined. `has_small` is for _counted_df.
-create function {{ ix }}._vectors(q {{ ix }}._search, ids bigint[], has_small boolean default true)
-returns table (id bigint, term text, tf float8, df float8)
+-- The stored terms of the documents that a search knows by these ids. It is inlined.
+create function {{ ix }}._terms_of(q {{ ix }}._search, ids bigint[]) returns table (id bigint, terms text)
 language sql stable as {% filter body %}
-  -- Grouping does the work of joins, for which a cached plan could choose nested loops.
-  select unnest(t.ids), t.term, unnest(t.tfs), t.df
+  select d.id, d.terms from {{ ix }}._documents_of(ids) d
+  union all
+  select -l.ordinality, l.terms from unnest((q).buffered) with ordinality l where (-l.ordinality in (select unnest(ids))) is true
+{% endfilter %};
+
+-- What the buffered documents add to each term's df, as an object. It is inlined.
+create function {{ ix }}._buffered_dfs(the_scope {{ scope.type }}) returns table (dfs jsonb)
+language sql stable as {% filter body %}
+  select jsonb_object_agg(v.term, v.df) from {{ ix }}._buffered_vocabulary v where {{ m.in_scope("v", "the_scope") }}
+{% endfilter %};
+
+-- The df of each of some distinct terms, as an object, given _buffered_dfs. It is inlined.
+create function {{ ix }}._dfs_of(segments int[], buffered jsonb, terms text[]) returns table (dfs jsonb)
+language sql stable as {% filter body %}
+  select jsonb_object_agg(c.term, c.df + coalesce((buffered -> c.term)::int, 0))
   from (
-    select c.term, array_agg(c.id) filter (where c.tf > 0) as ids, array_agg(c.tf) filter (where c.tf > 0) as tfs,
-      sum(c.df) + (select p.df from {{ ix }}._counted_df((q).segments, c.term, has_small) p) as df
-    from (
-      select o.term, o.id, count(*)::float8 as tf, 0 as df
-      from (
-        select d.id, unnest(sqlir.all_tokens(d.terms)) as term from {{ ix }}._documents_of(ids) d
-        union all
-        select -l.ordinality, unnest(sqlir.all_tokens(l.terms))
-        from unnest((q).buffered) with ordinality l
-        where (-l.ordinality in (select unnest(ids))) is true
-      ) o
-      where not sqlir.is_hidden(o.term)
-      group by o.term, o.id
-      union all
-      select v.term, null, 0, v.df::int from {{ ix }}._buffered_vocabulary v where {{ m.in_scope("v", "(q).scope") }}
-    ) c
+    select c.term, sum(c.df::int) as df
+    from (select unnest(terms) as term, 0 as df union all select * from {{ ix }}._counted_dfs(segments, terms)) c
     group by c.term
-    having max(c.tf) > 0
-  ) t
+  ) c
+{% endfilter %};
+
+-- Every term of the documents that a search knows by these ids, in aligned arrays.
+create function {{ ix }}._vectors(q {{ ix }}._search, wanted bigint[], out ids bigint[], out terms text[], out tfs float8[], out dfs float8[])
+language plpgsql stable as {% filter body %}
+declare
+  known jsonb;
+begin
+  select array_agg(d.id), array_agg(t.term), array_agg(t.tf) into ids, terms, tfs from {{ ix }}._terms_of(q, wanted) d, sqlir.term_counts(d.terms) t;
+  select c.dfs into known
+  from (select array(select distinct unnest(terms)) as terms offset 0) t, {{ ix }}._buffered_dfs(q.scope) b, {{ ix }}._dfs_of(q.segments, b.dfs, t.terms) c;
+  dfs := array(select (known -> unnest(terms))::int);
+end
 {% endfilter %};

@@ -18,8 +18,7 @@ begin
     limit model.feedback_docs
   ) b;
   select f.* into feedback
-  from (select array_agg(v.id) as ids, array_agg(v.term) as terms, array_agg(v.tf) as tfs, array_agg(v.df) as dfs from {{ ix }}._vectors(q, best.ids) v) v,
-    sqlir.feedback_terms(model, ranking.asked, ranking.stats, best, v.ids, v.terms, v.tfs, v.dfs) f;
+  from {{ ix }}._vectors(q, best.ids) v, sqlir.feedback_terms(model, ranking.asked, ranking.stats, best, v.ids, v.terms, v.tfs, v.dfs) f;
   return sqlir.widen(model, ranking.asked, feedback.added, feedback.amounts,
     case when sqlir.takes_stand_in(syntax, operator) then {{ ix }}._read_query(q, sqlir.with_stand_in(query, syntax), syntax, operator) end);
 end
