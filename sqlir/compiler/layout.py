@@ -21,6 +21,8 @@ FORMAT_CONSTANTS = {
     "max_tf_block": 240,
     "row_id_block": 240,
     "move_block": 512,
+    # In a large segment, the lists of up to this many documents are packed.
+    "packed_df": 24,
     # A frequent term lists this many of its best documents. A search for a short ranking starts with only a few.
     "champions": 112,
     "few_champions": 14,
@@ -110,8 +112,7 @@ TUNING = _COSTS | {
     "little_bytes": 2**13,
     # The trigger appends one new row of up to this size by itself.
     "short_row_bytes": 2**11,
-    # In a large segment, the lists of up to this many documents are packed, into rows of up to about this size.
-    "packed_df": 24,
+    # Short lists are packed into rows of up to about this size.
     "pack_bytes": 2048,
     # A term of more documents than this, in a large segment of more than this, gets a bitmap and bounds.
     "frequent_df": 128,

@@ -157,6 +157,13 @@ lateral (
 where b.segment = {{ segment }}
 {%- endmacro %}
 
+{# The buckets of a segment that may hold a counted term. One between two hidden terms holds no others. #}
+{% macro counted_buckets(segment, tables) -%}
+(select *
+ from (select b.*, lag(b.last) over (order by b.last) as previous from {{ tables }}buckets b where b.segment = {{ segment }}) b
+ where (sqlir.is_hidden(b.previous) and sqlir.is_hidden(b.last)) is not true)
+{%- endmacro %}
+
 {# Rows (term, df) that add up to the counted df of each term of one segment. They cost far less than its lists. #}
 {% macro dfs_in(segment, tables) -%}
 select p.term, p.counted_df as df from {{ tables }}postings p where p.segment = {{ segment }} and p.pack is null
@@ -164,10 +171,13 @@ union all
 select p.term, {{ packed_count("counted_df") }} from {{ packed_lists("p.segment = " ~ segment, tables) }} p
 union all
 select h.term, {{ sign(counted_tf("h")) }}
-from (select b.*, lag(b.last) over (order by b.last) as previous from {{ tables }}buckets b where b.segment = {{ segment }}) b,
-lateral {{ bucket_hits() }} h
--- A bucket between two hidden terms holds no others.
-where (sqlir.is_hidden(b.previous) and sqlir.is_hidden(b.last)) is not true and not sqlir.is_hidden(h.term)
+from {{ counted_buckets(segment, tables) }} b, lateral {{ bucket_hits() }} h
+where not sqlir.is_hidden(h.term)
+{%- endmacro %}
+
+{# About how many documents the row `p` of `postings` lists, and no fewer. Its lists are not compressed, so none is fetched. #}
+{% macro listed_at_most(p) -%}
+(coalesce(pg_column_size({{ p }}.once), 0) + coalesce(pg_column_size({{ p }}.repeated), 0)) / 4
 {%- endmacro %}
 
 {# Settings for a function that adds those rows up. The planner expects few, and would sort them. #}

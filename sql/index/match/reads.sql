@@ -93,6 +93,17 @@ begin
 end
 {% endfilter %};
 
+-- No counted term is in more of these segments' documents. It goes by lists, since a df may count other segments' deletions.
+create function {{ ix }}._most_df(segments int[]) returns table (df bigint)
+language sql stable as {% filter body %}
+  select coalesce(sum(greatest(
+    {{ packed_df }},
+    (select max({{ postings.listed_at_most("p") }}) from {{ ix }}._postings p where p.segment = s.id and not sqlir.is_hidden(p.term)),
+    (select max(cardinality(b.docs)) from {{ postings.counted_buckets("s.id", readable) | indent(4) }} b))), 0)
+  from (select unnest(segments) as id) s
+  having sqlir.is_unmasked()
+{% endfilter %};
+
 -- The lengths of a segment's documents, as sqlir.lengths has them and for each field.
 -- Concatenating fetches an array once, where each use would fetch it again.
 create function {{ ix }}._lengths_of(the_segment int)

@@ -3,6 +3,8 @@
 {% set reference_df %}(select o.counted_df from {{ ix }}._large_postings_of(reference.segment, p.term) o){% endset %}
 {# For each segment but the first, a look-up of a document's terms costs as much as sifting this many documents. #}
 {% set documents_per_segment = 3 %}
+{# _most_df is worth its cost for a document to sift, times the segments, in this many. #}
+{% set most_df_documents = 100 %}
 {# Of the terms that came after a survey, at most this many are looked up in its reference. #}
 {% set most_looked_up = 2000 %}
 -- What cosines need from the index: the lower bounds of norms that write/norms.sql describes, and exact norms.
@@ -50,39 +52,54 @@ end
 {% endfilter %};
 
 -- The exact cosines of documents that have upper bounds. They are read highest bound first, until no bound reaches the
--- cosine in place `top`, or the threshold. A df costs a look-up in every segment, so each is kept, and those at hand rule
--- out most documents before their other terms are looked up.
+-- cosine in place `top`, or the threshold. A df costs a look-up in every segment, so each is kept. Those at hand, and the
+-- least weight that any other term can have, rule out most documents before their other terms are looked up.
 create function {{ ix }}._cosines(q {{ ix }}._search, scorer sqlir.scorer, bounded sqlir.scored, top bigint) returns sqlir.scored
 language plpgsql stable as {% filter body %}
 declare
-  buffered constant jsonb := (select b.dfs from {{ ix }}._buffered_dfs(q.scope) b);
+  buffered constant {{ ix }}._buffered[] := q.buffered;
+  buffered_dfs constant jsonb := (select b.dfs from {{ ix }}._buffered_dfs(q.scope) b);
   segments constant int := greatest(cardinality(q.segments), 1);
-  first_batch constant bigint := (top + 2) * (1 + {{ documents_per_segment }} * (segments - 1));
-  buffered_documents constant {{ ix }}._buffered[] := q.buffered;
-  known jsonb := '{}';
   sieve sqlir.sieve;
+  known jsonb := '{}';
+  least_weight float8 := case when not scorer.has_idf then 1 end;
+  threshold float8 := bounded.threshold;
   best sqlir.scored;
+  taken bigint;
   done bigint := 0;
 begin
   loop
-    select array_agg(b.id), array_agg(b.product), array_agg(coalesce(d.terms, (buffered_documents[-b.id]).terms))
-    into sieve.ids, sieve.products, sieve.texts
+    select count(*), array_agg(b.id) filter (where b.may_reach), array_agg(b.product) filter (where b.may_reach),
+      array_agg(b.terms) filter (where b.may_reach)
+    into taken, sieve.ids, sieve.products, sieve.texts
     from (
-      select * from (select unnest(bounded.ids) as id, unnest(bounded.scores) as bound, unnest(bounded.products) as product) b
-      order by b.bound desc, b.product desc, {{ m.doc_of("b.id") }}, b.id
-      offset done limit case when top is not null then greatest(3 * done, first_batch) end
-    ) b
-    left join lateral (select d.terms from {{ ix }}._documents_of(array[b.id]) d where b.id > 0 offset 0) d on true
-    where b.bound >= greatest(best.threshold, bounded.threshold, '-infinity');
-    exit when sieve.ids is null;
-    done := done + cardinality(sieve.ids);
+      select b.id, b.product, coalesce(d.terms, (buffered[-b.id]).terms) as terms,
+        sqlir.may_reach(scorer.query_norm, b.product, least_weight * least_weight * d.length, threshold) as may_reach
+      from (
+        select * from (select unnest(bounded.ids) as id, unnest(bounded.scores) as bound, unnest(bounded.products) as product) b
+        order by b.bound desc, b.product desc, {{ m.doc_of("b.id") }}, b.id
+        offset done limit case when top is not null then greatest(3 * done, (top + 2) * (1 + {{ documents_per_segment }} * (segments - 1))) end
+      ) b
+      left join lateral (select d.terms, {{ m.length("d") }} as length from {{ ix }}._documents_of(array[b.id]) d where b.id > 0 offset 0) d on true
+      where b.bound >= coalesce(threshold, '-infinity')
+      offset 0
+    ) b;
+    exit when taken = 0;
+    done := done + taken;
+    if least_weight is null and cardinality(sieve.ids) > top + 2
+      and cardinality(sieve.ids)::float8 * segments * {{ most_df_documents }} > sqlir.total(q.sizes)
+    then
+      least_weight := sqlir.least_weight(scorer, (select s.df from {{ ix }}._most_df(q.segments) s), buffered_dfs);
+    end if;
     while sieve.ids is not null loop
-      sieve := sqlir.sift(scorer, sieve, known, greatest(best.threshold, bounded.threshold), top, segments);
+      sieve := sqlir.sift(scorer, sieve, known, least_weight, threshold, top, segments);
       if sieve.wanted <> '{}' then
-        known := known || (select c.dfs from {{ ix }}._dfs_of(q.segments, buffered, sieve.wanted) c);
+        known := known || (select c.dfs from {{ ix }}._dfs_of(q.segments, buffered_dfs, sieve.wanted) c);
       end if;
-      continue when (sieve.ready).ids is null;
-      best := case when top is null then sqlir.sifted_cosines(scorer, sieve, known) else sqlir.keep_best(best, sqlir.sifted_cosines(scorer, sieve, known), top) end;
+      if (sieve.ready).ids is not null then
+        best := sqlir.add_ready(scorer, best, sieve, known, top);
+        threshold := greatest(threshold, best.threshold);
+      end if;
     end loop;
     exit when done = cardinality(bounded.ids);
   end loop;

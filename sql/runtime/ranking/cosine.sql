@@ -4,10 +4,13 @@
 {% set probes = range(1, max_probes + 1) %}
 {# What each byte of a stored norm stands for: see norms.sql. #}
 {% set levels %}'[0:{{ 255 + 2 * norm_levels }}]={0{% for level in range(1, 256 + 2 * norm_levels) %},{{ "%.12g" | format(2 ** (level / norm_levels - 2)) }}{% endfor %}}'{% endset %}
+{% macro row_weight(tf, df) %}{{ tfidf.sql(tfidf.vector.row_weight, tf=tf, df=df, max_tf="1::float8") }}{% endmacro %}
 {# A term whose df is unknown is guessed to be in this many of a thousand documents. #}
 {% set guessed_df = 4 %}
 {# A further sifting costs as much as this many look-ups of a term in a segment. #}
 {% set look_ups_per_sifting = 600 %}
+{# A sifting wants this many more terms for the root of its undecided documents. #}
+{% set look_ups_per_root = 8 %}
 -- Cosines. A row's norm moves with N and with the df of each of its terms, so it is computed for each search, at a
 -- cost. Rankings therefore go by upper bounds first: the exact dot product over a stored lower bound of the norm.
 
@@ -125,7 +128,7 @@ begin
     from (
       select unnest(scored.ids) as id, unnest(scored.scores) as product, null::float8 as weight
       union all
-      select t.id, null, {{ tfidf.sql(tfidf.vector.row_weight, tf="t.tf", df="t.df", max_tf="1::float8") }}
+      select t.id, null, {{ row_weight("t.tf", "t.df") }}
       from (select unnest(ids) as id, unnest(tfs) as tf, unnest(dfs) as df) t
     ) w
     group by w.id
@@ -140,6 +143,23 @@ language sql immutable parallel safe as $$
   select t.term, count(*)::float8 from (select unnest(sqlir.all_tokens(terms)) as term) t where not sqlir.is_hidden(t.term) group by t.term
 $$;
 
+-- False only if a document whose squared weights add up to at least `squares` has a cosine below the threshold. It is inlined.
+create or replace function sqlir.may_reach(query_norm float8, product float8, squares float8, threshold float8) returns boolean
+language sql immutable parallel safe as $$
+  select (threshold > 0 and product < threshold * query_norm * sqrt(squares) * (1 - 1e-9::float8)) is not true
+$$;
+
+-- The least that an occurrence weighs, if no term is in more than `most_df` documents besides the buffered ones.
+create or replace function sqlir.least_weight(scorer sqlir.scorer, most_df float8, buffered_dfs jsonb) returns float8
+language plpgsql stable as $$
+declare
+  {{ models.unpack_scorer(tfidf, [tfidf.vector.row_weight]) | indent(2) }}
+  df constant float8 := greatest(most_df, 1) + (select greatest(max(b.value::int), 0) from jsonb_each(buffered_dfs) b);
+begin
+  return greatest({{ row_weight("1::float8", "df") }}, 0);
+end
+$$;
+
 -- Documents on their way from dot products to cosines.
 create type sqlir.sieve as (
   ids bigint[],  -- those that are undecided, with their products and stored terms
@@ -150,14 +170,14 @@ create type sqlir.sieve as (
   wanted text[]  -- the terms to look up first
 );
 
--- Drops the undecided documents that cannot reach the threshold: the terms whose dfs are `known` give a lower bound of a
--- norm. Those that are likely to raise the threshold become ready. It wants their terms, and the commonest of the others'.
-create or replace function sqlir.sift(scorer sqlir.scorer, sieve sqlir.sieve, known jsonb, threshold float8, top bigint, segments int)
-returns sqlir.sieve
+-- Drops the undecided documents that cannot reach the threshold, by the dfs that are `known`. Those that are likely to raise
+-- it become ready. It wants their terms, and the commonest terms of the rest.
+create or replace function sqlir.sift(
+  scorer sqlir.scorer, sieve sqlir.sieve, known jsonb, least_weight float8, threshold float8, top bigint, segments int
+) returns sqlir.sieve
 language plpgsql stable as $$
 declare
   {{ models.unpack_scorer(tfidf, [tfidf.vector.row_weight]) | indent(2) }}
-  least_product constant float8 := case when threshold > 0 then threshold * scorer.query_norm * (1 - 1e-9::float8) end;
   ready sqlir.scored;
 begin
   if top is null or not scorer.has_idf or cardinality(sieve.ids) <= top + 2 and known = '{}' then
@@ -169,39 +189,42 @@ begin
       array_agg(d.id) filter (where not d.is_ready), array_agg(d.product) filter (where not d.is_ready), array_agg(d.terms) filter (where not d.is_ready)
     into ready.ids, ready.scores, sieve.ready_texts, sieve.ids, sieve.products, sieve.texts
     from (
-      select d.*, d.unknown = 0 or row_number() over (order by d.guess desc) <= top + 2 and (d.guess < least_product) is not true as is_ready
+      select d.*, d.unknown = 0 or row_number() over (order by d.product / sqrt(d.guess) desc) <= top + 2
+        and sqlir.may_reach(scorer.query_norm, d.product, d.guess, threshold) as is_ready
       from (
-        select d.*, n.unknown, d.product / sqrt(n.squares + n.unknown * ln(1000 / {{ guessed_df }}::float8) ^ 2 + 1e-9::float8) as guess
+        select d.*, n.unknown, n.squares + n.unknown * ln(1000 / {{ guessed_df }}::float8) ^ 2 + 1e-9::float8 as guess
         from (select unnest(sieve.ids) as id, unnest(sieve.products) as product, unnest(sieve.texts) as terms) d,
         lateral (
-          select coalesce(sum({{ tfidf.sql(tfidf.vector.row_weight, tf="t.tf", df="t.df", max_tf="1::float8") }} ^ 2), 0) as squares,
-            coalesce(sum(t.tf * t.tf) filter (where t.df is null), 0) as unknown
+          select coalesce(sum({{ row_weight("t.tf", "t.df") }} ^ 2), 0) as squares, coalesce(sum(t.tf * t.tf) filter (where t.df is null), 0) as unknown
           from (select t.tf, (known -> t.term)::int::float8 as df from sqlir.term_counts(d.terms) t offset 0) t
         ) n
-        where (d.product < least_product * sqrt(n.squares)) is not true
+        where sqlir.may_reach(scorer.query_norm, d.product, n.squares + n.unknown * coalesce(least_weight * least_weight, 0), threshold)
       ) d
     ) d;
     sieve.ready := ready;
   end if;
   if scorer.has_idf then
     sieve.wanted := array(
-      select t.term from (select unnest(sqlir.tokens(array_to_string(sieve.ready_texts, ' '))) as term) t where not known ? t.term
+      select t.term from (select unnest(sqlir.all_tokens(unnest(sieve.ready_texts))) as term) t where not sqlir.is_hidden(t.term) and not known ? t.term
       union
       (select t.term from (select unnest(sqlir.all_tokens(unnest(sieve.texts))) as term) t
        where threshold is not null and not sqlir.is_hidden(t.term) and not known ? t.term
        group by t.term
        order by count(*) desc, length(t.term) desc
-       limit {{ look_ups_per_sifting }} / segments + 8 * sqrt(coalesce(cardinality(sieve.ids), 0))::int));
+       limit {{ look_ups_per_sifting }} / segments + {{ look_ups_per_root }} * sqrt(coalesce(cardinality(sieve.ids), 0))::int));
   end if;
   return sieve;
 end
 $$;
 
-create or replace function sqlir.sifted_cosines(scorer sqlir.scorer, sieve sqlir.sieve, known jsonb) returns sqlir.scored
+-- Adds the cosines of a sieve's ready documents to the best ones.
+create or replace function sqlir.add_ready(scorer sqlir.scorer, best sqlir.scored, sieve sqlir.sieve, known jsonb, top bigint) returns sqlir.scored
 language plpgsql stable as $$
-begin
-  return (
+declare
+  scored constant sqlir.scored := (
     select sqlir.cosines(scorer, sieve.ready, array_agg(d.id), array_agg(t.tf), array_agg((known -> t.term)::int::float8))
     from (select unnest((sieve.ready).ids) as id, unnest(sieve.ready_texts) as terms) d, sqlir.term_counts(d.terms) t);
+begin
+  return case when top is null then scored else sqlir.keep_best(best, scored, top) end;
 end
 $$;
