@@ -1,9 +1,7 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/format/postings.sql" as postings with context %}
 {% set reference_df %}(select o.counted_df from {{ ix }}._large_postings_of(reference.segment, p.term) o){% endset %}
-{# For each segment but the first, a look-up of a document's terms costs as much as sifting this many documents. #}
-{% set documents_per_segment = 3 %}
-{# _most_df is worth its cost for a document to sift, times the segments, in this many. #}
+{# _most_df costs as much as it saves on one document to sift, in one segment, for each so many stored ones. #}
 {% set most_df_documents = 100 %}
 {# Of the terms that came after a survey, at most this many are looked up in its reference. #}
 {% set most_looked_up = 2000 %}
@@ -78,7 +76,7 @@ begin
       from (
         select * from (select unnest(bounded.ids) as id, unnest(bounded.scores) as bound, unnest(bounded.products) as product) b
         order by b.bound desc, b.product desc, {{ m.doc_of("b.id") }}, b.id
-        offset done limit case when top is not null then greatest(3 * done, (top + 2) * (1 + {{ documents_per_segment }} * (segments - 1))) end
+        offset done limit case when top is not null then greatest(3 * done, (top + 2) * segments) end
       ) b
       left join lateral (select d.terms, {{ m.length("d") }} as length from {{ ix }}._documents_of(array[b.id]) d where b.id > 0 offset 0) d on true
       where b.bound >= coalesce(threshold, '-infinity')

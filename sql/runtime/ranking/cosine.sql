@@ -10,7 +10,7 @@
 {# A further sifting costs as much as this many look-ups of a term in a segment. #}
 {% set look_ups_per_sifting = 600 %}
 {# A sifting wants this many more terms for the root of its undecided documents. #}
-{% set look_ups_per_root = 8 %}
+{% set look_ups_per_root = 4 %}
 -- Cosines. A row's norm moves with N and with the df of each of its terms, so it is computed for each search, at a
 -- cost. Rankings therefore go by upper bounds first: the exact dot product over a stored lower bound of the norm.
 
