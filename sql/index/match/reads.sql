@@ -63,6 +63,9 @@ declare
   small int[];
   whole int[];
 begin
+  if terms = '{}' then
+    return;
+  end if;
   select array_agg(s.id) filter (where not s.is_whole and not {{ m.is_small("s.id") }}),
     array_agg(s.id) filter (where not s.is_whole and {{ m.is_small("s.id") }}), array_agg(s.id) filter (where s.is_whole)
   into large, small, whole
