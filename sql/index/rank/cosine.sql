@@ -5,6 +5,8 @@
 {% set most_df_documents = 100 %}
 {# Of the terms that came after a survey, at most this many are looked up in its reference. #}
 {% set most_looked_up = 2000 %}
+{# A ranking of all matches reads them in this many batches, since their texts may not fit in one array. #}
+{% set batches, least_batch = 4, 1000 %}
 -- What cosines need from the index: the lower bounds of norms that write/norms.sql describes, and exact norms.
 
 -- A segment's lower bounds of norms, and its max tfs. Null if it has none.
@@ -76,7 +78,8 @@ begin
       from (
         select * from (select unnest(bounded.ids) as id, unnest(bounded.scores) as bound, unnest(bounded.products) as product) b
         order by b.bound desc, b.product desc, {{ m.doc_of("b.id") }}, b.id
-        offset done limit case when top is not null then greatest(3 * done, (top + 2) * segments) end
+        offset done limit case
+          when top is null then greatest(cardinality(bounded.ids) / {{ batches }} + 1, {{ least_batch }}) else greatest(3 * done, (top + 2) * segments) end
       ) b
       left join lateral (select d.terms, {{ m.length("d") }} as length from {{ ix }}._documents_of(array[b.id]) d where b.id > 0 offset 0) d on true
       where b.bound >= coalesce(threshold, '-infinity')

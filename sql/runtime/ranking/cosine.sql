@@ -166,7 +166,9 @@ create type sqlir.sieve as (
   products float8[],
   texts text[],
   ready sqlir.scored,  -- those to score now, with their products as scores
-  ready_texts text[],
+  holders bigint[],  -- all their terms, in aligned arrays
+  terms text[],
+  tfs float8[],
   wanted text[]  -- the terms to look up first
 );
 
@@ -179,15 +181,17 @@ language plpgsql stable as $$
 declare
   {{ models.unpack_scorer(tfidf, [tfidf.vector.row_weight]) | indent(2) }}
   ready sqlir.scored;
+  ready_texts text[];
 begin
   if top is null or not scorer.has_idf or cardinality(sieve.ids) <= top + 2 and known = '{}' then
     ready.ids := sieve.ids;
     ready.scores := sieve.products;
-    sieve := row(null, null, null, ready, sieve.texts, null)::sqlir.sieve;
+    ready_texts := sieve.texts;
+    sieve := null;
   else
     select array_agg(d.id) filter (where d.is_ready), array_agg(d.product) filter (where d.is_ready), array_agg(d.terms) filter (where d.is_ready),
       array_agg(d.id) filter (where not d.is_ready), array_agg(d.product) filter (where not d.is_ready), array_agg(d.terms) filter (where not d.is_ready)
-    into ready.ids, ready.scores, sieve.ready_texts, sieve.ids, sieve.products, sieve.texts
+    into ready.ids, ready.scores, ready_texts, sieve.ids, sieve.products, sieve.texts
     from (
       select d.*, d.unknown = 0 or row_number() over (order by d.product / sqrt(d.guess) desc) <= top + 2
         and sqlir.may_reach(scorer.query_norm, d.product, d.guess, threshold) as is_ready
@@ -201,11 +205,13 @@ begin
         where sqlir.may_reach(scorer.query_norm, d.product, n.squares + n.unknown * coalesce(least_weight * least_weight, 0), threshold)
       ) d
     ) d;
-    sieve.ready := ready;
   end if;
+  sieve.ready := ready;
+  select array_agg(d.id), array_agg(t.term), array_agg(t.tf) into sieve.holders, sieve.terms, sieve.tfs
+  from (select unnest(ready.ids) as id, unnest(ready_texts) as terms) d, sqlir.term_counts(d.terms) t;
   if scorer.has_idf then
     sieve.wanted := array(
-      select t.term from (select unnest(sqlir.all_tokens(unnest(sieve.ready_texts))) as term) t where not sqlir.is_hidden(t.term) and not known ? t.term
+      select t.term from (select unnest(sieve.terms) as term) t where not known ? t.term
       union
       (select t.term from (select unnest(sqlir.all_tokens(unnest(sieve.texts))) as term) t
        where threshold is not null and not sqlir.is_hidden(t.term) and not known ? t.term
@@ -221,10 +227,8 @@ $$;
 create or replace function sqlir.add_ready(scorer sqlir.scorer, best sqlir.scored, sieve sqlir.sieve, known jsonb, top bigint) returns sqlir.scored
 language plpgsql stable as $$
 declare
-  scored constant sqlir.scored := (
-    select sqlir.cosines(scorer, sieve.ready, array_agg(d.id), array_agg(t.tf), array_agg((known -> t.term)::int::float8))
-    from (select unnest((sieve.ready).ids) as id, unnest(sieve.ready_texts) as terms) d, sqlir.term_counts(d.terms) t);
+  scored constant sqlir.scored := sqlir.cosines(scorer, sieve.ready, sieve.holders, sieve.tfs, array(select (known -> unnest(sieve.terms))::int::float8));
 begin
-  return case when top is null then scored else sqlir.keep_best(best, scored, top) end;
+  return case when top is null then sqlir.add_scored(best, scored) else sqlir.keep_best(best, scored, top) end;
 end
 $$;
