@@ -82,9 +82,10 @@ begin
   end if;
   if small is not null then
     return query
-    select t.term, sum({{ postings.sign(postings.counted_tf("h")) }})
-    from (select unnest(small) as id) s, lateral (select unnest(terms) as term, s.id) t, lateral {{ postings.hits_of("t.id", "t.term", readable) | indent(4) }} h
-    group by t.term;
+    select t.term, (
+      select coalesce(sum({{ postings.sign(postings.counted_tf("h")) }}), 0)
+      from (select unnest(small) as id, t.term) s, lateral {{ postings.hits_of("s.id", "s.term", readable) | indent(6) }} h)
+    from (select unnest(terms) as term) t;
   end if;
   if whole is not null then
     return query
