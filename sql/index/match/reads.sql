@@ -1,7 +1,7 @@
 {% import "index/macros.sql" as m with context %}
 {% import "index/format/postings.sql" as postings with context %}
 {# A look-up in a small segment costs as much as reading this much of its merge cost. #}
-{% set small_look_up = 120 %}
+{% set small_look_up = 60 %}
 {# Reading a large segment's vocabulary costs as many look-ups as this many times the root of its merge cost. #}
 {% set look_ups_per_root = 5 %}
 -- How searches read postings, lengths and documents. Only these functions and key_macros.sql know how those are
