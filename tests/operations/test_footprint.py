@@ -5,7 +5,7 @@ import random
 import psycopg
 from indexing import call, create_index, zipf_words
 
-MOST_FUNCTION_BYTES = 262_000
+MOST_FUNCTION_BYTES = 270_000
 MOST_CONNECTION_BYTES = 2_600_000
 
 

@@ -28,7 +28,7 @@ def tightness(db):
           cast(d.id & 16777215 as int) doc
         where d.key_1 in (select id from d)
     """).fetchall()
-    (ratio,) = db.execute("select ix._norm_ratio(true, count(*)) from d").fetchone()
+    (ratio,) = db.execute("select coalesce(ix._norm_ratio(true, count(*), 'infinity'), 0) from d").fetchone()
     keys, max_tf, tf_level, tfidf_level = np.array(stored, dtype=int).T
     tf = oracle.tf[np.searchsorted(oracle.keys, keys)]
     assert (tf.max(1) <= 2 ** (max_tf / LEVELS) + 1e-9)[tf_level + tfidf_level > 0].all()

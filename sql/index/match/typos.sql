@@ -47,7 +47,7 @@ begin
         where b.segment = s.id and s.is_shelved is null and sqlir.may_hold_near(b.folded, b.last, marks)
       ) b
     ) b,
-    sqlir.sift(b.folded, pattern) c
+    sqlir.near_words_in(b.folded, pattern) c
     where sqlir.may_be_near(c.folded, typed, most)
   ),
   near as (

@@ -54,7 +54,7 @@ begin
   end if;
   if is_cosine and top is not null then
     scorer.norm_scale := scorer.query_norm * (1 - 1e-9::float8)
-      * case when scorer.has_idf then {{ ix }}._norm_ratio(admitted.scope, stats.documents) else 1 end;
+      * case when scorer.has_idf then {{ ix }}._norm_ratio(admitted.scope, stats.documents, sqlir.total(stats.df)) else 1 end;
   end if;
   loop
     depth := deeper * top;

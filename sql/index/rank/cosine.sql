@@ -7,6 +7,8 @@
 {% set most_looked_up = 2000 %}
 {# A ranking of all matches reads them in this many batches, since their texts may not fit in one array. #}
 {% set batches, least_batch = 4, 1000 %}
+{# Sifting a match costs as much as reading the dfs of this much of a segment's merge cost. #}
+{% set cost_per_match = 40 %}
 -- What cosines need from the index: the lower bounds of norms that write/norms.sql describes, and exact norms.
 
 -- A segment's lower bounds of norms, and its max tfs. Null if it has none.
@@ -18,7 +20,8 @@ end
 {% endfilter %};
 
 -- The share of its lower bound that every tf-idf norm still reaches, with all that came after the survey and N `documents`.
-create function {{ ix }}._norm_ratio(the_scope {{ scope.type }}, documents float8) returns float8
+-- Null without a survey, or if it costs less to sift the query's `postings` than to read all that came since.
+create function {{ ix }}._norm_ratio(the_scope {{ scope.type }}, documents float8, postings float8) returns float8
 language plpgsql stable
 {{ m.steady_plans() }} {{ postings.hashing() }}
 as {% filter body %}
@@ -26,8 +29,10 @@ declare
   reference record;
 begin
   select * into reference from {{ ix }}._reference b where {{ m.in_scope("b", "the_scope") }};
-  if not found then
-    return 0;
+  if not found or {{ cost_per_match }} * postings < (
+    select sum(s.merge_cost) from {{ ix }}._segments s where {{ m.in_scope("s", "the_scope") }} and s.id <> all (reference.surveyed))
+  then
+    return null;
   end if;
   -- The ratio caps a term's stored df. What is left of its idf is concave in that idf, so for all the terms that few
   -- entries hold, the least and the greatest idf are the worst cases.

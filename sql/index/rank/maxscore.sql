@@ -92,7 +92,7 @@ declare
 begin
   if scorer.query_norm is not null then
     norms := {{ ix }}._norms_of(seg.segment, scorer.has_idf);
-    if norms is null then
+    if norms is null or scorer.norm_scale is null then
       return null;
     end if;
   end if;

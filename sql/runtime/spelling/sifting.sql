@@ -65,7 +65,7 @@ end
 $$;
 
 -- The words of a text that may be within `most` edits of `word`, given its sqlir.near_pattern. It is inlined.
-create or replace function sqlir.sift(words text, pattern text) returns table (folded text)
+create or replace function sqlir.near_words_in(words text, pattern text) returns table (folded text)
 language sql immutable parallel safe as $$
   select string_to_table(substr(m[1], 2, length(m[1]) - 2), ' ') from regexp_matches(' ' || words || ' ' collate "C", pattern, 'g') m
 $$;
