@@ -12,8 +12,8 @@ from bench import inputs, suites
 from bench.harness import Bench
 from sqlir.embedded.server import Server
 
-# These take many times as long as all others, and run only when named.
-_ON_REQUEST = ["growth", "upkeep"]
+# These build many indexes, and run only when named.
+_ON_REQUEST = ["features", "growth", "upkeep"]
 
 
 def main() -> None:

@@ -52,7 +52,7 @@ _FEATURES = {
     "`count` of a phrase": ("select ix.count(%(q)s)", '"{words}"'),
     "`facets`": ("select * from ix.facets(%(q)s, 'section')", "{words}"),
     "`bm25` and `snippet`": ("select ix.snippet(id, %(q)s) from ix.bm25(%(q)s, top => 10)", "{words}"),
-    "the same of a phrase": ("select ix.snippet(id, %(q)s) from ix.bm25(%(q)s, top => 10)", '"{words}"'),
+    "the same of a typo": ("select ix.snippet(id, %(q)s) from ix.bm25(%(q)s, top => 10)", "{word}~1"),
     "`bm25` and `explain`": ("select ix.explain(id, %(q)s) from ix.bm25(%(q)s, top => 1)", "{words}"),
     "`bm25` and `similar_to`": ("select ix.similar_to(id, top => 10) from ix.bm25(%(q)s, top => 1)", "{words}"),
     "`suggest`": ("select * from ix.suggest(%(q)s)", "{word:.2}"),
@@ -117,4 +117,4 @@ def _runs(bench: Bench, texts: Iterable[str]) -> list[list[str]]:
     """Each has a word of five letters or more."""
     runs = [run.split() for text in texts for run in re.findall(r"(?<= )(?:[a-z]+ ){3}", text)]
     runs = [words for words in runs if max(map(len, words)) >= 5]
-    return random.Random(bench.seed).sample(runs, min(len(runs), max(bench.query_count // 3, 1)))
+    return random.Random(bench.seed).sample(runs, min(len(runs), max(bench.query_count // 4, 1)))
