@@ -20,13 +20,18 @@ class Orders(NamedTuple):
         # A foreign key's own name would stand for the order of the other model.
         fields = [field for field in index.filters if is_scalar(field)]
         ascending = {field.attname: ident(str(field.column)) for field in fields}
-        # Descending, SQL puts NULL first and the index last.
-        descending = {f"-{field.attname}": f"{ascending[field.attname]} desc" for field in fields if not field.null}
+        # Descending, SQL puts NULL first and the index last. A generated column takes NULL whatever its field says.
+        never_null = [field.attname for field in fields if not field.null and not field.generated]
+        descending = {f"-{name}": f"{ascending[name]} desc" for name in never_null}
         return cls(ascending | descending, tuple(key.attname for key in index.keys))
 
     def read(self, query: Query) -> str | None:
         """Empty if the keys alone decide, and None if the index cannot give the query's order."""
         terms = tuple(query.order_by or (query.default_ordering and query.get_meta().ordering) or ())
+        names = [str(term).removeprefix("-") for term in terms]
+        # The index refuses a column that is named twice. After values(), an annotation may have a field's name.
+        if len(set(names)) < len(names) or not query.annotations.keys().isdisjoint(names):
+            return None
         for keys in (self.keys, ("pk",)):
             if terms[-len(keys) :] == keys:
                 terms = terms[: -len(keys)]

@@ -107,6 +107,7 @@ class Searching(TestCase):
             (articles.filter(views__gt=9).matching("storm").order_by("year"), False),
             (found.filter(lang="en").order_by("year"), False),
             (found.order_by("year", "id").reverse(), False),
+            (found.order_by("is_free", "-is_free", "id"), False),
             (found, False),
         ]
         for rows, is_quick in cases:
@@ -114,6 +115,10 @@ class Searching(TestCase):
                 page, sql = self.statement(functools.partial(ids, rows[1:5]))
                 self.assertEqual(page, ids(rows)[1:5])
                 self.assertEqual('"top" => 5' in sql, is_quick)
+
+    def test_a_slice_of_matches_follows_an_annotation_that_has_a_fields_name(self):
+        rows = articles.matching("storm").values("id").annotate(year=-F("id")).order_by("year")
+        self.assertEqual([row["id"] for row in rows[:2]], [120, 119])
 
     def test_every_slice_and_count_is_that_of_the_whole_list(self):
         found = articles.search("storm")
