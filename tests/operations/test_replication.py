@@ -86,6 +86,28 @@ def test_a_hot_standby_and_its_promotion(server):
             assert search(db, "red") == R
 
 
+def test_a_standby_marks_by_a_commit_that_leaves_its_snapshots_bounds_alone(server):
+    url = copy_database(server, "marking")
+    with own_server(start=False) as standby, session(url) as primary:
+        options = ["--write-recovery-conf", "--checkpoint=fast", "--no-sync", f"--pgdata={standby.data}"]
+        run_program(server, "pg_basebackup", *options, f"--dbname={url}")
+        standby.start()
+        with session(standby.url("marking")) as db, session(url) as oldest, session(url) as writer:
+
+            def snippet():
+                written = value(primary, "select pg_current_wal_lsn()")
+                wait_until(lambda: value(db, "select pg_last_wal_replay_lsn() >= %s", [written]))
+                return value(db, "select ix.snippet(12, 'runn*')")
+
+            oldest.execute("begin; insert into d values (10, 'ant')")
+            writer.execute("begin; insert into d values (11, 'running')")
+            primary.execute("insert into d values (12, 'they run')")
+            db.execute("begin")
+            assert snippet() == "they run"
+            writer.execute("commit")
+            assert snippet() == "they <mark>run</mark>"
+
+
 @contextlib.contextmanager
 def subscription(publisher, subscriber, url, tables):
     """Gives a function that waits until the subscriber has all that was written."""

@@ -3,11 +3,12 @@
 
 -- All that an answer depends on, for a caller who sees every row. Null where none may be kept: a snapshot does not tell
 -- the transaction's own writes, and the caller of a security definer function could read the settings.
+-- A standby's snapshots list no running transactions, so there an answer serves one statement.
 create or replace function sqlir.marking_request(arguments text) returns text
 language sql stable as $$
   select case
     when pg_current_xact_id_if_assigned() is null and current_user = coalesce(nullif(current_setting('role'), 'none'), session_user)
-    then pg_current_snapshot()::text || arguments
+    then concat(pg_current_snapshot(), arguments, case when pg_is_in_recovery() then statement_timestamp() end)
   end
 $$;
 
