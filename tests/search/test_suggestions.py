@@ -221,3 +221,13 @@ def test_edits_are_those_of_the_textbook(vocabulary):
         list(map(list, zip(*pairs, strict=True))),
     )
     assert [count for (count,) in rows] == [count if (count := edits(*pair)) <= 2 else None for pair in pairs]
+
+
+def test_a_huge_word_is_sought_among_unflushed_rows(db, url):
+    db.execute("create table d (id int primary key, body text)")
+    create_index(url)
+    db.execute("insert into d values (1, 'red fox')")
+    word = "ab" * 30_000
+    assert call(db, "suggest", word) == call(db, "suggest", f"red {word}") == []
+    for query, syntax in ((f"{word}*", "web"), (f"*{word}*", "web"), (word, "typing")):
+        assert call(db, "count", query, syntax=syntax) == [(0,)]

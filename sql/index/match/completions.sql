@@ -30,7 +30,7 @@ language sql stable as {% filter body %}
     where not sqlir.is_hidden(w.term)
     union all
     select w.folded, w.word, w.count, 0
-    from {{ ix }}._unstored_words(the_scope, ' ' || sqlir.literal_pattern(prefix)) w
+    from {{ ix }}._unstored_words(the_scope, ' ' || sqlir.holding_pattern(prefix)) w
     where starts_with(w.folded, prefix) and not sqlir.is_hidden(w.term)
   ),
   candidates as (

@@ -63,7 +63,7 @@ language sql stable as {% filter body %}
   where {{ m.in_scope("s", "the_scope") }} and s.id <> all (skipped) and not sqlir.is_masked()
   union all
   select w.*
-  from {{ ix }}._unstored_words(the_scope, case when high = sqlir.past(holding) and low = holding then ' ' else '' end || sqlir.literal_pattern(holding)) w
+  from {{ ix }}._unstored_words(the_scope, case when high = sqlir.past(holding) and low = holding then ' ' else '' end || sqlir.holding_pattern(holding)) w
   where w.folded >= low collate "C" and w.folded < high collate "C" and strpos(w.folded, holding) > 0 and not sqlir.is_masked()
   union all
   select * from {{ ix }}._visible_words_between(the_scope, low, high, holding) where sqlir.is_masked()

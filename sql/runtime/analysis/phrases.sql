@@ -21,7 +21,7 @@ language plpgsql immutable parallel safe as $$
 declare
   joined constant text := '(?:' || sqlir.joined_token('[^ ]* ', 1) || ')*';
   word constant text := '(?:[^ ' || sqlir.joined_token('][^ ]* ', 1) || joined || ')';
-  -- A term that is a joined form comes after the words for which it stands.
+  -- A term that is a joined form comes after the words for which it stands: up to three, or any text if it has four Js.
   gap constant text := case
     when slop > {{ most_outlined_slop }} then '.*'
     else format('%s%s{0,%s}(?:%2$s{1,3}%4$s|.*%5$s)?', joined, word, slop, sqlir.joined_token('+', 1), sqlir.joined_token('', 4))

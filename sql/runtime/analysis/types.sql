@@ -7,8 +7,6 @@ create type sqlir.phrase as (
   endings jsonb,  -- an object with the terms of which one must follow `terms`; null if none need
   slop int,
   written_out text collate "C",  -- `terms` as a document nearly always stores them
-  -- A phrase with slop or endings has an outline: see sqlir.phrase_outline. Few documents need that of any other, which
-  -- has LIKE patterns for the ways to store two of its terms side by side.
-  outline text collate "C",
-  neighbours text[] collate "C"
+  outline text collate "C",  -- only with slop or endings: see sqlir.phrase_outline
+  neighbours text[] collate "C"  -- only without: LIKE patterns for the ways to store two of the terms side by side
 );

@@ -19,6 +19,12 @@ begin
 end
 $$;
 
+-- A regular expression that each text with these letters matches. It has only the first, as very many would not compile.
+create or replace function sqlir.holding_pattern(letters text) returns text
+language sql immutable parallel safe as $$
+  select sqlir.literal_pattern(left(letters, 100))
+$$;
+
 -- A regular expression for all that is within `most` edits of some letters, each of which is a sqlir.literal_pattern.
 -- Sharing the edits between two halves keeps it short.
 create or replace function sqlir.edits_pattern(letters text[], most int) returns text
@@ -64,7 +70,7 @@ begin
 end
 $$;
 
--- The words of a text that may be within `most` edits of `word`, given its sqlir.near_pattern. It is inlined.
+-- The words of a text that a sqlir.near_pattern lets through. It is inlined.
 create or replace function sqlir.near_words_in(words text, pattern text) returns table (folded text)
 language sql immutable parallel safe as $$
   select string_to_table(substr(m[1], 2, length(m[1]) - 2), ' ') from regexp_matches(' ' || words || ' ' collate "C", pattern, 'g') m
@@ -76,8 +82,8 @@ language sql immutable parallel safe as $$
   select last >= prefix collate "C" and split_part(folded, ' ', 1) < sqlir.past(prefix) collate "C"
 $$;
 
--- A near word that begins in neither of the two ways has spent an edit on the first letter. One more spoils only one half
--- of the rest, as a letter between them is left out.
+-- What sqlir.may_hold_near looks for. A near word that begins neither with the first letter, nor with the first two swapped,
+-- has spent an edit there. One more spoils only one half of the rest, as a letter between the halves is left out.
 create or replace function sqlir.marks_of(word text, most int) returns sqlir.near_marks
 language plpgsql immutable parallel safe as $$
 declare
