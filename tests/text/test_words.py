@@ -274,6 +274,11 @@ def test_a_phrase_of_any_terms_needs_just_its_slop(module_db, analyzer, text, wo
     assert outcomes == [slop >= least_slop for slop in range(21)]
 
 
+def test_a_phrase_never_ends_in_half_of_a_pair(module_db):
+    has_phrase = f"select {RUNTIME}.has_phrase(' 東京 東京 ', {RUNTIME}.prepare_phrase(array['京', '', %s], 0))"
+    assert [module_db.execute(has_phrase, [ending]).fetchone() for ending in ("東", "東京")] == [(False,), (True,)]
+
+
 def test_a_sloppy_phrase_walks_only_the_rows_that_nearly_have_it(cluster, db, url):
     fill(db, url, ["red " + "x " * 9 + "fox Wi-Fi"] * 50 + ["red x fox"], is_built=True)
     assert found(db, '"red fox"~3') == [51]

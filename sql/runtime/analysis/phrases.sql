@@ -187,7 +187,7 @@ create or replace function sqlir.has_phrase(stored text, phrase sqlir.phrase) re
 language sql immutable parallel safe as $$
   select case
     when strpos(stored, phrase.written_out) > 0
-      and (phrase.endings is null or phrase.endings ? split_part(split_part(stored, phrase.written_out, 2), ' ', 1)) then true
+      and (phrase.endings is null or phrase.endings ? split_part(split_part(stored, phrase.written_out, 2) || phrase.written_out, ' ', 1)) then true
     when phrase.outline is null and not (strpos(stored, sqlir.joined_token('', 1)) > 0 and stored like any (phrase.neighbours)) then false
     else stored ~ coalesce(phrase.outline, sqlir.phrase_outline(phrase.terms, 0)) and sqlir.walk_for_phrase(stored, phrase)
   end
