@@ -85,6 +85,7 @@ def test_the_constants_of_the_format():
             "max_tf_block": 240,
             "row_id_block": 240,
             "move_block": 512,
+            "packed_df": 24,
             "champions": 112,
             "few_champions": 14,
             "dense_share": 64,

@@ -75,6 +75,7 @@ begin
   -- A document that holds several terms of one clause counts once.
   if asked.has_multi_term then
     perform sqlir.check_postings(sqlir.total(df), sqlir.total(stats.tokens));
+    q.postings_per_document := sqlir.total(df) / greatest(stats.documents, 1);
     for counted in
       select t.clause, array_agg(t.term) as terms
       from (select unnest(asked.terms) as term, unnest(asked.term_clauses) as clause) t

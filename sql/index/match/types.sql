@@ -23,6 +23,7 @@ create type {{ ix }}._search as (
   sizes int[],  -- for each segment, as are the next two
   masks varbit[],  -- the live documents that may still match; null for all
   lists {{ ix }}._list[],  -- if one was at hand, a list outside which no document matches
+  postings_per_document float8,  -- of the query's terms, if they were counted and a clause has several
   unconfirmed bigint,  -- about how many in the masks may lack a phrase; null if none does
   small_hits {{ ix }}._small_hits[],  -- kept from counting them, since a look-up there is slow; null if nobody has
   buffered {{ ix }}._buffered[]  -- the id of each in a search is its negated position

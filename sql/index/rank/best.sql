@@ -19,8 +19,9 @@ create function {{ ix }}._best_documents(
 ) returns sqlir.scored
 language plpgsql stable as {% filter body %}
 declare
-  -- The df of a multi-term clause leaves out the postings that share a document, so there its cf is the safer guess.
-  postings_per_document constant float8 := sqlir.total(case when asked.has_multi_term then stats.cf else stats.df end) / greatest(stats.documents, 1);
+  -- The df of a multi-term clause leaves out the postings that share a document, so its cf is the safer guess.
+  postings_per_document constant float8 :=
+    coalesce(q.postings_per_document, sqlir.total(case when asked.has_multi_term then stats.cf else stats.df end) / greatest(stats.documents, 1));
   postings float8;
   better sqlir.scored;
   unpruned int[] := '{}';  -- segments that are scored together at the end, with the buffered documents
@@ -33,8 +34,7 @@ begin
       and q.sizes[place] > {{ prunable_segment }} and not {{ m.is_small("q.segments[place]") }}
       and postings >= {{ pruning_cost }} + {{ probe_cost }} * cardinality(scorer.clauses)
     then
-      better := {{ ix }}._maxscore(q, asked, scorer, place,
-        case when asked.has_multi_term then sqlir.total(stats.df) / greatest(stats.documents, 1) * q.sizes[place] else postings end, best, top);
+      better := {{ ix }}._maxscore(q, asked, scorer, place, postings, best, top);
       if better.ids is not null then
         best := better;
         continue;

@@ -29,7 +29,7 @@
 {% endif %}
 
 -- Adds the segment at `place` to the best documents. It gives null if scoring every match would cost less: `postings`
--- is about the sum of the clauses' dfs there. Otherwise the result's `ids` are never null.
+-- is about how many that would read. Otherwise the result's `ids` are never null.
 create function {{ ix }}._maxscore(
   q {{ ix }}._search, asked sqlir.parsed_query, scorer sqlir.scorer, place int, postings float8, best sqlir.scored, top bigint
 ) returns sqlir.scored
@@ -122,7 +122,7 @@ begin
   end loop;
   -- Give up if the look-ups of the first round cost more than the postings that the walk can spare.
   overlapping := coalesce(bit_count(overlap), 0);
-  if (postings - frequent_postings + 2 * overlapping) * n >= (frequent_postings - 2 * overlapping) * {{ x.probes_per_hit }} or ends is null then
+  if (postings - frequent_postings + overlapping) * n >= (frequent_postings - 2 * overlapping) * {{ x.probes_per_hit }} or ends is null then
     return null;
   end if;
 

@@ -160,18 +160,6 @@ begin
 end
 $$;
 
--- Documents on their way from dot products to cosines.
-create type sqlir.sieve as (
-  ids bigint[],  -- those that are undecided, with their products and stored terms
-  products float8[],
-  texts text[],
-  ready sqlir.scored,  -- those to score now, with their products as scores
-  holders bigint[],  -- all their terms, in aligned arrays
-  terms text[],
-  tfs float8[],
-  wanted text[]  -- the terms to look up first
-);
-
 -- Drops the undecided documents that cannot reach the threshold, by the dfs that are `known`. Those that are likely to raise
 -- it become ready. It wants their terms, and the commonest terms of the rest.
 create or replace function sqlir.sift(

@@ -75,6 +75,18 @@ create type sqlir.scored as (
   threshold float8  -- no document that is left out reaches it; null if none is left out
 );
 
+-- Documents on their way from dot products to cosines.
+create type sqlir.sieve as (
+  ids bigint[],  -- those that are undecided, with their products and stored terms
+  products float8[],
+  texts text[],
+  ready sqlir.scored,  -- those to score now, with their products as scores
+  holders bigint[],  -- all their terms, in aligned arrays
+  terms text[],
+  tfs float8[],
+  wanted text[]  -- the terms to look up first
+);
+
 -- What MaxScore knows of the frequent probes of one segment, which are numbered commonest first.
 create type sqlir.walk as (
   index text,  -- the schema that has _look_up
