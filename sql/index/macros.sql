@@ -140,8 +140,7 @@ coalesce({{ row }}.sparse_bits, {{ row }}.dense_bits)
 {%- endmacro %}
 
 {% macro max_tf(terms) -%}
-(select coalesce(max(c.tf), 0)::int
- from (select count(*) as tf from (select unnest(sqlir.tokens({{ terms }})) as term) t group by t.term) c)
+(select coalesce(max(c.tf), 0)::int from sqlir.term_counts({{ terms }}) c)
 {%- endmacro %}
 
 {# The same for a stored document. `tables` is `stored` for maintenance and `readable` for searches. #}

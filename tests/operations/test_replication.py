@@ -66,12 +66,16 @@ def assert_written(db):
         assert health(db, index) == "ok"
 
 
+def start_standby(standby, server, url):
+    options = ["--write-recovery-conf", "--checkpoint=fast", "--no-sync", f"--pgdata={standby.data}"]
+    run_program(server, "pg_basebackup", *options, f"--dbname={url}")
+    standby.start()
+
+
 def test_a_hot_standby_and_its_promotion(server):
     url = copy_database(server, "physical")
     with own_server(start=False) as standby, session(url) as primary:
-        options = ["--write-recovery-conf", "--checkpoint=fast", "--no-sync", f"--pgdata={standby.data}"]
-        run_program(server, "pg_basebackup", *options, f"--dbname={url}")
-        standby.start()
+        start_standby(standby, server, url)
         with session(standby.url("physical")) as db:
             assert value(db, "select pg_is_in_recovery()")
             assert search(db, "red") == search(db, "red", index="parts") == R
@@ -89,9 +93,7 @@ def test_a_hot_standby_and_its_promotion(server):
 def test_a_standby_marks_by_a_commit_that_leaves_its_snapshots_bounds_alone(server):
     url = copy_database(server, "marking")
     with own_server(start=False) as standby, session(url) as primary:
-        options = ["--write-recovery-conf", "--checkpoint=fast", "--no-sync", f"--pgdata={standby.data}"]
-        run_program(server, "pg_basebackup", *options, f"--dbname={url}")
-        standby.start()
+        start_standby(standby, server, url)
         with session(standby.url("marking")) as db, session(url) as oldest, session(url) as writer:
 
             def snippet():

@@ -31,7 +31,7 @@ lateral {{ blocks("buckets") }} b,
 lateral {{ lists.bucket_hits() }} h
 where h.term between low and high
 {% endset %}
-{% set list_postings = "(coalesce(pg_column_size(b.once), 0) + coalesce(pg_column_size(b.repeated), 0)) / 4" %}
+{% set list_postings = lists.listed_at_most("b") %}
 {% set input_buckets %}(select b.* from unnest(job.inputs) s (id), lateral {{ blocks("buckets") }} b){% endset %}
 {# What it costs to merge the row `b`. A hit has about 7 bytes of `terms`, and costs twice as much on its way into a list. #}
 {% set bucket_cost %}octet_length(b.terms) / case when {{ m.is_small("seg.id") }} then 4 else 2 end{% endset %}

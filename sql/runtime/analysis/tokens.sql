@@ -86,6 +86,12 @@ language sql immutable parallel safe as $$
   select sqlir.all_tokens(regexp_replace(' ' || terms collate "C", '(?: [A-Z][^ ]*)+', '', 'g'))
 $$;
 
+-- Each counted term, with its occurrences.
+create or replace function sqlir.term_counts(terms text) returns table (term text, tf float8)
+language sql immutable parallel safe as $$
+  select t.term, count(*)::float8 from (select unnest(sqlir.all_tokens(terms)) as term) t where not sqlir.is_hidden(t.term) group by t.term
+$$;
+
 -- `terms` without joined forms, and with an empty term for each stop word.
 create or replace function sqlir.blank_hidden(terms text) returns text
 language sql immutable parallel safe as $$

@@ -137,12 +137,6 @@ begin
 end
 $$;
 
--- The counted terms of a document's stored `terms`. It is inlined.
-create or replace function sqlir.term_counts(terms text) returns table (term text, tf float8)
-language sql immutable parallel safe as $$
-  select t.term, count(*)::float8 from (select unnest(sqlir.all_tokens(terms)) as term) t where not sqlir.is_hidden(t.term) group by t.term
-$$;
-
 -- False only if a document whose squared weights add up to at least `squares` has a cosine below the threshold. It is inlined.
 create or replace function sqlir.may_reach(query_norm float8, product float8, squares float8, threshold float8) returns boolean
 language sql immutable parallel safe as $$

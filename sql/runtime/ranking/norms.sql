@@ -65,7 +65,7 @@ begin
           select s.reference, d.id, t.term, t.tf
           from segments s
           join %1$s.documents d on (d.id >> {{ doc_bits }})::int = s.id,
-          lateral (select t.term, count(*)::float8 as tf from (select unnest(sqlir.tokens(d.terms)) as term) t group by t.term) t
+          sqlir.term_counts(d.terms) t
         ) o
         left join idfs i on i.reference = o.reference and i.term = o.term
         group by o.id
